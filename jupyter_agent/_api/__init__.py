@@ -1,0 +1,1 @@
+"""The public facades, and the wiring behind them."""

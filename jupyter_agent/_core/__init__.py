@@ -1,0 +1,1 @@
+"""Plain data and rules: no IO, asyncio or Jupyter."""

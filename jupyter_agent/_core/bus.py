@@ -1,0 +1,33 @@
+"""Delivers events to subscribers, none of which can break a run."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from .events import Event
+
+Subscriber = Callable[[Event], object]
+
+
+class Bus:
+    def __init__(self) -> None:
+        # Replaced, never changed, so that publishing needs no lock.
+        self._subscribers: dict[object, Subscriber] = {}
+        self._lock = threading.Lock()
+
+    def subscribe(self, callback: Subscriber) -> Callable[[], None]:
+        token = object()
+        with self._lock:
+            self._subscribers = self._subscribers | {token: callback}
+        return lambda: self._remove(token)
+
+    def publish(self, event: Event) -> None:
+        for callback in self._subscribers.values():
+            try:
+                callback(event)
+            except BaseException:
+                logging.getLogger("jupyter_agent").exception("A subscriber failed: %r", callback)
+
+    def _remove(self, token: object) -> None:
+        with self._lock:
+            self._subscribers = {k: v for k, v in self._subscribers.items() if k is not token}

@@ -1,0 +1,93 @@
+"""What a run asks of a person, and what a view may ask of a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .text import new_id
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """One call's request. An answer that does not validate brings a new one, with a `problem`."""
+
+    id: str = field(default_factory=new_id)
+    call_id: str
+    tool: str
+    kind: Literal["approval", "form"]
+    message: str = ""
+    schema: Mapping[str, Any] = field(default_factory=dict)
+    """A JSON Schema of an object: the form's fields, or the arguments to approve."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """The form's starting values, or the arguments to approve."""
+    problem: str = ""
+    may_always: bool = False
+    """Whether "always allow" would spare later questions."""
+    preview: Any = field(default=None, compare=False)
+    """Something to show beside an approval, drawn as a result would be."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stop:
+    type: Literal["stop"] = "stop"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Approve:
+    question_id: str
+    arguments: Mapping[str, Any] | None = None
+    """The person's edit, if they made one."""
+    always: bool = False
+    type: Literal["approve"] = "approve"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deny:
+    """Refuses an approval, or declines a form."""
+
+    question_id: str
+    reason: str = ""
+    type: Literal["deny"] = "deny"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Submit:
+    question_id: str
+    values: Mapping[str, Any]
+    type: Literal["submit"] = "submit"
+
+
+Answer = Approve | Deny | Submit
+RunCommand = Stop | Answer
+"""For a run that is going. A command that no longer applies does nothing."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resume:
+    """Go on from where a run ended, with as much quota again if that is what ran out."""
+
+    type: Literal["resume"] = "resume"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RetryCall:
+    call_id: str
+    type: Literal["retry_call"] = "retry_call"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Compact:
+    """Summarise the conversation that overflowed, then go on."""
+
+    type: Literal["compact"] = "compact"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewChat:
+    """Ask the run's question again, without the conversation before it."""
+
+    type: Literal["new_chat"] = "new_chat"
+
+
+FollowUp = Resume | RetryCall | Compact | NewChat
+"""For a run that has ended. Each starts a new run."""

@@ -1,0 +1,71 @@
+"""From items, which people read, to messages, which models read."""
+
+from collections.abc import Iterable, Iterator
+
+from .items import AssistantMessage, Item, Notice, ToolCall, ToolCallResult, UserMessage
+from .model import Message
+
+OUTCOME_UNKNOWN = "The outcome of this call is unknown: it may or may not have taken effect."
+
+
+def to_messages(items: Iterable[Item]) -> list[Message]:
+    """Group each reply with its calls, and follow it with exactly one result for each."""
+    messages: list[Message] = []
+    said: AssistantMessage | None = None
+    calls: list[ToolCall] = []
+    results: dict[str, ToolCallResult] = {}
+    for item in items:
+        if isinstance(item, ToolCallResult):
+            results[item.call_id] = item
+            continue
+        joins_reply = not results and (
+            isinstance(item, ToolCall) or (isinstance(item, AssistantMessage) and said is None)
+        )
+        if not joins_reply:
+            messages += _reply(said, calls, results)
+            said, calls, results = None, [], {}
+        match item:
+            case AssistantMessage():
+                said = item
+            case ToolCall():
+                calls.append(item)
+            case UserMessage():
+                text = "\n\n".join(filter(None, [*item.context.values(), item.text]))
+                messages.append(Message(role="user", text=text, attachments=item.attachments))
+            case Notice():
+                messages.append(Message(role="user", text=item.text))
+    messages += _reply(said, calls, results)
+    return messages
+
+
+def _reply(
+    said: AssistantMessage | None, calls: list[ToolCall], results: dict[str, ToolCallResult]
+) -> Iterator[Message]:
+    said = said or AssistantMessage(id="")
+    if not said.text and not calls:
+        return  # servers reject an empty assistant message
+    yield Message(
+        role="assistant",
+        text=said.text,
+        reasoning=said.reasoning,
+        opaque=said.opaque,
+        calls=tuple(calls),
+    )
+    for call in calls:
+        result = results.get(call.call_id)
+        yield Message(
+            role="tool",
+            call=call,
+            text=result.text if result else OUTCOME_UNKNOWN,
+            attachments=result.attachments if result else (),
+            is_error=result is None or result.error is not None,
+        )
+
+
+def latest_context(items: Iterable[Item]) -> dict[str, str]:
+    """What the model was last told on each topic, which need not be said again."""
+    told: dict[str, str] = {}
+    for item in items:
+        if isinstance(item, UserMessage):
+            told.update(item.context)
+    return told

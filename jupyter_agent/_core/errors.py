@@ -1,0 +1,110 @@
+"""Every error that we raise on purpose. Each message names the cause and the fix.
+
+AgentError
+    ConfigError
+    QuotaExceeded
+    RunCancelled
+    ModelError
+        NetworkError        the server is unreachable, failing or stalled, or its reply broke off
+        RateLimited
+        AuthenticationError
+        CreditExhausted
+        ContextOverflow
+        OutputError         the answer never matched `output=`
+KeyboardInterrupt
+    RunInterrupted
+"""
+
+from typing import Any
+
+
+class ExpectedEnding:
+    """Makes IPython print one line: a traceback would only show our frames, and slowly."""
+
+    run: Any = None
+    """The `Run` with the partial work, if one had started."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"\x1b[31m{type(self).__name__}\x1b[0m: {self}"]
+
+
+class AgentError(ExpectedEnding, Exception):
+    """The root of our errors. `run` holds the partial work."""
+
+
+class ConfigError(AgentError):
+    """Something in the set-up is wrong or missing."""
+
+
+class QuotaExceeded(AgentError):
+    """A limit ran out. `limit` is the `Quota` field's name, or "repeats"."""
+
+    def __init__(self, message: str, limit: str = "") -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+class RunCancelled(AgentError):
+    """The run was stopped by Stop, `run.cancel()` or its parent."""
+
+
+class RunInterrupted(ExpectedEnding, KeyboardInterrupt):
+    """The run was stopped by a kernel interrupt or Ctrl-C."""
+
+
+class ModelError(AgentError):
+    """The model gave no usable reply.
+
+    `refused` means that the server never began on the request, so that it cost nothing.
+    """
+
+    retryable = False
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retryable: bool | None = None,
+        retry_after: float | None = None,
+        refused: bool = False,
+    ) -> None:
+        super().__init__(message)
+        if retryable is not None:
+            self.retryable = retryable
+        self.retry_after = retry_after
+        self.refused = refused
+
+
+class NetworkError(ModelError):
+    """The server is unreachable, failing or stalled, or its reply broke off."""
+
+    retryable = True
+
+
+class RateLimited(ModelError):
+    """Too many requests. A tool may raise it too, to be run again after `retry_after` seconds."""
+
+    retryable = True
+
+
+class AuthenticationError(ModelError):
+    """The key is missing, wrong or not allowed to use this model."""
+
+
+class CreditExhausted(ModelError):
+    """The account has no credit left."""
+
+
+class ContextOverflow(ModelError):
+    """The conversation no longer fits the model's window."""
+
+
+class OutputError(ModelError):
+    """The answer did not match `output=`, even after repairs."""
+
+
+def missing_extra(feature: str, extra: str) -> ConfigError:
+    return ConfigError(
+        f"{feature} needs the `{extra}` extra of jupyter-agent-runtime. "
+        f'Run pip install ".[{extra}]" in a clone of the project.'
+    )

@@ -1,0 +1,159 @@
+"""Everything that happens in a run. Cards and `Run` only fold these."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .commands import Question
+from .items import Item
+from .quota import Limits
+from .states import State
+from .usage import Usage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Event:
+    run_id: str = ""
+    seq: int = 0
+    """Counts from 1 within a run, without gaps."""
+    timestamp: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunCreated(_Event):
+    agent: str
+    model: str
+    limits: Limits
+    background: bool = False
+    parent_id: str | None = None
+    parent_call_id: str | None = None
+    resumed_from: str | None = None
+    type: Literal["run_created"] = "run_created"
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Why a run is stopping or did not succeed."""
+
+    kind: str
+    """The exception's class name."""
+    message: str
+    limit: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StateChanged(_Event):
+    state: State
+    seconds: float = 0.0
+    """The time counted against the quota so far."""
+    ending: Ending | None = None
+    type: Literal["state_changed"] = "state_changed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ItemAdded(_Event):
+    item: Item
+    type: Literal["item_added"] = "item_added"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ItemUpdated(_Event):
+    """Replaces the item with the same id, and all that was streamed into it."""
+
+    item: Item
+    type: Literal["item_updated"] = "item_updated"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ItemDiscarded(_Event):
+    """Takes back part of a reply that broke off and will be asked for again."""
+
+    item_id: str
+    type: Literal["item_discarded"] = "item_discarded"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TextStreamed(_Event):
+    item_id: str
+    field: Literal["text", "reasoning", "raw_arguments"]
+    text: str
+    type: Literal["text_streamed"] = "text_streamed"
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    done: float | None
+    total: float | None
+    message: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ProgressReported(_Event):
+    call_id: str | None
+    """None for the run's own set-up, such as a model's download."""
+    progress: Progress | None
+    """None takes the bar away."""
+    type: Literal["progress_reported"] = "progress_reported"
+
+
+@dataclass(frozen=True, slots=True)
+class Countdown:
+    until: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CountdownChanged(_Event):
+    call_id: str | None
+    """None when the run's next model request is what waits."""
+    countdown: Countdown | None
+    type: Literal["countdown_changed"] = "countdown_changed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UsageChanged(_Event):
+    usage: Usage
+    type: Literal["usage_changed"] = "usage_changed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NoteAdded(_Event):
+    """A line for people, which the model does not see."""
+
+    text: str
+    type: Literal["note_added"] = "note_added"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QuestionAsked(_Event):
+    question: Question
+    type: Literal["question_asked"] = "question_asked"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QuestionClosed(_Event):
+    call_id: str
+    question_id: str
+    type: Literal["question_closed"] = "question_closed"
+
+
+Event = (
+    RunCreated
+    | StateChanged
+    | ItemAdded
+    | ItemUpdated
+    | ItemDiscarded
+    | TextStreamed
+    | ProgressReported
+    | CountdownChanged
+    | UsageChanged
+    | NoteAdded
+    | QuestionAsked
+    | QuestionClosed
+)
+
+
+def stamp(event: Event, run_id: str, seq: int, timestamp: float) -> None:
+    """Number a new event. Only its emitter may, before anyone else has seen it."""
+    object.__setattr__(event, "run_id", run_id)
+    object.__setattr__(event, "seq", seq)
+    object.__setattr__(event, "timestamp", timestamp)

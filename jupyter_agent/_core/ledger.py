@@ -1,0 +1,138 @@
+"""Reserve, then spend.
+
+Each run has an account, linked to its parent's. A request reserves its worst case in the whole
+chain or in none of it, so that `spent + held` never passes a limit. Not thread-safe: the runtime
+calls it from one thread.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import QuotaExceeded
+from .quota import Limits, Quota, given
+from .text import dollars
+from .usage import Price, Usage, worst_cost
+
+MIN_OUTPUT_TOKENS = 256
+"""A reply clipped to less than this is rarely worth paying for."""
+
+
+def exceeded(limit: str, problem: str) -> QuotaExceeded:
+    return QuotaExceeded(f"{problem} To go on, resume with a larger Quota({limit}=...).", limit)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hold:
+    """The worst case of one request in flight."""
+
+    input_tokens: int
+    output_tokens: int
+    usd: float
+
+
+class Account:
+    def __init__(self, quota: Quota, parent: "Account | None" = None) -> None:
+        asked = given(quota)
+        self.limits = Limits(**asked)
+        self.chain: tuple[Account, ...] = (self, *(parent.chain if parent else ()))
+        self.spent = Usage()
+        self._sets_usd = asked.get("usd") is not None
+        self._holds: set[Hold] = set()
+
+    @property
+    def needs_price(self) -> bool:
+        """Whether the user set a dollar limit here or above, which a guess must not satisfy."""
+        return any(account._sets_usd for account in self.chain)
+
+    def check_depth(self) -> None:
+        for below, account in enumerate(self.chain):
+            depth = account.limits.depth
+            if depth is not None and below > depth:
+                raise exceeded("depth", f"Sub-agents may nest {depth} deep, and no deeper.")
+
+    def take(self, limit: Literal["tool_calls", "files"]) -> None:
+        """Count one tool call or file, or raise if none is left."""
+        for account in self.chain:
+            most = getattr(account.limits, limit)
+            if most is not None and getattr(account.spent, limit) >= most:
+                raise exceeded(limit, f"The limit of {most:,} {limit.replace('_', ' ')} is used.")
+        self._charge(Usage(files=1) if limit == "files" else Usage(tool_calls=1))
+
+    def reserve(self, input_tokens: int, output_tokens: int, price: Price) -> Hold | None:
+        """Hold a request's worst case.
+
+        Returns None if the request must wait for other holds to settle. With none outstanding,
+        the hold may have fewer output tokens than were asked for.
+        """
+        least = min(output_tokens, MIN_OUTPUT_TOKENS)
+        granted = output_tokens
+        must_wait = False
+        for account in self.chain:
+            account._check_room(input_tokens, least, price)
+            room = account._output_room(input_tokens, output_tokens, price)
+            if room < output_tokens and account._holds:
+                must_wait = True
+            granted = min(granted, room)
+        if must_wait:
+            return None
+        granted = max(granted, least)  # only rounding can put it below
+        hold = Hold(input_tokens, granted, worst_cost(price, input_tokens, granted))
+        for account in self.chain:
+            account._holds.add(hold)
+        self._charge(Usage(requests=1))
+        return hold
+
+    def settle(self, hold: Hold, used: Usage) -> None:
+        """Swap a hold for what was really used, in full even if that is more."""
+        for account in self.chain:
+            account._holds.remove(hold)
+        self._charge(used)
+
+    def overdrawn(self) -> QuotaExceeded | None:
+        """The error for a server that reported more than a request's worst case allowed."""
+        limits, spent = self.limits, self.spent
+        cause = "The server reported more usage than the request allowed"
+        if limits.tokens is not None and spent.tokens > limits.tokens:
+            return exceeded("tokens", f"{cause}: {spent.tokens:,} of {limits.tokens:,} tokens.")
+        if limits.usd is not None and spent.usd > limits.usd + 1e-12:
+            return exceeded("usd", f"{cause}: {dollars(spent.usd)} of {dollars(limits.usd)}.")
+        return None
+
+    def _charge(self, used: Usage) -> None:
+        for account in self.chain:
+            account.spent += used
+
+    def _check_room(self, input_tokens: int, output_tokens: int, price: Price) -> None:
+        """Raise if the request would not fit even if every hold settled at nothing."""
+        limits, spent = self.limits, self.spent
+        if limits.steps is not None and spent.requests >= limits.steps:
+            raise exceeded("steps", f"The limit of {limits.steps:,} steps is used.")
+        tokens = input_tokens + output_tokens
+        if limits.tokens is not None and spent.tokens + tokens > limits.tokens:
+            raise exceeded(
+                "tokens",
+                f"{max(0, limits.tokens - spent.tokens):,} of {limits.tokens:,} tokens are left, "
+                f"and the next request could take {tokens:,}.",
+            )
+        usd = worst_cost(price, input_tokens, output_tokens)
+        if limits.usd is not None and spent.usd + usd > limits.usd:
+            raise exceeded(
+                "usd",
+                f"{dollars(max(0, limits.usd - spent.usd))} of {dollars(limits.usd)} is left, "
+                f"and the next request could cost {dollars(usd)}.",
+            )
+
+    def _output_room(self, input_tokens: int, wanted: int, price: Price) -> int:
+        """How many of the wanted output tokens fit beside what is spent and held."""
+        room = wanted
+        if self.limits.tokens is not None:
+            held = sum(hold.input_tokens + hold.output_tokens for hold in self._holds)
+            room = min(room, self.limits.tokens - self.spent.tokens - held - input_tokens)
+        if self.limits.usd is not None:
+            left = self.limits.usd - self.spent.usd - sum(hold.usd for hold in self._holds)
+            left -= worst_cost(price, input_tokens, 0)
+            if left < 0:
+                return 0
+            if price.output:
+                room = min(room, int(left * 1e6 / price.output))
+        return room

@@ -1,0 +1,71 @@
+"""What a view needs from the rest of the program. Any thread may call any of it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol
+
+from .bus import Subscriber
+from .commands import FollowUp, RunCommand
+from .record import RunRecord
+
+
+class RunHandle(Protocol):
+    @property
+    def record(self) -> RunRecord: ...
+
+    def listen(self, callback: Subscriber) -> Callable[[], None]:
+        """Hear the events of the run and its descendants, each after its record has it.
+
+        The callback runs on the runtime's loop, so it may only take note and return.
+        """
+
+    def send(self, command: RunCommand) -> None:
+        """Hand a command to the run, or to the descendant that asked."""
+
+    def can_follow(self, command: FollowUp) -> bool:
+        """Whether `follow` would take the command now. A run is followed at most once."""
+
+    def follow(self, command: FollowUp) -> "RunHandle":
+        """Start a background run that takes this one's place. The caller shows it.
+
+        Raises `ConfigError` if the command does not apply.
+        """
+
+
+class ChatHandle(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def turns(self) -> list[RunHandle]:
+        """The runs in the context, oldest first."""
+
+    def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Hear whenever `turns` changes."""
+
+    def say(self, text: str) -> RunHandle:
+        """Start a turn in the background. The caller shows it."""
+
+    def clear(self) -> None: ...
+
+
+class CellOutput(Protocol):
+    """One output of the cell that was running when it was made."""
+
+    def show(self, bundle: Mapping[str, Any]) -> None:
+        """Display a MIME bundle, in place of the one shown before."""
+
+
+class Frontend(Protocol):
+    """The kernel's link to the browser."""
+
+    @property
+    def clicks(self) -> Literal["always", "between_tools", "never"]:
+        """When clicks arrive while a cell is blocked. They always do when the kernel is idle."""
+
+    def new_output(self) -> CellOutput: ...
+
+    def route(self, widget: Any) -> Callable[[], None]:
+        """Deliver a widget's messages even while a cell is blocked, until the result is called.
+
+        Its `on_msg` handlers may then run on any thread, and may only take note and return.
+        """

@@ -1,0 +1,101 @@
+"""A run as its events describe it.
+
+One thread applies events. Others may read at any time, if they copy a dict or list before
+they loop over it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from . import events
+from .commands import Question
+from .events import Countdown, Ending, Event, Progress
+from .items import AssistantMessage, Item, ToolCall, ToolCallResult, UserMessage
+from .states import State
+from .usage import Usage
+
+
+class RunRecord:
+    def __init__(self, created: events.RunCreated) -> None:
+        self.id = created.run_id
+        self.created = created
+        self.state = State.QUEUED
+        self.state_since = created.timestamp
+        self.seconds = 0.0
+        """The time counted against the quota at `state_since`."""
+        self.ending: Ending | None = None
+        self.usage = Usage()
+        self.notes: list[str] = []
+        # These are keyed by call id.
+        self.results: dict[str, ToolCallResult] = {}
+        self.questions: dict[str, Question] = {}
+        self.progress: dict[str | None, Progress] = {}
+        self.countdowns: dict[str | None, Countdown] = {}
+        self.children: dict[str, list[RunRecord]] = {}
+        self._items: dict[str, Item] = {}
+        self._streamed: dict[str, dict[str, list[str]]] = {}
+
+    @property
+    def items(self) -> list[Item]:
+        return [self._with_streamed(item) for item in list(self._items.values())]
+
+    def item(self, item_id: str) -> Item | None:
+        item = self._items.get(item_id)
+        return item and self._with_streamed(item)
+
+    @property
+    def text(self) -> str:
+        """The model's latest words since the prompt."""
+        for item in reversed(self.items):
+            if isinstance(item, UserMessage):
+                break
+            if isinstance(item, AssistantMessage) and item.text:
+                return item.text
+        return ""
+
+    def call(self, call_id: str) -> ToolCall | None:
+        calls = (item for item in self.items if isinstance(item, ToolCall))
+        return next((call for call in calls if call.call_id == call_id), None)
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case events.TextStreamed():
+                fields = self._streamed.setdefault(event.item_id, {})
+                fields.setdefault(event.field, []).append(event.text)
+            case events.ItemAdded(item=item) | events.ItemUpdated(item=item):
+                self._items[item.id] = item
+                self._streamed.pop(item.id, None)
+                if isinstance(item, ToolCallResult):
+                    self.results[item.call_id] = item
+            case events.ItemDiscarded():
+                del self._items[event.item_id]
+                self._streamed.pop(event.item_id, None)
+            case events.UsageChanged():
+                self.usage = event.usage
+            case events.StateChanged():
+                self.ending, self.seconds = event.ending, event.seconds
+                self.state_since, self.state = event.timestamp, event.state
+            case events.ProgressReported():
+                _put(self.progress, event.call_id, event.progress)
+            case events.CountdownChanged():
+                _put(self.countdowns, event.call_id, event.countdown)
+            case events.NoteAdded():
+                self.notes.append(event.text)
+            case events.QuestionAsked():
+                self.questions[event.question.call_id] = event.question
+            case events.QuestionClosed():
+                self.questions.pop(event.call_id, None)
+
+    def _with_streamed(self, item: Item) -> Item:
+        streamed = self._streamed.get(item.id)
+        if not streamed:
+            return item
+        fields: dict[str, Any] = {name: "".join(parts) for name, parts in list(streamed.items())}
+        return replace(item, **fields)
+
+
+def _put(table: dict[Any, Any], key: str | None, value: object) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

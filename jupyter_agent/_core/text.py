@@ -1,0 +1,32 @@
+"""Small helpers for ids and bounded text."""
+
+import os
+
+_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_TO_ALPHABET = bytes(_ALPHABET[byte % len(_ALPHABET)] for byte in range(256))
+
+
+def new_id(length: int = 12) -> str:
+    """Random letters and digits that no `random.seed` in the user's notebook can repeat."""
+    return os.urandom(length).translate(_TO_ALPHABET).decode()
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep about `limit` characters, from both ends, and say how many were left out."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    head = limit - tail
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters cut …]\n{text[len(text) - tail :]}"
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def dollars(amount: float) -> str:
+    """Cents where they are enough, and more places for the small sums that requests cost."""
+    if amount >= 0.1 or amount == round(amount, 2):
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"

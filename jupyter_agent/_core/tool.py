@@ -1,0 +1,111 @@
+"""What a tool is to the runtime, and what it may return."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+from .items import Attachment
+from .model import ToolSpec
+
+RESULT_CHARACTERS = 8000
+"""The most that one result sends to the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
+    """Return this from a tool to show people more than the model is sent.
+
+    Args:
+        model: What the model gets.
+        display: What the card shows: anything that a tool could return.
+    """
+
+    model: Any
+    display: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RichResult(ToolResult):
+    """For the built-in tools, which also have images, or fail with something to show."""
+
+    output: Any = None
+    """Becomes the result item's `output`."""
+    images: tuple[Attachment, ...] = ()
+    """For the model."""
+    error: str | None = None
+    details: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Printed:
+    stream: str
+    """"stdout" or "stderr"."""
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Displayed:
+    """A MIME bundle as in a notebook file: binary data is base64."""
+
+    data: Mapping[str, Any]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    """A `display` of several parts, as under a cell: `Printed`, `Displayed` or any object."""
+
+    parts: tuple[Any, ...]
+
+
+class InvalidArguments(Exception):
+    """Says what is wrong in words for the model. `missing` lists required, absent or null names."""
+
+    def __init__(self, message: str, missing: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.missing = tuple(missing)
+
+
+class ToolError(Exception):
+    """An expected failure: the model and the card get its message, with no traceback."""
+
+
+class OutcomeUnknown(ToolError):
+    """The work was cut off, by a crash or a lost connection, and may have taken effect."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool:
+    spec: ToolSpec
+    function: Callable[..., Any]
+    """Sync or async. Takes what `validate` returns, as keyword arguments."""
+    validate: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
+    """Raises `InvalidArguments`."""
+    timeout: float | None = None
+    retries: int = 0
+    idempotent: bool = False
+    needs_approval: bool | Callable[[dict[str, Any]], bool] = False
+    """`approve="auto"` overrides True, but not a predicate on the validated arguments."""
+    parallel: bool = False
+    ordered: bool = False
+    """Calls in one reply run one after another, since each may build on the last."""
+    preview: Callable[[dict[str, Any]], Any] | None = None
+    """Gives something to show beside the request for approval, such as a diff."""
+    describe: Callable[[], str] | None = None
+    """Tells the model about the tool's surroundings, at the start of each run."""
+    keep: Callable[[str, Any], str] | None = None
+    """Takes another tool's name and its large result, and returns a variable that holds it."""
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+
+@runtime_checkable
+class Toolset(Protocol):
+    """Several tools from one source, listed at the start of each run on the runtime's loop."""
+
+    async def list_tools(self) -> Sequence[Tool]: ...

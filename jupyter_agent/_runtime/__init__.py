@@ -1,0 +1,1 @@
+"""The agent loop, tool dispatch and cancellation."""
