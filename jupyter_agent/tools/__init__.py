@@ -1,0 +1,5 @@
+"""Ready-made tools for an agent's `tools=`."""
+
+from ._python.tool import python
+
+__all__ = ["python"]

@@ -1,0 +1,1 @@
+"""The `python` tool: model-written code, run on the user's live variables."""

@@ -1,0 +1,117 @@
+"""Gives each call its own set of pyplot figures.
+
+So `plt.plot()`, `plt.show()` and `plt.close("all")` never touch a figure that the user has open.
+"""
+
+import contextlib
+import importlib
+import sys
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from ..._core.tool import Displayed
+from ..._runtime.attachments import image_attachment
+from .diversions import Detour, Replacement, diverted
+from .transcript import MAX_DISPLAYS, Transcript
+
+
+class Figures:
+    def __init__(self, transcript: Transcript) -> None:
+        self.open = True
+        self.managers: OrderedDict[Any, Any] = OrderedDict()
+        self._transcript = transcript
+        self._users = _registry().get_all_fig_managers() if _registry() else []
+
+    def show(self, *args: Any, **kwargs: Any) -> None:
+        """Draw the open figures into the transcript, and close them."""
+        for figure in self._open()[: MAX_DISPLAYS + 1]:
+            self._draw(figure)
+        self.close()
+
+    def use(self, *args: Any, **kwargs: Any) -> None:
+        """Models like to select the Agg backend, which would end the user's inline plots."""
+
+    def include(self, value: Any) -> bool:
+        """If the value is a plot, see that its figure is drawn once, and return True."""
+        figure = _figure_of(value)
+        if figure is not None and figure not in self._open():
+            self._draw(figure)
+        return figure is not None
+
+    def close(self) -> None:
+        for number, manager in list((_registry().figs if _registry() else {}).items()):
+            if manager in self._users:  # the code named it, as in plt.sca(ax)
+                del _registry().figs[number]
+            else:
+                _registry().destroy(number)
+
+    def _open(self) -> list[Any]:
+        managers = _registry().get_all_fig_managers() if _registry() else []
+        return [each.canvas.figure for each in sorted(managers, key=lambda each: each.num)]
+
+    def _draw(self, figure: Any) -> None:
+        if figure.get_children()[1:] and (image := image_attachment(figure)):  # not only a backdrop
+            self._transcript.show(Displayed({image.media_type: image.data, "text/plain": "Figure"}))
+
+
+_current: ContextVar[Figures | None] = ContextVar("figures", default=None)
+
+
+def _stand_in(name: str) -> Any:
+    figures = _current.get()
+    return getattr(figures, name) if figures is not None and figures.open else None
+
+
+class _OwnManagers(Replacement):
+    """Takes the place of the class attribute in which pyplot lists the open figures."""
+
+    def __init__(self, shared: Any) -> None:
+        self._shared = shared
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        own = _stand_in("managers")
+        return self._shared if own is None else own
+
+
+def _registry() -> Any:
+    return getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
+
+
+def _figure_of(value: Any) -> Any:
+    """The figure behind what a plotting call returns: a figure, axes, lines, or a grid of them."""
+    artist = getattr(sys.modules.get("matplotlib.artist"), "Artist", None)
+    if artist is None:
+        return None
+    for _ in range(4):
+        if issubclass(type(value), artist):
+            return value.figure and value.figure.figure  # the second step leaves a subfigure
+        package = type(value).__module__.partition(".")[0]
+        if package == "seaborn":
+            value = getattr(value, "figure", None)
+        elif package == "numpy" and value.__class__.__name__ == "ndarray" and value.size:
+            value = value.flat[0]
+        elif type(value) in (list, tuple) or (package == "matplotlib" and isinstance(value, tuple)):
+            value = value[-1] if value else None
+    return None
+
+
+@contextlib.contextmanager
+def own_figures(code: str, transcript: Transcript) -> Iterator[Figures]:
+    figures = Figures(transcript)
+    if "matplotlib" in code:
+        # Loaded now, or the code's first plt.show() could open a window and block.
+        with contextlib.suppress(ImportError):
+            importlib.import_module("matplotlib.pyplot")
+    with contextlib.ExitStack() as stack:
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            stack.enter_context(diverted(_registry(), "figs", _OwnManagers))
+            for owner, name in ((pyplot, "show"), (sys.modules["matplotlib"], "use")):
+                detour = partial(Detour, choose=partial(_stand_in, name))
+                stack.enter_context(diverted(owner, name, detour))
+        stack.callback(_current.reset, _current.set(figures))
+        stack.callback(setattr, figures, "open", False)
+        stack.callback(figures.close)
+        yield figures

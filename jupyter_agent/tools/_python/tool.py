@@ -1,0 +1,86 @@
+"""Builds the tool from its parts."""
+
+import itertools
+import math
+import re
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from ..._core.errors import ConfigError
+from ..._core.tool import RichResult, Tool
+from ..._runtime.functions import make_tool
+from .execute import execute
+from .shell import current_shell
+from .variables import describe_variables
+
+DESCRIPTION = (
+    "Run Python code in the user's live session, where their variables already exist. "
+    "Returns what it prints and the value of its last expression. Plots are shown to the user."
+)
+
+_naming = threading.Lock()
+
+
+def python(
+    *,
+    variables: Iterable[str] | None = None,
+    values: bool = True,
+    namespace: dict[str, Any] | None = None,
+    timeout: float | None = None,
+) -> Tool:
+    """A tool that runs the model's code on your variables, with your rights, once you approve.
+
+    `variables` and `values` limit what the model is told, not what its code can reach.
+
+    Args:
+        variables: The names to describe to the model. By default, all of them.
+        values: Whether the description may hold values, such as the categories of a column.
+        namespace: The globals that the code runs in. By default the notebook's, or `__main__`'s.
+        timeout: Seconds after which one call is stopped.
+    """
+    names = None if variables is None else _names(variables)
+    if namespace is not None and not isinstance(namespace, dict):
+        raise ConfigError(
+            f"namespace= must be a dict, such as globals(), not a {type(namespace).__name__}."
+        )
+
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise ConfigError(f"timeout={timeout!r} is not valid. Give a number of seconds above 0.")
+
+    def live() -> dict[str, Any]:
+        if namespace is not None:
+            return namespace
+        shell = current_shell()
+        return vars(sys.modules["__main__"]) if shell is None else shell.user_ns
+
+    def run(code: str) -> RichResult:
+        return execute(code, live())
+
+    return make_tool(
+        run,
+        name="python",
+        description=DESCRIPTION,
+        timeout=timeout,
+        needs_approval=True,
+        ordered=True,
+        describe=lambda: describe_variables(live(), names, values=values),
+        keep=lambda tool_name, value: _bind(live(), tool_name, value),
+    )
+
+
+def _names(variables: Iterable[str]) -> tuple[str, ...]:
+    names = tuple(variables) if isinstance(variables, Iterable) else None
+    if names is None or isinstance(variables, str) or not all(isinstance(n, str) for n in names):
+        raise ConfigError('variables= takes a list of names in quotes, such as ["df", "sales"].')
+    return names
+
+
+def _bind(namespace: dict[str, Any], tool_name: str, value: Any) -> str:
+    stem = re.sub(r"^[^A-Za-z]+", "", re.sub(r"\W", "_", tool_name, flags=re.ASCII)) or "tool"
+    numbered = (f"{stem}_result_{number}" for number in itertools.count(2))
+    with _naming:
+        name = next(n for n in itertools.chain([f"{stem}_result"], numbered) if n not in namespace)
+        namespace[name] = value
+    return name
