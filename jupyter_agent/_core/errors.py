@@ -3,6 +3,7 @@
 AgentError
     ConfigError
     QuotaExceeded
+    Refused
     RunCancelled
     ModelError
         NetworkError        the server is unreachable, failing or stalled, or its reply broke off
@@ -42,6 +43,10 @@ class QuotaExceeded(AgentError):
     def __init__(self, message: str, limit: str = "") -> None:
         super().__init__(message)
         self.limit = limit
+
+
+class Refused(AgentError):
+    """Middleware raises this to refuse a run, a request or a tool call."""
 
 
 class RunCancelled(AgentError):

@@ -5,6 +5,7 @@ chain or in none of it, so that `spent + held` never passes a limit. Not thread-
 calls it from one thread.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,6 +29,8 @@ class Hold:
     input_tokens: int
     output_tokens: int
     usd: float
+    clipped_by: str = ""
+    """The limit that lowered the output cap, if one did."""
 
 
 class Account:
@@ -65,18 +68,19 @@ class Account:
         the hold may have fewer output tokens than were asked for.
         """
         least = min(output_tokens, MIN_OUTPUT_TOKENS)
-        granted = output_tokens
+        granted, clipped_by = output_tokens, ""
         must_wait = False
         for account in self.chain:
             account._check_room(input_tokens, least, price)
-            room = account._output_room(input_tokens, output_tokens, price)
-            if room < output_tokens and account._holds:
-                must_wait = True
-            granted = min(granted, room)
+            for limit, room in account._output_room(input_tokens, price):
+                if room < output_tokens and account._holds:
+                    must_wait = True
+                if room < granted:
+                    granted, clipped_by = int(room), limit
         if must_wait:
             return None
         granted = max(granted, least)  # only rounding can put it below
-        hold = Hold(input_tokens, granted, worst_cost(price, input_tokens, granted))
+        hold = Hold(input_tokens, granted, worst_cost(price, input_tokens, granted), clipped_by)
         for account in self.chain:
             account._holds.add(hold)
         self._charge(Usage(requests=1))
@@ -122,17 +126,15 @@ class Account:
                 f"and the next request could cost {dollars(usd)}.",
             )
 
-    def _output_room(self, input_tokens: int, wanted: int, price: Price) -> int:
-        """How many of the wanted output tokens fit beside what is spent and held."""
-        room = wanted
+    def _output_room(self, input_tokens: int, price: Price) -> Iterator[tuple[str, float]]:
+        """By limit, how many output tokens fit beside what is spent and held."""
         if self.limits.tokens is not None:
             held = sum(hold.input_tokens + hold.output_tokens for hold in self._holds)
-            room = min(room, self.limits.tokens - self.spent.tokens - held - input_tokens)
+            yield "tokens", self.limits.tokens - self.spent.tokens - held - input_tokens
         if self.limits.usd is not None:
             left = self.limits.usd - self.spent.usd - sum(hold.usd for hold in self._holds)
             left -= worst_cost(price, input_tokens, 0)
-            if left < 0:
-                return 0
             if price.output:
-                room = min(room, int(left * 1e6 / price.output))
-        return room
+                yield "usd", left * 1e6 / price.output
+            elif left < 0 < price.input:
+                yield "usd", 0

@@ -89,6 +89,10 @@ class Tool:
     parallel: bool = False
     ordered: bool = False
     """Calls in one reply run one after another, since each may build on the last."""
+    inline: bool = False
+    """One of our own that only waits, as a sub-agent does: on the runtime's loop, with no slot."""
+    clarify: bool = True
+    """Whether a person could fill in an argument that the model left out."""
     preview: Callable[[dict[str, Any]], Any] | None = None
     """Gives something to show beside the request for approval, such as a diff."""
     describe: Callable[[], str] | None = None

@@ -1,0 +1,49 @@
+"""Images as a model takes them."""
+
+import base64
+import io
+import sys
+from typing import Any
+
+from .._core.items import Attachment
+
+_SIGNATURES = {
+    b"\x89PNG\r\n\x1a\n": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF87a": "image/gif",
+    b"GIF89a": "image/gif",
+}
+_LONGEST_SIDE = 2000  # providers scale down to about this, or refuse
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance` that never imports: a library that is not loaded has made no objects."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def attach(media_type: str, data: bytes, name: str = "") -> Attachment:
+    return Attachment(media_type, base64.b64encode(data).decode(), name)
+
+
+def image_attachment(value: Any, name: str = "") -> Attachment | None:
+    """A Pillow or IPython image, a matplotlib figure or an image's bytes; else None."""
+    if is_instance(value, "matplotlib.figure", "Figure"):
+        buffer = io.BytesIO()
+        dpi = min(100, _LONGEST_SIDE / max(value.get_size_inches()))
+        value.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+        value = buffer.getvalue()
+    elif is_instance(value, "PIL.Image", "Image"):
+        buffer = io.BytesIO()
+        image = value.convert("RGBA" if value.has_transparency_data else "RGB")
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        image.save(buffer, format="jpeg" if value.format == "JPEG" else "png")
+        value = buffer.getvalue()
+    elif is_instance(value, "IPython.display", "Image"):
+        value = value.data
+    if not isinstance(value, bytes):
+        return None
+    if value[:4] == b"RIFF" and value[8:12] == b"WEBP":
+        return attach("image/webp", value, name)
+    kinds = (kind for start, kind in _SIGNATURES.items() if value.startswith(start))
+    kind = next(kinds, None)
+    return attach(kind, value, name) if kind else None

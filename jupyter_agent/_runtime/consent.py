@@ -1,0 +1,151 @@
+"""What a call needs from a person before it runs: missing arguments, and approval."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.commands import Approve, Deny, Question
+from .._core.errors import ConfigError
+from .._core.items import ToolCall
+from .._core.states import CallStatus
+from .._core.text import one_line
+from .._core.tool import InvalidArguments, Tool
+from .jobs import SyncJob
+from .results import Outcome, failure
+from .scope import CallScope, ask_form
+from .stopping import Stopped
+
+_always_allowed: set[tuple[str, ...]] = set()
+
+
+class NotRun(Exception):
+    """The call ends here, with this result."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+async def complete_arguments(scope: CallScope, tool: Tool) -> dict[str, Any]:
+    """Validate the arguments, asking a person for any that the model left out."""
+    try:
+        return tool.validate(scope.call.arguments)
+    except InvalidArguments as error:
+        if not (error.missing and tool.clarify and scope.run.can_ask):
+            raise NotRun(failure(f"Invalid arguments for `{tool.name}`: {error}")) from None
+        missing = error.missing
+    parameters = tool.spec.parameters
+    fields = {name: parameters.get("properties", {}).get(name, {}) for name in missing}
+    schema = {**parameters, "properties": fields, "required": list(missing)}
+    values: Mapping[str, Any] | None = {}
+    problem = ""
+    while True:
+        values = await ask_form(scope, f"`{tool.name}` needs more.", schema, values, problem)
+        if values is None:
+            declined = f"The user declined to give the missing arguments: {', '.join(missing)}."
+            raise NotRun(failure(declined, CallStatus.DENIED))
+        arguments = {**scope.call.arguments, **{k: v for k, v in values.items() if k in missing}}
+        try:
+            validated = tool.validate(arguments)
+        except InvalidArguments as error:
+            problem = str(error)
+        else:
+            scope.change(arguments=arguments)
+            return validated
+
+
+async def seek_approval(
+    scope: CallScope, tool: Tool, arguments: dict[str, Any], unknown: list[ToolCall]
+) -> bool:
+    """Return, if the call may run, whether the person edited it.
+
+    `unknown` holds the earlier calls whose outcome is unknown.
+    """
+    run, call = scope.run, scope.call
+    repeats_unknown = (
+        not tool.idempotent
+        and call.retry_of is None  # a person asked for that one
+        and any((call.name, call.arguments) == (each.name, each.arguments) for each in unknown)
+    )
+    by_default = tool.needs_approval is True and not run.auto_approve
+    by_rule = callable(tool.needs_approval) and tool.needs_approval(dict(arguments))
+    if not (repeats_unknown or by_rule or (by_default and _identity(tool) not in _always_allowed)):
+        return False
+    if not run.can_ask:
+        raise _nobody_to_ask(scope, repeats_unknown, bool(by_rule))
+    question = functools.partial(
+        Question,
+        call_id=call.call_id,
+        tool=tool.name,
+        kind="approval",
+        message="The same call was made before and may have taken effect." * repeats_unknown,
+        schema=tool.spec.parameters,
+        may_always=not (repeats_unknown or by_rule),
+        preview=await _preview(scope, tool, arguments),
+    )
+    values, problem = call.arguments, ""
+    while True:
+        asked = question(values=values, problem=problem)
+        answer = await scope.ask(asked)
+        if isinstance(answer, Deny):
+            reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
+            raise NotRun(failure(f"The user denied this call.{reason}", CallStatus.DENIED))
+        if not isinstance(answer, Approve):
+            continue
+        values = values if answer.arguments is None else answer.arguments
+        try:
+            tool.validate(values)
+        except InvalidArguments as error:
+            problem = str(error)
+            continue
+        if answer.always and asked.may_always:
+            _allow_always(scope, tool)
+        scope.change(arguments=values)
+        return json.dumps(values, sort_keys=True) != json.dumps(call.arguments, sort_keys=True)
+
+
+def _nobody_to_ask(scope: CallScope, repeats_unknown: bool, by_rule: bool) -> BaseException:
+    name = scope.call.name
+    if repeats_unknown:
+        message = "Not run again: the same call was made before, and its outcome is unknown."
+        return NotRun(failure(message))
+    fix = (
+        "Run it in a notebook or a terminal: --auto does not override a needs_approval function."
+        if by_rule
+        else 'To run it unasked, use %%agent --auto or Agent(approve="auto").'
+    )
+    error = ConfigError(f"`{name}` needs approval, and there is nobody to ask. {fix}")
+    # Going on would only pay for more calls that cannot run either.
+    scope.run.fail(ConfigError(*error.args))
+    scope.run.root.fail(error)
+    return NotRun(failure(str(error)))
+
+
+def _identity(tool: Tool) -> tuple[str, ...]:
+    """The same for a tool that its cell has made again, and not for another of the same name."""
+    function = tool.function
+    return (tool.name, getattr(function, "__module__", ""), getattr(function, "__qualname__", ""))
+
+
+def _allow_always(scope: CallScope, tool: Tool) -> None:
+    _always_allowed.add(_identity(tool))
+    for question, _ in list(scope.run.root.questions.values()):
+        if (
+            question.may_always
+            and question.call_id in scope.run.calls
+            and question.tool == tool.name
+        ):
+            scope.run.send(Approve(question_id=question.id))
+
+
+async def _preview(scope: CallScope, tool: Tool, arguments: dict[str, Any]) -> Any:
+    if tool.preview is None:
+        return None
+    job = scope.job = SyncJob(functools.partial(tool.preview, arguments), scope.context())
+    job.run_on_worker()
+    shown, error = await job.done
+    if scope.stopping.is_set:
+        raise Stopped
+    if error:
+        raise error
+    return shown

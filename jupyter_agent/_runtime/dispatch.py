@@ -1,0 +1,160 @@
+"""The calls of one reply, each from its arguments to its one result."""
+
+import asyncio
+import difflib
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from .._core.errors import QuotaExceeded, Refused
+from .._core.items import Item, ToolCall, ToolCallResult
+from .._core.states import CallStatus
+from .._core.tool import InvalidArguments, Tool
+from .attempts import execute, outcome_of_error
+from .consent import NotRun, complete_arguments, seek_approval
+from .execution import NOT_RUN, Execution
+from .middleware import pass_through
+from .repeats import WARNING, Repeats
+from .results import Outcome, failure
+from .scope import CallScope
+from .stopping import Stopped
+
+_EDITED = "[The user edited the arguments before this call ran.]\n"
+
+
+class Dispatcher:
+    def __init__(
+        self, run: Execution, tools: Mapping[str, Tool], middleware: Sequence[object]
+    ) -> None:
+        self._run = run
+        self._tools = tools
+        self._middleware = middleware
+        self._keeper = next((tool for tool in tools.values() if tool.keep), None)
+        self._repeats = Repeats()
+        self._unknown: list[ToolCall] = []
+        self._closed: dict[str, tuple[ToolCall, ToolCallResult]] = {}
+
+    def remember(self, items: Sequence[Item]) -> None:
+        calls = (item for item in items if isinstance(item, ToolCall))
+        self._unknown += [call for call in calls if call.status is CallStatus.UNKNOWN]
+
+    async def run(self, calls: Sequence[ToolCall], problems: Mapping[str, str]) -> list[Item]:
+        """Returns the calls as they ended, then their results."""
+        run = self._run
+        ordered: list[ToolCall] = []
+        branches: list[list[ToolCall]] = []
+        for call in calls:
+            try:
+                run.account.take("tool_calls")
+            except QuotaExceeded as error:
+                run.limit_reached = error
+                not_run = failure("Not run: the quota of tool calls is used.", CallStatus.CANCELLED)
+                self._closed[call.call_id] = run.close_call(call, not_run)
+                continue
+            tool = self._tools.get(call.name)
+            if tool and tool.ordered:
+                ordered.append(call)
+            else:
+                branches.append([call])
+        run.report_usage()
+        branches += [ordered] if ordered else []
+        for branch in branches:
+            # All at once, or the first to ask a person would look like the only one.
+            self._open(branch[0])
+        if len(branches) == 1:
+            await self._branch(branches[0], problems)
+        else:
+            await asyncio.gather(*(self._branch(branch, problems) for branch in branches))
+        if run.stopping.is_set:
+            raise Stopped
+        if run.limit_reached:
+            raise run.limit_reached
+        self._repeats.end_step(calls)
+        closed = [self._closed.pop(call.call_id) for call in calls]
+        items: list[Item] = [call for call, _ in closed]
+        self.remember(items)
+        return items + [result for _, result in closed]
+
+    def _open(self, call: ToolCall) -> CallScope:
+        if call.call_id not in self._run.calls:
+            self._run.calls[call.call_id] = CallScope(self._run, call)
+        return self._run.calls[call.call_id]
+
+    async def _branch(self, calls: list[ToolCall], problems: Mapping[str, str]) -> None:
+        run = self._run
+        for call in calls:
+            scope = self._open(call)
+            run.refresh()
+            try:
+                if run.stopping.is_set:
+                    raise Stopped
+                outcome = await self._outcome(scope, problems.get(call.call_id))
+            except (Stopped, asyncio.CancelledError):
+                outcome = NOT_RUN
+            except NotRun as not_run:
+                outcome = not_run.outcome
+            except Refused as refusal:
+                outcome = failure(f"This call was refused: {refusal}", CallStatus.DENIED)
+            except Exception as error:  # in a validator, a predicate, a preview or a hook
+                outcome = outcome_of_error(error)
+            outcome = await self._reviewed(scope.call, outcome)
+            scope.report.close()
+            if self._repeats.should_warn(scope.call, outcome.text):
+                outcome = replace(outcome, text=f"{outcome.text}\n{WARNING}")
+            self._closed[call.call_id] = run.close_call(scope.call, outcome)
+            del run.calls[call.call_id]
+        run.refresh()
+
+    async def _outcome(self, scope: CallScope, problem: str | None) -> Outcome:
+        tool = self._tools.get(scope.call.name)
+        if tool is None:
+            return failure(self._no_such_tool(scope.call.name))
+        if problem:
+            return failure(problem)
+        arguments = await complete_arguments(scope, tool)
+        arguments = await self._screened(scope, tool) or arguments
+        edited = await seek_approval(scope, tool, arguments, self._unknown)
+        if edited:
+            arguments = await self._screened(scope, tool) or tool.validate(scope.call.arguments)
+        keeper = self._keeper
+        keep = None
+        if keeper and keeper.keep and keeper is not tool:
+            keep = functools.partial(keeper.keep, tool.name)
+        outcome = await execute(scope, tool, arguments, keep)
+        return replace(outcome, text=_EDITED + outcome.text) if edited else outcome
+
+    async def _screened(self, scope: CallScope, tool: Tool) -> dict[str, object] | None:
+        """The validated arguments after middleware, if there is any."""
+        if not self._middleware:
+            return None
+        call = scope.call
+        given = dict(call.arguments)
+        scope.change(
+            arguments=await pass_through(
+                self._middleware, "before_call", self._run, call, value=given
+            )
+        )
+        try:
+            return tool.validate(scope.call.arguments)
+        except InvalidArguments as error:
+            raise NotRun(failure(f"Middleware made the arguments invalid: {error}")) from None
+
+    async def _reviewed(self, call: ToolCall, outcome: Outcome) -> Outcome:
+        if not self._middleware:
+            return outcome
+        call = replace(call, status=outcome.status)
+        try:
+            text = await pass_through(
+                self._middleware, "after_call", self._run, call, value=outcome.text
+            )
+        except (Exception, Stopped) as error:
+            # The hook may exist to redact, so a result that it did not pass is not sent.
+            reason = (
+                "the run stopped" if isinstance(error, Stopped) else outcome_of_error(error).error
+            )
+            return replace(outcome, text=f"The result was withheld: {reason}", attachments=())
+        return replace(outcome, text=text)
+
+    def _no_such_tool(self, name: str) -> str:
+        nearest = difflib.get_close_matches(name, self._tools, n=20, cutoff=0)
+        return f"There is no tool `{name}`. The tools are: {', '.join(nearest) or 'none'}."

@@ -1,0 +1,381 @@
+"""One run's life: its state, its events, its place in the tree, and how it stops.
+
+What the run does is a function that `launch` is given. Everything here happens on the runtime's
+loop, unless its docstring says "any thread".
+"""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from .._core import events
+from .._core.bus import Bus
+from .._core.commands import Answer, Question, RunCommand, Stop
+from .._core.errors import AgentError, QuotaExceeded, RunCancelled
+from .._core.events import Countdown, Ending, Event
+from .._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
+from .._core.ledger import Account, exceeded
+from .._core.quota import Quota
+from .._core.record import RunRecord
+from .._core.states import CallStatus, Signal, State, advance
+from .._core.text import new_id
+from . import loops
+from .clock import Clock, Stopwatch
+from .gate import GATE, Pool
+from .lanes import Lane
+from .results import Outcome, failure
+from .stopping import StopFlag, Stopped
+from .tracebacks import summary
+
+if TYPE_CHECKING:
+    from .scope import CallScope
+
+GRACE_SECONDS = 2.0
+"""How long work has to stop before it is abandoned."""
+
+BUS = Bus()
+"""Every event of every run in the process."""
+
+WaitingFor = Literal["person", "countdown"] | None
+
+NOT_RUN = failure("The run was stopped before this call began.", CallStatus.CANCELLED)
+STILL_RUNNING = failure(
+    "The tool did not stop and may still be running. Its outcome is unknown.", CallStatus.UNKNOWN
+)
+
+
+class Execution:
+    def __init__(
+        self,
+        *,
+        agent: str,
+        model: str,
+        quota: Quota,
+        lane: Lane,
+        clock: Clock,
+        can_ask: bool,
+        auto_approve: bool,
+        caller: "CallScope | None" = None,
+        earlier: RunRecord | None = None,
+    ) -> None:
+        """Any thread. `caller` is the tool call that starts it, and `earlier` what it resumes."""
+        self.id = new_id()
+        self.quota = quota
+        self.lane = lane
+        self.clock = clock
+        self.can_ask = can_ask
+        self.auto_approve = auto_approve
+        self.caller = caller
+        self.parent: Execution | None = caller.run if caller else None
+        self.root: Execution = self.parent.root if self.parent else self
+        self.account: Account = Account(quota, self.parent.account if self.parent else None)
+        self.pool: Pool = Pool(
+            self.account.limits.concurrency, self.parent.pool if self.parent else None
+        )
+        self.bus = Bus()
+        """The events of this run and its descendants."""
+        self.stopping = StopFlag()
+        self.calls: dict[str, CallScope] = {}
+        """Those that are under way."""
+        self.children: set[Execution] = set()
+        self.waiting_for: WaitingFor = None
+        self.limit_reached: QuotaExceeded | None = None
+        """Ends the run once the calls under way have finished."""
+        self.error: AgentError | None = None
+        self.output: Any = None
+        self.facade: Any = None
+        """The public `Run`, for errors and middleware."""
+        self.ended = threading.Event()
+        self.questions: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
+        """The open ones of the whole tree, on its root."""
+
+        created = events.RunCreated(
+            agent=agent,
+            model=model,
+            limits=self.account.limits,
+            background=not lane.foreground,
+            parent_id=self.parent.id if self.parent else None,
+            parent_call_id=caller.call.call_id if caller else None,
+            resumed_from=earlier.id if earlier else None,
+        )
+        events.stamp(created, self.id, 1, clock.now())
+        self.record = RunRecord(created)
+        self._seq = 1
+        self._earlier = earlier
+        self._on_end: list[Callable[[], object]] = []
+        self._task: asyncio.Task[None] | None = None
+        self._grace: asyncio.TimerHandle | None = None
+        self._joining = False
+        self._stopwatch = Stopwatch(
+            clock, self.account.limits.seconds, self._out_of_time, earlier.seconds if earlier else 0
+        )
+
+    # Starting
+
+    def launch(self, work: Callable[["Execution"], Awaitable[Any]]) -> None:
+        """Any thread. The work runs in a copy of the caller's context, and calls `begin`."""
+        loops.post(self._launch, work, contextvars.copy_context())
+
+    def _launch(
+        self, work: Callable[["Execution"], Awaitable[Any]], context: contextvars.Context
+    ) -> None:
+        if self.caller and self.parent:
+            self.parent.children.add(self)
+            self.caller.children.add(self)
+            self.parent.record.children.setdefault(self.caller.call.call_id, []).append(self.record)
+        self._publish(self.record.created)
+        if self._earlier:
+            self.record.children.update(self._earlier.children)
+            for item in self._earlier.items:
+                self.add(item)
+            self.account.spent = self._earlier.usage
+            self.report_usage()
+            self._earlier = None
+        if self.caller and (self.caller.stopping.is_set or self.caller.run.stopping.is_set):
+            self.stop(RunCancelled("Stopped with its parent run."))
+        self._task = asyncio.get_running_loop().create_task(self._live(work), context=context)
+
+    def begin(self) -> None:
+        """Leave the queue and start the clock."""
+        if self.stopping.is_set:
+            raise Stopped
+        self.account.check_depth()
+        self._signal(Signal.START)
+        limit = self.account.limits.seconds
+        if limit is not None and self._stopwatch.seconds >= limit:
+            self._out_of_time()
+            raise Stopped
+        self._stopwatch.set_running(True)
+
+    async def _live(self, work: Callable[["Execution"], Awaitable[Any]]) -> None:
+        try:
+            self.output = await work(self)
+        except Stopped:
+            pass
+        except (QuotaExceeded, RunCancelled) as error:
+            self.stop(error)
+        except AgentError as error:
+            self.fail(error)
+        except BaseException as error:
+            unexpected = AgentError(f"{summary(error)} (run.error.__cause__ has the traceback)")
+            unexpected.__cause__ = error
+            self.fail(unexpected)
+        self._joining = True
+        while self.children:
+            self.refresh()
+            await next(iter(self.children)).until_ended()
+        if self.record.state is not State.CANCELLING:
+            self.refresh()
+            self._end(Signal.FAIL if self.error else Signal.SUCCEED)
+        elif isinstance(self.error, QuotaExceeded):
+            self._end(Signal.DRAINED_AT_LIMIT)
+        else:
+            self._end(Signal.DRAINED)
+
+    # Events
+
+    def emit(self, event: Event) -> None:
+        if self.record.state.final:
+            return  # abandoned work may still report
+        self._seq += 1
+        events.stamp(event, self.id, self._seq, self.clock.now())
+        self.record.apply(event)
+        self._publish(event)
+
+    def _publish(self, event: Event) -> None:
+        run: Execution | None = self
+        while run:
+            run.bus.publish(event)
+            run = run.parent
+        BUS.publish(event)
+
+    def add(self, item: Item) -> None:
+        self.emit(events.ItemAdded(item=item))
+
+    def update(self, item: Item) -> None:
+        self.emit(events.ItemUpdated(item=item))
+
+    def note(self, text: str) -> None:
+        if text not in self.record.notes:
+            self.emit(events.NoteAdded(text=text))
+
+    def report_usage(self) -> None:
+        if self.record.usage != self.account.spent:
+            self.emit(events.UsageChanged(usage=self.account.spent))
+        if self.parent:
+            self.parent.report_usage()
+
+    def close_call(self, call: ToolCall, outcome: Outcome) -> tuple[ToolCall, ToolCallResult]:
+        """Give a call its one result."""
+        call = replace(call, status=outcome.status)
+        result = ToolCallResult(
+            call_id=call.call_id,
+            name=call.name,
+            text=outcome.text,
+            output=outcome.output,
+            error=outcome.error,
+            details=outcome.details,
+            display=outcome.display,
+            attachments=outcome.attachments,
+        )
+        self.update(call)
+        self.add(result)
+        return call, result
+
+    # Waiting
+
+    async def count_down(
+        self, seconds: float, reason: str, call: "CallScope | None" = None
+    ) -> None:
+        call_id = call.call.call_id if call else None
+        countdown = Countdown(self.clock.now() + seconds, reason)
+        try:
+            with (call or self).stopping.interruptible():
+                self.emit(events.CountdownChanged(call_id=call_id, countdown=countdown))
+                self.refresh()
+                await self.clock.sleep(seconds)
+        finally:
+            self.emit(events.CountdownChanged(call_id=call_id, countdown=None))
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Work out again whether any branch can go on, here and above."""
+        branches = [call.waiting_for() for call in self.calls.values()]
+        if None in self.record.countdowns:
+            branches.append("countdown")
+        if self._joining:
+            branches += [child.waiting_for for child in self.children]
+        waiting_for = all_waiting_for(branches)
+        if waiting_for == self.waiting_for or self.record.state.final:
+            return
+        self.waiting_for = waiting_for
+        self._stopwatch.set_running(waiting_for != "person")
+        self._signal(Signal.BLOCK if waiting_for else Signal.UNBLOCK)
+        if self.parent:
+            self.parent.refresh()
+
+    def work_in_callers_slot(self) -> None:
+        self.pool.parent, self.pool.limit = None, 1
+        GATE.admit_waiting()
+
+    def on_end(self, callback: Callable[[], object]) -> None:
+        if self.ended.is_set():
+            callback()
+        else:
+            self._on_end.append(callback)
+
+    async def until_ended(self) -> None:
+        ended = asyncio.Event()
+        self.on_end(ended.set)
+        await ended.wait()
+
+    # Stopping
+
+    def send(self, command: RunCommand) -> None:
+        """Any thread."""
+        loops.post(self._obey, command)
+
+    def _obey(self, command: RunCommand) -> None:
+        if isinstance(command, Stop):
+            self.stop(RunCancelled("Stopped."))
+        elif command.question_id in self.root.questions:
+            _, answered = self.root.questions[command.question_id]
+            if not answered.done():
+                answered.set_result(command)
+
+    def interrupt(self, count: int) -> None:
+        self.stop(RunCancelled("Interrupted."))
+        if count > 1:
+            self.abandon()
+
+    def stop(self, reason: AgentError) -> None:
+        if self.error is None and not self.ended.is_set():
+            self.error = reason
+            self._signal(Signal.STOP)
+            self._halt()
+
+    def fail(self, error: AgentError) -> None:
+        """The state becomes `failed` once the other branches have stopped."""
+        if self.error is None and not self.ended.is_set():
+            self.error = error
+            self._halt()
+
+    def _halt(self) -> None:
+        self.stopping.set()
+        for call in list(self.calls.values()):
+            call.stop()
+        for child in list(self.children):
+            child.stop(RunCancelled("Stopped with its parent run."))
+        self._grace = asyncio.get_running_loop().call_later(GRACE_SECONDS, self.abandon)
+
+    def _out_of_time(self) -> None:
+        self.stop(exceeded("seconds", f"The limit of {self.account.limits.seconds:g} s is used."))
+
+    def abandon(self) -> None:
+        """Stop waiting for work that will not stop."""
+        if self.error is None or self.ended.is_set():
+            return
+        stuck = ", ".join(f"`{name}`" for name in sorted(set(self._running_tools())))
+        for child in list(self.children):
+            child.abandon()
+        if stuck:
+            warning = (
+                f"{stuck} did not stop and may still be running. Restart the kernel to end it."
+            )
+            self.error.args = (f"{self.error} {warning}",)
+        for call in self.calls.values():
+            call.give_up(call.job)
+        self._end(Signal.GIVE_UP if self.record.state is State.CANCELLING else Signal.FAIL)
+
+    def _running_tools(self) -> list[str]:
+        own = [call.call.name for call in self.calls.values() if call.executing]
+        return own + [name for child in self.children for name in child._running_tools()]
+
+    def _end(self, signal: Signal) -> None:
+        if self.ended.is_set():
+            return
+        if self.error:
+            self.error.run = self.facade
+            self._close_open_items()
+        self._stopwatch.set_running(False)
+        if self._grace:
+            self._grace.cancel()
+        self.report_usage()
+        self._signal(signal)
+        self.ended.set()
+        if self.caller and self.parent:
+            self.parent.children.discard(self)
+            self.caller.children.discard(self)
+            self.parent.refresh()
+        callbacks, self._on_end = self._on_end, []
+        for callback in callbacks:
+            callback()
+
+    def _close_open_items(self) -> None:
+        """However a run ends, its conversation can go on."""
+        for item in self.record.items:
+            if isinstance(item, AssistantMessage) and item.status == "streaming":
+                self.update(replace(item, status="partial"))
+            elif isinstance(item, ToolCall) and item.call_id not in self.record.results:
+                scope = self.calls.get(item.call_id)
+                self.close_call(item, STILL_RUNNING if scope and scope.executing else NOT_RUN)
+
+    def _signal(self, signal: Signal) -> None:
+        state = advance(self.record.state, signal)
+        if state is not self.record.state:
+            ending = None
+            if error := self.error:
+                ending = Ending(type(error).__name__, str(error), getattr(error, "limit", ""))
+            self.emit(
+                events.StateChanged(state=state, seconds=self._stopwatch.seconds, ending=ending)
+            )
+
+
+def all_waiting_for(branches: list[WaitingFor]) -> WaitingFor:
+    """What several branches wait for, if none of them can go on."""
+    if not branches or None in branches:
+        return None
+    return "person" if "person" in branches else "countdown"

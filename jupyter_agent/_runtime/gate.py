@@ -1,0 +1,78 @@
+"""Admission to work: a slot in every pool above a run, and for a request its reservation too.
+
+Both are granted in one step, so nobody holds one while waiting for the other.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .._core.errors import QuotaExceeded
+from .._core.ledger import Hold
+
+
+@dataclass(eq=False, slots=True)
+class Pool:
+    limit: int | None
+    parent: "Pool | None" = None
+    used: int = 0
+
+
+@dataclass(eq=False, slots=True)
+class Ticket:
+    pool: Pool
+    reserve: Callable[[], Hold | None] | None = None
+    """Given for a model request. It raises if the quota can never allow the request."""
+    hold: Hold | None = None
+    _taken: list[Pool] = field(default_factory=list)
+
+
+class Gate:
+    def __init__(self) -> None:
+        self.requests = Pool(None)
+        """The cap on model requests across the process."""
+        self._waiting: dict[Ticket, asyncio.Future[None]] = {}
+
+    async def enter(self, ticket: Ticket) -> None:
+        """Whether this returns or raises, the caller settles any hold and then calls `leave`."""
+        if not self._admit(ticket):
+            self._waiting[ticket] = admitted = asyncio.get_running_loop().create_future()
+            await admitted
+
+    def leave(self, ticket: Ticket) -> None:
+        self._waiting.pop(ticket, None)
+        if ticket._taken:
+            for pool in ticket._taken:
+                pool.used -= 1
+            ticket._taken = []
+            self.admit_waiting()
+
+    def admit_waiting(self) -> None:
+        for ticket, admitted in list(self._waiting.items()):
+            try:
+                if not admitted.done() and self._admit(ticket):
+                    admitted.set_result(None)
+            except QuotaExceeded as error:
+                admitted.set_exception(error)
+            if admitted.done():
+                del self._waiting[ticket]
+
+    def _admit(self, ticket: Ticket) -> bool:
+        pools = [self.requests] if ticket.reserve else []
+        pool: Pool | None = ticket.pool
+        while pool:
+            pools.append(pool)
+            pool = pool.parent
+        if any(pool.limit is not None and pool.used >= pool.limit for pool in pools):
+            return False
+        if ticket.reserve:
+            ticket.hold = ticket.reserve()
+            if ticket.hold is None:
+                return False
+        for pool in pools:
+            pool.used += 1
+        ticket._taken = pools
+        return True
+
+
+GATE = Gate()

@@ -1,0 +1,241 @@
+"""One call of a user's function on some thread, and the means to stop it from another.
+
+A function is stopped by raising `ToolInterrupted` inside it, which happens only while its job is
+armed, so that the exception never lands in our own code or in an event loop. On the main thread a
+signal carries it, and breaks sleeps and reads too. Elsewhere it waits for the next bytecode.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import signal
+import threading
+import types
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from typing import Any
+
+from . import loops
+from .nesting import loop_set_aside
+
+# Not SIGINT, so that a SIGINT is always a person's.
+_KICK = getattr(signal, "SIGVTALRM", None)
+# A regex holds the GIL, so no thread of ours could send the kick, but it does check for signals.
+# This timer counts CPU time only, so it leaves a tool that sleeps alone.
+_HEARTBEAT_SECONDS = 0.025
+_BLOCKED_SECONDS = 0.01
+
+_local = threading.local()
+
+
+class ToolInterrupted(KeyboardInterrupt):
+    """Passes through `except Exception`, as the interrupt that it stands for does."""
+
+
+class Job:
+    """Made and stopped on the runtime's loop. `done` gets (value, None) or (None, error)."""
+
+    def __init__(self, function: Callable[[], Any], context: contextvars.Context) -> None:
+        self.done: asyncio.Future[tuple[Any, BaseException | None]] = (
+            loops.runtime_loop().create_future()
+        )
+        self.began = False
+        self._function = function
+        self._context = context
+        self._lock = threading.RLock()
+        self._armed_on: int | None = None
+        self._stop_wanted = False
+        self._raised = False
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stop_wanted = True
+            if not self.began:
+                self._finish(None, ToolInterrupted())
+            else:
+                self._stop_running()
+
+    def _stop_running(self) -> None:
+        self._kick()
+
+    def _begin(self) -> bool:
+        with self._lock:
+            self.began = not self._stop_wanted
+        return self.began
+
+    def _finish(self, value: Any, error: BaseException | None) -> None:
+        if not self.done.done():
+            self.done.set_result((value, error))
+
+    def _kick(self) -> None:
+        with self._lock:
+            thread = self._armed_on
+            if thread is None or self._raised:
+                return
+            if _KICK and thread == threading.main_thread().ident and _kick_is_ours():
+                signal.pthread_kill(thread, _KICK)
+            else:
+                import ctypes
+
+                self._raised = True
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(thread), ctypes.py_object(ToolInterrupted)
+                )
+
+    def _armed(self, step: Callable[..., Any], *args: Any) -> Any:
+        outer = getattr(_local, "job", None)
+        try:
+            try:
+                self._arm()
+                return step(*args)
+            finally:
+                self._disarm(outer)
+        except ToolInterrupted:
+            self._disarm(outer)  # it may have landed in the first attempt
+            raise
+
+    def _arm(self) -> None:
+        _local.job = self
+        self._armed_on = threading.get_ident()
+
+    def _disarm(self, outer: "Job | None") -> None:
+        _local.job = outer
+        with self._lock:
+            self._armed_on = None
+
+    def _raise_if_wanted(self) -> None:
+        if self._stop_wanted and not self._raised:
+            self._raised = True
+            raise ToolInterrupted
+
+
+class SyncJob(Job):
+    def run(self) -> None:
+        """Call the function on this thread."""
+        if not self._begin():
+            return
+        try:
+            with loop_set_aside(), _heartbeat():
+                value = self._context.run(self._armed, self._function)
+        except BaseException as error:
+            loops.post(self._finish, None, error)
+        else:
+            loops.post(self._finish, value, None)
+
+    def run_on_worker(self) -> None:
+        threading.Thread(target=self.run, name="jupyter-agent-tool", daemon=True).start()
+
+    def _arm(self) -> None:
+        super()._arm()
+        self._raise_if_wanted()  # a kick that came while unarmed was not sent
+
+
+class AsyncJob(Job):
+    """Stopped by cancellation, or by force if it is blocking its loop."""
+
+    _task: "asyncio.Task[None] | None" = None
+    _cancelled = False
+
+    def run_on(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        loop.call_soon_threadsafe(self._create_task)
+
+    def _create_task(self) -> None:
+        self._task = self._loop.create_task(self._run(), context=self._context)
+
+    async def _run(self) -> None:
+        if not self._begin():
+            return
+        _claim_kick()
+        try:
+            value = await self._stepwise(self._function())
+        except BaseException as error:  # a KeyboardInterrupt that left the task would end its loop
+            loops.post(self._finish, None, error)
+        else:
+            loops.post(self._finish, value, None)
+
+    @types.coroutine
+    def _stepwise(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
+        """`await`, armed only while the tool's own code has the thread."""
+        steps = awaitable.__await__()
+        step: Callable[[Any], Any] = steps.send
+        sent: Any = None
+        while True:
+            try:
+                waited_for = self._armed(step, sent)
+            except StopIteration as stop:
+                return stop.value
+            try:
+                step, sent = steps.send, (yield waited_for)
+            except BaseException as error:
+                step, sent = steps.throw, error
+
+    def _stop_running(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the caller's loop has closed
+            self._loop.call_soon_threadsafe(self._cancel)
+        loops.runtime_loop().call_later(_BLOCKED_SECONDS, self._kick_if_blocked)
+
+    def _cancel(self) -> None:
+        self._cancelled = True
+        if self._task:
+            self._task.cancel()
+
+    def _kick_if_blocked(self) -> None:
+        if not self._cancelled:
+            self._kick()
+
+    def _raise_if_wanted(self) -> None:
+        if not self._cancelled:
+            super()._raise_if_wanted()
+
+
+def interrupt_current() -> None:
+    """For the SIGINT handler: stop the sync tool that has the main thread, if one does."""
+    job = getattr(_local, "job", None)
+    if isinstance(job, SyncJob):
+        job._raised = True
+        raise ToolInterrupted
+
+
+@contextlib.contextmanager
+def unarmed() -> Iterator[None]:
+    """Shield our own code where a tool calls back into it, as when it waits for a run."""
+    job: Job | None = getattr(_local, "job", None)
+    if job is None:
+        yield
+        return
+    job._disarm(None)
+    try:
+        yield
+    finally:
+        job._arm()
+
+
+def _on_kick(number: int, frame: object) -> None:
+    job = getattr(_local, "job", None)
+    if job:
+        job._raise_if_wanted()
+
+
+def _kick_is_ours() -> bool:
+    return _KICK is not None and signal.getsignal(_KICK) is _on_kick
+
+
+def _claim_kick() -> bool:
+    """The handler stays for good, since by default a late kick would end the process."""
+    if _KICK is None or threading.current_thread() is not threading.main_thread():
+        return False
+    if signal.getsignal(_KICK) is signal.SIG_DFL:
+        signal.signal(_KICK, _on_kick)
+    return _kick_is_ours()
+
+
+@contextlib.contextmanager
+def _heartbeat() -> Iterator[None]:
+    if not _claim_kick():
+        yield
+        return
+    before = signal.setitimer(signal.ITIMER_VIRTUAL, _HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, *before)

@@ -1,0 +1,72 @@
+"""Typed answers."""
+
+import json
+import re
+from typing import Any
+
+from .._core.errors import ConfigError
+from .schemas import explain, tidy_schema
+
+REPAIRS = 2
+
+_FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL)
+
+
+class InvalidAnswer(Exception):
+    pass
+
+
+class OutputType:
+    def __init__(self, kind: Any) -> None:
+        import pydantic
+
+        try:
+            self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
+            schema = tidy_schema(kind)
+        except (pydantic.PydanticUserError, TypeError, NameError) as error:
+            raise ConfigError(
+                f"output={kind!r} has no JSON form. Give a pydantic model, a dataclass, "
+                "or a type such as int, list[str] or Literal['yes', 'no']."
+            ) from error
+        # Providers want an object with named fields at the root.
+        self._wrapped = "properties" not in schema
+        if self._wrapped:
+            definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
+            fields = {"properties": {"value": schema}, "required": ["value"]}
+            schema = {"type": "object", **fields, **definitions}
+        self.schema = schema
+        self.instructions = (
+            "Give your final answer as one JSON object, and nothing else, that matches this "
+            f"schema:\n{json.dumps(schema, ensure_ascii=False)}"
+        )
+
+    def parse(self, text: str) -> Any:
+        import pydantic
+
+        text = _json_part(text)
+        if self._wrapped:
+            text = _unwrapped(text)
+        try:
+            return self._adapter.validate_json(text)
+        except pydantic.ValidationError as error:
+            raise InvalidAnswer(explain(error)) from None
+
+
+def _json_part(text: str) -> str:
+    """Models put a fence or a sentence around JSON, which is not worth a paid repair."""
+    text = text.strip()
+    if text.startswith(("{", "[", '"')):
+        return text
+    if fenced := _FENCED.search(text):
+        return fenced[1]
+    return text[text.index("{") : text.rindex("}") + 1] if "{" in text and "}" in text else text
+
+
+def _unwrapped(text: str) -> str:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return (
+        json.dumps(value["value"]) if isinstance(value, dict) and set(value) == {"value"} else text
+    )

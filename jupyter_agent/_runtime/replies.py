@@ -1,0 +1,131 @@
+"""One reply, as it streams into a run's items."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from .._core import events
+from .._core.items import AssistantMessage, Item, ToolCall
+from .._core.model import CallChunk, ModelCall, ModelReply
+from .._core.text import clip
+from .execution import Execution
+
+_CUT = "The call was cut off by the output limit, and was not run. Make it shorter."
+
+
+@dataclass(slots=True)
+class Reply:
+    finish: str
+    clipped_by: str
+    """The limit that lowered the request's output cap, if one did."""
+    said: AssistantMessage | None = None
+    calls: list[ToolCall] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why a call cannot be run, by call id."""
+
+    @property
+    def items(self) -> list[Item]:
+        return [*([self.said] if self.said else []), *self.calls]
+
+
+class ReplyBuilder:
+    def __init__(self, run: Execution) -> None:
+        self._run = run
+        self._said: AssistantMessage | None = None
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._arguments: list[str] = []
+        self._previews: dict[int, ToolCall] = {}
+
+    def bytes_received(self) -> int:
+        names = [call.name for call in self._previews.values()]
+        text = "".join([*self._text, *self._reasoning, *self._arguments, *names])
+        return len(text.encode(errors="replace"))
+
+    def add_text(self, kind: Literal["text", "reasoning"], text: str) -> None:
+        if not text:
+            return
+        if self._said is None:
+            self._said = AssistantMessage(status="streaming")
+            self._run.add(self._said)
+        (self._text if kind == "text" else self._reasoning).append(text)
+        self._run.emit(events.TextStreamed(item_id=self._said.id, field=kind, text=text))
+
+    def add_call(self, chunk: CallChunk) -> None:
+        call = self._previews.get(chunk.index)
+        if call is None:
+            call = self._previews[chunk.index] = ToolCall(name=chunk.name, raw_arguments="")
+            self._run.add(call)
+        elif chunk.name and chunk.name != call.name:
+            so_far = self._run.record.item(call.id)
+            assert isinstance(so_far, ToolCall)
+            self._previews[chunk.index] = replace(so_far, name=chunk.name)
+            self._run.update(self._previews[chunk.index])
+        if chunk.arguments:
+            self._arguments.append(chunk.arguments)
+            self._run.emit(
+                events.TextStreamed(item_id=call.id, field="raw_arguments", text=chunk.arguments)
+            )
+
+    def discard(self) -> None:
+        """The reply will be asked for again, and must not appear twice."""
+        for item in [self._said, *self._previews.values()]:
+            if item:
+                self._run.emit(events.ItemDiscarded(item_id=item.id))
+
+    def finish(self, ending: ModelReply, clipped_by: str) -> Reply:
+        reply = Reply(ending.finish, clipped_by)
+        text = "".join(self._text) if ending.text is None else ending.text
+        reasoning = "".join(self._reasoning) if ending.reasoning is None else ending.reasoning
+        if self._said or text or reasoning or ending.opaque:
+            reply.said = replace(
+                self._said or AssistantMessage(),
+                text=text,
+                reasoning=reasoning,
+                opaque=ending.opaque,
+                status="complete" if ending.finish == "stop" else "cut",
+            )
+            (self._run.update if self._said else self._run.add)(reply.said)
+        for index, made in enumerate(ending.calls):
+            preview = self._previews.pop(index, None)
+            arguments, problem = _read_arguments(made, ending.finish)
+            call = replace(
+                preview or ToolCall(name=""),
+                name=made.name or "unnamed",
+                arguments=arguments,
+                raw_arguments=clip(str(made.arguments), 20_000) if problem else None,
+                opaque=made.opaque,
+            )
+            (self._run.update if preview else self._run.add)(call)
+            reply.calls.append(call)
+            if problem:
+                reply.problems[call.call_id] = problem
+        for unconfirmed in self._previews.values():
+            self._run.emit(events.ItemDiscarded(item_id=unconfirmed.id))
+        return reply
+
+
+def _read_arguments(call: ModelCall, finish: str) -> tuple[Mapping[str, Any], str]:
+    """The arguments, or none and the reason."""
+    if call.cut:
+        return {}, _CUT
+    arguments = call.arguments
+    if isinstance(arguments, str):
+        try:
+            # Not strict: models write code with real line breaks inside a JSON string.
+            text = arguments.strip() or ("null" if finish == "stop" else "")
+            arguments = json.loads(text, strict=False, parse_constant=_refuse_constant)
+        except (ValueError, RecursionError) as error:
+            malformed = f"The arguments are not valid JSON ({error}). Call the tool again."
+            return {}, malformed if finish == "stop" else _CUT
+    if arguments is None:
+        return {}, ""
+    if not isinstance(arguments, Mapping):
+        return {}, "The arguments must be a JSON object of names and values. Call the tool again."
+    return arguments, ""
+
+
+def _refuse_constant(name: str) -> None:
+    # Sent back in the history, it would make every later request invalid.
+    raise ValueError(f"{name} is not a JSON value")

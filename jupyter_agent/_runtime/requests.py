@@ -1,0 +1,220 @@
+"""One step: reserve, ask the model, settle, and try again if that is worth it."""
+
+import json
+import random
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._core.errors import AgentError, ConfigError, ModelError, NetworkError, RateLimited
+from .._core.ledger import Hold
+from .._core.model import CallChunk, Model, ModelReply, ModelRequest, Pricing, ReasoningChunk
+from .._core.usage import FREE, Price, Usage, cost, worst_cost
+from .execution import Execution
+from .gate import GATE, Ticket
+from .replies import Reply, ReplyBuilder
+from .tracebacks import summary
+
+RETRIES = 2
+RATE_LIMIT_RETRIES = 4
+LONGEST_WAIT_SECONDS = 120
+
+# What a provider adds around the messages, and its own words on how to call tools.
+_TEMPLATE_TOKENS = 64
+_TOOL_TEMPLATE_TOKENS = 512
+
+_quiet_until: dict[str, float] = {}
+"""By endpoint: after a 429, every run leaves it alone for as long as it asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counted:
+    """What the provider counted for the start of a conversation."""
+
+    preamble: int
+    """A hash of the model, instructions and tools, without which the count means nothing."""
+    tokens: int
+    most_tokens: int
+    """Our own upper bound for the same input."""
+
+
+def backoff(attempt: int, error: BaseException) -> float | None:
+    """How long to wait before the next attempt, or None if the wait that is asked is too long."""
+    asked: float | None = getattr(error, "retry_after", None)
+    if asked is None:
+        return min(8.0, 0.5 * 2.0**attempt) * _jitter.uniform(0.75, 1.25)
+    return max(0.0, asked) if asked <= LONGEST_WAIT_SECONDS else None
+
+
+_jitter = random.Random()  # the shared generator is the user's, and may be seeded
+
+
+class Requester:
+    def __init__(
+        self, run: Execution, model: Model, pricing: Pricing, counted: Counted | None
+    ) -> None:
+        if pricing is None:
+            if run.account.needs_price:
+                raise ConfigError(
+                    f"The price of {model.name} is not known, so a dollar limit cannot hold. Give "
+                    "Agent(price=Price(input, output)) in USD per million tokens, or limit tokens."
+                )
+            run.note(f"The price of {model.name} is not known, so the token limit is the cap.")
+        self.counted = counted
+        self._run = run
+        self._model = model
+        self._pricing = pricing
+        self._endpoint: str = getattr(model, "endpoint", None) or f"object {id(model)}"
+        self._preambles: dict[tuple[int, ...], tuple[int, int, Any]] = {}
+
+    async def ask(self, request: ModelRequest, *, continues: bool = True) -> Reply:
+        """`continues`: the messages begin with those of the last request that was counted."""
+        run = self._run
+        attempt = 0
+        while True:
+            while (wait := _quiet_until.get(self._endpoint, 0) - run.clock.monotonic()) > 0:
+                await run.count_down(wait, f"{self._model.name} is rate-limited")
+            _quiet_until.pop(self._endpoint, None)
+            builder = ReplyBuilder(run)
+            try:
+                return await self._attempt(request, builder, continues)
+            except ModelError as error:
+                limited = isinstance(error, RateLimited)
+                delay = backoff(attempt, error)
+                attempt += 1
+                if limited and delay is not None:
+                    until = run.clock.monotonic() + delay
+                    _quiet_until[self._endpoint] = max(until, _quiet_until.get(self._endpoint, 0))
+                if not error.retryable or delay is None:
+                    raise
+                if attempt > (RATE_LIMIT_RETRIES if limited else RETRIES):
+                    raise
+                builder.discard()
+                if not limited:
+                    await run.count_down(delay, str(error))
+
+    async def _attempt(
+        self, request: ModelRequest, builder: ReplyBuilder, continues: bool
+    ) -> Reply:
+        run = self._run
+        preamble, most_tokens = self._measure(request)
+        input_tokens = most_tokens
+        known = self.counted if continues else None
+        if known and known.preamble == preamble and known.most_tokens <= most_tokens:
+            input_tokens = known.tokens + most_tokens - known.most_tokens
+        price = self._price(input_tokens)
+        wanted = request.max_tokens
+        ticket = Ticket(run.pool, lambda: run.account.reserve(input_tokens, wanted, price))
+        used = Usage(requests=-1)  # a reservation that was never sent is no request
+        ending: ModelReply | None = None
+        try:
+            with run.stopping.interruptible():
+                await GATE.enter(ticket)
+                assert ticket.hold is not None
+                hold = ticket.hold
+                run.report_usage()
+                if hold.output_tokens < wanted:
+                    request = replace(request, max_tokens=hold.output_tokens)
+                refused = False
+                try:
+                    ending = await self._stream(request, builder)
+                except ModelError as error:
+                    refused = error.refused
+                    raise
+                finally:
+                    used = Usage() if refused else self._usage(ending, hold, builder)
+        finally:
+            if ticket.hold:
+                run.account.settle(ticket.hold, used)
+                run.report_usage()
+            GATE.leave(ticket)
+        assert ending is not None
+        if continues and ending.input_tokens:
+            self.counted = Counted(preamble, ending.input_tokens, most_tokens)
+        reply = builder.finish(ending, hold.clipped_by)
+        self._stop_if_overdrawn()
+        return reply
+
+    async def _stream(self, request: ModelRequest, builder: ReplyBuilder) -> ModelReply:
+        ending: ModelReply | None = None
+        name = self._model.name
+        stream = None
+        try:
+            stream = self._model.stream(request)
+            async for chunk in stream:
+                if isinstance(chunk, str):
+                    builder.add_text("text", chunk)
+                elif isinstance(chunk, CallChunk):
+                    builder.add_call(chunk)
+                elif isinstance(chunk, ReasoningChunk):
+                    builder.add_text("reasoning", chunk.text)
+                elif isinstance(chunk, ModelReply):
+                    ending = chunk
+                else:
+                    raise ConfigError(
+                        f"{name} yielded {type(chunk).__name__}. A model yields text, "
+                        "and then one ModelReply."
+                    )
+        except AgentError:
+            raise
+        except Exception as error:
+            raise ModelError(f"{name} failed with {summary(error)}") from error
+        finally:
+            if close := getattr(stream, "aclose", None):
+                await close()
+        if ending is None:
+            raise NetworkError(f"The reply from {name} broke off before its end. Try again.")
+        return ending
+
+    def _measure(self, request: ModelRequest) -> tuple[int, int]:
+        """The preamble's hash, and the most tokens that the request could hold."""
+        parts = (request.instructions, request.tools, request.output_schema)
+        key = tuple(map(id, parts))
+        if key not in self._preambles:
+            tools = [[tool.name, tool.description, tool.parameters] for tool in request.tools]
+            text = request.instructions
+            if tools or request.output_schema:
+                text += json.dumps([tools, request.output_schema], ensure_ascii=False, default=str)
+            template = _TOOL_TEMPLATE_TOKENS if tools else _TEMPLATE_TOKENS
+            size = len(text.encode(errors="replace")) + template
+            # The parts are kept, so that their ids stay theirs.
+            self._preambles = {key: (hash((self._model.name, text)), size, parts)}
+        preamble, size, _ = self._preambles[key]
+        return preamble, size + sum(message._most_tokens for message in request.messages)
+
+    def _price(self, input_tokens: int) -> Price:
+        return self._pricing(input_tokens) if callable(self._pricing) else self._pricing or FREE
+
+    def _usage(self, ending: ModelReply | None, hold: Hold, builder: ReplyBuilder) -> Usage:
+        """What the server reported. An estimate errs high, or the cap would not hold."""
+        ending = ending or ModelReply()
+        input_tokens, output_tokens = ending.input_tokens, ending.output_tokens
+        estimated = input_tokens is None or output_tokens is None
+        if input_tokens is None:
+            input_tokens = hold.input_tokens
+        if output_tokens is None:
+            calls = sum(len(call.name) + len(str(call.arguments)) for call in ending.calls)
+            output_tokens = min(hold.output_tokens, max(1, builder.bytes_received(), calls))
+        read, written = ending.cache_read_tokens, ending.cache_write_tokens
+        price = self._price(input_tokens)
+        if ending.usd is not None:
+            usd = ending.usd
+        elif estimated:
+            usd = worst_cost(price, input_tokens, output_tokens)
+        else:
+            usd = cost(price, input_tokens, output_tokens, read, written)
+        return Usage(
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+            usd=usd,
+            estimated=estimated,
+            unpriced=self._pricing is None and ending.usd is None,
+        )
+
+    def _stop_if_overdrawn(self) -> None:
+        run: Execution | None = self._run
+        while run:
+            if error := run.account.overdrawn():
+                run.stop(error)
+            run = run.parent
