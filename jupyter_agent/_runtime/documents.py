@@ -11,7 +11,7 @@ from .._core.text import one_line
 
 MAX_BYTES = 20_000_000
 MAX_PDF_PAGES = 1000
-MAX_WORD_XML_BYTES = 50_000_000
+MAX_UNPACKED_BYTES = 50_000_000
 
 _SAVE_AS = {
     **dict.fromkeys([".doc", ".odt", ".pages", ".rtf"], ".docx or PDF"),
@@ -109,10 +109,10 @@ def _word(path: Path) -> str:
 
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > MAX_WORD_XML_BYTES:
+    if unpacked > MAX_UNPACKED_BYTES:
         raise UnreadableDocument(
             f"{path.name} unpacks to {unpacked:,} bytes, and the limit is "
-            f"{MAX_WORD_XML_BYTES:,}. Split it."
+            f"{MAX_UNPACKED_BYTES:,}. Split it."
         )
     document = docx.Document(str(path))
     parts = [_word_text(document.element.body)]

@@ -1,5 +1,6 @@
 """Ready-made tools for an agent's `tools=`."""
 
+from ._files.toolset import files
 from ._python.tool import python
 
-__all__ = ["python"]
+__all__ = ["files", "python"]

@@ -1,0 +1,1 @@
+"""The `files` tools: list, search, read and write documents under one folder."""

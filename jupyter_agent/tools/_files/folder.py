@@ -1,0 +1,73 @@
+"""Decides which paths the model may reach."""
+
+import fnmatch
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from ..._core.text import one_line
+from ..._core.tool import ToolError
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$"))  # the second is Word's lock on an open document
+
+
+def matches(relative: PurePath, patterns: Sequence[str]) -> bool:
+    """A pattern with a slash is for the whole path, and any other for the name. Case is ignored."""
+    path, name = relative.as_posix().lower(), relative.name.lower()
+    for pattern in map(str.lower, patterns):
+        # "**/" also stands for no folder at all.
+        for form in {pattern, pattern.replace("**/", "")}:
+            if fnmatch.fnmatchcase(path if "/" in form else name, form):
+                return True
+    return False
+
+
+def printable(text: str) -> str:
+    """A name that is not valid Unicode could not be sent to a model."""
+    return text.encode(errors="replace").decode()
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    """Absolute, with no links in it."""
+    depth: int | None
+    patterns: tuple[str, ...]
+
+    def locate(self, path: str, *, folder: bool = False) -> Path:
+        """Where `path` really is, whether or not it exists. Raises `ToolError` if out of bounds."""
+        try:
+            given = self.root / path
+            real = Path(os.path.realpath(given))
+        except ValueError as error:  # a null character, or half a surrogate pair
+            raise ToolError(f"{one_line(path)!r} is not a valid path.") from error
+        if ".." in PurePath(path).parts:
+            problem = "has '..' in it. Give a path inside the folder"
+        else:
+            # Both count: a link must not give a second name to what is refused, or hide behind one.
+            spelled = given if given.is_relative_to(self.root) else real
+            problem = self._problem(spelled, folder) or self._problem(real, folder)
+        if problem:
+            raise ToolError(f"{one_line(path)!r} {problem}.")
+        return real
+
+    def relative(self, path: Path) -> str:
+        return printable(path.relative_to(self.root).as_posix())
+
+    def may_enter(self, relative: PurePath) -> bool:
+        return self.depth is None or len(relative.parts) < self.depth
+
+    def _problem(self, path: Path, folder: bool) -> str:
+        if not path.is_relative_to(self.root):
+            return "leads outside the folder. Give a path as list_files shows it"
+        relative = path.relative_to(self.root)
+        if any(map(is_hidden, relative.parts)):
+            return "is hidden, and hidden files are not shared"
+        if not self.may_enter(relative if folder else relative.parent):
+            return f"is too deep: the user shared this folder with depth={self.depth}"
+        if not folder and not matches(relative, self.patterns):
+            return f"is not shared: the user allowed only {', '.join(self.patterns)}"
+        return ""

@@ -1,0 +1,181 @@
+"""The tool that writes a text file: all of it or none, and only as the diff showed."""
+
+import codecs
+import difflib
+import os
+import shutil
+import stat
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..._core.text import new_id
+from ..._core.tool import Displayed, ToolError, ToolResult
+from .folder import Folder
+
+MAX_FILE_BYTES = 1_000_000
+MAX_RUN_BYTES = 10_000_000
+
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx"}
+_MOST_LINE_PAIRS = 25_000_000  # difflib's time grows with their number
+
+_writing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Change:
+    target: Path
+    name: str
+    old: bytes | None
+    new: bytes
+
+
+class Writer:
+    """Serves one run, and counts its bytes."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._written = 0
+        self._previewed: dict[tuple[str, str], int] = {}
+
+    def write_file(self, path: str, content: str) -> ToolResult:
+        """Create a text file in the user's folder, or replace all of an existing one.
+
+        Args:
+            path: Relative to the folder.
+            content: The whole text of the file.
+        """
+        with _writing:
+            previewed = self._previewed.pop((path, content), None)
+            change = self._plan(path, content)
+            if previewed not in (None, hash((change.target, change.old))):
+                raise ToolError(
+                    f"{change.name!r} changed while the write awaited approval, so nothing was "
+                    "written. Read it again."
+                )
+            try:
+                _replace(change.target, change.new)
+            except OSError as error:
+                raise ToolError(
+                    f"{change.name!r} cannot be written: {error.strerror}. It is as it was."
+                ) from error
+            self._written += len(change.new)
+        verb = "Created" if change.old is None else "Replaced"
+        return ToolResult(
+            model=f"{verb} {change.name} ({len(change.new):,} B).", display=_diff(change)
+        )
+
+    def preview(self, arguments: dict[str, Any]) -> Displayed:
+        """Raises `ToolError` for a write that would be refused."""
+        path, content = arguments["path"], arguments["content"]
+        change = self._plan(path, content)
+        self._previewed[path, content] = hash((change.target, change.old))
+        return _diff(change)
+
+    def _plan(self, path: str, content: str) -> _Change:
+        target = self._folder.locate(path)
+        name = self._folder.relative(target)
+        if target.suffix.lower() in _NOT_TEXT:
+            raise ToolError(
+                f"Only text can be written. Name a .md, .txt or .csv file, not {name!r}."
+            )
+        old = _present_content(target, name)
+        try:
+            new = _in_the_style_of(old or b"", content)
+        except UnicodeEncodeError as error:
+            raise ToolError(f"The content is not valid Unicode: {error.reason}.") from error
+        if len(new) > MAX_FILE_BYTES:
+            raise ToolError(
+                f"The content has {len(new):,} bytes, and the limit for one file is "
+                f"{MAX_FILE_BYTES:,}. Split it."
+            )
+        if len(new) > MAX_RUN_BYTES - self._written:
+            raise ToolError(
+                f"This run has written {self._written:,} bytes, and {len(new):,} more would pass "
+                f"its limit of {MAX_RUN_BYTES:,}. Write the rest in a new run."
+            )
+        return _Change(target, name, old, new)
+
+
+def _present_content(target: Path, name: str) -> bytes | None:
+    """Only a file whose loss the diff can show in full may be replaced."""
+    try:
+        status = target.stat()
+        if not stat.S_ISREG(status.st_mode):
+            problem = "is not a regular file"
+        elif not status.st_mode & 0o222 or not os.access(target, os.W_OK):
+            problem = "is read-only"  # a rename over it would succeed all the same
+        elif status.st_size > MAX_FILE_BYTES:
+            problem = f"has more than {MAX_FILE_BYTES:,} bytes, the limit for a file to replace"
+        elif "\0" in (content := target.read_bytes()).decode():
+            problem = "is not UTF-8 text"
+        else:
+            return content
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        problem = "is not UTF-8 text"
+    except OSError as error:
+        problem = f"cannot be written: {error.strerror}"
+    raise ToolError(f"{name!r} {problem}. Write to another name.")
+
+
+def _in_the_style_of(old: bytes, content: str) -> bytes:
+    """Reading hides a byte-order mark and Windows line ends, so writing must put them back."""
+    new = content.encode()
+    if old.count(b"\r\n") * 2 > old.count(b"\n"):
+        new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    if old.startswith(codecs.BOM_UTF8):
+        new = codecs.BOM_UTF8 + new.removeprefix(codecs.BOM_UTF8)
+    return new
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{new_id()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)  # first, so that a private file is never exposed
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _diff(change: _Change) -> Displayed:
+    old, new = _lines(change.old or b""), _lines(change.new)
+    source = "/dev/null" if change.old is None else f"a/{change.name}"
+    text = f"--- {source}\n+++ b/{change.name}\n"
+    if old == new:
+        text += "(an empty file)\n" if change.old is None else "(no line changes)\n"
+    text += "".join(_hunks(old, new))
+    return Displayed({"text/x-diff": text, "text/plain": text})
+
+
+def _hunks(old: list[str], new: list[str]) -> list[str]:
+    if len(old) * len(new) <= _MOST_LINE_PAIRS:
+        return list(difflib.unified_diff(old, new))[2:]
+    if old == new:
+        return []
+    # One hunk, from the first line that differs to the last.
+    start = _alike(old, new)
+    same = _alike(old[start:][::-1], new[start:][::-1])
+    removed, added = old[start : len(old) - same], new[start : len(new) - same]
+    head = f"@@ -{start + bool(removed)},{len(removed)} +{start + bool(added)},{len(added)} @@\n"
+    return [head, *(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
+
+
+def _alike(old: list[str], new: list[str]) -> int:
+    """How many lines are the same at the start."""
+    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _lines(data: bytes) -> list[str]:
+    *whole, rest = data.decode("utf-8-sig").replace("\r\n", "\n").split("\n")
+    unended = [f"{rest}\n\\ No newline at end of file\n"] if rest else []
+    return [f"{line}\n" for line in whole] + unended
