@@ -1,0 +1,239 @@
+"""From what went wrong on the wire to the error that says what to do about it."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from .._core.errors import (
+    AuthenticationError,
+    ContextOverflow,
+    CreditExhausted,
+    ModelError,
+    NetworkError,
+    RateLimited,
+)
+from .._core.text import one_line
+from .connections import Route, TransportFailure
+from .target import Target
+
+
+class ImagesRefused(ModelError):
+    """The model reads text only."""
+
+
+def _any_of(*patterns: str) -> str:
+    return "(?i)" + "|".join(patterns)
+
+
+_NO_CREDIT = _any_of(
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_(exceeded|reached)",
+    "usage_limit_exceeded",
+    "credit balance is too low",
+    "billing_error",
+)
+_BAD_KEY = _any_of("invalid_api_key", "authentication_error", "api.key.(not valid|invalid)")
+_OVERFLOW = _any_of(
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "prompt (is )?too long",
+    "exceed context limit",
+    "maximum context length",
+    "exceeds the maximum number of tokens allowed",
+    "reduce the length",
+    "(greater than|longer than|exceeds) the (available )?context (length|size|window)",
+    "request_too_large",
+)
+_TOO_FAST = _any_of("rate_limit", "too_many_requests")
+_NO_IMAGES = _any_of(
+    r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
+    r"image\w* (inputs? )?(is|are) (not|only) supported",
+    "not a multimodal model",
+    "required for image input",
+    "unknown variant .image_url",
+    r"content.? must be a string",
+)
+_BAD_GENERATION = _any_of("tool_use_failed", "json_validate_failed", "malformed_function_call")
+# llama.cpp answers 500 to requests that can never work.
+_PERMANENT = _any_of("--jinja", "jinja exception", "failed to parse (tool call|messages|tools)")
+_INVALID = _any_of("invalid_request", "invalid_prompt", "not_found_error", "permission_error")
+
+
+def reported(
+    target: Target,
+    body: Any,
+    *,
+    status: int | None = None,
+    headers: Mapping[str, str] | None = None,
+    sent: Iterable[str] = (),
+) -> ModelError:
+    """The error for a response with a failing `status`, or for an error inside a stream.
+
+    `sent` holds the values of the user's own headers, which the server may echo.
+    """
+    headers = headers or {}
+    said = one_line(target.redact(_message(body), sent)).rstrip(".")
+    labels = [f"HTTP {status}"] if status else []
+    detail = ": ".join(filter(None, [*labels, said])) or "no reason given"
+    error = _classify(target, status or _inner_status(body), _signature(body), detail)
+    # A 500, or a gateway's 502 or 504, may come after the model has done the work.
+    if status and (status < 500 or status in (503, 529)) and status != 408:
+        error.refused = not re.search(_BAD_GENERATION, _signature(body))
+    if status and isinstance(error, ImagesRefused):
+        error.refused = True  # llama.cpp and Ollama say so with a 500
+    if not isinstance(error, AuthenticationError | CreditExhausted | ContextOverflow):
+        verdict = headers.get("x-should-retry", "")
+        error.retryable = {"true": True, "false": False}.get(verdict, error.retryable)
+        error.retry_after = _retry_after(headers, body)
+    return error
+
+
+def _classify(target: Target, status: int | None, text: str, detail: str) -> ModelError:
+    name = target.name
+    if status == 402 or re.search(_NO_CREDIT, text):
+        return CreditExhausted(
+            f"The account for {name} has no credit left ({detail}). "
+            "Add credit or choose another model."
+        )
+    if status == 407:
+        return ModelError(f"The proxy wants a login ({detail}). Put it in HTTP_PROXY.")
+    if status in (401, 403) or re.search(_BAD_KEY, text):
+        problem = "was refused access with this key" if target.key_source else "needs a key"
+        return AuthenticationError(f"{name} {problem} ({detail}). {target.key_advice}.")
+    if status == 413 or (status != 429 and re.search(_OVERFLOW, text)):
+        wider = ', or raise settings={"num_ctx": ...}' if target.preset.protocol == "ollama" else ""
+        return ContextOverflow(
+            f"The conversation is too long for {name} ({detail}). "
+            f"Compact it, send less or start a new chat{wider}."
+        )
+    if status == 429 or re.search(_TOO_FAST, text):
+        return RateLimited(
+            f"{name} is rate-limited ({detail}). Wait, or lower Quota(concurrency=...)."
+        )
+    if re.search(_NO_IMAGES, text):
+        return ImagesRefused(f"{name} cannot see images ({detail}). Choose a model with vision.")
+    if re.search(_BAD_GENERATION, text):
+        return ModelError(
+            f"{name} wrote a reply that its server rejected ({detail}). "
+            "Try again or choose a stronger model.",
+            retryable=True,
+        )
+    if status == 404 and target.preset.protocol == "ollama":
+        return ModelError(f"Ollama lacks the model ({detail}). Run: ollama pull {target.model}")
+    if status and (status in (404, 405) or 300 <= status < 400):
+        return ModelError(
+            f"{target.address} does not serve {name} ({detail}). "
+            "Check the model's name and base_url."
+        )
+    passing = status >= 500 or status in (408, 409) if status else not re.search(_INVALID, text)
+    if passing and status != 501 and not re.search(_PERMANENT, text):
+        return NetworkError(f"The server of {name} failed ({detail}). Try again later.")
+    return ModelError(
+        f"{name} rejected the request ({detail}). Check the agent's model, settings and tools."
+    )
+
+
+def _error_object(body: Any) -> Any:
+    if isinstance(body, list) and body:  # Gemini
+        body = body[0]
+    return body.get("error") or body if isinstance(body, dict) else body
+
+
+def _message(body: Any) -> str:
+    error = _error_object(body)
+    if not isinstance(error, dict):
+        text = str(error or "")
+        title = re.search(r"(?is)<title>(.*?)</title>", text)
+        return title[1] if title else text
+    message = error.get("message") or error.get("detail") or error
+    text = message if isinstance(message, str) else json.dumps(message)
+    metadata = error.get("metadata")  # OpenRouter keeps the upstream provider's words here
+    return (
+        f"{text}: {metadata['raw']}" if isinstance(metadata, dict) and "raw" in metadata else text
+    )
+
+
+def _signature(body: Any) -> str:
+    """The error's codes and words, without the fields that quote the conversation."""
+    error = _error_object(body)
+    if not isinstance(error, dict):
+        return _message(body)
+    codes = [str(error[key]) for key in ("type", "code", "status", "details") if error.get(key)]
+    return " ".join([*codes, _message(body)])
+
+
+def _inner_status(body: Any) -> int | None:
+    error = _error_object(body)
+    for key in ("status_code", "code") if isinstance(error, dict) else ():
+        if re.fullmatch(r"[45]\d\d", str(error.get(key))):
+            return int(error[key])
+    return None
+
+
+def _retry_after(headers: Mapping[str, str], body: Any) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    in_body = re.search(r"retryDelay\W+([\d.]+)s", _signature(body))  # Gemini
+    for text, unit in (
+        (headers.get("retry-after-ms", ""), 0.001),
+        (headers.get("retry-after", ""), 1),
+        (in_body[1] if in_body else "", 1),
+    ):
+        with suppress(ValueError):
+            if 0 <= float(text) < math.inf:
+                return float(text) * unit
+    with suppress(ValueError):
+        moment = parsedate_to_datetime(headers.get("retry-after", ""))
+        wait = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)
+        return max(0.0, wait.total_seconds())
+    return None
+
+
+def unreachable(
+    target: Target, route: Route, failure: TransportFailure, timeout: float | None
+) -> ModelError:
+    name, address = target.name, target.address
+    detail = one_line(target.redact(str(failure))).rstrip(".") or "no reason given"
+    if failure.kind == "stalled":
+        return NetworkError(
+            f"{name} sent nothing for {timeout:g} s. "
+            'Try again, or allow longer with settings={"timeout": SECONDS}.'
+        )
+    if failure.kind == "dropped":
+        return broke_off(target)
+    if failure.kind == "certificate":
+        return NetworkError(
+            f"The certificate of {address} is not trusted ({detail}). "
+            "Point SSL_CERT_FILE to the PEM file of its authority.",
+            retryable=False,
+            refused=True,
+        )
+    if route.proxy:
+        return NetworkError(
+            f"Cannot reach {address} through the proxy {route.proxy_address} ({detail}). "
+            "Check HTTPS_PROXY and HTTP_PROXY, or list the host in NO_PROXY.",
+            retryable=not detail.startswith(("403", "407")),
+            refused=True,
+        )
+    if target.preset.protocol == "ollama":
+        fix = "Start it with `ollama serve`, or set OLLAMA_HOST"
+    else:
+        fix = "Check the network" if target.is_vendor else "Start the server or correct base_url"
+    return NetworkError(f"Cannot reach {name} at {address} ({detail}). {fix}.", refused=True)
+
+
+def broke_off(target: Target) -> NetworkError:
+    return NetworkError(f"The reply of {target.name} broke off before its end. Try again.")
+
+
+def not_understood(target: Target, sample: bytes, sent: Iterable[str]) -> ModelError:
+    text = one_line(target.redact(_message(sample.decode(errors="replace")), sent), 120)
+    return ModelError(
+        f"{target.address} did not answer with the stream that {target.name} expects ({text}). "
+        "Check base_url and the provider in the model's name."
+    )

@@ -1,0 +1,103 @@
+"""A child process that runs one task of `worker.py`, seen from the kernel."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from ..._core.model import ReportProgress
+from ..._core.text import one_line
+
+MARK = "jupyter_agent:"
+"""Starts the child's own lines, among those that its libraries log."""
+GRACE_SECONDS = 1.0
+
+# The child gets what it needs to run, and none of the user's keys. A `*` stands for any ending.
+_INHERITED = (
+    *("PATH", "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "LANG", "LC_*"),
+    *("TMPDIR", "TEMP", "TMP", "XDG_*", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE"),
+    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "GGML_*"),
+)
+_INHERITED_TO_FETCH = (
+    *("HF_*", "HUGGINGFACE_HUB_CACHE", "SSL_CERT_*", "REQUESTS_CA_BUNDLE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+)
+
+
+class ChildFailed(Exception):
+    pass
+
+
+class Child:
+    def __init__(self, task: str, arguments: dict[str, object]) -> None:
+        root = str(Path(__file__).parents[3])
+        code = f"import sys; sys.path.append({root!r}); import {__package__}.worker as w; w.main()"
+        self._process = subprocess.Popen(
+            # -P: a file in the working folder must not stand in for a library.
+            [sys.executable, "-P", "-c", code],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=_environment(_INHERITED + (_INHERITED_TO_FETCH if task == "fetch" else ())),
+            encoding="utf-8",
+            errors="replace",
+            # A kernel interrupt goes to the kernel's whole process group.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self.pid = self._process.pid
+        assert self._process.stdin and self._process.stdout
+        self._output = self._process.stdout
+        # Not on the command line, where other users could read the server's key.
+        order = {"task": task, "parent": os.getpid(), "arguments": arguments}
+        with suppress(OSError), self._process.stdin as stdin:  # `result` reports an early death
+            json.dump(order, stdin)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def result(self, report: ReportProgress) -> str:
+        """Block until the task has its result, passing its progress on."""
+        raised = logged = ""
+        for line in self._output:
+            _, marked, text = line.partition(MARK)
+            if not marked:
+                logged = logged or (line if "error" in line.lower() else "")
+                continue
+            kind, *values = json.loads(text)
+            if kind == "result":
+                return str(values[0])
+            if kind == "progress":
+                report(*values)
+            else:
+                raised = values[0]
+        status = f"its process ended with status {self._process.wait()}"
+        raise ChildFailed(one_line(": ".join(filter(None, [raised, logged])) or status, 200))
+
+    def wait(self) -> None:
+        """Block until it ends. Its log must be read, or a full pipe would freeze it."""
+        if not self._output.closed:
+            with self._output:
+                deque(self._output, maxlen=0)
+        self._process.wait()
+
+    def stop(self) -> None:
+        """Returns at once. The child gets a moment to remove its partial files."""
+        self._process.terminate()
+        killer = threading.Timer(GRACE_SECONDS, self._process.kill)
+        killer.daemon = True
+        killer.start()
+
+
+def _environment(names: tuple[str, ...]) -> dict[str, str]:
+    prefixes = tuple(name.removesuffix("*") for name in names if name.endswith("*"))
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in names or name.upper().startswith(prefixes)
+    }

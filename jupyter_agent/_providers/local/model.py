@@ -1,0 +1,60 @@
+"""The model that `"local"` names."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from ..._core.model import Chunk, ModelRequest, ReportProgress
+from ..._core.usage import Price
+from ..presets import Preset
+from ..remote import RemoteModel
+from ..target import Target
+from .server import Address, running_server
+from .source import find_source
+
+NOTE = (
+    "This is a small demonstration model, and it is often wrong. Choose a stronger one with "
+    '%%agent --model ollama:qwen3, Agent("anthropic:NAME") or JUPYTER_AGENT_MODEL.'
+)
+
+_PRESET = Preset(images=False)
+# The server takes one request at a time, so a long silence may only be a queue.
+_DEFAULTS = {"temperature": 0, "timeout": 900}
+
+
+class LocalModel:
+    def __init__(self, file: str | None, price: Price) -> None:
+        self.name = self.endpoint = "local" if file is None else f"local:{file}"
+        self.note = NOTE if file is None else ""
+        self.price = price
+        self._source = find_source(file)
+        self._client: tuple[Address, RemoteModel] | None = None
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}>"
+
+    async def prepare(self, report: ReportProgress) -> None:
+        await (await self._connect(report)).prepare(report)
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
+        client = await self._connect(lambda *_: None)  # the server may have died since
+        request = replace(request, settings={**_DEFAULTS, **request.settings})
+        async with aclosing(client.stream(request)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    async def _connect(self, report: ReportProgress) -> RemoteModel:
+        address = await running_server(self._source, report)
+        if self._client is None or self._client[0] is not address:
+            target = Target(
+                name=self.name,
+                model="local",
+                preset=_PRESET,
+                url=urlsplit(f"{address.url}/v1"),
+                headers={"authorization": f"Bearer {address.key}"},
+                secrets=(address.key,),
+                may_use_proxy=False,
+            )
+            self._client = address, RemoteModel(target, self.price)
+        return self._client[1]

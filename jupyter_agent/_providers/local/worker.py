@@ -1,0 +1,72 @@
+"""The child process: it fetches weights or serves them, and never outlives the kernel."""
+
+import json
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from .child import GRACE_SECONDS, MARK
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    threading.Thread(target=_end_with, args=(order["parent"],), daemon=True).start()
+    try:
+        if order["task"] == "fetch":
+            from .fetch import fetch
+
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that clean-up code runs
+            _say("result", fetch(**order["arguments"], report=lambda *now: _say("progress", *now)))
+        else:
+            _serve(**order["arguments"])
+    except Exception as error:
+        _say("error", str(error) or type(error).__name__)
+
+
+def _say(*message: object) -> None:
+    os.write(sys.stdout.fileno(), f"{MARK}{json.dumps(message)}\n".encode())
+
+
+def _end_with(parent: int) -> None:
+    # A pipe would be simpler, but processes that the kernel forks would hold it open.
+    with suppress(psutil.NoSuchProcess):
+        kernel = psutil.Process(parent)
+        while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os._exit(1)
+
+
+def _serve(path: str, key: str, window: int, threads: int | None) -> None:
+    import xllamacpp  # type: ignore[import-untyped, unused-ignore]
+
+    params = xllamacpp.CommonParams()
+    params.model.path = path
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.n_ctx, params.n_parallel, params.cache_ram_mib = window, 1, 0
+    # The server notices that a client has left only between batches.
+    params.n_batch = params.n_ubatch = 64
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads or _threads()
+    params.use_jinja = params.offline = True
+    params.ui = params.warmup = False
+    params.verbosity = 1
+    server = xllamacpp.Server(params)
+    _say("result", server.listening_address)
+    threading.Event().wait()
+
+
+def _threads() -> int:
+    """Half the cores: llama.cpp's threads spin for each other, and crawl when one has to share."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container's limit, as on Binder
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return max(1, min(8, cores // 2))

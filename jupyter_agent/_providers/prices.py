@@ -1,0 +1,55 @@
+"""Rates from the genai-prices table, found by the server's address and never by name alone."""
+
+import asyncio
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from .._core.model import Pricing
+from .._core.usage import FREE, Price
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+_found: dict[tuple[str, str], Pricing] = {}
+
+
+async def find_price(address: str, model: str) -> Pricing:
+    if not address.startswith("https://"):
+        return None  # no vendor serves plain HTTP, and the table takes a second to load
+    if (address, model) not in _found:
+        _found[address, model] = await asyncio.to_thread(_look_up, address, model)
+    return _found[address, model]
+
+
+def _look_up(address: str, model: str) -> Pricing:
+    from genai_prices import Usage, calc_price
+
+    try:
+        info = calc_price(Usage(), model, provider_api_url=address).model
+    except LookupError:
+        return None
+    rates = info.get_prices(datetime.now(UTC))
+    if rates.input_mtok is None or rates.output_mtok is None:
+        return FREE if model.endswith(":free") else None
+    if rates.requests_kcount or rates.output_reasoning_mtok:
+        return None  # a charge that `Price` cannot express would slip past the cap
+    return partial(_price_now, info)
+
+
+def _price_now(info: "ModelInfo", input_tokens: int) -> Price:
+    """Rates can depend on the date, the hour and the size of the request."""
+    rates = info.get_prices(datetime.now(UTC))
+    return Price(
+        _rate(rates.input_mtok, input_tokens) or 0,
+        _rate(rates.output_mtok, input_tokens) or 0,
+        _rate(rates.cache_read_mtok, input_tokens),
+        _rate(rates.cache_write_mtok, input_tokens),
+    )
+
+
+def _rate(rate: Any, input_tokens: int) -> float | None:
+    if hasattr(rate, "tiers"):
+        reached = [tier.price for tier in rate.tiers if input_tokens > tier.start]
+        rate = reached[-1] if reached else rate.base
+    return None if rate is None else float(rate)

@@ -1,0 +1,136 @@
+"""A model behind an HTTP server, whatever its protocol."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+from .._core.errors import AuthenticationError, ConfigError, ModelError
+from .._core.model import Chunk, ModelRequest, Pricing, ReportProgress
+from .._core.usage import Price
+from . import attachments, connections, failures
+from .connections import Route, TransportFailure
+from .prices import find_price
+from .protocols import PROTOCOLS
+from .protocols.base import Reader, Unreadable
+from .settings import Settings, read_settings
+from .target import Target
+
+_LONGEST_ERROR = 65_536
+_HEADERS = {
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    "user-agent": "jupyter-agent-runtime",
+}
+
+_text_only: set[tuple[str, str]] = set()
+"""The addresses and models that have refused an image."""
+
+
+class RemoteModel:
+    def __init__(self, target: Target, price: Price | None = None) -> None:
+        self.name = target.name
+        self.endpoint = target.address
+        self.price: Pricing = price
+        self._target = target
+        self._protocol = PROTOCOLS[target.preset.protocol](target)
+        self._url = target.url._replace(path=target.url.path + self._protocol.path).geturl()
+        self._route: Route | None = None
+
+    def __repr__(self) -> str:
+        return f"<model {self.name} at {self.endpoint}>"
+
+    async def prepare(self, report: ReportProgress) -> None:
+        target = self._target
+        if target.is_vendor and target.url.scheme == "https" and not target.secrets:
+            raise AuthenticationError(
+                f"{self.name} needs a key. {target.key_advice}.", refused=True
+            )
+        await self._find_route()
+        if self.price is None:
+            self.price = await find_price(target.address, target.model)
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
+        target = self._target
+        settings = read_settings(request.settings)
+        if callable(self.price) and (setting := settings.dearer):
+            raise ConfigError(
+                f'The setting "{setting}" makes {self.name} dearer than its list price. '
+                "Give the real one with price=Price(...)."
+            )
+        while True:
+            sees = target.preset.images and (self.endpoint, target.model) not in _text_only
+            messages = await attachments.adapt(
+                request.messages, self.name, images=sees, pdfs=target.preset.pdfs is not None
+            )
+            try:
+                async with aclosing(
+                    self._ask(replace(request, messages=messages), settings)
+                ) as ask:
+                    async for chunk in ask:
+                        yield chunk
+                return
+            except failures.ImagesRefused as error:
+                # Few servers say beforehand whether a model has vision, and a plot among the
+                # results should not end the run.
+                if not error.refused or not attachments.has_images(messages):
+                    raise
+                _text_only.add((self.endpoint, target.model))
+
+    async def _find_route(self) -> Route:
+        if self._route is None:
+            url, may_use_proxy = self._target.url, self._target.may_use_proxy
+            self._route = await connections.find_route(url, may_use_proxy=may_use_proxy)
+        return self._route
+
+    async def _ask(self, request: ModelRequest, settings: Settings) -> AsyncGenerator[Chunk]:
+        target, route = self._target, await self._find_route()
+        body, reader = self._protocol.begin(request, settings)
+        headers = {**_HEADERS, **self._protocol.headers(settings), **target.headers}
+        headers |= settings.headers
+        sent = settings.headers.values()
+        try:
+            async with connections.post(route, self._url, headers, body, settings.timeout) as reply:
+                if reply.status != 200:
+                    said = _parse(await reply.read(_LONGEST_ERROR))
+                    raise failures.reported(
+                        target, said, status=reply.status, headers=reply.headers, sent=sent
+                    )
+                async for data in reply.body:
+                    for chunk in reader.feed(data):
+                        yield chunk
+                    if reader.ended:
+                        await reply.drain()
+                        break
+            for chunk in reader.close():
+                yield chunk
+        except TransportFailure as failure:
+            if not reader.complete:  # else only the usage can be missing
+                raise failures.unreachable(target, route, failure, settings.timeout) from None
+        except Unreadable as error:
+            raise failures.not_understood(target, error.payload, sent) from None
+        if fault := self._fault(reader, settings):
+            raise fault
+        yield reader.reply()
+
+    def _fault(self, reader: Reader, settings: Settings) -> ModelError | None:
+        sent = settings.headers.values()
+        if reader.error is not None:
+            return failures.reported(self._target, reader.error, sent=sent)
+        if reader.complete:
+            return None
+        if not reader.stray:
+            return failures.broke_off(self._target)
+        said = _parse(reader.stray)
+        if isinstance(said, dict) and said.get("error"):
+            return failures.reported(self._target, said, sent=sent)
+        return failures.not_understood(self._target, reader.stray, sent)
+
+
+def _parse(body: bytes) -> Any:
+    text = body.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

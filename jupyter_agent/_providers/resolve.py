@@ -1,0 +1,140 @@
+"""From a model string to a model. Cheap: it runs at the start of every run."""
+
+import base64
+import difflib
+import os
+from dataclasses import replace
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from .._core.errors import ConfigError
+from .._core.model import Model
+from .._core.usage import FREE, Price
+from .local.model import LocalModel
+from .presets import COMPATIBLE, PRESETS, Preset
+from .remote import RemoteModel
+from .target import Target
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_CHAT_VENDORS = {urlsplit(p.url).hostname: p for p in PRESETS.values() if p.protocol == "chat"}
+
+
+def resolve_model(
+    spec: str,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    price: Price | None = None,
+) -> Model:
+    provider, colon, name = (part.strip() for part in spec.partition(":"))
+    if provider == "local":
+        if base_url:
+            raise ConfigError(
+                'The model "local" starts its own server and takes no base_url. '
+                'For a server of yours, use the model "openai-chat:NAME".'
+            )
+        return LocalModel(name if colon else None, price or FREE)
+    if provider not in PRESETS:
+        raise _unknown(provider, name)
+    if not name:
+        raise ConfigError(f'The model "{provider}" lacks a name. Write it as "{provider}:NAME".')
+
+    given = _base_url(provider, base_url)
+    preset = PRESETS[provider]
+    if provider == "openai-chat":
+        preset = _chat_dialect(given, chosen=bool(base_url))
+    target = _target(f"{provider}:{name}", name, preset, given, api_key)
+    if price is None and provider == "ollama" and not _is_ollama_cloud(target):
+        price = FREE
+    return RemoteModel(target, price)
+
+
+def _unknown(provider: str, name: str) -> ConfigError:
+    known = [*PRESETS, "local"]
+    if close := difflib.get_close_matches(provider.lower(), known, n=1, cutoff=0.75):
+        meant = close[0] if close[0] == "local" and not name else f"{close[0]}:{name or 'NAME'}"
+        return ConfigError(f'There is no provider {provider!r}. Did you mean "{meant}"?')
+    return ConfigError(
+        f'There is no provider {provider!r}. Write the model as "local" or as "PROVIDER:NAME", '
+        f"with one of {', '.join(PRESETS)}."
+    )
+
+
+def _base_url(provider: str, base_url: str | None) -> SplitResult:
+    preset = PRESETS[provider]
+    text = (base_url or os.environ.get(preset.url_variable) or preset.url).strip()
+    if not text:
+        raise ConfigError(
+            f"{provider} needs your resource's address. "
+            f"Set {preset.url_variable} or pass base_url=."
+        )
+    bare_host = provider == "ollama" and "://" not in text
+    try:
+        url = urlsplit(f"http://{text}" if bare_host else text)
+        if bare_host:
+            host = url.netloc if url.hostname else f"127.0.0.1{url.netloc}"
+            url = url._replace(netloc=host if url.port else f"{host}:11434")
+        valid = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid:  # the text is not repeated, since it may hold a password
+        raise ConfigError(
+            f"{'base_url' if base_url else preset.url_variable} is not an HTTP address. "
+            "Write it as in http://localhost:8000/v1."
+        )
+    path = url.path.rstrip("/")
+    if provider in ("anthropic", "ollama"):
+        path = path.removesuffix("/v1")
+    elif provider == "azure" and not path.endswith("/v1"):
+        path = path.removesuffix("/openai") + "/openai/v1"
+    return url._replace(path=path, fragment="")
+
+
+def _chat_dialect(url: SplitResult, *, chosen: bool) -> Preset:
+    if vendor := _CHAT_VENDORS.get(url.hostname):
+        return vendor
+    # "openai-chat" names a protocol, so a stranger's server does not get the user's OpenAI key.
+    if chosen and url.hostname not in _LOOPBACK:
+        return COMPATIBLE
+    return replace(COMPATIBLE, key_variables=PRESETS["openai-chat"].key_variables)
+
+
+def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: str | None) -> Target:
+    headers = {h: os.environ[v] for h, v in preset.header_variables if os.environ.get(v)}
+    secrets = []
+    if url.username:
+        password = unquote(url.password or "")
+        login = base64.b64encode(f"{unquote(url.username)}:{password}".encode()).decode()
+        headers["authorization"] = f"Basic {login}"
+        secrets += [password, login]
+    source, key = _key(preset, api_key)
+    if key:
+        header = "authorization" if source.endswith("_TOKEN") else preset.key_header
+        value = f"Bearer {key}" if header == "authorization" else key
+        if api_key or header not in headers:
+            headers[header] = value
+        secrets.append(key)
+    return Target(
+        name=name,
+        model=model,
+        preset=preset,
+        url=url._replace(netloc=url.netloc.rpartition("@")[2]),
+        headers=headers,
+        secrets=tuple(secrets),
+        key_source=source,
+    )
+
+
+def _key(preset: Preset, api_key: str | None) -> tuple[str, str]:
+    """Where the key came from, and the key."""
+    found = {"api_key=": api_key} | {name: os.environ.get(name) for name in preset.key_variables}
+    for source, value in found.items():
+        if key := (value or "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise ConfigError(f"{source} holds a character that no key has. Copy it again.")
+            return source, key
+    return "", ""
+
+
+def _is_ollama_cloud(target: Target) -> bool:
+    hosted = f".{target.url.hostname}".endswith(".ollama.com")
+    return hosted or target.model.endswith((":cloud", "-cloud"))

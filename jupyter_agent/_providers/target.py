@@ -1,0 +1,61 @@
+"""Where a model's requests go, and the secrets that go with them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, parse_qsl
+
+from .presets import Preset
+
+_SHORTEST_REAL_KEY = 8
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Target:
+    name: str
+    """The model string, for people."""
+    model: str
+    """The server's name for the model."""
+    preset: Preset
+    url: SplitResult = field(repr=False)
+    """The base URL, without user name or password."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    key_source: str = ""
+    """`api_key=` or a variable's name. Empty if there is no key."""
+    may_use_proxy: bool = True
+
+    @property
+    def address(self) -> str:
+        """The base URL as it may be shown: a query can hold a key."""
+        return self.url._replace(query="").geturl()
+
+    @property
+    def is_vendor(self) -> bool:
+        """Whether this is the preset's own server, and not a gateway or a look-alike."""
+        return self.address == self.preset.url
+
+    @property
+    def owner(self) -> str:
+        """The key for opaque fields, which only the model that made them may get back."""
+        return f"{self.preset.protocol}:{self.model}@{self.url.hostname}"
+
+    @property
+    def key_advice(self) -> str:
+        if self.key_source:
+            return f"Check {self.key_source}"
+        variables = self.preset.key_variables
+        return f"Set {variables[0]} or pass api_key=" if variables else "Pass api_key="
+
+    def redact(self, text: str, headers: Iterable[str] = ()) -> str:
+        """Servers echo what they were sent, so hide every value that may be a key."""
+        values = [*headers, *(value for _, value in parse_qsl(self.url.query))]
+        likely = [
+            word for each in values for word in each.split() if len(word) >= _SHORTEST_REAL_KEY
+        ]
+        for secret in sorted({*self.secrets, *likely} - {""}, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_REAL_KEY:
+                text = text.replace(secret, "[key]")
+            else:  # a placeholder such as "x" must not eat the letters of other words
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", text)
+        return text
