@@ -274,7 +274,7 @@ def test_an_edit_made_after_the_diff_is_not_overwritten(root, name):
     tools.diff(path=name, content="the model's")
     (root / name).write_text("mine")
     with pytest.raises(ToolError, match="changed while"):
-        tools.write_file(path=name, content="the model's")
+        tools.write_file(path=name, content="the model's, as the person amended it")
     assert (root / name).read_text() == "mine"
 
 

@@ -16,6 +16,7 @@ import pytest
 from jupyter_agent._core.errors import ConfigError
 from jupyter_agent._core.tool import RESULT_CHARACTERS, Displayed, InvalidArguments, Printed
 from jupyter_agent.tools import python
+from jupyter_agent.tools._python.execute import NO_OUTPUT
 
 
 def run(code, namespace=None):
@@ -229,3 +230,24 @@ def test_a_kept_result_never_takes_a_name_in_use():
     names = [keep("sql-query", 1), keep("sql-query", 2), keep("3", 3)]
     assert names == ["sql_query_result_2", "sql_query_result_3", "tool_result"]
     assert list(namespace.values()) == ["mine", 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("code", "told"),
+    [
+        ("total = 1 + 2", "total = 3"),
+        ("means = pd.Series({'a': 1.5})", "means =\na    1.5"),
+        ("print('shown')\ntotal = 3", "shown"),
+        ("password = 'hunter2'", NO_OUTPUT),
+        ("url = 'ftp://a:hunter2@b.example'", "url = 'ftp://a:<hidden>@b.example'"),
+        ("words = pd.Series(['hunter2'])", NO_OUTPUT),
+        ("many = pd.Series(range(100))", NO_OUTPUT),
+    ],
+)
+def test_a_small_result_that_was_only_assigned_is_shown(code, told):
+    assert run(code, {"pd": pd}).model == told
+
+
+@pytest.mark.parametrize("options", [{"values": False}, {"variables": ["df"]}])
+def test_a_narrowed_tool_shows_only_what_the_code_asks_for(options):
+    assert python(namespace={}, **options).function(code="total = 3").model == NO_OUTPUT

@@ -22,10 +22,10 @@ def line(text, start):
 def test_a_table_has_its_shape_types_nulls_and_small_categories():
     text = describe({"df": load_penguins(), "pd": pd})
     assert "344 rows, 8 columns" in line(text, "df")
-    assert "'Adelie', 'Gentoo', 'Chinstrap'" in line(text, "'species'")
-    assert "float64, 2 null" in line(text, "'body_mass_g'")
-    assert "11 null" in line(text, "'sex'")
-    assert "2007, 2008, 2009" in line(text, "'year'")
+    assert "'Adelie', 'Gentoo', 'Chinstrap'" in line(text, "- species:")
+    assert "float64, 2 null" in line(text, "- body_mass_g:")
+    assert "11 null" in line(text, "- sex:")
+    assert "2007, 2008, 2009" in line(text, "- year:")
     assert "pandas as pd" in text
 
 
@@ -49,7 +49,7 @@ def test_a_table_has_its_shape_types_nulls_and_small_categories():
     ],
 )
 def test_column_types(column, expected):
-    assert expected in line(describe({"df": pd.DataFrame({"c": column})}), "'c'")
+    assert expected in line(describe({"df": pd.DataFrame({"c": column})}), "- c:")
 
 
 def test_odd_labels_and_indexes():
@@ -57,7 +57,7 @@ def test_odd_labels_and_indexes():
     grouped = load_penguins().groupby(["species", "sex"]).agg({"year": ["min"]})
     text = describe({"twice": twice, "grouped": grouped, "empty": pd.DataFrame()})
     assert text.count("'a ': int64") == 2
-    assert "indexed by 'species', 'sex'" in text and "('year', 'min')" in text
+    assert "indexed by species, sex" in text and "('year', 'min')" in text
     assert "0 rows, 0 columns" in line(text, "empty")
 
 
@@ -91,7 +91,7 @@ def test_values_false_leaves_every_value_out():
     assert {"zebra", "4711", "1987"} == set(re.findall("zebra|4711|1987", describe(namespace)))
     text = describe(namespace, values=False)
     assert not re.search("zebra|4711|1987", text)
-    assert "'n': int64" in text
+    assert "- n: int64" in text
 
 
 def test_ten_million_rows_are_sampled_the_same_way_each_time():
@@ -102,9 +102,9 @@ def test_ten_million_rows_are_sampled_the_same_way_each_time():
     frame = pd.DataFrame({"x": numbers, "kind": kinds, "n": np.tile(np.int8([3, 4]), rows // 2)})
     text = describe({"df": frame})
     assert "10,000,000 rows" in text and "sample of 50,000" in text
-    nulls = re.search(r"about ([\d,]+) null", line(text, "'x'"))[1]
+    nulls = re.search(r"about ([\d,]+) null", line(text, "- x:"))[1]
     assert int(nulls.replace(",", "")) == pytest.approx(1_000_000, rel=0.05)
-    assert "values 3, 4" in line(text, "'n'")
+    assert "values 3, 4" in line(text, "- n:")
     assert describe({"df": frame.copy()}) == text
 
 

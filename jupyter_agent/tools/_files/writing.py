@@ -37,7 +37,7 @@ class Writer:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._written = 0
-        self._previewed: dict[tuple[str, str], int] = {}
+        self._previewed: dict[str, int] = {}
 
     def write_file(self, path: str, content: str) -> ToolResult:
         """Create a text file in the user's folder, or replace all of an existing one.
@@ -47,7 +47,7 @@ class Writer:
             content: The whole text of the file.
         """
         with _writing:
-            previewed = self._previewed.pop((path, content), None)
+            previewed = self._previewed.pop(path, None)
             change = self._plan(path, content)
             if previewed not in (None, hash((change.target, change.old))):
                 raise ToolError(
@@ -70,7 +70,7 @@ class Writer:
         """Raises `ToolError` for a write that would be refused."""
         path, content = arguments["path"], arguments["content"]
         change = self._plan(path, content)
-        self._previewed[path, content] = hash((change.target, change.old))
+        self._previewed[path] = hash((change.target, change.old))
         return _diff(change)
 
     def _plan(self, path: str, content: str) -> _Change:

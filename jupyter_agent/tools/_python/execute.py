@@ -4,7 +4,6 @@ import ast
 import hashlib
 import inspect
 import linecache
-from types import CodeType
 from typing import Any
 
 from ..._core.text import clip
@@ -14,6 +13,8 @@ from ..._runtime.results import for_model
 from ..._runtime.tracebacks import short_traceback, summary
 from .capture import captured
 from .figures import own_figures
+from .literals import is_a, scalar
+from .secrets import is_secret_name
 from .shell import current_shell
 from .snapshot import snapshot
 from .transcript import Transcript, image_in
@@ -21,22 +22,29 @@ from .transcript import Transcript, image_in
 NO_OUTPUT = "The code ran and gave no output."
 
 _ROOM = RESULT_CHARACTERS - 200  # leaves room for the marks of what was cut
+_ECHOED_CELLS = 60
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
-def execute(code: str, namespace: dict[str, Any]) -> RichResult:
-    """Any failure of the code is in the result. Only an interrupt is raised."""
+def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
+    """Any failure of the code is in the result. Only an interrupt is raised.
+
+    With `echo`, code that shows nothing and ends by assigning a small result shows that.
+    """
     transcript = Transcript()
     value = shown = None
     ending = details = ""
     error = None
     with captured(transcript), own_figures(code, transcript) as figures:
         try:
-            value = _run(code, namespace)
+            tree, filename = _read(code, namespace)
+            value = _run(tree, filename, namespace)
             if value is not None and not figures.include(value):
                 ending = for_model(value)
                 shown = snapshot(value, ending)
             figures.show()
+            if echo and value is None and not transcript.parts():
+                transcript.write("stdout", _assigned(tree, namespace))
         except KeyboardInterrupt:
             raise
         except BaseException as failure:
@@ -56,10 +64,33 @@ def execute(code: str, namespace: dict[str, Any]) -> RichResult:
     )
 
 
-def _run(code: str, namespace: dict[str, Any]) -> Any:
+def _read(code: str, namespace: dict[str, Any]) -> tuple[ast.Module, str]:
+    filename = f"<python-{hashlib.sha256(code.encode(errors='replace')).hexdigest()[:6]}>"
+    try:
+        return _parse(code, filename), filename
+    except SyntaxError:
+        shell = current_shell()
+        if shell is None or namespace is not shell.user_ns:
+            raise
+    return _parse(shell.input_transformer_manager.transform_cell(code), filename), filename
+
+
+def _parse(source: str, filename: str) -> ast.Module:
+    # Kept for good, as IPython keeps its cells: a function defined here may fail much later.
+    lines = [f"{line}\n" for line in source.replace("\r\n", "\n").split("\n")]
+    linecache.cache[filename] = (len(source), None, lines, filename)
+    return ast.parse(source, filename)
+
+
+def _run(tree: ast.Module, filename: str, namespace: dict[str, Any]) -> Any:
+    parts: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        parts = [(ast.Module(tree.body[:-1], []), "exec"), (ast.Expression(last.value), "eval")]
+    # Both are compiled before either runs, so that a syntax error changes nothing.
+    blocks = [compile(node, filename, mode, _FLAGS, dont_inherit=True) for node, mode in parts]
     value = None
     try:
-        for block in _compile(code, namespace):
+        for block in blocks:
             value = eval(block, namespace)
             if block.co_flags & inspect.CO_COROUTINE:
                 value = run_coroutine(value)
@@ -70,25 +101,17 @@ def _run(code: str, namespace: dict[str, Any]) -> Any:
     return value
 
 
-def _compile(code: str, namespace: dict[str, Any]) -> list[CodeType]:
-    """The statements, and then the last expression if there is one."""
-    filename = f"<python-{hashlib.sha256(code.encode(errors='replace')).hexdigest()[:6]}>"
-    try:
-        tree = _parse(code, filename)
-    except SyntaxError:
-        shell = current_shell()
-        if shell is None or namespace is not shell.user_ns:
-            raise
-        tree = _parse(shell.input_transformer_manager.transform_cell(code), filename)
-    blocks: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
-    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-        tree.body.pop()
-        blocks.append((ast.Expression(last.value), "eval"))
-    return [compile(node, filename, mode, _FLAGS, dont_inherit=True) for node, mode in blocks]
-
-
-def _parse(source: str, filename: str) -> ast.Module:
-    # Kept for good, as IPython keeps its cells: a function defined here may fail much later.
-    lines = [f"{line}\n" for line in source.replace("\r\n", "\n").split("\n")]
-    linecache.cache[filename] = (len(source), None, lines, filename)
-    return ast.parse(source, filename)
+def _assigned(tree: ast.Module, namespace: dict[str, Any]) -> str:
+    """Models often end on `result = ...`, and would need another step to see it."""
+    match tree.body[-1:]:
+        case [ast.Assign(targets=[ast.Name(id=name)])] if name in namespace:
+            value = namespace[name]
+        case _:
+            return ""
+    if name.startswith("_") or is_secret_name(name):
+        return ""
+    if is_a(value, "pandas", "DataFrame", "Series") and value.size <= _ECHOED_CELLS:
+        dtypes = value.dtypes if value.ndim == 2 else [value.dtype]
+        numbers = all(dtype.kind in "iufb" for dtype in dtypes)  # text could be a secret
+        return f"{name} =\n{for_model(value)}\n" if numbers else ""
+    return f"{name} = {text}\n" if (text := scalar(value)) else ""

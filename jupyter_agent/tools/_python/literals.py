@@ -53,8 +53,10 @@ def _string(text: str) -> str:
 
 
 def label(value: Any) -> str:
-    """A column's name, which the model must be able to copy exactly."""
+    """A column's name, which the model must copy exactly: in quotes, unless it is one word."""
     if type(value) is str:
+        if value.isidentifier() and len(value) <= MAX_STRING:
+            return value
         return repr(value if len(value) <= MAX_STRING else f"{value[:MAX_STRING]}…")
     return literal(value)
 

@@ -37,7 +37,7 @@ def describe_table(name: str, table: Any, *, values: bool, room: int) -> str:
     for position, column in enumerate(columns):
         parts = column if type(column) is tuple else (column,)
         shown = values and not any(map(is_secret_name, parts))
-        line = f"  {labels[position]}: {_column(frame.iloc[:, position], rows, values=shown)}"
+        line = f"- {labels[position]}: {_column(frame.iloc[:, position], rows, values=shown)}"
         spare -= len(line) + 1 - len(labels[position])
         if spare < 0 or sum(map(len, lines)) + len(line) > room:
             break
@@ -45,11 +45,11 @@ def describe_table(name: str, table: Any, *, values: bool, room: int) -> str:
     described = len(lines) - 1
     if described < frame.shape[1]:
         left = room - sum(map(len, lines))
-        lines.append(more("  ", frame.shape[1] - described, "columns", labels[described:], left))
+        lines.append(more("- ", frame.shape[1] - described, "columns", labels[described:], left))
     return "\n".join(lines)
 
 
-def more(indent: str, count: int, noun: str, names: list[str], room: int) -> str:
+def more(prefix: str, count: int, noun: str, names: list[str], room: int) -> str:
     """Says how many things were not described, and names as many as fit."""
     fitting = []
     for name in names:
@@ -58,7 +58,7 @@ def more(indent: str, count: int, noun: str, names: list[str], room: int) -> str
             break
         fitting.append(name)
     listed = ", ".join([*fitting, "…"] if len(fitting) < count else fitting)
-    return f"{indent}and {count:,} more {noun}" + (f": {listed}" if fitting else "")
+    return f"{prefix}and {count:,} more {noun}" + (f": {listed}" if fitting else "")
 
 
 def _sample(length: int) -> Any:

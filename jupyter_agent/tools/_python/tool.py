@@ -15,9 +15,10 @@ from .execute import execute
 from .shell import current_shell
 from .variables import describe_variables
 
+# A small model is sensitive to these words. Without the last sentence, it makes the data up again.
 DESCRIPTION = (
-    "Run Python code in the user's live session, where their variables already exist. "
-    "Returns what it prints and the value of its last expression. Plots are shown to the user."
+    "Run Python on the user's variables, which are already loaded. Returns the last expression's "
+    "value, prints and plots. Prefer one short pandas expression where that is enough."
 )
 
 _naming = threading.Lock()
@@ -56,7 +57,7 @@ def python(
         return vars(sys.modules["__main__"]) if shell is None else shell.user_ns
 
     def run(code: str) -> RichResult:
-        return execute(code, live())
+        return execute(code, live(), echo=values and names is None)
 
     return make_tool(
         run,

@@ -15,7 +15,7 @@ MAX_TABLES = 10
 MAX_MODULES = 12
 MAX_LINE = 240
 
-HEADING = "Variables that already exist for the python tool:"
+HEADING = "These variables are already loaded. Use them, and do not create them again."
 
 _NAMES_ROOM = 400  # kept for the names of the variables that are not described
 

@@ -1,0 +1,50 @@
+"""The tools under a real agent."""
+
+import pytest
+
+from jupyter_agent import Agent, Quota, QuotaExceeded
+from jupyter_agent.testing import ScriptedModel, call
+from jupyter_agent.tools import files
+
+
+def results(run):
+    return [item for item in run.items if item.type == "tool_result"]
+
+
+def test_a_file_counts_once_when_its_text_goes_to_the_model(tmp_path):
+    for name in "abcd":
+        (tmp_path / f"{name}.txt").write_text(f"text of {name}")
+    reads = [call("read_file", path=f"{name}.txt") for name in "bxbac"]
+    model = ScriptedModel([call("search_files", text="of a"), *reads, "done"])
+    with pytest.raises(QuotaExceeded) as raised:
+        Agent(model, tools=[files(tmp_path)], quota=Quota(files=2)).run("go")
+    assert raised.value.limit == "files"
+    *before, last = results(raised.value.run)
+    assert [result.error is None for result in before] == [True, True, False, True, True]
+    assert "text of c" not in last.text
+
+
+def test_each_run_counts_afresh(tmp_path):
+    (tmp_path / "a.txt").write_text("a")
+    (tmp_path / "b.txt").write_text("b")
+    a, b = (call("read_file", path=name) for name in ("a.txt", "b.txt"))
+    model = ScriptedModel([a, "done", a, b, "done"])
+    agent = Agent(model, tools=[files(tmp_path)], quota=Quota(files=1))
+    agent.run("first")
+    with pytest.raises(QuotaExceeded):
+        agent.run("second")
+
+
+def test_one_agent_reads_one_folder_and_writes_another(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "in/a.txt").write_text("source")
+    calls = [
+        call("read_file", path="a.txt"),
+        call("out_write_file", path="a.txt", content="copy"),
+        call("out_read_file", path="a.txt"),
+    ]
+    tools = [files(tmp_path / "in"), files(tmp_path / "out", write=True, name="out")]
+    run = Agent(ScriptedModel([calls, "done"]), tools=tools, approve="auto").run("go")
+    texts = {result.name: result.text for result in results(run)}
+    assert (texts["read_file"], texts["out_read_file"]) == ("source", "copy")
