@@ -1,1 +1,70 @@
 """Quota-limited LLM agents that work on the live data in a Jupyter kernel."""
+
+from typing import Any as _Any
+
+from . import _notebook
+from ._api import host as _host
+from ._api.agent import Agent
+from ._api.chat import Chat
+from ._api.run import Run, runs, subscribe
+from ._cards.registry import renderer
+from ._core.errors import (
+    AgentError,
+    AuthenticationError,
+    ConfigError,
+    ContextOverflow,
+    CreditExhausted,
+    ModelError,
+    NetworkError,
+    OutputError,
+    QuotaExceeded,
+    RateLimited,
+    Refused,
+    RunCancelled,
+    RunInterrupted,
+)
+from ._core.model import ModelCall, ModelReply
+from ._core.quota import Quota
+from ._core.tool import ToolResult
+from ._core.usage import Price
+from ._runtime.functions import tool
+from ._runtime.scope import on_cancel, progress
+
+__all__ = [
+    "Agent",
+    "AgentError",
+    "AuthenticationError",
+    "Chat",
+    "ConfigError",
+    "ContextOverflow",
+    "CreditExhausted",
+    "ModelCall",
+    "ModelError",
+    "ModelReply",
+    "NetworkError",
+    "OutputError",
+    "Price",
+    "Quota",
+    "QuotaExceeded",
+    "RateLimited",
+    "Refused",
+    "Run",
+    "RunCancelled",
+    "RunInterrupted",
+    "ToolResult",
+    "on_cancel",
+    "progress",
+    "renderer",
+    "runs",
+    "subscribe",
+    "tool",
+]
+
+_host.finders.append(_notebook.find_host)
+
+
+def load_ipython_extension(shell: _Any) -> None:
+    """Called by `%load_ext jupyter_agent`."""
+    from ._notebook.magics import register
+
+    register(shell)

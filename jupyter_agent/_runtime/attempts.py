@@ -15,7 +15,7 @@ from . import execution
 from .clock import Stopwatch
 from .execution import STILL_RUNNING
 from .functions import is_async
-from .jobs import AsyncJob, Job, SyncJob
+from .jobs import AsyncJob, SyncJob
 from .nesting import run_coroutine
 from .requests import RATE_LIMIT_RETRIES, backoff
 from .results import Outcome, failure, outcome_of
@@ -90,20 +90,20 @@ async def _attempt(
                 has_turn = await run.lane.take_turn()
         await scope.take_slot()
         scope.change(status=CallStatus.RUNNING, started=run.clock.now())
+        job = scope.job = (
+            AsyncJob(functools.partial(_acall, tool, arguments, keep), scope.context())
+            if asynchronous
+            else SyncJob(functools.partial(_call, tool, arguments, keep), scope.context())
+        )
         if tool.timeout:
-            scope.timer = Stopwatch(run.clock, tool.timeout, functools.partial(_time_out, scope))
-            scope.timer.set_running(True)
-        job: Job
-        if asynchronous:
-            job = AsyncJob(functools.partial(_acall, tool, arguments, keep), scope.context())
+            # Not before: another run's tool may still have the thread.
+            job.on_begin = functools.partial(_start_timer, scope, tool.timeout)
+        if isinstance(job, AsyncJob):
             run.lane.start_async(job)
+        elif on_caller:
+            run.lane.start_sync(job)
         else:
-            job = SyncJob(functools.partial(_call, tool, arguments, keep), scope.context())
-            if on_caller:
-                run.lane.start_sync(job)
-            else:
-                job.run_on_worker()
-        scope.job = job
+            job.run_on_worker()
         await scope.until_stopped_or_done(job)
     finally:
         scope.end_attempt()
@@ -124,9 +124,13 @@ async def _attempt(
     return outcome_of_error(error), error
 
 
-def _time_out(scope: CallScope) -> None:
-    scope.stop()
-    asyncio.get_running_loop().call_later(execution.GRACE_SECONDS, scope.give_up, scope.job)
+def _start_timer(scope: CallScope, seconds: float) -> None:
+    def time_out() -> None:
+        scope.stop()
+        asyncio.get_running_loop().call_later(execution.GRACE_SECONDS, scope.give_up, scope.job)
+
+    scope.timer = Stopwatch(scope.run.clock, seconds, time_out)
+    scope.timer.set_running(True)
 
 
 # The result becomes text on the tool's own thread, where it is safe to read and can be stopped.

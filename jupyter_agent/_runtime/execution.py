@@ -7,7 +7,7 @@ loop, unless its docstring says "any thread".
 import asyncio
 import contextvars
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -88,9 +88,13 @@ class Execution:
         self.output: Any = None
         self.facade: Any = None
         """The public `Run`, for errors and middleware."""
+        self.on_final: Callable[[], object] | None = None
+        """Called in the final state, before anyone who waits is woken."""
         self.ended = threading.Event()
         self.questions: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
         """The open ones of the whole tree, on its root."""
+        self.prompter: Callable[[CallScope, Question], Coroutine[Any, Any, None]] | None = None
+        """On a root: another way than its cards to put a question, cancelled when it closes."""
 
         created = events.RunCreated(
             agent=agent,
@@ -345,6 +349,8 @@ class Execution:
             self._grace.cancel()
         self.report_usage()
         self._signal(signal)
+        if self.on_final:
+            self.on_final()
         self.ended.set()
         if self.caller and self.parent:
             self.parent.children.discard(self)

@@ -127,5 +127,6 @@ def watching(
         handler.watches.remove(watch)
         watch.ready = True
         # A task may outlive its cell, and the kernel has then put its own handler back.
+        previous = handler.previous or signal.SIG_DFL
         if not handler.watches and signal.getsignal(signal.SIGINT) is handler:
-            signal.signal(signal.SIGINT, handler.previous or signal.SIG_DFL)
+            signal.signal(signal.SIGINT, previous)

@@ -39,6 +39,7 @@ class Job:
             loops.runtime_loop().create_future()
         )
         self.began = False
+        self.on_begin: Callable[[], object] | None = None
         self._function = function
         self._context = context
         self._lock = threading.RLock()
@@ -60,6 +61,8 @@ class Job:
     def _begin(self) -> bool:
         with self._lock:
             self.began = not self._stop_wanted
+        if self.began and self.on_begin:
+            loops.post(self.on_begin)
         return self.began
 
     def _finish(self, value: Any, error: BaseException | None) -> None:

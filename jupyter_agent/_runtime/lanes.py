@@ -1,12 +1,17 @@
 """Where a run's tools execute."""
 
 import asyncio
+import contextvars
 import queue
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
+from .._core.errors import RunCancelled
 from . import loops
 from .jobs import AsyncJob, SyncJob
+
+T = TypeVar("T")
 
 
 class Lane:
@@ -26,6 +31,25 @@ class Lane:
 
     def end_turn(self) -> None:
         self._turn.release()
+
+    async def call(self, function: Callable[[], T], context: contextvars.Context) -> T:
+        """Call a function of our own where sync tools run. Cancelling stops it."""
+        has_turn = await self.take_turn()
+        job = SyncJob(function, context)
+        try:
+            self.start_sync(job)
+            value, error = await job.done
+        except asyncio.CancelledError:
+            job.stop()
+            raise
+        finally:
+            if has_turn:
+                self.end_turn()
+        if error:
+            # Raised as it is, an interrupt or an exit would end the runtime's loop.
+            raise error if isinstance(error, Exception) else RunCancelled("Interrupted.")
+        result: T = value
+        return result
 
     def is_here(self) -> bool:
         return threading.get_ident() == self._thread

@@ -1,7 +1,7 @@
 """The agent loop: ask the model, run its calls, and go round until it answers."""
 
 import contextvars
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,6 @@ from .._core.tool import Tool, Toolset
 from .._core.usage import Price
 from .dispatch import Dispatcher
 from .execution import Execution
-from .jobs import SyncJob
 from .middleware import pass_through
 from .output import REPAIRS, InvalidAnswer, OutputType
 from .prompts import Prompt
@@ -39,6 +38,16 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
     middleware: Sequence[object] = ()
 
+    def outline(self) -> dict[str, str]:
+        """The parts that shape a conversation, by the names that a message would give them."""
+        tools = (tool for tool in self.tools if isinstance(tool, Tool))
+        return {
+            "the model": self.model.name,
+            "the text of the instructions": self.instructions,
+            "the output type": self.output.instructions if self.output else "",
+            **{f"the tool `{tool.name}`": repr(tool.spec) for tool in tools},
+        }
+
 
 @dataclass(kw_only=True)
 class Task:
@@ -49,6 +58,8 @@ class Task:
     context: Mapping[str, str] = field(default_factory=dict)
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""
+    await_history: Callable[["Task"], Awaitable[None]] | None = None
+    """Keeps the run queued until it has filled in `history` and `counted`."""
     counted: Counted | None = None
     """The loop keeps it current, for a run that follows."""
     retry: ToolCall | None = None
@@ -112,18 +123,16 @@ async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
 
 async def _prepare(run: Execution, plan: Plan, task: Task) -> dict[str, Tool]:
     """Set up the model and the tools, and put the prompt in the conversation."""
-    asked = None
-    if task.prompt:
-        # First, so that a run which is stopped or fails during set-up can be resumed.
-        asked = UserMessage(text=task.prompt.text, attachments=task.prompt.attachments)
-        run.add(asked)
+    if prompt := task.prompt:
+        text = await pass_through(plan.middleware, "before_run", run, value=prompt.text)
+        # Early, so that a run which is stopped or fails during set-up can be resumed.
+        run.add(UserMessage(text=text, attachments=prompt.attachments))
+    if task.await_history:
+        with run.stopping.interruptible():
+            await task.await_history(task)
     run.begin()
-    if asked and task.prompt:
-        text = await pass_through(plan.middleware, "before_run", run, value=asked.text)
-        if text != asked.text:
-            run.update(replace(asked, text=text))
-        for _ in range(task.prompt.files):
-            run.account.take("files")
+    for _ in range(prompt.files if prompt else 0):
+        run.account.take("files")
     if note := getattr(plan.model, "note", ""):
         run.note(note)
     tools: dict[str, Tool] = {}
@@ -160,30 +169,12 @@ async def _give_context(run: Execution, tools: Mapping[str, Tool], task: Task) -
     context = dict(task.context)
     for tool in tools.values():
         if tool.describe:
-            context[tool.name] = await _on_callers_thread(run, tool.describe)
+            with run.stopping.interruptible():
+                context[tool.name] = await run.lane.call(tool.describe, contextvars.copy_context())
     known = latest_context(task.history)
     news = {topic: text for topic, text in context.items() if text and known.get(topic) != text}
     if news:
         run.update(replace(asked, context=news))
-
-
-async def _on_callers_thread(run: Execution, function: Callable[[], str]) -> str:
-    job = SyncJob(function, contextvars.copy_context())
-    has_turn = False
-    try:
-        with run.stopping.interruptible():
-            has_turn = await run.lane.take_turn()
-            run.lane.start_sync(job)
-            text, error = await job.done
-    except Stopped:
-        job.stop()
-        raise
-    finally:
-        if has_turn:
-            run.lane.end_turn()
-    if error:
-        raise error
-    return str(text)
 
 
 def _base_request(plan: Plan, tools: Mapping[str, Tool]) -> ModelRequest:

@@ -1,6 +1,7 @@
 """Users' hooks around each run, model request and tool call."""
 
 import inspect
+import logging
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
@@ -19,6 +20,8 @@ def check_middleware(middleware: object) -> None:
             f"{middleware!r} is not middleware. Give an instance of a class that has at least one "
             f"of these methods: {', '.join(hooks)}."
         )
+    if inspect.iscoroutinefunction(getattr(middleware, "after_run", None)):
+        raise ConfigError("after_run cannot be async, since nothing is left to await it. Use def.")
 
 
 async def pass_through(
@@ -44,3 +47,13 @@ async def pass_through(
                 )
             value = changed
     return value
+
+
+def announce_end(middleware: Sequence[object], run: Execution) -> None:
+    """The run has ended, so a hook can change nothing, not even by failing."""
+    for each in reversed(middleware):
+        if method := getattr(each, "after_run", None):
+            try:
+                method(run.facade)
+            except Exception:
+                logging.getLogger("jupyter_agent").exception("after_run failed: %r", each)

@@ -156,12 +156,16 @@ class CallScope:
             self.change(status=CallStatus.WAITING)
             run.emit(events.QuestionAsked(question=question))
             self.pause()
+            prompter = run.root.prompter
+            prompting = asyncio.create_task(prompter(self, question)) if prompter else None
             try:
                 await answered
             except asyncio.CancelledError:
                 self._pauses -= 1
                 raise
             finally:
+                if prompting:
+                    prompting.cancel()
                 del run.root.questions[question.id]
                 run.emit(events.QuestionClosed(call_id=question.call_id, question_id=question.id))
                 self.change(status=status)

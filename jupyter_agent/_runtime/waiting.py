@@ -20,16 +20,19 @@ _TICK_SECONDS = 0.02
 @contextlib.contextmanager
 def attending(run: Execution, loop: asyncio.AbstractEventLoop | None = None) -> Iterator[Watch]:
     """Inside, an interrupt stops the run instead of breaking the caller's own code."""
-    if loop is None and loops.current_level() == 0:
+    if loop is None:
+        check_may_block()
+    shield = unarmed() if loop is None else contextlib.nullcontext()
+    with shield, watching(run.interrupt, loop) as watch:
+        yield watch
+
+
+def check_may_block() -> None:
+    if loops.current_level() == 0:
         raise ConfigError(
             "Waiting for a run inside a subscriber, a middleware hook or a model would block "
             "every run. Use start(), or await arun()."
         )
-    with (
-        unarmed() if loop is None else contextlib.nullcontext(),
-        watching(run.interrupt, loop) as watch,
-    ):
-        yield watch
 
 
 def block(run: Execution, pump: Callable[[], object], timeout: float | None = None) -> bool:
@@ -65,7 +68,7 @@ def _pause(caller: CallScope, run: Execution, freezes_siblings: bool) -> None:
         run.work_in_callers_slot()
 
 
-async def wait(run: Execution, watch: Watch) -> asyncio.CancelledError | None:
+async def wait(run: Execution) -> asyncio.CancelledError | None:
     """Wait on this loop until the run has ended, even if the task is cancelled first.
 
     That stops the run, and the cancellation is returned for the caller to raise.
@@ -94,7 +97,7 @@ async def wait(run: Execution, watch: Watch) -> asyncio.CancelledError | None:
 
 
 async def wait_for_companions(watch: Watch) -> None:
-    """`gather` ends the cell with the first run that raises, so none raises until all have ended."""
+    """`gather` ends the cell with the first run that raises, so none does until all have ended."""
     watch.ready = True
     others = [each for each in watch.companions if each.loop is watch.loop]
     while not all(each.ready for each in others):

@@ -1,0 +1,116 @@
+"""A conversation with an agent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .._core.errors import ConfigError
+from .._core.items import Item, ToolCall
+from .._core.ports import RunHandle
+from .._core.quota import Quota
+from .._core.usage import Usage
+from .conversation import Conversation
+from .handle import Handle, can_retry
+from .host import current_host
+from .run import Run
+from .starting import Order, read_order
+from .verbs import run_awaiting, run_background, run_blocking
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+
+class Chat:
+    """A conversation, from `agent.chat()`. Each verb adds a turn, once the last has ended.
+
+    Running a cell again branches from before that cell's turn.
+    """
+
+    def __init__(self, agent: "Agent", conversation: Conversation) -> None:
+        self._agent = agent
+        self._conversation = conversation
+
+    @property
+    def name(self) -> str | None:
+        return self._conversation.name
+
+    @property
+    def items(self) -> list[Item]:
+        return self._conversation.items
+
+    @property
+    def usage(self) -> Usage:
+        """Of every turn, also those that have left the context."""
+        return self._conversation.usage
+
+    def run(
+        self, prompt: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+    ) -> Run:
+        """Take a turn and wait for it. Raises unless it succeeds."""
+        return run_blocking(self._order(prompt, resume, quota))
+
+    async def arun(
+        self, prompt: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+    ) -> Run:
+        """As `run`, for `await`."""
+        return await run_awaiting(self._order(prompt, resume, quota))
+
+    def start(
+        self, prompt: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+    ) -> Run:
+        """Take a turn in the background."""
+        return run_background(self._order(prompt, resume, quota))
+
+    def retry(self, call_id: str) -> Run:
+        """Make a call that did not succeed again, as a new linked call, and let the model go on."""
+        calls = (item for item in self.items if isinstance(item, ToolCall))
+        call = next((each for each in calls if each.call_id == call_id), None)
+        if not can_retry(call):
+            raise ConfigError(
+                f"This chat has no call {call_id!r} to retry. Give the call_id of a tool_call in "
+                "chat.items that had valid JSON and did not succeed."
+            )
+        return run_blocking(self._as_turn(Order(agent=self._agent, retry=call)))
+
+    def clear(self) -> None:
+        """Start afresh. A turn that is still going is stopped."""
+        self._conversation.clear()
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        return f"<Chat{name} with {self._agent.name}, {len(self._conversation.runs)} turns>"
+
+    def _ipython_display_(self) -> None:
+        current_host().show_chat(_Handle(self))
+
+    def _order(self, prompt: Any, resume: Run | str | None, quota: Quota | None) -> Order:
+        return self._as_turn(read_order(self._agent, prompt, resume, quota))
+
+    def _as_turn(self, order: Order) -> Order:
+        return replace(order, conversation=self._conversation, cell=current_host().cell())
+
+
+class _Handle:
+    """A chat as a view sees it."""
+
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._conversation = chat._conversation
+
+    @property
+    def title(self) -> str:
+        return self._chat.name or "Chat"
+
+    @property
+    def turns(self) -> list[RunHandle]:
+        return [Handle(run) for run in self._conversation.runs]
+
+    def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
+        return self._conversation.watch(callback)
+
+    def say(self, text: str) -> RunHandle:
+        order = replace(self._chat._order(text, None, None), cell=None, from_view=True)
+        return Handle(run_background(order))
+
+    def clear(self) -> None:
+        self._conversation.clear()

@@ -1,0 +1,94 @@
+"""The surroundings of a run: a plain script here, and a kernel in a subclass."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .._core.events import Event, ProgressReported
+from .._core.ports import ChatHandle, RunHandle
+from .._runtime.execution import Execution
+
+if TYPE_CHECKING:
+    from .config import JupyterAgent
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    id: str
+    execution: str
+    """Differs each time the cell is run."""
+
+
+class View:
+    """Shows nothing."""
+
+    patience = 0.0
+    """How many seconds to give the view to connect, before a question is put as text."""
+
+    @property
+    def connected(self) -> bool:
+        return False
+
+    def finish(self) -> None:
+        """The caller has stopped waiting, and the run has ended."""
+
+
+class Host:
+    shows_cards = False
+
+    def settings(self) -> "JupyterAgent":
+        from .config import load_settings
+
+        get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", None)
+        shell = get_ipython() if get_ipython else None
+        return load_settings(shell.config if shell else None)
+
+    def cell(self) -> Cell | None:
+        return None
+
+    def can_ask(self, foreground: bool) -> bool:
+        return foreground and sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
+
+    def show(self, run: RunHandle) -> View:
+        run.listen(_SetUpLines())
+        return View()
+
+    def show_chat(self, chat: ChatHandle) -> None:
+        from IPython.display import display
+
+        from .._cards.static import chat_bundle
+
+        display(chat_bundle(chat), raw=True)
+
+    def adopt(self, run: Execution) -> None:
+        """A top-level run is starting, in the foreground or the background."""
+
+    def pump(self) -> None:
+        """Called often while a caller is blocked."""
+
+
+class _SetUpLines:
+    """A first download takes minutes, which must not look like a hang."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, ProgressReported) and event.call_id is None and event.progress:
+            done, total = event.progress.done, event.progress.total
+            if total:
+                line = f"{event.progress.message.split(':')[0]}: {int((done or 0) / total * 10)}0%"
+                if line != self._last:
+                    print(line.replace(" 00%", " 0%"), file=sys.stderr)
+                self._last = line
+
+
+SCRIPT = Host()
+
+finders: list[Callable[[], Host | None]] = []
+"""How the layers above offer theirs."""
+
+
+def current_host() -> Host:
+    return next(filter(None, (find() for find in finders)), SCRIPT)

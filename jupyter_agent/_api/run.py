@@ -1,0 +1,148 @@
+"""The public face of one run, and this process's recent runs."""
+
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from .._core.bus import Subscriber
+from .._core.commands import Stop
+from .._core.errors import AgentError, ConfigError, RunInterrupted
+from .._core.items import Item
+from .._core.states import State
+from .._core.text import dollars, one_line
+from .._core.usage import Usage
+from .._runtime.execution import BUS, Execution
+from .._runtime.interrupts import Watch
+from .._runtime.loop import Task
+from .._runtime.waiting import attending, block
+from .export import export
+from .host import current_host
+
+if TYPE_CHECKING:
+    from .starting import Origin
+
+RUNS_KEPT = 100
+
+_recent: dict[str, "Run"] = {}
+_lock = threading.Lock()
+
+
+class Run:
+    """One piece of work, going or ended. The verbs `run`, `arun` and `start` make these."""
+
+    def __init__(
+        self,
+        execution: Execution,
+        work: Callable[[Execution], Awaitable[Any]],
+        task: Task,
+        origin: "Origin",
+    ) -> None:
+        self._execution = execution
+        self._record = execution.record
+        self._work = work
+        self._task = task
+        self._origin = origin
+        self._successor: Run | None = None
+        execution.facade = self
+
+    @property
+    def id(self) -> str:
+        return self._record.id
+
+    @property
+    def state(self) -> State:
+        """A string: "queued", "running", "waiting" or "cancelling", and then "succeeded",
+        "failed", "cancelled", "exhausted" or "abandoned"."""
+        return self._record.state
+
+    @property
+    def text(self) -> str:
+        """The answer, or as much of it as has arrived."""
+        return self._record.text
+
+    @property
+    def output(self) -> Any:
+        """The validated answer under `output=`, else the text. None until the run succeeds."""
+        return self._execution.output if self.state is State.SUCCEEDED else None
+
+    @property
+    def items(self) -> list[Item]:
+        return self._record.items
+
+    @property
+    def error(self) -> AgentError | None:
+        return self._execution.error
+
+    @property
+    def usage(self) -> Usage:
+        """With that of its sub-agents, and of the run that it resumes."""
+        return self._record.usage
+
+    def cancel(self) -> None:
+        """Ask the run to stop, and return at once. Does nothing to one that has ended."""
+        self._execution.send(Stop())
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Block until the run ends, and raise its error unless it succeeded.
+
+        After `timeout` seconds it raises `TimeoutError`, and the run goes on.
+        """
+        with attending(self._execution) as watch:
+            ended = block(self._execution, current_host().pump, timeout)
+        if not ended and not watch.interrupted:
+            raise TimeoutError(f"The run is still {self.state} after {timeout:g} s.")
+        return self._result(watch)
+
+    def to_json(self) -> str:
+        """The run as JSON text, which `history=` accepts."""
+        return export(self._record, self._task.history)
+
+    def __repr__(self) -> str:
+        usage = self.usage
+        cost = "" if usage.unpriced else f", {dollars(usage.usd)}"
+        text = f": {one_line(self.text, 60)!r}" if self.text else ""
+        return f"<Run {self.id} {self.state}, {usage.tokens:,} tokens{cost}{text}>"
+
+    def _result(self, watch: Watch) -> Self:
+        if watch.interrupted:
+            interrupted = RunInterrupted(self._interruption())
+            interrupted.run = self
+            raise interrupted
+        if self.error:
+            raise self.error.with_traceback(None)
+        return self
+
+    def _interruption(self) -> str:
+        return f"{self.error or 'Interrupted.'} runs()[-1] keeps the work so far."
+
+
+def remember(run: Run) -> None:
+    with _lock:
+        _recent[run.id] = run
+        if len(_recent) > RUNS_KEPT:
+            ended = [key for key, each in _recent.items() if each.state.final]
+            for key in ended[: len(_recent) - RUNS_KEPT]:
+                del _recent[key]
+
+
+def find_run(run: "Run | str") -> Run:
+    found = _recent.get(run) if isinstance(run, str) else run
+    if not isinstance(found, Run):
+        raise ConfigError(f"There is no run {run!r} to resume. Give one of runs(), or its id.")
+    return found
+
+
+def runs() -> list[Run]:
+    """This kernel's recent top-level runs, oldest first."""
+    with _lock:
+        return list(_recent.values())
+
+
+def subscribe(callback: Subscriber) -> Callable[[], None]:
+    """Have `callback` called with every event of every run. Returns a function that unsubscribes.
+
+    It is called on the runtime's own thread, in order, so it must be quick and never wait.
+    """
+    if not callable(callback):
+        raise ConfigError(f"subscribe() got {callback!r}. Give a function that takes an event.")
+    return BUS.subscribe(callback)

@@ -1,0 +1,92 @@
+"""A run's surroundings in a kernel: cards, cells, and the interrupt button when it is idle."""
+
+import functools
+import signal
+from typing import Any
+
+from .._api.host import Cell, Host, View
+from .._core.ports import ChatHandle, RunHandle
+from .._core.states import State
+from .._runtime import loops
+from .._runtime.execution import Execution
+from .kernel import Kernel
+
+# A page that has not loaded a widget before needs a moment, and more on a busy machine.
+_CONNECT_SECONDS = 10.0
+
+
+class _CardView(View):
+    def __init__(self, card: Any, clickable: bool) -> None:
+        self._card = card
+        self._clickable = clickable
+        self.patience = _CONNECT_SECONDS if clickable else 0.0
+
+    @property
+    def connected(self) -> bool:
+        return self._clickable and self._card.connected
+
+    def finish(self) -> None:
+        self._card.finish()
+
+
+class KernelHost(Host):
+    shows_cards = True
+
+    def __init__(self, kernel: Any) -> None:
+        self.kernel = Kernel(kernel)
+        self._background: set[Execution] = set()
+        self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
+
+    def cell(self) -> Cell | None:
+        request = self.kernel.request()
+        cell_id = (request.get("metadata") or {}).get("cellId")
+        return Cell(str(cell_id), request["header"]["msg_id"]) if cell_id else None
+
+    def can_ask(self, foreground: bool) -> bool:
+        # Batch runners such as nbclient say that they take no input. A widget's callback says
+        # nothing, and has a person behind it.
+        return bool(self.kernel.request().get("content", {}).get("allow_stdin", True))
+
+    def show(self, run: RunHandle) -> View:
+        from .._cards.live import LiveCard
+
+        card = LiveCard(run, self.kernel, interactive=self.can_ask(foreground=True))
+        return _CardView(card, clickable=self.kernel.clicks != "never")
+
+    def show_chat(self, chat: ChatHandle) -> None:
+        if not self.can_ask(foreground=True):
+            super().show_chat(chat)
+            return
+        from .._cards.chat_view import show_chat
+
+        show_chat(chat, self.kernel)
+
+    def pump(self) -> None:
+        self.kernel.pump()
+
+    def adopt(self, run: Execution) -> None:
+        if run.lane.foreground:
+            self.kernel.blocked[run] = self.kernel.request()
+            loops.post(run.on_end, functools.partial(self.kernel.blocked.pop, run))
+        else:
+            loops.post(self._add_background, run)
+
+    def _add_background(self, run: Execution) -> None:
+        self._background.add(run)
+        self.kernel.set_idle_handler(signal.SIG_IGN, self._on_idle_interrupt)
+        run.on_end(functools.partial(self._remove_background, run))
+
+    def _remove_background(self, run: Execution) -> None:
+        self._background.discard(run)
+        if not self._background:
+            self.kernel.set_idle_handler(self._on_idle_interrupt, signal.SIG_IGN)
+
+    def _interrupt_background(self, number: int, frame: object) -> None:
+        def interrupt() -> None:
+            for run in list(self._background):
+                run.interrupt(2 if run.record.state is State.CANCELLING else 1)
+
+        loops.post(interrupt)
+
+
+host_for = functools.cache(KernelHost)

@@ -1,0 +1,142 @@
+"""`%%agent` and `%agent`."""
+
+import argparse
+import keyword
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from IPython.core.error import UsageError
+from IPython.core.magic import no_var_expand
+
+from .._api.agent import Agent
+from .._api.chat import Chat
+from .._api.conversation import Conversation
+from .._api.host import current_host
+from .._api.verbs import run_background, run_blocking
+from .._core.errors import ConfigError, ExpectedEnding
+from .._core.quota import Quota
+from ..tools import python
+from .recent import RecentWork
+
+INSTRUCTIONS = (
+    "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute from "
+    "their variables, and never guess a value. Then answer briefly from the result."
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        usage = " ".join(self.format_usage().split())
+        raise UsageError(f"{message}. The question goes on the next lines; {usage}")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="%%%%agent", add_help=False, allow_abbrev=False)
+    parser.add_argument("--model", metavar="M")
+    parser.add_argument("--usd", metavar="X", type=float)
+    parser.add_argument("--steps", metavar="N", type=int)
+    for flag in ("--auto", "--background", "--new"):
+        parser.add_argument(flag, action="store_true")
+    parser.add_argument("-o", metavar="NAME", dest="name")
+    return parser
+
+
+class AgentMagics:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self._agent = Agent(instructions=INSTRUCTIONS, tools=[python()])
+        self._conversation = Conversation(None)
+        self._recent = RecentWork(shell)
+        shell.events.register("post_run_cell", self._recent.note_cell)
+
+    @no_var_expand
+    def ask(self, line: str, cell: str) -> None:
+        """Take one turn of this notebook's chat, with the `python` tool.
+
+        %%agent [--model M] [--usd X] [--steps N] [--auto] [--background] [--new] [-o NAME]
+
+        --model M     The model for this turn.
+        --usd X       The most that this turn may cost.
+        --steps N     The most model requests that it may make.
+        --auto        Run the model's code without asking.
+        --background  Leave the notebook usable while it works.
+        --new         Start the chat afresh.
+        -o NAME       Bind the Run to a variable, however it ends.
+        """
+        options = _parser().parse_args(_split(line))
+        name = options.name
+        if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
+            raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
+        limits = {key: getattr(options, key) for key in ("usd", "steps")}
+        quota = Quota(**{key: value for key, value in limits.items() if value is not None})
+        host = current_host()
+        settings = host.settings()
+        order = Chat(self._agent_for(options), self._conversation)._order(cell.strip(), None, quota)
+        context = self._recent.context(settings.recent_cells, settings.last_error)
+        order = replace(order, context=context, afresh=options.new)
+        run = None
+        try:
+            run = (run_background if options.background else run_blocking)(order)
+        except BaseException as error:
+            run = error.run if isinstance(error, ExpectedEnding) else None
+            raise
+        finally:
+            if name and run:
+                self.shell.user_ns[name] = run
+        if not host.shows_cards and not options.background:
+            print(run.text)
+
+    @no_var_expand
+    def manage(self, line: str) -> Any:
+        """Manage this notebook's agent.
+
+        %agent use EXPR   Make an Agent of yours the one that %%agent asks.
+        %agent chat       Return the chat.
+        """
+        command, _, rest = line.strip().partition(" ")
+        commands: dict[str, Callable[[], Any]] = {
+            "chat": lambda: Chat(self._agent, self._conversation),
+        }
+        if command == "use" and rest.strip():
+            return self._use(rest.strip())
+        if command in commands and not rest.strip():
+            return commands[command]()
+        choices = ", ".join(f"%agent {each}" for each in ["use EXPR", *commands])
+        raise UsageError(
+            f"Use one of {choices}. To ask, start a cell with %%agent on its own line."
+        )
+
+    def _use(self, expression: str) -> None:
+        agent = self.shell.ev(expression)
+        if not isinstance(agent, Agent):
+            raise ConfigError(
+                f"`{expression}` is {type(agent).__name__}, and %agent use needs an Agent, "
+                "as in %agent use Agent(tools=[python()])."
+            )
+        self._agent = agent
+
+    def _agent_for(self, options: argparse.Namespace) -> Agent:
+        changes: dict[str, Any] = {"approve": "auto"} if options.auto else {}
+        if options.model and options.model != self._agent.model:
+            # The address, key and price belong to the agent's own model.
+            changes |= {"model": options.model, "base_url": None, "api_key": None, "price": None}
+        return self._agent._with(**changes) if changes else self._agent
+
+
+def _split(line: str) -> list[str]:
+    try:
+        words = shlex.split(line, posix=False)  # POSIX rules eat a Windows path's backslashes
+    except ValueError as error:
+        raise UsageError(f"{error} in the options of %%agent.") from None
+    return [word[1:-1] if word[0] == word[-1] and word[0] in "\"'" else word for word in words]
+
+
+def register(shell: Any) -> None:
+    if isinstance(getattr(shell.find_cell_magic("agent"), "__self__", None), AgentMagics):
+        return  # %reload_ext keeps the chat
+    magics = AgentMagics(shell)
+    shell.register_magic_function(magics.ask, "cell", "agent")
+    shell.register_magic_function(magics.manage, "line", "agent")
+    shell.configurables.append(current_host().settings())  # so that %config knows the class

@@ -1,0 +1,59 @@
+"""Items as plain JSON, and back."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from .._core.items import Item, ToolCallResult
+from .._core.tool import RESULT_CHARACTERS
+from .schemas import explain
+
+_KINDS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(Item)}
+
+
+def item_to_json(item: Item) -> dict[str, Any]:
+    fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if "attachments" in fields:
+        fields["attachments"] = [dataclasses.asdict(each) for each in fields["attachments"]]
+    if isinstance(item, ToolCallResult):
+        del fields["display"]
+        fields["output"] = _small_json(item.output)
+    return fields
+
+
+def _small_json(value: Any) -> Any:
+    """A live object stays in its kernel. The result's `text` is what lasts."""
+    size = 0
+    parts = []
+    try:
+        for part in json.JSONEncoder(allow_nan=False).iterencode(value):
+            parts.append(part)
+            size += len(part)
+            if size > 4 * RESULT_CHARACTERS:
+                return None
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return json.loads("".join(parts))
+
+
+def item_from_json(fields: Any) -> Item:
+    """Raises ValueError."""
+    import pydantic
+
+    kind = _KINDS.get(str(fields.get("type"))) if isinstance(fields, Mapping) else None
+    if kind is None:
+        raise ValueError(f"its type is not one of {', '.join(_KINDS)}")
+    try:
+        item: Item = _adapter(kind).validate_python(fields)
+    except pydantic.ValidationError as error:
+        raise ValueError(explain(error)) from None
+    return item
+
+
+@functools.cache
+def _adapter(kind: type) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(kind)
