@@ -2,8 +2,11 @@ import os
 
 import pytest
 
+from jupyter_agent import subscribe
+from jupyter_agent._runtime.clock import Clock
 from tests.support.chat_server import ChatServer
 from tests.support.kernel import VERSIONS, running_kernel
+from tests.support.runs import Person
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -30,3 +33,29 @@ def kernel(request, tmp_path_factory):
     """Shared by a module's tests, once on ipykernel 6.29 and once on the newest."""
     with running_kernel(request.param, cwd=tmp_path_factory.mktemp("kernel")) as kernel:
         yield kernel
+
+
+@pytest.fixture
+def person(monkeypatch):
+    person = Person(monkeypatch)
+    unsubscribe = subscribe(person.hear)
+    yield person
+    unsubscribe()
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """Countdowns pass at once. Gives how long each would have been."""
+    waited = []
+
+    class Hurried(Clock):
+        def monotonic(self):
+            return super().monotonic() + sum(waited)
+
+        async def sleep(self, seconds):
+            waited.append(seconds)
+            await super().sleep(0)
+
+    monkeypatch.setattr("jupyter_agent._api.starting.CLOCK", Hurried())
+    monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
+    return waited

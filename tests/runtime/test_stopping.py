@@ -1,0 +1,150 @@
+"""Stopping from `cancel()`, a parent and a cancelled task. Interrupts are in tests/kernel."""
+
+import asyncio
+import threading
+import time
+
+import pytest
+
+from jupyter_agent import Agent, RateLimited, RunCancelled, on_cancel, runs, tool
+from jupyter_agent.testing import ScriptedModel, call
+from tests.support.chat_server import Endless
+from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses, until
+
+
+def test_cancel_closes_the_stream_keeps_the_text_and_charges_an_estimate(server):
+    server.script(Endless())
+    with recorded_events() as events:
+        run = Agent("openai-chat:test", base_url=server.base_url).start("go")
+        until(lambda: run.text)
+        run.cancel()
+        run.cancel()
+        with pytest.raises(RunCancelled):
+            run.wait()
+    server.wait_for(lambda: server.open_streams == 0)
+    assert run.text.startswith("word") and run.usage.estimated and run.usage.output_tokens > 0
+    states = [e.state for e in events if e.type == "state_changed" and e.run_id == run.id]
+    assert states == ["running", "cancelling", "cancelled"]
+
+
+def test_a_run_cancelled_at_once_can_be_resumed():
+    agent = Agent(ScriptedModel(["a b", "a b"], delay=0.05))
+    run = agent.start("go")
+    run.cancel()
+    assert ended(run).state == "cancelled"
+    assert agent.run(resume=run).text == "a b"
+
+
+@pytest.mark.parametrize("verb", ["run", "arun"])
+def test_cancel_from_another_thread_breaks_a_tool_on_the_main_thread(verb):
+    cleaned = []
+
+    def sleep():
+        try:
+            threading.Thread(target=runs()[-1].cancel).start()
+            time.sleep(60)
+        finally:
+            time.sleep(0.05)  # a second kick would land here
+            cleaned.append(True)
+
+    agent = scripted([call("sleep"), call("sleep")], tools=[sleep])
+    with pytest.raises(RunCancelled) as caught:
+        agent.run("go") if verb == "run" else asyncio.run(agent.arun("go"))
+    run = caught.value.run
+    assert (run.state, statuses(run), cleaned) == ("cancelled", ["cancelled"] * 2, [True])
+    assert "part of its work" in results(run)[0] and "before this call began" in results(run)[1]
+
+
+def test_cancelling_reaches_every_descendant():
+    started, stopped = [], []
+
+    async def wait():
+        started.append(1)
+        try:
+            await asyncio.sleep(60)
+        finally:
+            stopped.append(1)
+
+    def by_hand():
+        scripted(call("wait"), tools=[wait]).run("go")
+
+    child = scripted([call("wait"), call("by_hand")], name="child", tools=[wait, by_hand])
+    with recorded_events() as events:
+        run = scripted(call("child", prompt="go"), tools=[child]).start("go")
+        until(lambda: len(started) == 2)
+        run.cancel()
+        ended(run)
+    endings = [e.state for e in events if e.type == "state_changed" and e.state.final]
+    assert (endings, len(stopped), statuses(run)) == (["cancelled"] * 3, 2, ["cancelled"])
+
+
+def test_a_tool_that_will_not_stop_is_abandoned_and_named(monkeypatch):
+    monkeypatch.setattr("jupyter_agent._runtime.execution.GRACE_SECONDS", 0.05)
+    began, release = threading.Event(), threading.Event()
+
+    def stubborn():
+        while not release.is_set():
+            try:
+                began.set()
+                release.wait()
+            except BaseException:
+                pass
+
+    run = scripted(call("stubborn"), tools=[stubborn]).start("go")
+    began.wait()
+    run.cancel()
+    with pytest.raises(RunCancelled, match="`stubborn` did not stop and may still be running"):
+        run.wait()
+    release.set()
+    until(lambda: not run._execution.calls)
+    assert (run.state, statuses(run), len(of_type(run, "tool_result"))) == (
+        "abandoned",
+        ["unknown"],
+        1,
+    )
+
+
+def test_work_that_finishes_while_stopping_is_kept():
+    async def finish_anyway():
+        runs()[-1].cancel()
+        try:
+            await asyncio.sleep(60)
+        except asyncio.CancelledError:
+            return "saved"
+
+    run = ended(scripted(call("finish_anyway"), tools=[finish_anyway]).start("go"))
+    assert (run.state, results(run)) == ("cancelled", ["saved"])
+
+
+def test_on_cancel_has_run_by_the_time_the_run_ends():
+    done = []
+
+    @tool
+    async def wait():
+        on_cancel(lambda: 1 / 0)
+        on_cancel(lambda: (time.sleep(0.05), done.append(True)))
+        runs()[-1].cancel()
+        await asyncio.sleep(60)
+
+    assert ended(scripted(call("wait"), tools=[wait]).start("go")).state == "cancelled"
+    assert done == [True]
+
+
+def test_a_countdown_can_be_cancelled(monkeypatch):
+    monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
+    run = scripted(RateLimited("Slow down.", retry_after=100)).start("go")
+    until(lambda: run.state == "waiting")
+    run.cancel()
+    assert ended(run).state == "cancelled" and not run._record.countdowns
+
+
+def test_a_timeout_around_arun_stops_the_run(server):
+    server.script(Endless())
+
+    async def main():
+        async with asyncio.timeout(0.2):
+            await Agent("openai-chat:test", base_url=server.base_url).arun("go")
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(main())
+    assert runs()[-1].state == "cancelled"
