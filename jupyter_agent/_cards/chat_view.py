@@ -1,0 +1,61 @@
+"""A chat's history with an input box."""
+
+from collections.abc import Callable
+
+from .._core.commands import FollowUp
+from .._core.ports import ChatHandle, Frontend
+from .inbox import Refused
+from .nodes import Node
+from .scenes import SAID_CHARACTERS, ChatScene
+from .static import has_ended
+from .surface import Keeper, Surface
+from .wire import ClearChat, Request, Say
+
+KEPT_CHATS = 10
+
+_chats = Keeper(KEPT_CHATS)
+
+
+class ChatView(Surface):
+    def __init__(self, chat: ChatHandle, frontend: Frontend) -> None:
+        self._chat = chat
+        self._listening: dict[str, Callable[[], None]] = {}
+        super().__init__(ChatScene(chat), frontend, interactive=True)
+        self._unwatch = chat.watch(self.wake)
+        self._open()
+        _chats.keep(self)
+
+    def close(self) -> None:
+        self._unwatch()
+        super().close()
+
+    def _before_frame(self) -> None:
+        runs = [] if self._closing else self._scene.runs
+        going = {run.record.id: run for run in runs if not run.record.state.final}
+        for run_id in self._listening.keys() - going.keys():
+            self._listening.pop(run_id)()
+        for run_id in going.keys() - self._listening.keys():
+            self._listening[run_id] = going[run_id].listen(self.wake)
+
+    def _needs_widget(self, root: Node) -> bool:
+        return True
+
+    def _act(self, request: Request) -> None:
+        command = request.command
+        if not has_ended(self._scene):
+            raise Refused("The agent is still working. Wait for it, or stop it.")
+        if isinstance(command, Say):
+            if not command.text.strip() or len(command.text) > SAID_CHARACTERS:
+                raise Refused(f"A message needs 1 to {SAID_CHARACTERS:,} characters.")
+            self._chat.say(command.text)
+        elif isinstance(command, ClearChat):
+            self._chat.clear()
+        elif isinstance(command, FollowUp) and self._run(request).can_follow(command):
+            self._run(request).follow(command)
+        else:
+            raise Refused("That no longer applies to this run.")
+        _chats.keep(self)
+
+
+def show_chat(chat: ChatHandle, frontend: Frontend) -> ChatView:
+    return ChatView(chat, frontend)

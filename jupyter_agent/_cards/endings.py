@@ -1,0 +1,94 @@
+"""Why a run did not succeed, and what to do next."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .._core.commands import Compact, FollowUp, NewChat, Resume
+from .._core.events import Ending
+from .._core.states import State
+from .._core.text import clip
+from .controls import actions, button
+from .markup import icon, tag
+from .nodes import Node, box
+
+
+class Look(NamedTuple):
+    title: str
+    icon: str
+    tone: str
+    advice: str = ""
+    offers: tuple[tuple[str, FollowUp], ...] = (("Retry", Resume()),)
+
+
+_CONTINUE = (("Continue", Resume()),)
+_STOPPED = Look("Stopped", "stop", "calm", offers=_CONTINUE)
+_BY_KIND = {
+    "RunCancelled": _STOPPED,
+    "RunInterrupted": _STOPPED._replace(title="Interrupted"),
+    "QuotaExceeded": Look(
+        "Quota reached", "gauge", "warn", "Continue allows as much again.", _CONTINUE
+    ),
+    "ConfigError": Look("Set-up needed", "sliders", "warn", "Fix it, then run the cell again."),
+    "NetworkError": Look("Connection problem", "offline", "error", "The work so far is kept."),
+    "RateLimited": Look("Rate limited", "clock", "warn", "Wait a little, then retry."),
+    "AuthenticationError": Look(
+        "Key not accepted", "key", "error", "Set a valid key, then run the cell again."
+    ),
+    "CreditExhausted": Look(
+        "Out of credit", "card", "error", "Add credit with the provider, then retry."
+    ),
+    "ContextOverflow": Look(
+        "Conversation too long",
+        "layers",
+        "warn",
+        "Compact summarises it and goes on. New chat asks again without it.",
+        (("Compact", Compact()), ("New chat", NewChat())),
+    ),
+    "OutputError": Look(
+        "Answer in the wrong form", "braces", "error", "Retry, or simplify the output type."
+    ),
+    "ModelError": Look("No usable reply", "cross", "error"),
+}
+_REPEATS = Look("Going in circles", "repeat", "warn", "A clearer prompt may help.", _CONTINUE)
+_ABANDONED = Look(
+    "Something may still be running",
+    "warning",
+    "error",
+    "Restart the kernel to be sure.",
+    _CONTINUE,
+)
+_UNEXPECTED = Look("Unexpected error", "cross", "error")
+
+
+def look_of(state: State, ending: Ending) -> Look:
+    if state is State.ABANDONED:
+        return _ABANDONED
+    if ending.limit == "repeats":
+        return _REPEATS
+    return _BY_KIND.get(ending.kind, _STOPPED if state is State.CANCELLED else _UNEXPECTED)
+
+
+def draw_ending(state: State, ending: Ending, can_follow: Callable[[FollowUp], bool]) -> Node:
+    look = look_of(state, ending)
+    offers = [offer for offer in look.offers if can_follow(offer[1])]
+    buttons = (
+        button(label, command, "" if index else "primary")
+        for index, (label, command) in enumerate(offers)
+    )
+    message = clip(ending.message, 2000)
+    if look is _UNEXPECTED:
+        message = f"{ending.kind}: {message}"
+    words = tag(
+        "div",
+        "ending-words",
+        tag("strong", "", icon(look.icon), look.title),
+        tag("div", "", message),
+        role="alert",
+    )
+    advice = Node("advice", tag("div", "quiet", look.advice), only="live")
+    return box(
+        "ending",
+        f"ending {look.tone}",
+        box("text", "", Node("words", words), advice if look.advice and offers else None),
+        actions(*buttons),
+    )

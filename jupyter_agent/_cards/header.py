@@ -1,0 +1,97 @@
+"""A run's first line: its state, its model, and what it has used of its quota."""
+
+from markupsafe import Markup
+
+from .._core.commands import Stop
+from .._core.record import RunRecord
+from .._core.states import State
+from .._core.text import dollars, one_line
+from .controls import bar, button, clock, duration
+from .markup import icon, spaced, tag
+from .nodes import Node, box
+
+STATES = {
+    State.QUEUED: ("Queued", "pending"),
+    State.RUNNING: ("Running", "spinner"),
+    State.WAITING: ("Waiting", "waiting"),
+    State.CANCELLING: ("Stopping", "spinner"),
+    State.SUCCEEDED: ("Done", "check"),
+    State.FAILED: ("Failed", "cross"),
+    State.CANCELLED: ("Stopped", "stop"),
+    State.EXHAUSTED: ("Out of quota", "gauge"),
+    State.ABANDONED: ("Abandoned", "warning"),
+}
+_NEARLY = 0.8
+
+
+def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
+    label, symbol = STATES[state]
+    if state is State.WAITING and _asks(record):
+        label = "Waiting for you"
+    created = record.created
+    who = created.model if created.agent in ("", "agent") else f"{created.agent} · {created.model}"
+    stop = Node("stop", button("Stop", Stop(), "stop"), only="live")
+    return box(
+        "header",
+        "header",
+        Node("state", tag("strong", "state", icon(symbol), f"{label} ", role="status")),
+        Node("who", tag("span", "who", f"{one_line(who, 200)} ", title=one_line(who))),
+        Node("meters", tag("span", "meters", spaced(*_meters(record, state)))),
+        stop if stoppable and not state.final and state is not State.CANCELLING else None,
+    )
+
+
+def _asks(record: RunRecord) -> bool:
+    children = (child for each in list(record.children.values()) for child in list(each))
+    return bool(record.questions) or any(map(_asks, children))
+
+
+def count(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    return f"{number / 1e3:.3g}k" if number < 999_500 else f"{number / 1e6:.3g}M"
+
+
+def _meters(record: RunRecord, state: State) -> list[Markup]:
+    usage, limits = record.usage, record.created.limits
+    about = "~" if usage.estimated else ""
+    steps = f"{usage.requests:,} step{'' if usage.requests == 1 else 's'}"
+    split = f": {usage.input_tokens:,} in, {usage.output_tokens:,} out"
+    meters = [
+        _meter("Steps", steps, usage.requests, limits.steps),
+        _meter(
+            "Tokens", f"{about}{count(usage.tokens)} tokens", usage.tokens, limits.tokens, split
+        ),
+    ]
+    # These two seldom matter, so they show only once they do.
+    for name, used, limit in (
+        ("Tool calls", usage.tool_calls, limits.tool_calls),
+        ("Files", usage.files, limits.files),
+    ):
+        if limit and used >= limit / 2:
+            meters.append(_meter(name, f"{used:,} {name.lower()}", used, limit))
+    if usage.unpriced and not usage.usd:
+        meters.append(tag("span", "meter", "no price", title="This model's price is not known"))
+    else:
+        cost = f"{about}{dollars(usage.usd)}{'+' if usage.unpriced else ''}"
+        meters.append(_meter("Cost", cost, usage.usd, limits.usd))
+    if state is State.RUNNING:
+        meters.append(_meter("Time", clock(record.state_since - record.seconds), 0, limits.seconds))
+    else:
+        meters.append(_meter("Time", duration(record.seconds), record.seconds, limits.seconds))
+    return meters
+
+
+def _meter(name: str, text: str, used: float, limit: float | None, more: str = "") -> Markup:
+    if limit is None:
+        return tag("span", "meter", text, title=f"{name}: no limit{more}")
+    if name == "Time":
+        words = f"limit {duration(limit)}"
+    elif name == "Cost":
+        words = f"{dollars(used)} of {dollars(limit)}"
+    else:
+        words = f"{used:,} of {limit:,}"
+    share = used / limit if limit else 1
+    track = bar(share, role="meter", aria_label=name, aria_valuetext=words)
+    classes = "meter nearly" if share >= _NEARLY else "meter"
+    return tag("span", classes, text, track, title=f"{name}: {words}{more}", data_limit=limit)

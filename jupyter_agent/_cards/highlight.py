@@ -1,0 +1,58 @@
+"""Code, coloured by the theme's editor colours."""
+
+import re
+from functools import lru_cache
+
+from markupsafe import Markup, escape
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token, _TokenType
+from pygments.util import ClassNotFound
+
+from .markup import tag
+
+_COLOURED_CHARACTERS = 20_000
+_CLASSES = {
+    Token.Keyword: "k",
+    Token.Operator.Word: "k",
+    Token.Operator: "o",
+    Token.String: "s",
+    Token.Number: "n",
+    Token.Comment: "c",
+    Token.Name.Builtin: "b",
+    Token.Name.Function: "d",
+    Token.Name.Class: "d",
+    Token.Name.Decorator: "d",
+    Token.Name.Tag: "p",
+    Token.Generic.Inserted: "added",
+    Token.Generic.Deleted: "removed",
+    Token.Generic.Subheading: "c",
+}
+# These reorder or hide what a reader sees, so code could do other than it seems to.
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def code_block(code: str, language: str = "", classes: str = "") -> Markup:
+    code = visible(code.removesuffix("\n"))
+    lexer = _lexer(language.lower())
+    inside: str = code
+    if lexer and len(code) <= _COLOURED_CHARACTERS:
+        inside = Markup("".join(_coloured(kind, text) for kind, text in lexer.get_tokens(code)))
+    return tag("div", f"code {classes}", tag("pre", "", tag("code", "", inside)))
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language, stripnl=False, ensurenl=False) if language else None
+    except ClassNotFound:
+        return None
+
+
+def _coloured(kind: _TokenType, text: str) -> str:
+    name = next((_CLASSES[each] for each in reversed(kind.split()) if each in _CLASSES), None)
+    return f'<span class="ja-{name}">{escape(text)}</span>' if name else str(escape(text))

@@ -1,0 +1,53 @@
+"""A run's card in the cell that started it."""
+
+from .._core.commands import FollowUp
+from .._core.events import Event, StateChanged
+from .._core.ports import Frontend, RunHandle
+from .._core.states import State
+from .inbox import Refused
+from .scenes import RunScene
+from .surface import Keeper, Surface
+from .wire import Request
+
+KEPT_CARDS = 25
+_PATIENCE_SECONDS = 1.0
+"""How long a stopped cell waits for a slow renderer."""
+
+_ended_cards = Keeper(KEPT_CARDS)
+
+
+class LiveCard(Surface):
+    def __init__(self, run: RunHandle, frontend: Frontend, *, interactive: bool) -> None:
+        self._shown = RunScene(run, lambda: frontend.clicks)
+        super().__init__(self._shown, frontend, interactive=interactive)
+        self._unlisten = run.listen(self._hear)
+        self._open()
+
+    def finish(self) -> None:
+        """Return once the output holds the ended run."""
+        self._painter.wake(hurry=True)
+        succeeded = self._shown.run.record.state is State.SUCCEEDED
+        self._published.wait(None if succeeded else _PATIENCE_SECONDS)
+
+    def _hear(self, event: Event) -> None:
+        is_end = isinstance(event, StateChanged) and event.state.final
+        if is_end and event.run_id == self._shown.run.record.id:
+            self._painter.wake(hurry=True)
+        elif self._channel:
+            self._painter.wake()
+
+    def _act(self, request: Request) -> None:
+        run, command = self._run(request), request.command
+        if not isinstance(command, FollowUp) or not run.can_follow(command):
+            raise Refused("That no longer applies to this run.")
+        following = run.follow(command)
+        _ended_cards.release(self)
+        self._unlisten()
+        self._shown.run = following
+        self._unlisten = following.listen(self._hear)
+
+    def _after_last_frame(self) -> None:
+        self._unlisten()
+        self._unlisten = lambda: None
+        if self._channel:
+            _ended_cards.keep(self)

@@ -1,0 +1,51 @@
+"""Builds HTML in which every plain string stays text."""
+
+import re
+
+from markupsafe import Markup, escape
+
+Content = str | None
+
+# Half a surrogate pair cannot be encoded, and so could be neither sent nor saved.
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_VOID = {"img", "input"}
+
+
+def encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR_CODES.sub("", text)
+
+
+def tag(element: str, classes: str = "", /, *content: Content, **attributes: object) -> Markup:
+    """One element. Classes get our prefix; None and False leave content and attributes out."""
+    if classes:
+        attributes = {"class": " ".join(f"ja-{name}" for name in classes.split())} | attributes
+    written = "".join(
+        f' {name.replace("_", "-")}="{"" if value is True else escape(value)}"'
+        for name, value in attributes.items()
+        if value is not None and value is not False
+    )
+    inside = "".join(escape(part) for part in content if part)
+    closing = "" if element in _VOID else f"</{element}>"
+    return Markup(encodable(f"<{element}{written}>{inside}{closing}"))
+
+
+def spaced(*content: Content) -> Markup:
+    """Keeps words apart where a page has lost our styles, as an untrusted notebook does."""
+    return Markup(" ").join(part for part in content if part)
+
+
+def icon(name: str) -> Markup:
+    return tag("span", f"icon icon-{name}", aria_hidden="true")
+
+
+def folded(label: str, *content: Content, classes: str = "") -> Markup:
+    return tag("details", f"fold {classes}", tag("summary", "", label), *content)
+
+
+def quiet(text: str) -> Markup:
+    return tag("div", "quiet", text)

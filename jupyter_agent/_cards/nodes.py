@@ -1,0 +1,93 @@
+"""The tree that a card is drawn as: written out for saving, and compared for the browser."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+from markupsafe import Markup
+
+from .markup import tag
+from .wire import ScriptEmbed
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """MIME data that the page draws with its own renderers."""
+
+    data: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Nested:
+    """An ipywidgets widget of the user's."""
+
+    model_id: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """Views hand back the same node while nothing has changed, which makes comparing cheap."""
+
+    key: str
+    """Unique among its siblings."""
+    html: Markup
+    """One element. It is empty if there are children."""
+    children: tuple["Node", ...] = ()
+    only: Literal["live", "saved"] | None = None
+    embed: Bundle | Nested | ScriptEmbed | None = None
+    """Takes the place of the children, where the browser can draw it."""
+
+
+class Drawn(Protocol):
+    """Something whose look a click can change."""
+
+    def draw(self) -> Node: ...
+
+
+Part = Node | Drawn
+
+
+def box(key: str, classes: str, *children: Node | None, **attributes: object) -> Node:
+    return Node(key, tag("div", classes, **attributes), tuple(filter(None, children)))
+
+
+def numbered(parts: Iterable[Part]) -> list[Node]:
+    nodes = (part if isinstance(part, Node) else part.draw() for part in parts)
+    return [replace(node, key=str(index)) for index, node in enumerate(nodes)]
+
+
+def saved_html(node: Node, bundles: list[Mapping[str, Any]]) -> str:
+    """Also adds each bundle to `bundles`, in the order of their places in the HTML."""
+    if node.only == "live":
+        return ""
+    if isinstance(node.embed, Bundle):
+        bundles.append(node.embed.data)
+    html = str(node.html)
+    if not node.children:
+        return html
+    end = html.rindex("</")
+    return html[:end] + "".join(saved_html(child, bundles) for child in node.children) + html[end:]
+
+
+def live_children(node: Node) -> dict[str, Node]:
+    return {child.key: child for child in node.children if child.only != "saved"}
+
+
+def changes(old: Node | None, new: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
+    """The nodes that a browser which shows `old` needs, parents first."""
+    if old is new:
+        return
+    before, after = live_children(old) if old else {}, live_children(new)
+    if not old or (old.html, old.embed, list(before)) != (new.html, new.embed, list(after)):
+        yield path, new
+    for key, child in after.items():
+        yield from changes(before.get(key), child, (*path, key))
+
+
+def embeds(node: Node) -> Iterator[Bundle | Nested | ScriptEmbed]:
+    if node.embed:
+        yield node.embed
+    for child in node.children:
+        yield from embeds(child)

@@ -1,0 +1,138 @@
+"""Markdown that grows. A finished block is drawn once, so a frame costs the same at any length."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from .markdown import parser
+from .markup import encodable, tag
+from .nodes import Node, box
+from .unfinished import presentable
+
+_WINDOW = 8000
+"""The most that is parsed at once. A longer block is drawn in pieces."""
+_GROUP = 50
+"""Blocks per node, which keeps each list of children short."""
+
+
+class Prose:
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._references: dict[str, Any] = {}
+        self._restart()
+
+    def draw(self, text: str, *, growing: bool = False) -> Node:
+        text = encodable(text).replace("\r\n", "\n").replace("\r", "\n")
+        if not text.startswith(self._finished):
+            self._restart()
+        self._advance(text)
+        if not growing and len(self._references) > self._known_references:
+            self._restart()  # a link may have been defined after its use
+            self._advance(text)
+        blocks = self._blocks
+        tail = self._tail(self._reopen + text[len(self._finished) :], growing)
+        if tail:
+            blocks = [*blocks, self._block(tail)]
+        last = box(str(len(self._groups)), "blocks", *blocks) if blocks else None
+        return box(self._key, "prose", *self._groups, last)
+
+    def _restart(self) -> None:
+        self._finished = ""
+        self._reopen = ""
+        """The opening lines of a fence or a table that was cut."""
+        self._known_references = len(self._references)
+        self._groups: list[Node] = []
+        self._blocks: list[Node] = []
+
+    def _advance(self, text: str) -> None:
+        """Finish every block but the last."""
+        done = len(self._finished)
+        while True:
+            rest = text[done : done + _WINDOW]
+            is_full = done + _WINDOW < len(text)
+            # A line can change its meaning until it ends.
+            source = self._reopen + rest[: rest.rfind("\n") + 1]
+            lines = source.split("\n")
+            *blocks, last = _split(self._parse(source)) or [[]]
+            if blocks:
+                assert last[0].map
+                done += len("\n".join(lines[: last[0].map[0]])) + 1 - len(self._reopen)
+                for tokens in blocks:
+                    self._finish(tokens)
+                    self._reopen = ""
+            elif is_full:
+                done += self._cut(rest, last, lines)
+            if not is_full:
+                break
+        self._finished = text[:done]
+
+    def _cut(self, rest: str, tokens: Sequence[Token], lines: list[str]) -> int:
+        """Finish the first piece of an overlong block, and return its length."""
+        length = rest.rfind("\n") + 1 or rest.rfind(" ") + 1 or len(rest)
+        reopen = ""
+        if tokens and tokens[0].map:
+            first, end = tokens[0].map
+            items = [
+                t.map[0] for t in tokens if t.type == "list_item_open" and t.level == 1 and t.map
+            ]
+            head = {"fence": 1, "table_open": 2}.get(tokens[0].type, 0)
+            is_open = end >= len(lines) - 1 and not _is_closed_fence(tokens[0])
+            if len(items) > 1:
+                length = len("\n".join(lines[: items[-1]])) + 1
+            elif head and is_open:
+                reopen = "\n".join(lines[first : first + head])[: _WINDOW // 4] + "\n"
+        self._finish(self._parse(self._reopen + rest[:length]))
+        self._reopen = reopen
+        return length
+
+    def _tail(self, source: str, growing: bool) -> Sequence[Token]:
+        tokens = self._parse(source)
+        if not growing or not tokens:
+            return tokens
+        last = _split(tokens)[-1]
+        assert last[0].map
+        start, kind = last[0].map[0], ""
+        if last[0].type == "table_open":
+            kind = "table"
+        for token in last:
+            if token.type == "fence" and token.map:
+                start, kind = (
+                    (token.map[1], "") if _is_closed_fence(token) else (token.map[0], "fence")
+                )
+        lines = source.split("\n")
+        before = "".join(line + "\n" for line in lines[:start])
+        return self._parse(before + presentable("\n".join(lines[start:]), kind))
+
+    def _finish(self, tokens: Sequence[Token]) -> None:
+        self._blocks.append(self._block(tokens))
+        if len(self._blocks) == _GROUP:
+            self._groups.append(box(str(len(self._groups)), "blocks", *self._blocks))
+            self._blocks = []
+
+    def _block(self, tokens: Sequence[Token]) -> Node:
+        html = Markup(parser.renderer.render(tokens, parser.options, {}))
+        classes = "block continued" if self._reopen else "block"
+        return Node(str(len(self._blocks)), tag("div", classes, html, dir="auto"))
+
+    def _parse(self, source: str) -> list[Token]:
+        if source.endswith("\n") or not source:
+            return parser.parse(source, {"references": self._references})
+        # The first definition of a link wins, so half of one must not be remembered.
+        return parser.parse(source, {"references": dict(self._references)})
+
+
+def _split(tokens: Sequence[Token]) -> list[list[Token]]:
+    blocks: list[list[Token]] = []
+    for token in tokens:
+        if token.level == 0 and token.nesting >= 0:
+            blocks.append([])
+        blocks[-1].append(token)
+    return blocks
+
+
+def _is_closed_fence(token: Token) -> bool:
+    if token.type != "fence" or not token.map:
+        return False
+    return token.map[1] - token.map[0] >= len(token.content.splitlines()) + 2

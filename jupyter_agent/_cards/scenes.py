@@ -1,0 +1,159 @@
+"""What one output shows: a run, or a chat."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+from .._core.commands import Stop
+from .._core.items import UserMessage
+from .._core.ports import ChatHandle, RunHandle
+from .._core.text import clip, dollars, new_id, one_line
+from .._core.usage import Usage
+from .controls import actions, button, encoded
+from .header import count
+from .markup import icon, quiet, tag
+from .nodes import Node, box
+from .run_view import Abilities, RunView
+from .transcript import transcript
+from .values import Canvas
+from .wire import ClearChat, Reveal, Say
+
+_TURNS = 30
+SAID_CHARACTERS = 100_000
+
+
+class Scene(Protocol):
+    canvas: Canvas
+
+    @property
+    def runs(self) -> list[RunHandle]: ...
+
+    def draw(self) -> Node: ...
+
+    def text(self) -> str: ...
+
+
+def _root(*children: Node | None) -> Node:
+    # Without the last two classes, MathJax would typeset what lies between two prices.
+    html = tag("div", **{"class": "ja-root mathjax_ignore tex2jax_ignore"})
+    return Node("", html, tuple(filter(None, children)))
+
+
+class RunScene:
+    def __init__(self, run: RunHandle, clicks: Callable[[], str] = lambda: "always") -> None:
+        self.run = run
+        self.canvas = Canvas()
+        self._clicks = clicks
+        self._view = RunView(self.canvas)
+
+    @property
+    def runs(self) -> list[RunHandle]:
+        return [self.run]
+
+    def draw(self) -> Node:
+        record = self.run.record
+        clicks = "always" if record.created.background else self._clicks()
+        abilities = Abilities(can_follow=self.run.can_follow, clicks=clicks)
+        return _root(self._view.draw(record, abilities))
+
+    def text(self) -> str:
+        return transcript(self.run.record)
+
+
+class ChatScene:
+    def __init__(self, chat: ChatHandle) -> None:
+        self.id = new_id()
+        self.chat = chat
+        self.canvas = Canvas()
+        self.canvas.parts[self.id] = self
+        self._shown = _TURNS
+        self._views: dict[str, RunView] = {}
+
+    @property
+    def runs(self) -> list[RunHandle]:
+        return list(self.chat.turns)
+
+    def reveal(self) -> None:
+        self._shown += _TURNS
+
+    def draw(self) -> Node:
+        runs = self.runs
+        shown = runs[-self._shown :]
+        self._views = {
+            run.record.id: self._views.get(run.record.id) or RunView(self.canvas) for run in shown
+        }
+        turns = [self._turn(run) for run in shown]
+        if hidden := len(runs) - len(shown):
+            words = Node("words", quiet(f"{hidden:,} earlier turns are not shown."))
+            more = actions(button("Show more", Reveal(part=self.id)))
+            turns.insert(0, box("earlier", "earlier", words, more))
+        if not turns:
+            turns = [Node("empty", tag("div", "empty", "No messages yet."))]
+        going = next((run for run in runs if not run.record.state.final), None)
+        return _root(
+            box(
+                "chat",
+                "chat",
+                self._header(runs, busy=going is not None),
+                box("turns", "turns", *turns, role="log", aria_live="off"),
+                _composer(going),
+                role="group",
+                aria_label=f"Chat: {one_line(self.chat.title, 100)}",
+            )
+        )
+
+    def text(self) -> str:
+        turns = (transcript(run.record, with_prompt=True) for run in self.runs[-self._shown :])
+        return "\n\n".join([one_line(self.chat.title), *turns])
+
+    def _turn(self, run: RunHandle) -> Node:
+        record = run.record
+        said = next((i for i in reversed(record.items) if isinstance(i, UserMessage)), None)
+        prompt = None
+        if said:
+            names = (
+                tag("span", "badge", each.name or each.media_type) for each in said.attachments
+            )
+            prompt = Node(
+                "prompt", tag("blockquote", "said", clip(said.text, 10_000), *names, dir="auto")
+            )
+        answer = self._views[record.id].draw(record, Abilities(can_follow=run.can_follow))
+        # The chat has one Stop, beside the input box.
+        header, *rest = answer.children
+        header = replace(header, children=tuple(c for c in header.children if c.key != "stop"))
+        return box(record.id, "turn", prompt, replace(answer, children=(*rest, header)))
+
+    def _header(self, runs: list[RunHandle], *, busy: bool) -> Node:
+        usage = sum((run.record.usage for run in runs), Usage())
+        cost = dollars(usage.usd) + ("+" if usage.unpriced else "")
+        turns = f"{len(runs)} turn{'' if len(runs) == 1 else 's'}"
+        totals = f"{turns} · {count(usage.tokens)} tokens · {cost}" if runs else ""
+        clear = button("New chat", ClearChat(), aria_disabled=(busy or not runs) and "true")
+        return box(
+            "header",
+            "header",
+            Node(
+                "title", tag("strong", "state", icon("chat"), f"{one_line(self.chat.title, 100)} ")
+            ),
+            Node("totals", tag("span", "who", totals)),
+            Node("clear", clear, only="live"),
+        )
+
+
+def _composer(going: RunHandle | None) -> Node:
+    text = tag(
+        "textarea",
+        "input",
+        rows=1,
+        data_field="text",
+        data_enter=True,
+        placeholder="Message the agent",
+        aria_label="Message",
+        maxlength=SAID_CHARACTERS,
+    )
+    if going:
+        action = button("Stop", Stop(), "stop", data_run=going.record.id)
+    else:
+        action = tag("button", "button primary", "Send", type="submit")
+    form = tag("form", "composer", data_command=encoded(Say(text="")))
+    return Node("composer", form, (Node("text", text), Node("action", action)), only="live")

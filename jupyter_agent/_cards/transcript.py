@@ -1,0 +1,34 @@
+"""A run as plain text, for terminals, diffs and readers of the notebook's JSON."""
+
+from .._core.items import AssistantMessage, ToolCall, UserMessage
+from .._core.record import RunRecord
+from .._core.text import dollars, one_line
+from .arguments import arguments_of, preview
+from .header import STATES
+from .markup import encodable
+from .run_view import STEPS
+
+
+def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
+    kinds = (
+        (AssistantMessage, ToolCall, UserMessage) if with_prompt else (AssistantMessage, ToolCall)
+    )
+    items = [item for item in record.items if isinstance(item, kinds)]
+    hidden = len(items) - 2 * STEPS
+    lines = [f"[… {hidden:,} earlier steps …]"] if hidden > 0 else []
+    for item in items[-2 * STEPS :]:
+        if isinstance(item, ToolCall):
+            lines.append(f"[{item.status}] {item.name}: {preview(arguments_of(item))}")
+            if result := record.results.get(item.call_id):
+                lines.append(f"    {one_line(result.error or result.text, 200)}")
+        elif isinstance(item, UserMessage):
+            lines.append(f"> {item.text}")
+        elif isinstance(item, AssistantMessage) and item.text:
+            is_whole = item.status in ("complete", "streaming")
+            lines.append(item.text if is_whole else f"{item.text} [{item.status}]")
+    if record.ending:
+        lines.append(f"{record.ending.kind}: {record.ending.message}")
+    usage = record.usage
+    cost = "no price" if usage.unpriced and not usage.usd else dollars(usage.usd)
+    facts = [STATES[record.state][0], record.created.model, f"{usage.tokens:,} tokens", cost]
+    return encodable("\n".join([*lines, *record.notes, f"({' · '.join(facts)})"]))

@@ -1,0 +1,130 @@
+"""Draws a value by asking renderers. One that fails spoils only its own part of the card."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from .._core.text import one_line
+from .._core.tool import Displayed, Outputs
+from . import plugins, registry
+from .bundles import Withheld, draw_bundle
+from .markup import icon, quiet, tag
+from .nodes import Node, Part, box, numbered
+from .plain import plain
+from .registry import Call, JavaScriptCard, Renderer
+from .table import Table
+from .wire import WIDGET_MIME, CallData, ScriptEmbed
+
+_PARTS = 50
+_NESTING = 12
+_SCRIPT_DATA_CHARACTERS = 100_000
+
+Fallback = Callable[[], list[Part]]
+
+
+class Canvas:
+    """What the views of one output share."""
+
+    def __init__(self) -> None:
+        plugins.load()
+        self.parts: WeakValueDictionary[str, object] = WeakValueDictionary()
+        """What a click can change, by id."""
+        self.revision = 0
+        """Goes up with each such click."""
+        self.browser_renderers: frozenset[str] = frozenset()
+
+    def draw_call(self, call: Call, default: Fallback) -> tuple[list[Part], bool]:
+        """What the tool's own renderer makes of a call, and whether it took the call on."""
+        problems: list[Part] = []
+        if function := registry.by_key.get(call.name):
+            parts = self._try(function, call, default, (), problems)
+            if parts is not None:
+                return parts, True
+        if call.name in self.browser_renderers:
+            return [*problems, _script(None, call, default)], True
+        return [*problems, *default()], False
+
+    def draw_value(self, value: object, call: Call, used: tuple[Renderer, ...] = ()) -> list[Part]:
+        """`used` are the renderers that led to this value, none of which is asked again."""
+        if len(used) > _NESTING:
+            return [Node("", quiet("Nested too deeply to draw."))]
+        if isinstance(value, Node):
+            return [value]
+        if isinstance(value, Table | Withheld):
+            self.parts[value.id] = value
+            return [value]
+        if isinstance(value, Displayed):
+            return self._guarded(lambda: self.draw_value(draw_bundle(value), call))
+        if isinstance(value, Outputs):
+            parts = [p for each in value.parts[:_PARTS] for p in self.draw_value(each, call, used)]
+            more = len(value.parts) - _PARTS
+            return [*parts, Node("", quiet(f"… {more:,} more outputs"))] if more > 0 else parts
+        problems: list[Part] = []
+        call = replace(call, result=value)
+        for function in registry.for_value(value):
+            if function not in used:
+                default = lambda f=function: self.draw_value(value, call, (*used, f))  # noqa: E731
+                drawn = self._try(function, call, default, used, problems)
+                if drawn is not None:
+                    return [*problems, *drawn]
+        return problems
+
+    def _try(
+        self,
+        function: Renderer,
+        call: Call,
+        default: Fallback,
+        used: tuple[Renderer, ...],
+        problems: list[Part],
+    ) -> list[Part] | None:
+        try:
+            made = function(call)
+            if made is None:
+                return None
+            if isinstance(made, JavaScriptCard):
+                module = made.module
+                source = (
+                    Path(module).read_text("utf-8") if isinstance(module, os.PathLike) else module
+                )
+                return [_script(source, call, default)]
+            if made is not call.result and _is_widget(made):
+                view = Displayed({WIDGET_MIME: {"model_id": made.model_id}})
+                return [draw_bundle(view, _static_form(default))]
+            return self.draw_value(made, call, (*used, function))
+        except (Exception, SystemExit) as error:
+            problems.append(_problem(getattr(function, "__name__", "renderer"), error))
+            return None
+
+    def _guarded(self, draw: Fallback) -> list[Part]:
+        try:
+            return draw()
+        except Exception as error:  # a bundle can hold anything under any name
+            return [_problem("display", error)]
+
+
+def _is_widget(value: object) -> bool:
+    return hasattr(type(value), "model_id") and hasattr(type(value), "_view_name")
+
+
+def _static_form(default: Fallback) -> Node:
+    return box("default", "parts", *numbered(default()))
+
+
+def _script(source: str | None, call: Call, default: Fallback) -> Node:
+    data = CallData(
+        name=call.name,
+        arguments=plain(call.arguments, _SCRIPT_DATA_CHARACTERS),
+        status=call.status.value,
+        progress=plain(asdict(call.progress)) if call.progress else None,
+        result=plain(call.result, _SCRIPT_DATA_CHARACTERS),
+        error=call.error and plain(call.error),
+    )
+    embed = ScriptEmbed(source=source, call=data)
+    return Node("", tag("div", "embed"), (_static_form(default),), embed=embed)
+
+
+def _problem(name: str, error: BaseException) -> Node:
+    why = one_line(f"The renderer {name} failed. {type(error).__name__}: {error}")
+    return Node("", tag("div", "problem", icon("warning"), tag("span", "", why)))

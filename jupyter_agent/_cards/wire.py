@@ -1,0 +1,143 @@
+"""The messages between a card and its widget. scripts/wire_types.py makes TypeScript of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .._core.commands import FollowUp, RunCommand
+
+MIME = "application/vnd.jupyter-agent.card+json"
+WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CardData:
+    """What an output holds under `MIME`, beside the card's HTML."""
+
+    run_ids: list[str]
+    model_id: str | None
+    """The widget that shows the card live, for as long as its kernel keeps it."""
+    bundles: list[Mapping[str, Any]]
+    """What the page's own renderers draw, one for each `.ja-bundle` in the HTML."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WidgetEmbed:
+    model_id: str
+    type: Literal["widget"] = "widget"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallData:
+    name: str
+    arguments: Mapping[str, Any]
+    status: str
+    progress: Mapping[str, Any] | None
+    result: Any
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptEmbed:
+    source: str | None
+    """None asks for the renderer that a JupyterLab extension has for this tool."""
+    call: CallData
+    type: Literal["script"] = "script"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Put:
+    """Sets one node, and drops the children that it does not list. Parents come first."""
+
+    path: list[str]
+    html: str
+    children: list[str]
+    embed: WidgetEmbed | ScriptEmbed | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt:
+    id: str
+    problem: str
+    """Why the command was refused, or empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patch:
+    seq: int
+    """Counts from 1 without gaps, so that a browser can tell that it missed one."""
+    now: float
+    puts: list[Put]
+    receipts: list[Receipt]
+    restart: bool
+    """The whole tree follows, from this patch on."""
+    settled: bool
+    """Nothing more will come unless the browser asks."""
+    type: Literal["patch"] = "patch"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saved:
+    """The output's new content, for a reloaded page, which hears no display updates."""
+
+    bundle: Mapping[str, Any]
+    type: Literal["saved"] = "saved"
+
+
+KernelMessage = Patch | Saved
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnPage:
+    table: str
+    page: int
+    sort: int | None
+    descending: bool
+    type: Literal["turn_page"] = "turn_page"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reveal:
+    """Show what was held back: earlier steps, or HTML as it was before cleaning."""
+
+    part: str
+    type: Literal["reveal"] = "reveal"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Say:
+    text: str
+    type: Literal["say"] = "say"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClearChat:
+    type: Literal["clear_chat"] = "clear_chat"
+
+
+Command = RunCommand | FollowUp | TurnPage | Reveal | Say | ClearChat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hello:
+    """Sent when the widget loads, and again whenever it doubts that it is up to date."""
+
+    page: str
+    """Differs after a reload."""
+    extension: bool
+    renderers: list[str]
+    """The tools that JupyterLab extensions draw."""
+    stale: bool
+    type: Literal["hello"] = "hello"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    id: str
+    run_id: str
+    """The top-level run whose card was clicked, or empty."""
+    command: Command
+    type: Literal["request"] = "request"
+
+
+BrowserMessage = Hello | Request

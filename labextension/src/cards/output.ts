@@ -1,0 +1,90 @@
+/** One card in an output area: the saved HTML, until and unless its widget really appears. */
+import { OutputArea } from "@jupyterlab/outputarea";
+import { type IRenderMime, type IRenderMimeRegistry, MimeModel } from "@jupyterlab/rendermime";
+import type { ReadonlyPartialJSONObject } from "@lumino/coreutils";
+import { Panel, type Widget } from "@lumino/widgets";
+
+import { LIVE_EVENT, SAVED_EVENT } from "../bridge";
+import { enhance } from "../enhance";
+import { type CardData, MIME, WIDGET_MIME } from "../wire";
+import { SavedCard } from "./saved";
+
+const POLL_MS = 250;
+
+export class CardOutput extends Panel implements IRenderMime.IRenderer {
+  private model?: IRenderMime.IMimeModel;
+  private saved?: SavedCard;
+  private live?: Widget;
+  private liveId: string | null = null;
+
+  constructor(
+    private readonly shared: IRenderMimeRegistry,
+    private readonly sanitizer: IRenderMime.ISanitizer,
+  ) {
+    super();
+    this.addClass("ja-output");
+    enhance(this.node);
+    this.node.addEventListener(LIVE_EVENT, () => this.choose());
+    this.node.addEventListener(SAVED_EVENT, (event) => {
+      const data = (event as CustomEvent<ReadonlyPartialJSONObject>).detail;
+      this.model?.setData({ data });
+    });
+  }
+
+  async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
+    this.model = model;
+    const card = model.data[MIME] as Partial<CardData> | undefined;
+    const modelId = (model.trusted && card?.model_id) || null;
+    this.saved?.dispose();
+    this.saved = undefined;
+    const isNew = modelId !== this.liveId;
+    if (isNew) {
+      this.live?.dispose();
+      this.live = undefined;
+      this.liveId = modelId;
+    }
+    // An output area adopts its renderer only after this call.
+    await Promise.resolve();
+    this.choose();
+    if (isNew && modelId) void this.goLive(modelId);
+  }
+
+  /** The registry of the notebook or console, which alone knows the kernel's widgets. */
+  private get registry(): IRenderMimeRegistry {
+    let area = this.parent;
+    while (area && !(area instanceof OutputArea)) area = area.parent;
+    return area?.rendermime ?? this.shared;
+  }
+
+  private async goLive(modelId: string): Promise<void> {
+    const isWanted = () => !this.isDisposed && this.liveId === modelId;
+    if (!this.shared.getFactory(WIDGET_MIME)) return;
+    // The shared factory has no kernel. Nothing announces when the document gets its own.
+    while (this.registry.getFactory(WIDGET_MIME) === this.shared.getFactory(WIDGET_MIME)) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      if (!isWanted()) return;
+    }
+    if (!isWanted()) return;
+    const live = (this.live = this.registry.createRenderer(WIDGET_MIME));
+    live.addClass("ja-waiting-view");
+    this.addWidget(live);
+    const observer = new MutationObserver(() => this.choose());
+    observer.observe(live.node, { childList: true });
+    live.disposed.connect(() => observer.disconnect());
+    const view = { version_major: 2, version_minor: 0, model_id: modelId };
+    await live.renderModel(new MimeModel({ data: { [WIDGET_MIME]: view }, trusted: true }));
+  }
+
+  private choose(): void {
+    if (this.isDisposed || !this.model) return;
+    const isLive = Boolean(this.live?.node.querySelector(".ja-live"));
+    this.live?.toggleClass("ja-waiting-view", !isLive);
+    if (isLive) {
+      this.saved?.dispose();
+      this.saved = undefined;
+    } else if (!this.saved) {
+      this.saved = new SavedCard(this.model, this.registry, this.sanitizer);
+      this.insertWidget(0, this.saved);
+    }
+  }
+}
