@@ -7,7 +7,7 @@ from ._api import host as _host
 from ._api.agent import Agent
 from ._api.chat import Chat
 from ._api.run import Run, runs, subscribe
-from ._cards.registry import renderer
+from ._cards.registry import JavaScriptCard, renderer
 from ._core.errors import (
     AgentError,
     AuthenticationError,
@@ -38,6 +38,7 @@ __all__ = [
     "ConfigError",
     "ContextOverflow",
     "CreditExhausted",
+    "JavaScriptCard",
     "ModelCall",
     "ModelError",
     "ModelReply",

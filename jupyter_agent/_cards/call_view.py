@@ -136,7 +136,8 @@ def _summary(item: ToolCall, call: Call, result: ToolCallResult | None, asks: st
         label = "Needs approval" if asks == "approval" else "Needs an answer"
     time = None
     if item.started is not None and result:
-        time = tag("span", "", duration(result.timestamp - item.started))
+        seconds = result.timestamp - item.started
+        time = tag("span", "", duration(seconds)) if seconds >= 0.1 else None
     elif item.started is not None and item.status is CallStatus.RUNNING:
         time = clock(item.started)
     line = spaced(

@@ -1,0 +1,1 @@
+"""Tests in real JupyterLab. Being a package lets them share one server, and then end it."""
