@@ -106,7 +106,7 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         problem = "was refused access with this key" if target.key_source else "needs a key"
         return AuthenticationError(f"{name} {problem} ({detail}). {target.key_advice}.")
     if status == 413 or (status != 429 and re.search(_OVERFLOW, text)):
-        wider = ', or raise settings={"num_ctx": ...}' if target.preset.protocol == "ollama" else ""
+        wider = f", or {target.preset.wider_window}" if target.preset.wider_window else ""
         return ContextOverflow(
             f"The conversation is too long for {name} ({detail}). "
             f"Compact it, send less or start a new chat{wider}."

@@ -20,6 +20,9 @@ class Preset:
     output: Literal["strict", "schema", "json"] = "schema"
     """How `output=` is enforced. Only `strict` leaves the model free to call tools as well."""
 
+    wider_window: str = ""
+    """How the user can enlarge the context window, where that is possible."""
+
     # The rest concerns Chat Completions alone.
     cap_field: str = "max_tokens"
     asks_for_usage: bool = True
@@ -69,6 +72,7 @@ PRESETS = {
         url="http://127.0.0.1:11434",
         url_variable="OLLAMA_HOST",
         key_variables=("OLLAMA_API_KEY",),
+        wider_window='raise settings={"num_ctx": ...}',
     ),
     "azure": Preset(
         protocol="responses",

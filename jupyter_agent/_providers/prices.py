@@ -1,9 +1,11 @@
 """Rates from the genai-prices table, found by the server's address and never by name alone."""
 
 import asyncio
+import re
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from .._core.model import Pricing
 from .._core.usage import FREE, Price
@@ -26,9 +28,14 @@ def _look_up(address: str, model: str) -> Pricing:
     from genai_prices import Usage, calc_price
 
     try:
-        info = calc_price(Usage(), model, provider_api_url=address).model
+        found = calc_price(Usage(), model, provider_api_url=address)
     except LookupError:
         return None
+    # The table matches the start of an address, so it would accept any longer host name.
+    match = re.match(found.provider.api_pattern, address)
+    if not match or match.end() < len(f"https://{urlsplit(address).hostname}"):
+        return None
+    info = found.model
     rates = info.get_prices(datetime.now(UTC))
     if rates.input_mtok is None or rates.output_mtok is None:
         return FREE if model.endswith(":free") else None

@@ -13,7 +13,7 @@ from . import attachments, connections, failures
 from .connections import Route, TransportFailure
 from .prices import find_price
 from .protocols import PROTOCOLS
-from .protocols.base import Reader, Unreadable
+from .protocols.base import Reader
 from .settings import Settings, read_settings
 from .target import Target
 
@@ -108,8 +108,6 @@ class RemoteModel:
         except TransportFailure as failure:
             if not reader.complete:  # else only the usage can be missing
                 raise failures.unreachable(target, route, failure, settings.timeout) from None
-        except Unreadable as error:
-            raise failures.not_understood(target, error.payload, sent) from None
         if fault := self._fault(reader, settings):
             raise fault
         yield reader.reply()
@@ -118,6 +116,8 @@ class RemoteModel:
         sent = settings.headers.values()
         if reader.error is not None:
             return failures.reported(self._target, reader.error, sent=sent)
+        if reader.unreadable:
+            return failures.not_understood(self._target, reader.unreadable, sent)
         if reader.complete:
             return None
         if not reader.stray:

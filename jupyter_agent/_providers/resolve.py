@@ -41,7 +41,7 @@ def resolve_model(
     given = _base_url(provider, base_url)
     preset = PRESETS[provider]
     if provider == "openai-chat":
-        preset = _chat_dialect(given, chosen=bool(base_url))
+        preset = _chat_dialect(given)
     target = _target(f"{provider}:{name}", name, preset, given, api_key)
     if price is None and provider == "ollama" and not _is_ollama_cloud(target):
         price = FREE
@@ -89,11 +89,12 @@ def _base_url(provider: str, base_url: str | None) -> SplitResult:
     return url._replace(path=path, fragment="")
 
 
-def _chat_dialect(url: SplitResult, *, chosen: bool) -> Preset:
+def _chat_dialect(url: SplitResult) -> Preset:
     if vendor := _CHAT_VENDORS.get(url.hostname):
         return vendor
     # "openai-chat" names a protocol, so a stranger's server does not get the user's OpenAI key.
-    if chosen and url.hostname not in _LOOPBACK:
+    paired = os.environ.get("OPENAI_BASE_URL") and _base_url("openai-chat", None).netloc
+    if url.hostname not in _LOOPBACK and url.netloc != paired:
         return COMPATIBLE
     return replace(COMPATIBLE, key_variables=PRESETS["openai-chat"].key_variables)
 

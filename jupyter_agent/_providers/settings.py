@@ -30,8 +30,14 @@ class Settings:
     headers: dict[str, str] = field(repr=False)
     timeout: float | None
     """The longest silence, in seconds."""
-    effort: str | None
-    """`reasoning`, when it is a word. Anything else is in the provider's own form."""
+    reasoning: str | bool | None
+    """A `reasoning` of any other type is in the provider's own form, and among the `fields`."""
+
+    @property
+    def effort(self) -> str | None:
+        if isinstance(self.reasoning, bool):
+            return "medium" if self.reasoning else "none"
+        return self.reasoning
 
     @property
     def dearer(self) -> str | None:
@@ -56,16 +62,14 @@ def read_settings(given: Mapping[str, Any]) -> Settings:
     timeout = fields.pop("timeout", DEFAULT_TIMEOUT)
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise ConfigError(f'The setting "timeout" is {timeout!r}. Give seconds, or None.')
-    effort = None
-    if isinstance(fields.get("reasoning"), str | bool):
-        word = fields.pop("reasoning")
-        effort = {True: "medium", False: "none"}.get(word, word)
+    portable = isinstance(fields.get("reasoning"), str | bool)
+    reasoning = fields.pop("reasoning") if portable else None
     _refuse_forbidden(fields)
     for nested in ("options", "extra_body"):  # servers and gateways merge these into the rest
         if not isinstance(fields.get(nested, {}), Mapping):
             raise ConfigError(f'The setting "{nested}" is not a dict. Give it as one.')
         _refuse_forbidden(fields.get(nested, {}))
-    return Settings(fields, headers, timeout, effort)
+    return Settings(fields, headers, timeout, reasoning)
 
 
 def _refuse_forbidden(fields: Mapping[str, Any]) -> None:

@@ -18,7 +18,7 @@ NOTE = (
     '%%agent --model ollama:qwen3, Agent("anthropic:NAME") or JUPYTER_AGENT_MODEL.'
 )
 
-_PRESET = Preset(images=False)
+_PRESET = Preset(images=False, wider_window="raise JUPYTER_AGENT_LOCAL_WINDOW in a new kernel")
 # The server takes one request at a time, so a long silence may only be a queue.
 _DEFAULTS = {"temperature": 0, "timeout": 900}
 

@@ -9,7 +9,7 @@ from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningCh
 from ..attachments import PDF
 from ..settings import Settings
 from . import schemas
-from .base import Finish, PartialCall, Protocol, Reader, count, text_of, with_schema
+from .base import Finish, PartialCall, Protocol, Reader, count, text_of
 from .encoding import Json, body, call_name, dumps, encode, merged
 
 _VERSION = "2026-10-21"
@@ -37,7 +37,10 @@ class Anthropic(Protocol):
         fields: Json = {"model": self.target.model, "stream": True}
         fields["max_tokens"] = request.max_tokens
         config: Json = {}
-        instructions = self._ask_for_output(request, config)
+        instructions = request.instructions
+        closed = request.output_schema and schemas.strict(request.output_schema)
+        if closed and dumps(closed).count('"anyOf":') <= _MOST_UNIONS:
+            config["format"] = {"type": "json_schema", "schema": closed}
         if settings.effort == "none":
             fields["thinking"] = {"type": "disabled"}
         elif settings.effort:
@@ -60,14 +63,6 @@ class Anthropic(Protocol):
         turns, prefix = self._history(request.messages, zlib.crc32(encode(instructions) + tools))
         content = body(fields, tools=[tools], messages=turns)
         return content, AnthropicReader(self.owner, request.max_tokens, prefix)
-
-    def _ask_for_output(self, request: ModelRequest, config: Json) -> str:
-        closed = request.output_schema and schemas.strict(request.output_schema)
-        if closed and dumps(closed).count('"anyOf":') <= _MOST_UNIONS:
-            config["format"] = {"type": "json_schema", "schema": closed}
-            if self.target.is_vendor:  # compatible servers may ignore the format
-                return request.instructions
-        return with_schema(request)
 
     def _history(self, messages: Sequence[Message], prefix: int) -> tuple[list[bytes], int]:
         """Alternating turns, and a checksum of all that precedes the reply.
@@ -174,7 +169,7 @@ class AnthropicReader(Reader):
                 self._read_reason(event["delta"].get("stop_reason") or "")
             case "message_stop":
                 self.complete = self.ended = True
-            case kind if kind == "error" or event.get("error") or event.get("message"):
+            case kind if kind == "error" or event.get("error"):
                 self.fail(event)
 
     def _start_block(self, index: int, block: Json, chunks: list[Chunk]) -> None:

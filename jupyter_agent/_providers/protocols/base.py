@@ -64,19 +64,6 @@ def answers_now(request: ModelRequest) -> bool:
     return not (request.tools and request.may_call_tools)
 
 
-def with_schema(request: ModelRequest) -> str:
-    """The instructions, for a server that does not show the answer's schema to the model."""
-    if request.output_schema is None:
-        return request.instructions
-    demand = f"Give your final answer as JSON of this schema: {dumps(request.output_schema)}"
-    return "\n\n".join(filter(None, [request.instructions, demand]))
-
-
-class Unreadable(Exception):
-    def __init__(self, payload: bytes) -> None:
-        self.payload = payload
-
-
 @dataclass(slots=True)
 class PartialCall:
     index: int
@@ -108,6 +95,8 @@ class Reader(ABC):
         """Nothing more can come."""
         self.error: Any = None
         """The body of an error inside the stream."""
+        self.unreadable = b""
+        """An event that is not of this protocol."""
         self.finish: Finish = "stop"
         self.calls: list[PartialCall] = []
         self.input_tokens: int | None = None
@@ -134,14 +123,15 @@ class Reader(ABC):
         try:
             payloads = self._frames.feed(data)
         except ValueError as error:
-            raise Unreadable(str(error).encode()) from None
+            self.unreadable, self.ended, payloads = str(error).encode(), True, []
         return self._read_all(payloads)
 
     def close(self) -> list[Chunk]:
-        try:
-            return self._read_all(self._frames.close())
-        except Unreadable:  # half an event: whether the reply is whole is up to `complete`
+        if self.ended:
             return []
+        chunks = self._read_all(self._frames.close())
+        self.unreadable = b""  # half an event: whether the reply is whole is up to `complete`
+        return chunks
 
     @property
     def stray(self) -> bytes:
@@ -161,8 +151,8 @@ class Reader(ABC):
                 continue
             try:
                 self.read(_decode(payload.decode(errors="replace")), chunks)
-            except (ValueError, TypeError, LookupError, AttributeError):
-                raise Unreadable(payload) from None
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                self.unreadable, self.ended = payload, True
         return chunks
 
     def fail(self, body: Any) -> None:
@@ -180,8 +170,9 @@ class Reader(ABC):
         return ModelReply(
             calls=[self._whole(call) for call in self.calls],
             finish=self.finish,
-            input_tokens=self.input_tokens,
-            output_tokens=self.output_tokens,
+            # No real request is free: a zero is a server that does not count.
+            input_tokens=self.input_tokens or None,
+            output_tokens=self.output_tokens or None,
             cache_read_tokens=self.cache_read_tokens,
             cache_write_tokens=self.cache_write_tokens,
             opaque={self.owner: kept} if kept else {},

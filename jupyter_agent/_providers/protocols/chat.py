@@ -18,7 +18,6 @@ from .base import (
     count,
     is_whole,
     text_of,
-    with_schema,
 )
 from .encoding import Json, body, call_name, data_url, dumps, encode, merged
 from .think import ThinkTags
@@ -51,7 +50,9 @@ class ChatCompletions(Protocol):
         goes_on = request.tools or len(request.messages) > 1
         if preset.router and goes_on and self.target.model.startswith("anthropic/"):
             fields["cache_control"] = {"type": "ephemeral"}
-        instructions = self._ask_for_output(request, fields)
+        if form := self._response_format(request):
+            fields["response_format"] = form
+        instructions = request.instructions
         system = encode({"role": "system", "content": instructions}) if instructions else b""
         content = body(
             merged(fields, settings.fields),
@@ -60,21 +61,18 @@ class ChatCompletions(Protocol):
         )
         return content, ChatReader(self.owner, request.max_tokens, reports_cost=preset.router)
 
-    def _ask_for_output(self, request: ModelRequest, fields: Json) -> str:
-        """Set the response format where it can be enforced, and return the instructions."""
+    def _response_format(self, request: ModelRequest) -> Json | None:
         schema, mode = request.output_schema, self.preset.output
         if schema is None:
-            return request.instructions
+            return None
         if mode == "strict" and (closed := schemas.strict(schema)):
             described = {"name": "answer", "schema": closed, "strict": True}
-            fields["response_format"] = {"type": "json_schema", "json_schema": described}
-            return request.instructions
-        if answers_now(request) and mode == "json":
-            fields["response_format"] = {"type": "json_object"}
-        elif answers_now(request):
-            described = {"name": "answer", "schema": schema}
-            fields["response_format"] = {"type": "json_schema", "json_schema": described}
-        return with_schema(request)
+            return {"type": "json_schema", "json_schema": described}
+        if not answers_now(request):
+            return None
+        if mode == "json":
+            return {"type": "json_object"}
+        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
     def _history(self, messages: Sequence[Message]) -> list[bytes]:
         filler = _FILLER if self.preset.assistant_after_tool else b""
@@ -264,7 +262,7 @@ class ChatReader(Reader):
         if prompt is not None and total is not None:  # some leave reasoning out of the completion
             completion = max(completion or 0, total - prompt)
         if not prompt and not completion:
-            return  # a placeholder: no real request is free
+            return  # a placeholder, which must not replace an earlier count
         self.input_tokens, self.output_tokens = prompt, completion
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")

@@ -3,7 +3,7 @@
 from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningChunk, ToolSpec
 from ..settings import Settings
 from . import schemas
-from .base import Protocol, Reader, answers_now, count, text_of, with_schema
+from .base import Protocol, Reader, answers_now, count, text_of
 from .encoding import Json, body, call_name, encode, merged
 from .framing import JsonLines
 from .think import ThinkTags
@@ -20,13 +20,13 @@ class Ollama(Protocol):
         fields: Json = {"model": self.target.model, "stream": True}
         fields |= {"truncate": False, "shift": False}
         if settings.effort:
-            fields["think"] = settings.effort != "none" and settings.effort
+            fields["think"] = settings.effort != "none" and settings.reasoning
         fields |= {name: given.pop(name) for name in _TOP_LEVEL if name in given}
         options = merged({"num_ctx": _WINDOW}, {**given.pop("options", {}), **given})
         fields["options"] = options | {"num_predict": request.max_tokens}
         if request.output_schema is not None and answers_now(request):
             fields["format"] = request.output_schema
-        instructions = with_schema(request)
+        instructions = request.instructions
         system = encode({"role": "system", "content": instructions}) if instructions else b""
         content = body(
             fields,

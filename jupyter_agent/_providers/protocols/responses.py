@@ -8,7 +8,7 @@ from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningCh
 from ..attachments import PDF
 from ..settings import Settings
 from . import schemas
-from .base import PartialCall, Protocol, Reader, count, text_of, with_schema
+from .base import PartialCall, Protocol, Reader, count, text_of
 from .encoding import Json, body, call_name, data_url, dumps, encode, merged
 
 
@@ -23,8 +23,6 @@ class Responses(Protocol):
             closed = schemas.strict(request.output_schema)
             form = {"type": "json_schema", "name": "answer", "strict": closed is not None}
             fields["text"] = {"format": form | {"schema": closed or request.output_schema}}
-            if not self.target.is_vendor:  # compatible servers may ignore the format
-                instructions = with_schema(request)
         if instructions:
             fields["instructions"] = instructions
         if request.tools and not request.may_call_tools:

@@ -1,0 +1,183 @@
+"""Reuse, cancellation, proxies and certificates."""
+
+import asyncio
+import os
+import shutil
+import ssl
+import subprocess
+
+import psutil
+import pytest
+
+from jupyter_agent._core.errors import ConfigError, NetworkError
+from jupyter_agent._core.model import ModelRequest
+from jupyter_agent._providers import connections
+from tests.providers.helpers import PROVIDERS, ask, ask_async, model_at, says, user
+from tests.support.chat_server import ChatServer, Endless, Raw
+from tests.support.proxy_server import ProxyServer
+
+
+@pytest.fixture(autouse=True)
+def plain_network(no_real_provider, monkeypatch):
+    for name in list(os.environ):
+        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith("SSL_CERT_"):
+            monkeypatch.delenv(name)
+
+
+def sockets_to(server):
+    own = psutil.Process().net_connections()
+    return [each for each in own if each.raddr and each.raddr.port == server.port]
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_runs_share_a_connection_which_closes_with_the_loop(server, provider):
+    async def three_runs():
+        for _ in range(3):
+            await ask_async(model_at(server, provider))
+
+    server.script(says(provider))
+    asyncio.run(three_runs())
+    assert (len(server.requests), server.connections, sockets_to(server)) == (3, 1, [])
+
+
+def test_a_connection_that_the_server_closed_is_replaced(server):
+    async def scenario():
+        await ask_async(model_at(server))
+        server.drop_connections()
+        await until(lambda: all(s.status != "ESTABLISHED" for s in sockets_to(server)))
+        return await ask_async(model_at(server))
+
+    assert asyncio.run(scenario()).text == "done"
+    assert server.connections == 2
+
+
+def test_idle_connections_are_closed(server, monkeypatch):
+    async def scenario():
+        await ask_async(model_at(server))
+        await asyncio.wait_for(until(lambda: not sockets_to(server)), 60)
+
+    monkeypatch.setattr(connections, "_IDLE_SECONDS", 0.05)
+    asyncio.run(scenario())
+    assert server.connections == 1
+
+
+@pytest.mark.parametrize("reply", [Endless(), Raw(b"", hang=True)])
+def test_many_streams_run_at_once_and_cancelling_closes_each(server, reply):
+    async def scenario():
+        tasks = [asyncio.create_task(ask_async(model_at(server))) for _ in range(110)]
+        await until(lambda: server.open_streams == 110)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        assert all(task.cancelled() for task in tasks)
+        await until(lambda: server.open_streams == 0)
+
+    server.script(reply)
+    asyncio.run(scenario())
+
+
+def test_closing_a_stream_between_chunks_closes_its_connection(server):
+    async def scenario():
+        stream = model_at(server).stream(ModelRequest(messages=[user()]))
+        assert await anext(stream) == "word "
+        await stream.aclose()
+        await until(lambda: server.closed_at)
+
+    server.script(Endless())
+    asyncio.run(scenario())
+
+
+def test_a_cancellation_at_any_moment_is_neither_lost_nor_leaks(server):
+    async def scenario():
+        model = model_at(server)
+        await model.prepare(lambda *_: None)
+        for turns in range(60):
+            task = asyncio.create_task(ask_async(model))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task], timeout=30)
+            assert task.cancelled()
+        await asyncio.wait_for(until(lambda: not sockets_to(server)), 30)
+
+    server.script(Endless())
+    asyncio.run(scenario())
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    folder = tmp_path_factory.mktemp("tls")
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 "
+        "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "ca.pem"
+
+
+@pytest.fixture
+def secure(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, certificate.with_name("key.pem"))
+    with ChatServer(tls=context) as running:
+        yield running
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
+def test_a_private_authority_is_trusted_once_it_is_named(
+    secure, certificate, monkeypatch, variable
+):
+    with pytest.raises(NetworkError, match="SSL_CERT_FILE") as caught:
+        ask(model_at(secure))
+    assert (caught.value.retryable, caught.value.refused, secure.requests) == (False, True, [])
+    monkeypatch.setenv(variable, str(certificate))
+    assert ask(model_at(secure)).text == "done"
+
+
+def test_a_missing_certificate_file_is_named(secure, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(ConfigError, match=r"gone\.pem"):
+        ask(model_at(secure))
+
+
+def test_plain_requests_use_the_proxy_unless_the_host_is_exempt(server, monkeypatch):
+    with ProxyServer(server.port) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.address)
+        assert ask(model_at(server)).text == "done"
+        monkeypatch.setenv("NO_PROXY", "example.org, 127.0.0.1")
+        assert ask(model_at(server)).text == "done"
+    (head,) = proxy.heads
+    assert head.startswith(f"POST {server.base_url}/chat/completions")
+
+
+def test_secure_requests_tunnel_with_the_login_of_the_proxy(secure, certificate, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with ProxyServer(secure.port) as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", f"http://me:secret@{proxy.address}")
+        assert ask(model_at(secure, api_key="the-key")).text == "done"
+    (head,) = proxy.heads
+    assert head.startswith(f"CONNECT 127.0.0.1:{secure.port}")
+    assert "Basic bWU6c2VjcmV0" in head
+    assert "the-key" not in head
+
+
+def test_a_proxy_that_refuses_is_named_without_its_password(secure, monkeypatch):
+    with ProxyServer(secure.port, refuse=True) as proxy, pytest.raises(NetworkError) as caught:
+        monkeypatch.setenv("HTTPS_PROXY", f"http://me:secret@{proxy.address}")
+        ask(model_at(secure))
+    assert f"through the proxy {proxy.address} (407" in str(caught.value)
+    assert "secret" not in str(caught.value)
+    assert (caught.value.retryable, caught.value.refused) == (False, True)
+
+
+def test_a_malformed_proxy_setting_is_named(server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "ftp://127.0.0.1")
+    with pytest.raises(ConfigError, match="HTTP_PROXY"):
+        ask(model_at(server))
