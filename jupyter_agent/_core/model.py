@@ -68,7 +68,10 @@ class ModelRequest:
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The agent's `settings`, without `max_tokens`."""
     output_schema: Mapping[str, Any] | None = None
-    """The JSON Schema, with an object at its root, that the final answer must match."""
+    """The JSON Schema, with an object at its root, that the final answer must match.
+
+    `instructions` state it too, for a model that cannot enforce it.
+    """
     may_call_tools: bool = True
     """False when the reply must be the final answer, though `tools` are still described."""
 

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -220,7 +220,7 @@ async def post(
             await transport.aclose()
 
 
-@cache
+@lru_cache
 def _parse(url: str) -> "httpx.URL":
     import httpx
 

@@ -11,7 +11,7 @@ import pytest
 
 from jupyter_agent._core.errors import ConfigError, NetworkError
 from jupyter_agent._core.model import ModelRequest
-from jupyter_agent._providers import connections
+from jupyter_agent._providers import connections, resolve_model
 from tests.providers.helpers import PROVIDERS, ask, ask_async, model_at, says, user
 from tests.support.chat_server import ChatServer, Endless, Raw
 from tests.support.proxy_server import ProxyServer
@@ -139,6 +139,13 @@ def test_a_private_authority_is_trusted_once_it_is_named(
     assert (caught.value.retryable, caught.value.refused, secure.requests) == (False, True, [])
     monkeypatch.setenv(variable, str(certificate))
     assert ask(model_at(secure)).text == "done"
+
+
+def test_https_to_a_plain_server_is_a_failure_to_connect(server):
+    model = resolve_model("openai-chat:test", base_url=f"https://127.0.0.1:{server.port}")
+    with pytest.raises(NetworkError, match="correct base_url") as caught:
+        ask(model)
+    assert caught.value.refused
 
 
 def test_a_missing_certificate_file_is_named(secure, monkeypatch, tmp_path):

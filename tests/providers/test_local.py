@@ -235,7 +235,7 @@ def test_a_file_of_the_users_own(weights, own_servers, tmp_path, monkeypatch):
 
 def test_a_file_that_is_no_model(weights, own_servers, tmp_path):
     (tmp_path / "bad.gguf").write_bytes(b"not a model")
-    with pytest.raises(ConfigError, match=r"bad\.gguf could not be loaded .*GGUF") as caught:
+    with pytest.raises(ConfigError, match=r"bad\.gguf could not be loaded .*magic.*GGUF") as caught:
         ask(resolve_model(f"local:{tmp_path}/bad.gguf"))
     assert "\n" not in str(caught.value)
 

@@ -59,7 +59,8 @@ class Child:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        # `poll` says None while another thread is in `wait`, which closes the output first.
+        return self._process.poll() is None and not self._output.closed
 
     def result(self, report: ReportProgress) -> str:
         """Block until the task has its result, passing its progress on."""
@@ -67,7 +68,8 @@ class Child:
         for line in self._output:
             _, marked, text = line.partition(MARK)
             if not marked:
-                logged = logged or (line if "error" in line.lower() else "")
+                # llama.cpp logs the cause first, and then raises something vague.
+                logged = logged or line.partition(" E ")[2]
                 continue
             kind, *values = json.loads(text)
             if kind == "result":
@@ -77,7 +79,7 @@ class Child:
             else:
                 raised = values[0]
         status = f"its process ended with status {self._process.wait()}"
-        raise ChildFailed(one_line(": ".join(filter(None, [raised, logged])) or status, 200))
+        raise ChildFailed(one_line(logged or raised or status, 200).rstrip("."))
 
     def wait(self) -> None:
         """Block until it ends. Its log must be read, or a full pipe would freeze it."""
