@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import time
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,7 @@ class Kernel:
     def __init__(self, version="newest", cwd=None, env=None):
         assert version == "newest" or IPYKERNEL_6.exists(), "run scripts/setup"
         self.version = version
+        self.cwd = cwd
         self.manager = KernelManager(ip="127.0.0.1")
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
@@ -76,6 +78,17 @@ class Kernel:
         message = self.client.session.msg("execute_request", content, metadata=metadata)
         self.client.shell_channel.send(message)
         cell = self.cells[message["msg_id"]] = Cell(message["msg_id"])
+        return cell
+
+    def queue(self, code):
+        """Send a cell behind one that is running, and give it time to reach the kernel.
+
+        Nothing acknowledges a cell until it starts, but a round trip on the control channel,
+        sent after it, takes at least as long.
+        """
+        cell = self.start(code)
+        self.client.control_channel.send(self.client.session.msg("kernel_info_request"))
+        self.client.get_control_msg(timeout=PATIENCE)
         return cell
 
     def finish(self, cell):
@@ -148,3 +161,14 @@ def running_kernel(version="newest", **options):
         yield kernel
     finally:
         kernel.close()
+
+
+def greet(kernel, cell):
+    """Say hello to a cell's card, as its widget does when a browser loads it."""
+    hello = {"type": "hello", "page": "test", "extension": False, "renderers": [], "stale": True}
+    kernel.send_to_widget(cell, hello)
+
+
+def click(kernel, cell, run_id, **command):
+    request = {"type": "request", "id": uuid.uuid4().hex, "run_id": run_id, "command": command}
+    kernel.send_to_widget(cell, request)
