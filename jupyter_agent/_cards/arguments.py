@@ -50,6 +50,11 @@ def preview(arguments: Mapping[str, Any]) -> str:
     return visible(one_line(", ".join(pairs), 160))
 
 
+def fits_preview(arguments: Mapping[str, Any]) -> bool:
+    has_block = any(language_of(name, value) is not None for name, value in arguments.items())
+    return not has_block and len(preview(arguments)) <= 60
+
+
 def fields(values: Mapping[str, Any]) -> Markup:
     pairs = (
         spaced(tag("dt", "", visible(name)), tag("dd", "", visible(_text(value))))

@@ -9,10 +9,17 @@ from .._core.items import ToolCall, ToolCallResult
 from .._core.record import RunRecord
 from .._core.states import CallStatus
 from .._core.text import clip, one_line
-from .arguments import APPROVED_CHARACTERS, SHOWN_CHARACTERS, arguments_of, draw_arguments, preview
+from .arguments import (
+    APPROVED_CHARACTERS,
+    SHOWN_CHARACTERS,
+    arguments_of,
+    draw_arguments,
+    fits_preview,
+    preview,
+)
 from .bundles import TEXT_CHARACTERS, text_block
 from .controls import actions, button, clock, countdown_line, duration, progress_bar
-from .markup import folded, icon, spaced, tag
+from .markup import folded, icon, spaced, tag, uncoloured, worded
 from .nodes import Node, Part, box, numbered
 from .prose import Prose
 from .questions import draw_question
@@ -96,7 +103,8 @@ class CallView:
                     "arguments", draw_arguments(call.arguments, item.raw_arguments, limit)
                 ),
             )
-            is_open = not (item.status.final or is_custom or is_form or children)
+            matters = question is not None or not fits_preview(call.arguments)
+            is_open = matters and not (item.status.final or is_custom or is_form or children)
             summary = _summary(item, call, result, question.kind if question else None)
             return box(
                 item.id,
@@ -153,7 +161,7 @@ def _summary(item: ToolCall, call: Call, result: ToolCallResult | None, asks: st
 def _failure(item: ToolCall, result: ToolCallResult | None, retryable: bool) -> Node | None:
     if result is None or result.error is None:
         return None
-    line = Node("line", tag("div", "error-line", clip(result.error, 1000)))
+    line = Node("line", tag("div", "error-line", worded(uncoloured(clip(result.error, 1000)))))
     details = None
     if item.status in (CallStatus.ERROR, CallStatus.UNKNOWN):
         details = Node("details", folded("Details", text_block(result.details or result.text).html))

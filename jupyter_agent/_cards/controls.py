@@ -65,5 +65,7 @@ def countdown_line(countdown: Countdown | None) -> Node | None:
     if countdown is None:
         return None
     left = tag("span", "clock", data_until=f"{countdown.until:.2f}", role="timer")
-    reason = tag("span", "", one_line(countdown.reason))
-    return Node("countdown", tag("div", "countdown", icon("clock"), spaced(reason, left)))
+    words = tag(
+        "span", "", f"{one_line(countdown.reason).rstrip('.')}. Trying again in ", left, "."
+    )
+    return Node("countdown", tag("div", "countdown", icon("clock"), words), only="live")

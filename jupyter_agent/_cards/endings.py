@@ -8,7 +8,7 @@ from .._core.events import Ending
 from .._core.states import State
 from .._core.text import clip
 from .controls import actions, button
-from .markup import icon, tag
+from .markup import icon, tag, worded
 from .nodes import Node, box
 
 
@@ -82,7 +82,7 @@ def draw_ending(state: State, ending: Ending, can_follow: Callable[[FollowUp], b
         "div",
         "ending-words",
         tag("strong", "", icon(look.icon), look.title),
-        tag("div", "", message),
+        tag("div", "", worded(message)),
         role="alert",
     )
     advice = Node("advice", tag("div", "quiet", look.advice), only="live")

@@ -9,6 +9,7 @@ Content = str | None
 # Half a surrogate pair cannot be encoded, and so could be neither sent nor saved.
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_QUOTED_NAME = re.compile(r"`([^`\n]{1,100})`")
 _VOID = {"img", "input"}
 
 
@@ -37,6 +38,12 @@ def tag(element: str, classes: str = "", /, *content: Content, **attributes: obj
 def spaced(*content: Content) -> Markup:
     """Keeps words apart where a page has lost our styles, as an untrusted notebook does."""
     return Markup(" ").join(part for part in content if part)
+
+
+def worded(message: str) -> Markup:
+    """A message of the runtime's, with the names that it puts in backticks set as code."""
+    parts = _QUOTED_NAME.split(message)
+    return Markup().join(tag("code", "word", p) if i % 2 else p for i, p in enumerate(parts))
 
 
 def icon(name: str) -> Markup:

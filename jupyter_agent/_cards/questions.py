@@ -6,7 +6,7 @@ from .._core.commands import Approve, Deny, Question, Submit
 from .._core.text import clip, one_line
 from .controls import button, encoded
 from .forms import form_fields
-from .markup import icon, quiet, tag
+from .markup import icon, quiet, tag, worded
 from .nodes import Node, box
 
 _MESSAGE_CHARACTERS = 4000
@@ -15,10 +15,11 @@ _MESSAGE_CHARACTERS = 4000
 def draw_question(question: Question, *, clickable: bool) -> Node:
     is_approval = question.kind == "approval"
     asked = question.message or (
-        f"Allow {question.tool} to run?" if is_approval else f"{question.tool} needs more to go on."
+        f"Allow `{question.tool}` to run?" if is_approval else f"`{question.tool}` needs more."
     )
-    words = tag("div", "asked", clip(asked, _MESSAGE_CHARACTERS), role="alert", dir="auto")
-    problem = tag("div", "problem", icon("warning"), one_line(question.problem, 1000), role="alert")
+    words = tag("div", "asked", worded(clip(asked, _MESSAGE_CHARACTERS)), role="alert", dir="auto")
+    why = tag("span", "", worded(one_line(question.problem, 1000)))
+    problem = tag("div", "problem", icon("warning"), why, role="alert")
     if not clickable:
         controls = quiet("Answer in the input box under this cell.")
     else:

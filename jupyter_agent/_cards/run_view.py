@@ -13,7 +13,7 @@ from .controls import actions, button, countdown_line, progress_bar
 from .endings import draw_ending
 from .header import draw_header
 from .highlight import code_block
-from .markup import folded, icon, quiet, tag
+from .markup import folded, icon, quiet, tag, worded
 from .nodes import Node, box
 from .prose import Prose
 from .values import Canvas
@@ -97,7 +97,11 @@ class RunView:
         ending = None
         if state.final and record.ending:
             ending = draw_ending(state, record.ending, abilities.can_follow)
-        notes = tag("div", "notes", *(quiet(one_line(note, 600)) for note in record.notes[-20:]))
+        notes = tag(
+            "div",
+            "notes",
+            *(tag("div", "", worded(one_line(note, 600))) for note in record.notes[-20:]),
+        )
         below = (
             box("body", "body", *body, role="log", aria_live="off") if any(body) else None,
             ending,

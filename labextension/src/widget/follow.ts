@@ -2,10 +2,12 @@
 
 const SCROLLER = ".ja-root > .ja-run > .ja-body, .ja-turns";
 const NEAR_PX = 8;
+const MARGIN_PX = 13;
 
 export class Follower {
   private following = true;
   private top = 0;
+  private question: Element | null = null;
 
   constructor(private readonly host: HTMLElement) {
     host.addEventListener("load", () => this.scrollCard(), true); // images grow after a patch
@@ -35,7 +37,14 @@ export class Follower {
   private scrollCard(): void {
     const scroller = this.host.querySelector(SCROLLER);
     if (!scroller || !this.following) return;
-    scroller.scrollTop = scroller.scrollHeight;
+    // A question matters more than what comes after it, and must not move while it is answered.
+    const question = scroller.querySelector(".ja-question");
+    if (!question) scroller.scrollTop = scroller.scrollHeight;
+    else if (question !== this.question) {
+      const below = question.getBoundingClientRect().bottom - scroller.getBoundingClientRect().bottom;
+      scroller.scrollTop += below + MARGIN_PX;
+    }
+    this.question = question;
     this.top = scroller.scrollTop;
   }
 }
