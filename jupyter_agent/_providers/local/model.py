@@ -10,7 +10,7 @@ from ..._core.usage import Price
 from ..presets import Preset
 from ..remote import RemoteModel
 from ..target import Target
-from .server import Address, running_server
+from .server import Address, context_window, running_server
 from .source import find_source
 
 NOTE = (
@@ -33,6 +33,11 @@ class LocalModel:
 
     def __repr__(self) -> str:
         return f"<model {self.name}>"
+
+    @property
+    def context_window(self) -> int:
+        """In tokens, for the request and the reply together."""
+        return context_window(self._source)
 
     async def prepare(self, report: ReportProgress) -> None:
         await (await self._connect(report)).prepare(report)

@@ -34,8 +34,9 @@ class _Server:
         self.address.set_running_or_notify_cancel()  # so that one waiter cannot cancel it for all
         self.waiting: list[ReportProgress] = []
         self.progress: tuple[float | None, float | None, str] = (None, None, "Starting the model")
+        self.window = _configured_window()
         self._options = {
-            "window": _number("JUPYTER_AGENT_LOCAL_WINDOW") or _DEFAULT_WINDOW,
+            "window": self.window,
             "threads": _number("JUPYTER_AGENT_LOCAL_THREADS"),
         }
         self._child: Child | None = None
@@ -131,6 +132,16 @@ async def running_server(source: Source, report: ReportProgress) -> Address:
             server.waiting.remove(report)
             if not server.waiting and not server.address.done():
                 server.stop()
+
+
+def context_window(source: Source) -> int:
+    """The running server's, or else that of the server that would start now."""
+    server = _servers.get(source)
+    return server.window if server and server.usable else _configured_window()
+
+
+def _configured_window() -> int:
+    return _number("JUPYTER_AGENT_LOCAL_WINDOW") or _DEFAULT_WINDOW
 
 
 def _number(variable: str) -> int | None:
