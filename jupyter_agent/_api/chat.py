@@ -43,6 +43,13 @@ class Chat:
         """Of every turn, also those that have left the context."""
         return self._conversation.usage
 
+    @property
+    def code(self) -> str:
+        """The code that worked in its turns, without failed or undone attempts."""
+        from .code_out import code_of
+
+        return code_of([run._record for run in self._conversation.runs])
+
     def run(
         self, prompt: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
     ) -> Run:

@@ -1,7 +1,8 @@
 """The public face of one run, and this process's recent runs."""
 
+import functools
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from .._core.bus import Subscriber
@@ -11,6 +12,7 @@ from .._core.items import Item
 from .._core.states import State
 from .._core.text import dollars, one_line
 from .._core.usage import Usage
+from .._runtime import loops
 from .._runtime.execution import BUS, Execution
 from .._runtime.interrupts import Watch
 from .._runtime.loop import Task
@@ -20,6 +22,7 @@ from .host import current_host
 
 if TYPE_CHECKING:
     from .starting import Origin
+    from .undoing import UndoReport
 
 RUNS_KEPT = 100
 
@@ -78,6 +81,23 @@ class Run:
         """With that of its sub-agents, and of the run that it resumes."""
         return self._record.usage
 
+    @property
+    def code(self) -> str:
+        """The code that worked, without failed or undone attempts."""
+        from .code_out import code_of
+
+        return code_of([self._record])
+
+    def undo(self, *, force: bool = False) -> "UndoReport":
+        """Restore the variables that the run's code created, changed or deleted.
+
+        Args:
+            force: Overwrite changes that were made to them after the run.
+        """
+        from .undoing import undo
+
+        return undo(self, force)
+
     def cancel(self) -> None:
         """Ask the run to stop, and return at once. Does nothing to one that has ended."""
         self._execution.send(Stop())
@@ -111,6 +131,9 @@ class Run:
         if self.error:
             raise self.error.with_traceback(None)
         return self
+
+    def _mark_undone(self, call_ids: Iterable[str]) -> None:
+        loops.call(functools.partial(self._execution.mark_undone, tuple(call_ids)))
 
     def _interruption(self) -> str:
         return f"{self.error or 'Interrupted.'} runs()[-1] keeps the work so far."

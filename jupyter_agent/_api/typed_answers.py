@@ -3,11 +3,12 @@
 import contextvars
 import functools
 import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._core.commands import Answer, Approve, Deny, Question, Submit
 from .._core.errors import RunCancelled
-from .._runtime.scope import CallScope
+from .._runtime.execution import Execution
 from .host import View
 
 
@@ -16,8 +17,7 @@ class TypedAnswers:
         self.view: View | None = None
         self._context = contextvars.copy_context()
 
-    async def __call__(self, scope: CallScope, question: Question) -> None:
-        run = scope.run
+    async def __call__(self, run: Execution, question: Question) -> None:
         while self.view is None:  # the cell is still drawing the card
             await run.clock.sleep(0.02)
         await run.clock.sleep(self.view.patience)
@@ -43,16 +43,30 @@ def _ask(question: Question) -> Answer:
         if fields and not given:
             return Deny(question_id=question.id)
         return Submit(question_id=question.id, values=given)
-    lines.append(f"The agent wants to call {question.tool} with")
-    for name, value in question.values.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        lines.append(f"  {name}: " + text.replace("\n", "\n    "))
+    if question.kind == "choice":
+        lines += [f"  {number}: {each}" for number, each in enumerate(question.choices, 1)]
+        print(_printable("\n".join(filter(None, lines))))
+        typed = input("Type a number: ").strip()
+        if typed.isdecimal() and 1 <= int(typed) <= len(question.choices):
+            return Submit(question_id=question.id, values={"choice": int(typed) - 1})
+        return Deny(question_id=question.id)
+    lines += _call_lines("The agent wants to call", question.tool, question.values)
+    for call in question.upcoming:
+        lines += _call_lines("Then, as last time,", call.name, call.arguments)
     print(_printable("\n".join(filter(None, lines))))
+    what = "them all" if question.upcoming else "it"
     choices = "y, always, or n" if question.may_always else "y or n"
-    typed = input(f"Run it? Type {choices}, or a reason not to: ").strip()
+    typed = input(f"Run {what}? Type {choices}, or a reason not to: ").strip()
     if typed.lower() in ("y", "yes", "always"):
-        return Approve(question_id=question.id, always=typed.lower() == "always")
+        return Approve(question_id=question.id, always=typed.lower() == "always", upcoming=True)
     return Deny(question_id=question.id, reason="" if typed.lower() in ("n", "no") else typed)
+
+
+def _call_lines(opening: str, tool: str, arguments: Mapping[str, Any]) -> Iterator[str]:
+    yield f"{opening} {tool} with"
+    for name, value in arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        yield f"  {name}: " + text.replace("\n", "\n    ")
 
 
 def _read_field(name: str, field: dict[str, Any]) -> Any:

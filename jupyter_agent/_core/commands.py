@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .items import ToolCall
 from .text import new_id
 
 
@@ -13,8 +14,9 @@ class Question:
 
     id: str = field(default_factory=new_id)
     call_id: str
+    """Empty for a question of the run's own."""
     tool: str
-    kind: Literal["approval", "form"]
+    kind: Literal["approval", "form", "choice"]
     message: str = ""
     schema: Mapping[str, Any] = field(default_factory=dict)
     """A JSON Schema of an object: the form's fields, or the arguments to approve."""
@@ -23,6 +25,10 @@ class Question:
     problem: str = ""
     may_always: bool = False
     """Whether "always allow" would spare later questions."""
+    choices: tuple[str, ...] = ()
+    """For a choice, which is answered with `Submit(values={"choice": index})`."""
+    upcoming: tuple[ToolCall, ...] = ()
+    """In a replay: the stored calls after this one that need approval too."""
     preview: Any = field(default=None, compare=False)
     """Something to show beside an approval, drawn as a result would be."""
 
@@ -38,6 +44,8 @@ class Approve:
     arguments: Mapping[str, Any] | None = None
     """The person's edit, if they made one."""
     always: bool = False
+    upcoming: bool = False
+    """The person saw the question's upcoming calls, and approves them as well."""
     type: Literal["approve"] = "approve"
 
 

@@ -136,6 +136,14 @@ class QuestionClosed(_Event):
     type: Literal["question_closed"] = "question_closed"
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CallsUndone(_Event):
+    """The user took back what these calls, of the run or its descendants, did to variables."""
+
+    call_ids: tuple[str, ...]
+    type: Literal["calls_undone"] = "calls_undone"
+
+
 Event = (
     RunCreated
     | StateChanged
@@ -149,6 +157,7 @@ Event = (
     | NoteAdded
     | QuestionAsked
     | QuestionClosed
+    | CallsUndone
 )
 
 

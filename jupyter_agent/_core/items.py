@@ -19,6 +19,16 @@ class Attachment:
     name: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What a call did to one of the user's variables."""
+
+    name: str
+    kind: Literal["created", "changed", "deleted"]
+    detail: str = ""
+    restorable: bool = True
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Item:
     id: str = field(default_factory=new_id, repr=False)
@@ -75,6 +85,9 @@ class ToolCallResult(_Item):
     display: Any = field(default=None, repr=False, compare=False)
     """What to show in place of `output`, if the tool gave something."""
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
+    changes: tuple[Change, ...] = field(default=(), repr=False)
+    undo: Any = field(default=None, repr=False, compare=False)
+    """What the tool needs to take its changes back, while the kernel lives."""
     type: Literal["tool_result"] = field(default="tool_result", repr=False)
 
 
@@ -86,4 +99,18 @@ class Notice(_Item):
     type: Literal["notice"] = field(default="notice", repr=False)
 
 
-Item = UserMessage | AssistantMessage | ToolCall | ToolCallResult | Notice
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary(_Item):
+    """Stands, for the model only, in place of everything before the item `keeps_from`."""
+
+    text: str
+    keeps_from: str | None = field(default=None, repr=False)
+    """None if nothing before the summary itself is kept."""
+    prompt_id: str | None = field(default=None, repr=False)
+    """The prompt being worked on, which stays though the steps after it were summarised."""
+    context: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What the summarised prompts told the model and still holds."""
+    type: Literal["summary"] = field(default="summary", repr=False)
+
+
+Item = UserMessage | AssistantMessage | ToolCall | ToolCallResult | Notice | Summary

@@ -27,6 +27,7 @@ class RunRecord:
         self.usage = Usage()
         self.notes: list[str] = []
         # These are keyed by call id.
+        self.undone: set[str] = set()
         self.results: dict[str, ToolCallResult] = {}
         self.questions: dict[str, Question] = {}
         self.progress: dict[str | None, Progress] = {}
@@ -85,6 +86,8 @@ class RunRecord:
                 self.questions[event.question.call_id] = event.question
             case events.QuestionClosed():
                 self.questions.pop(event.call_id, None)
+            case events.CallsUndone():
+                self.undone = self.undone.union(event.call_ids)
 
     def _with_streamed(self, item: Item) -> Item:
         streamed = self._streamed.get(item.id)

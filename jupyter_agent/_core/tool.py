@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from .items import Attachment
+from .items import Attachment, Change
 from .model import ToolSpec
 
 RESULT_CHARACTERS = 8000
@@ -34,6 +34,8 @@ class RichResult(ToolResult):
     """For the model."""
     error: str | None = None
     details: str = ""
+    changes: tuple[Change, ...] = ()
+    undo: Any = None
 
 
 @dataclass(frozen=True, slots=True)

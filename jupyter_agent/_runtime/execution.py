@@ -93,7 +93,7 @@ class Execution:
         self.ended = threading.Event()
         self.questions: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
         """The open ones of the whole tree, on its root."""
-        self.prompter: Callable[[CallScope, Question], Coroutine[Any, Any, None]] | None = None
+        self.prompter: Callable[[Execution, Question], Coroutine[Any, Any, None]] | None = None
         """On a root: another way than its cards to put a question, cancelled when it closes."""
 
         created = events.RunCreated(
@@ -133,6 +133,7 @@ class Execution:
         self._publish(self.record.created)
         if self._earlier:
             self.record.children.update(self._earlier.children)
+            self.record.undone |= self._earlier.undone
             for item in self._earlier.items:
                 self.add(item)
             self.account.spent = self._earlier.usage
@@ -182,8 +183,14 @@ class Execution:
     # Events
 
     def emit(self, event: Event) -> None:
-        if self.record.state.final:
-            return  # abandoned work may still report
+        if not self.record.state.final:  # abandoned work may still report
+            self._emit(event)
+
+    def mark_undone(self, call_ids: tuple[str, ...]) -> None:
+        """The one thing that can still happen to a run that has ended."""
+        self._emit(events.CallsUndone(call_ids=call_ids))
+
+    def _emit(self, event: Event) -> None:
         self._seq += 1
         events.stamp(event, self.id, self._seq, self.clock.now())
         self.record.apply(event)
@@ -224,6 +231,8 @@ class Execution:
             details=outcome.details,
             display=outcome.display,
             attachments=outcome.attachments,
+            changes=outcome.changes,
+            undo=outcome.undo,
         )
         self.update(call)
         self.add(result)
@@ -245,11 +254,32 @@ class Execution:
             self.emit(events.CountdownChanged(call_id=call_id, countdown=None))
             self.refresh()
 
+    async def ask(self, question: Question) -> Answer:
+        """Put a question, for a call or, with no call id, for the run itself."""
+        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        with self.calls.get(question.call_id, self).stopping.interruptible():
+            self.root.questions[question.id] = (question, answered)
+            self.emit(events.QuestionAsked(question=question))
+            self.refresh()
+            prompter = self.root.prompter
+            prompting = asyncio.create_task(prompter(self, question)) if prompter else None
+            try:
+                await answered
+            finally:
+                if prompting:
+                    prompting.cancel()
+                del self.root.questions[question.id]
+                self.emit(events.QuestionClosed(call_id=question.call_id, question_id=question.id))
+                self.refresh()
+        return answered.result()
+
     def refresh(self) -> None:
         """Work out again whether any branch can go on, here and above."""
         branches = [call.waiting_for() for call in self.calls.values()]
         if None in self.record.countdowns:
             branches.append("countdown")
+        if "" in self.record.questions:
+            branches.append("person")
         if self._joining:
             branches += [child.waiting_for for child in self.children]
         waiting_for = all_waiting_for(branches)

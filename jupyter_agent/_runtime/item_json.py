@@ -18,7 +18,8 @@ def item_to_json(item: Item) -> dict[str, Any]:
     if "attachments" in fields:
         fields["attachments"] = [dataclasses.asdict(each) for each in fields["attachments"]]
     if isinstance(item, ToolCallResult):
-        del fields["display"]
+        del fields["display"], fields["undo"]
+        fields["changes"] = [dataclasses.asdict(each) for each in item.changes]
         fields["output"] = _small_json(item.output)
     return fields
 
@@ -33,7 +34,7 @@ def _small_json(value: Any) -> Any:
             size += len(part)
             if size > 4 * RESULT_CHARACTERS:
                 return None
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, RuntimeError):  # the last: too deep, or changing under us
         return None
     return json.loads("".join(parts))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.items import Attachment
+from .._core.items import Attachment, Change
 from .._core.states import CallStatus
 from .._core.text import clip
 from .._core.tool import RESULT_CHARACTERS, RichResult, ToolResult
@@ -29,6 +29,8 @@ class Outcome:
     output: Any = None
     display: Any = None
     attachments: tuple[Attachment, ...] = ()
+    changes: tuple[Change, ...] = ()
+    undo: Any = None
 
 
 def failure(message: str, status: CallStatus = CallStatus.ERROR, details: str = "") -> Outcome:
@@ -51,6 +53,8 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
             returned.output,
             returned.display,
             returned.images,
+            returned.changes,
+            returned.undo,
         )
     return Outcome(
         CallStatus.SUCCESS,

@@ -18,6 +18,7 @@ from .._core.events import Progress
 from .._core.items import ToolCall
 from .._core.states import CallStatus
 from .._core.text import one_line
+from .._core.tool import RichResult
 from . import loops
 from .clock import Stopwatch
 from .execution import Execution, WaitingFor, all_waiting_for
@@ -78,6 +79,8 @@ class CallScope:
         """Of the present attempt: a timeout sets it too."""
         self.job: Job | None = None
         self.timer: Stopwatch | None = None
+        self.partial: RichResult | None = None
+        """What a tool that is being stopped has already changed."""
         self.report = Reporter(run, call.call_id)
         self._given_up: asyncio.Future[None] | None = None
         self._cleanups: list[Job] = []
@@ -138,7 +141,7 @@ class CallScope:
     def waiting_for(self) -> WaitingFor:
         """Also holds the tool's timeout while a person is thinking."""
         waiting_for: WaitingFor = None
-        if self.call.call_id in self.run.record.questions:
+        if self.call.status is CallStatus.WAITING:
             waiting_for = "person"
         elif self.call.call_id in self.run.record.countdowns:
             waiting_for = "countdown"
@@ -149,29 +152,18 @@ class CallScope:
         return waiting_for
 
     async def ask(self, question: Question) -> Answer:
-        run, status = self.run, self.call.status
-        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        with self.stopping.interruptible():
-            run.root.questions[question.id] = (question, answered)
-            self.change(status=CallStatus.WAITING)
-            run.emit(events.QuestionAsked(question=question))
-            self.pause()
-            prompter = run.root.prompter
-            prompting = asyncio.create_task(prompter(self, question)) if prompter else None
-            try:
-                await answered
-            except asyncio.CancelledError:
-                self._pauses -= 1
-                raise
-            finally:
-                if prompting:
-                    prompting.cancel()
-                del run.root.questions[question.id]
-                run.emit(events.QuestionClosed(call_id=question.call_id, question_id=question.id))
-                self.change(status=status)
-                run.refresh()
+        status = self.call.status
+        self.change(status=CallStatus.WAITING)
+        self.pause()
+        try:
+            answer = await self.run.ask(question)
+        except BaseException:
+            self._pauses = max(0, self._pauses - 1)
+            raise
+        finally:
+            self.change(status=status)
         await self.unpause()
-        return answered.result()
+        return answer
 
     # Stopping
 

@@ -69,6 +69,7 @@ export interface Approve {
   question_id: string;
   arguments: Record<string, unknown> | null;
   always: boolean;
+  upcoming: boolean;
   type: "approve";
 }
 
