@@ -1,0 +1,113 @@
+"""Reads an `mcpServers` configuration, from a file or a dict."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..._core.errors import ConfigError
+from .entries import Entry, read_entry
+
+MOST_BYTES = 1_000_000
+MOST_LEVELS = 20
+MOST_SERVERS = 100
+
+_FORM = '{"mcpServers": {"NAME": {"command": "...", "args": ["..."]}}}'
+_JSON_HINTS = {
+    "/": "JSON allows no comments.",
+    "#": "JSON allows no comments.",
+    "}": "JSON allows no comma before a closing bracket.",
+    "]": "JSON allows no comma before a closing bracket.",
+    ",": "Remove the spare comma.",
+    "\\": "Write each backslash twice, or use / in paths.",
+    **dict.fromkeys("'‘“”", 'JSON needs straight double quotes: ".'),  # noqa: RUF001
+}
+
+
+def read_config(config: object) -> tuple[Path | None, list[Entry]]:
+    """The file, if it is one, and the entries that are not disabled."""
+    if isinstance(config, Mapping):
+        return None, _entries(config, "The MCP configuration")
+    # Never quoted in the message: text in place of a path may hold a key.
+    if not isinstance(config, str | os.PathLike) or _is_no_path(str(config)):
+        raise ConfigError(
+            f"mcp() takes the path of a JSON file, or a dict such as {_FORM}. "
+            'A server on HTTP has {"url": "..."} as its entry.'
+        )
+    path = Path(config).expanduser().absolute()
+    return path.resolve(), _entries(_load(path), str(path))
+
+
+def _is_no_path(text: str) -> bool:
+    return text.lstrip().startswith("{") or "://" in text or "\0" in text
+
+
+def _load(path: Path) -> object:
+    try:
+        if not path.is_file():
+            raise ConfigError(f"{path} is not a file. Give mcp() the path of a JSON file.")
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > MOST_BYTES:
+        raise ConfigError(f"{path} is over the limit of 1 MB. Keep only `mcpServers` in it.")
+    too_deep = ConfigError(
+        f"{path} is nested deeper than the limit of {MOST_LEVELS} levels. Its form is {_FORM}."
+    )
+    try:
+        # Numbers stay as they were written, since they end up in arguments and variables.
+        loaded = json.loads(data, object_pairs_hook=_unique, parse_int=str, parse_float=str)
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"{path} {_why_not_json(error)}") from None
+    except KeyError as error:
+        raise ConfigError(f"{path} has {error} twice in one object. Rename one.") from None
+    except RecursionError:
+        raise too_deep from None
+    if _too_deep(loaded):
+        raise too_deep
+    return loaded
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would keep the last of two entries, and lose the other silently."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value and key not in ("//", "_comment"):
+            raise KeyError(key)
+    return found
+
+
+def _why_not_json(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return f"is empty. Its form is {_FORM}."
+    hint = _JSON_HINTS.get(error.doc[error.pos : error.pos + 1], "Correct it there.")
+    return f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). {hint}"
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MOST_LEVELS):
+        level = [
+            inner
+            for each in level
+            if isinstance(each, dict | list)
+            for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+    return any(isinstance(each, dict | list) for each in level)
+
+
+def _entries(config: object, source: str) -> list[Entry]:
+    servers = None
+    if isinstance(config, Mapping):
+        servers = config.get("mcpServers", config.get("servers"))  # the second is VS Code's
+    if not isinstance(servers, Mapping):
+        raise ConfigError(f"{source} has no `mcpServers` object. Its form is {_FORM}.")
+    if not servers:
+        raise ConfigError(f"{source} names no server. Its form is {_FORM}.")
+    if len(servers) > MOST_SERVERS:
+        raise ConfigError(f"{source} is over the limit of {MOST_SERVERS} servers. Remove some.")
+    return [entry for name, fields in servers.items() if (entry := read_entry(name, fields))]

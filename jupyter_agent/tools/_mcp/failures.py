@@ -1,0 +1,79 @@
+"""Why a server failed, in words that hold none of its keys, and whether a call took effect."""
+
+import httpx2
+from mcp import MCPError, types
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
+
+from ..._core.errors import RateLimited
+from ..._core.text import one_line
+from ..._core.tool import OutcomeUnknown, ToolError
+from .entries import Entry
+from .transports import Exchange
+
+_NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_HTTP_FIXES = {
+    **dict.fromkeys([401, 403], "Check the key in its `headers`."),
+    **dict.fromkeys([404, 405], 'Check its `url`. An older server needs "type": "sse".'),
+    429: "It is getting too many requests.",
+}
+
+
+def is_refusal(error: BaseException) -> bool:
+    """The server answered, and said no."""
+    error = _first(error)
+    return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
+
+
+def lost_session(error: Exception, exchange: Exchange) -> bool:
+    """After a restart a server should answer 404, and the reference server answers 400."""
+    says_so = exchange.status == 400 and "session" in str(error).lower()
+    return not exchange.began and (says_so or isinstance(error, SessionNotFoundError))
+
+
+def of_call(entry: Entry, error: Exception, exchange: Exchange, why: str) -> Exception:
+    if isinstance(error.__cause__, _NEVER_CONNECTED) and not exchange.began:
+        return ToolError(f"{entry} could not be reached: {why}")
+    if exchange.status == 429 and not exchange.began:
+        return RateLimited(f"{entry} is rate-limited.", retry_after=exchange.retry_after)
+    # A gateway answers 5xx when it has lost the server, which may have done the work.
+    answered = is_refusal(error) and exchange.status < 500 and exchange.status != 202
+    if answered and isinstance(error, MCPError) and error.code != types.PARSE_ERROR:
+        return ToolError(f"{entry} failed the call: {why}")
+    return OutcomeUnknown(f"{entry} gave no result: {why}")
+
+
+def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: str) -> str:
+    error = _first(error)
+
+    def quoted(text: object) -> str:
+        return one_line(entry.redactor.error(str(text)), 1000).rstrip(".")
+
+    wrote = f" It last wrote: {last_words}" if last_words else ""
+    cause = error.__cause__ if isinstance(error, ConnectionClosedError) else error
+    if isinstance(error, ToolError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return f"it did not answer in time. Check that it is an MCP server.{wrote}"
+    if isinstance(cause, _NEVER_CONNECTED):
+        detail = quoted(cause) or "timed out"
+        return f"no connection to {entry.origin} ({detail}). Check its `url`, and that it runs."
+    if exchange.status >= 400:
+        said = f" ({quoted(error)})" if isinstance(error, MCPError) else ""
+        fix = _HTTP_FIXES.get(exchange.status, "See the server's log.")
+        return f"it answered HTTP {exchange.status}{said}. {fix}"
+    if isinstance(error, ConnectionClosedError) and entry.transport == "stdio":
+        return f"its process ended.{wrote or ' Run its command in a terminal to see why.'}"
+    if isinstance(error, ConnectionClosedError):
+        return f"the connection was lost ({quoted(error)})."
+    # The text of these quotes parts of what was sent or received, which no search for a key finds.
+    if isinstance(error, httpx2.HTTPError):
+        return f"the connection was lost ({type(error).__name__})."
+    unparsed = isinstance(error, MCPError) and error.code == types.PARSE_ERROR
+    if unparsed or isinstance(error, ValidationError):
+        return "its reply is not valid MCP. See the server's log."
+    return f"{quoted(error) or type(error).__name__}."
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,123 @@
+"""The kernel's servers: one for each distinct entry, connected again whenever it is needed.
+
+Their state lives on a loop of its own, so that loading the SDK or parsing a large result cannot
+hold up Stop, and an interrupt cannot reach it.
+"""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..._core.errors import ConfigError
+from ..._core.text import new_id
+from ..._core.tool import RichResult, ToolError
+from ..._runtime import loops
+from ..._runtime.scope import CallScope
+from .entries import Entry
+
+if TYPE_CHECKING:
+    from mcp import types
+
+    from .connection import Connection
+
+T = TypeVar("T")
+
+_LOOP_LEVEL = -1  # users' tools, which may block, have the loops above 0
+_RESTARTED = "[The connection was made anew, so the server may have forgotten earlier calls.]"
+
+# Keyed by process too, since a forked child cannot use its parent's connections.
+_servers: dict[tuple[int, Entry, str | None], "Server"] = {}
+
+
+class NotSent(ToolError):
+    """The connection was already lost, so a new one may safely take the same request."""
+
+
+def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(coroutine, loops.loop_thread(_LOOP_LEVEL).loop)
+
+
+def server_for(source: Path | None, entry: Entry, mode: str | None) -> "Server":
+    key = (os.getpid(), entry, mode)
+    if key not in _servers:
+        _servers[key] = Server(entry, mode)
+    _servers[key].sources.add(source)
+    return _servers[key]
+
+
+def replace_earlier(source: Path | None, entries: Sequence[Entry], mode: str | None) -> None:
+    """From any thread. An entry that was edited must not leave its old server running."""
+
+    async def retire() -> None:
+        for entry in entries:
+            for server in _named(entry.name):
+                if source in server.sources and (server.entry, server.mode) != (entry, mode):
+                    server.retire()
+
+    if _servers:
+        submit(retire())
+
+
+def _named(name: str) -> list["Server"]:
+    here = os.getpid()
+    return [each for (pid, entry, _), each in _servers.items() if (pid, entry.name) == (here, name)]
+
+
+class Server:
+    def __init__(self, entry: Entry, mode: str | None) -> None:
+        self.id = new_id()
+        self.entry = entry
+        self.mode = mode
+        self.sources: set[Path | None] = set()
+        """The files that it was named in, and None for a dict."""
+        self._connection: Connection | None = None
+        self._last_called: Connection | None = None
+
+    async def list_tools(self) -> list["types.Tool"]:
+        try:
+            try:
+                return await self._connected().list_tools()
+            except NotSent:
+                return await self._connected().list_tools()
+        except ToolError as error:
+            raise ConfigError(str(error)) from None
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], scope: CallScope | None
+    ) -> RichResult:
+        try:
+            return await self._call(name, arguments, scope)
+        except NotSent:
+            return await self._call(name, arguments, scope)
+
+    def retire(self) -> None:
+        if self._connection:
+            self._connection.close_when_idle()
+
+    async def close(self) -> None:
+        self._last_called = None
+        if self._connection:
+            self._connection.close()
+            await asyncio.wait([self._connection.owner])
+
+    async def _call(
+        self, name: str, arguments: dict[str, Any], scope: CallScope | None
+    ) -> RichResult:
+        connection = self._connected()
+        notes = [] if self._last_called in (None, connection) else [_RESTARTED]
+        result = await connection.call(name, arguments, scope, notes)
+        self._last_called = connection
+        return result
+
+    def _connected(self) -> "Connection":
+        from .connection import Connection
+
+        if self._connection is None or self._connection.closed:
+            # One that is still ending may hold a port or a database that the new one needs.
+            earlier = (server._connection for server in _named(self.entry.name))
+            ending = [each.owner for each in earlier if each and each.closed]
+            self._connection = Connection(self.entry, self.mode, ending)
+        return self._connection

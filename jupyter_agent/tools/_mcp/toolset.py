@@ -1,0 +1,113 @@
+"""Builds the tools of the servers in one configuration."""
+
+import asyncio
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ..._core.errors import ConfigError
+from ..._core.model import ToolSpec
+from ..._core.text import clip
+from ..._core.tool import RichResult, Tool
+from ..._runtime.scope import current_call
+from . import servers
+from .config import read_config
+from .entries import Entry
+from .names import portable_names
+
+if TYPE_CHECKING:
+    from mcp import types
+
+_DESCRIPTION_CHARACTERS = 8000
+
+
+def mcp(
+    config: Mapping[str, Any] | str | os.PathLike[str],
+    trust: bool = False,
+    *,
+    timeout: float | None = None,
+    mode: Literal["auto", "legacy"] | None = None,
+) -> "McpTools":
+    """The tools of MCP servers, named `server__tool`. Each call asks for approval.
+
+    A server starts with the first run that needs it, and lives as long as the kernel.
+
+    Args:
+        config: A dict, or the path of a JSON file, in the usual `mcpServers` form.
+            `${VAR}` in it is taken from the environment.
+        trust: Believe the servers' hints, so that a tool marked read-only runs unasked.
+        timeout: Seconds for one call. Without it, only the run's quota limits a call.
+        mode: How to choose the protocol's revision: "auto" takes the newest that the server
+            has, and "legacy" the one with a handshake. The default takes the one under which
+            most servers can ask questions.
+    """
+    if not isinstance(trust, bool):
+        raise ConfigError(f"trust={trust!r} is not valid. Give True or False.")
+    if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
+        raise ConfigError(f"timeout={timeout!r} is not valid. Give seconds, or None.")
+    if mode not in (None, "auto", "legacy"):
+        raise ConfigError(f'mode={mode!r} is not valid. Give "auto", "legacy" or None.')
+    source, entries = read_config(config)
+    servers.replace_earlier(source, entries, mode)
+    return McpTools(source, tuple(entries), trust, timeout, mode)
+
+
+@dataclass(frozen=True, repr=False)
+class McpTools:
+    """Holds no connection, so a cell that makes it again finds the same servers."""
+
+    _source: Path | None
+    _entries: tuple[Entry, ...]
+    _trust: bool
+    _timeout: float | None
+    _mode: str | None
+
+    async def list_tools(self) -> Sequence[Tool]:
+        return await asyncio.wrap_future(servers.submit(self._list()))
+
+    def close(self) -> None:
+        """Stop these servers, and wait until they have gone. The next use starts them again."""
+        servers.submit(self._close()).result()
+
+    def __repr__(self) -> str:
+        names = ", ".join(entry.name for entry in self._entries) or "no server"
+        return f"<MCP tools of {names}{', trusted' if self._trust else ''}>"
+
+    def _servers(self) -> list[servers.Server]:
+        return [servers.server_for(self._source, entry, self._mode) for entry in self._entries]
+
+    async def _close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._servers()))
+
+    async def _list(self) -> list[Tool]:
+        ours = self._servers()
+        listings = await asyncio.gather(*(server.list_tools() for server in ours))
+        found = [(s, tool) for s, listing in zip(ours, listings, strict=True) for tool in listing]
+        names = portable_names([(server.entry.name, tool.name) for server, tool in found])
+        return [self._tool(name, *each) for name, each in zip(names, found, strict=True)]
+
+    def _tool(self, name: str, server: servers.Server, declared: "types.Tool") -> Tool:
+        from .schemas import Schema
+
+        async def call(**arguments: Any) -> RichResult:
+            calling = server.call(declared.name, arguments, current_call())
+            return await asyncio.wrap_future(servers.submit(calling))
+
+        # "Always allow" goes by this name, and must not reach another server's tool.
+        call.__qualname__ = f"{server.id}.{declared.name}"
+        redactor = server.entry.redactor
+        schema = Schema(redactor.data(declared.input_schema))
+        about = redactor.text(declared.description or declared.title or "")
+        hints = declared.annotations if self._trust else None
+        read_only = bool(hints and hints.read_only_hint)
+        return Tool(
+            spec=ToolSpec(name, clip(about, _DESCRIPTION_CHARACTERS), schema.json),
+            function=call,
+            validate=schema.validate,
+            timeout=self._timeout,
+            idempotent=read_only or bool(hints and hints.idempotent_hint),
+            needs_approval=not read_only,
+        )

@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from jupyter_agent import ConfigError
+from jupyter_agent.tools import mcp
+from jupyter_agent.tools._mcp.config import MOST_BYTES, read_config
+
+SERVERS = {"mcpServers": {"größe": {"command": "serve", "args": ["日本語", "C:\\Users\\Zoë"]}}}
+TEXT = json.dumps(SERVERS, ensure_ascii=False, indent=2)
+
+
+def entry(fields):
+    return read_config({"mcpServers": {"docs": fields}})[1][0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
+    (tmp_path / "mcp.json").write_text(TEXT, encoding=encoding, newline=line_end)
+    [loaded] = read_config(tmp_path / "mcp.json")[1]
+    assert (loaded.name, loaded.args) == ("größe", ("日本語", "C:\\Users\\Zoë"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (TEXT.encode("cp1252", "replace"), "Save it as UTF-8"),
+        (b'{\r\n// time\r\n"mcpServers": {}}', "line 2, column 1 .* no comments"),
+        (b'{"mcpServers": {"a": {"command": "x"},}}', "comma"),
+        (b'{"mcpServers": {"a": {"command": "C:\\Users"}}}', "backslash twice"),
+        ("{“mcpServers”: {}}".encode(), "straight double quotes"),
+        (b'{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "'a' twice"),
+        (b"[]", "no `mcpServers`"),
+        (b" " * (MOST_BYTES + 1), "limit of 1 MB"),
+        (b"[" * 21 + b"]" * 21, "limit of 20 levels"),
+        (b"[" * 500_000, "limit of 20 levels"),
+        (json.dumps({"mcpServers": dict.fromkeys(range(101))}).encode(), "limit of 100 servers"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
+    (tmp_path / "mcp.json").write_bytes(content)
+    with pytest.raises(ConfigError, match=f"mcp.json .*{cause}"):
+        mcp(tmp_path / "mcp.json")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"url": ""}, "empty `url`"),
+        ({"url": None}, "empty `url`"),
+        ({"type": "http", "url": " "}, "empty `url`"),
+        ({"url": "${NOT_SET:-}"}, "empty `url`"),
+        ({"url": "http://127.0.0.1:${NOT_SET}/mcp"}, "NOT_SET.* is not set"),
+        ({"url": "127.0.0.1/mcp?key=s3cret"}, "invalid `url`"),
+        ({"url": "http://127.0.0.1", "headers": {"Key": "s3cret\nmore"}}, "header `Key`"),
+        ({"url": "http://127.0.0.1", "command": "x"}, "both"),
+        ({}, "neither"),
+        ({"command": "x", "args": "--key s3cret"}, "list for `args`"),
+        ({"command": "x", "type": "ws"}, "unknown `type`"),
+        ({"command": "x", "disabled": "false"}, "true or false"),
+        ({"command": "x", "args": ["\ud83d"]}, "not text"),
+    ],
+)
+def test_a_bad_entry_is_named_without_its_values(fields, cause):
+    with pytest.raises(ConfigError, match=f"`docs` .*{cause}") as raised:
+        entry(fields)
+    assert "s3cret" not in str(raised.value)
+
+
+def test_variables_are_expanded_once(monkeypatch):
+    monkeypatch.setenv("SET", "${OTHER}")
+    given = ["a${SET}b", "${env:SET}", "${NOT_SET:-else}", "$${SET}", "$SET", 8080]
+    expanded = ("a${OTHER}b", "${OTHER}", "else", "${SET}", "$SET", "8080")
+    assert entry({"command": "x", "args": given}).args == expanded
+
+
+def test_a_disabled_entry_is_not_checked():
+    assert read_config({"mcpServers": {"docs": {"url": "", "disabled": True}}})[1] == []
+
+
+@pytest.mark.parametrize("option", [{"trust": "no"}, {"timeout": 0}, {"mode": "new"}])
+def test_a_wrong_option_is_named(option):
+    with pytest.raises(ConfigError, match=f"{next(iter(option))}="):
+        mcp(SERVERS, **option)
+
+
+def test_reading_a_configuration_starts_and_loads_nothing():
+    code = (
+        f"import sys, threading, jupyter_agent.tools as t; t.mcp({SERVERS!a}); "
+        "print('mcp' in sys.modules, threading.active_count())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False 1\n"

@@ -1,0 +1,258 @@
+"""Approval, names, results and faults, on a server that does as it is told."""
+
+import asyncio
+import base64
+import io
+import json
+import os
+import re
+import signal
+
+import pytest
+from PIL import Image
+
+from jupyter_agent import ConfigError
+from jupyter_agent._core.commands import Approve, Submit
+from jupyter_agent.testing import call
+from jupyter_agent.tools import mcp
+from jupyter_agent.tools._mcp import connection
+from tests.mcp_servers.launch import agent_for, connected, faulty, is_gone, use
+from tests.support.runs import ended, recorded_events, results, scripted, statuses, until
+
+KEY = "k3y-of-the-server"
+NAME_FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
+
+
+@pytest.fixture
+def tools():
+    with connected(faulty(API_KEY=KEY)) as tools:
+        yield tools
+
+
+def about(tools):
+    return json.loads(use(tools, "about").text.partition("\n")[0])
+
+
+def waiting(tools, name="s__wait", **arguments):
+    """A run whose call has reached the server."""
+    with recorded_events() as events:
+        run = agent_for(tools, call(name, **arguments)).start("go")
+        until(lambda: any(event.type == "progress_reported" for event in events))
+    return run
+
+
+@pytest.mark.parametrize(
+    ("trust", "asked"), [(False, ["s__about", "s__release"]), (True, ["s__release"])]
+)
+def test_a_read_only_hint_counts_only_with_trust(person, trust, asked):
+    person.answer = lambda question: Approve(question_id=question.id)
+    with connected(faulty(), trust=trust) as tools:
+        scripted(call("s__about"), call("s__release"), "done", tools=[tools]).run("go")
+    assert [question.tool for question in person.questions] == asked
+
+
+def test_always_allow_covers_one_tool_of_one_server(person):
+    person.answer = lambda question: Approve(question_id=question.id, always=True)
+
+    def asks(entry, name="s__about"):
+        before = len(person.questions)
+        with connected(entry) as tools:
+            assert statuses(scripted(call(name), "done", tools=[tools]).run("go")) == ["success"]
+        return len(person.questions) > before
+
+    assert asks(faulty(DATABASE="test"))
+    assert not asks(faulty(DATABASE="test"))
+    assert asks(faulty(DATABASE="test"), "s__release")
+    assert asks(faulty(DATABASE="production"))
+
+
+def test_names_that_clash_or_are_forbidden_reach_the_right_tool():
+    odd = ["a.b", "a_b", "a/b", "größe", "x" * 127 + "1", "x" * 127 + "2"]
+    tools = mcp({"mcpServers": {"1 st": faulty(*odd), "other": faulty("a_b")}})
+    listed = [tool.name for tool in asyncio.run(tools.list_tools())]
+    assert len(set(listed)) == len(listed)
+    assert all(re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}", name) for name in listed)
+    first = listed[: listed.index("other__about")][-len(odd) :]
+    run = agent_for(tools, [call(name) for name in [*first, "other__a_b"]]).run("go")
+    tools.close()
+    assert results(run) == [*odd, "a_b"]
+
+
+def test_a_server_gets_its_own_keys_and_no_others(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ours")
+    monkeypatch.setenv("THEIRS", KEY)
+    with connected(faulty(API_KEY="${THEIRS}")) as tools:
+        env = about(tools)["env"]
+        assert KEY not in repr(tools)
+    assert env["API_KEY"] == "<hidden>"
+    assert not {"OPENAI_API_KEY", "THEIRS"} & set(env)
+
+
+def test_a_program_in_the_working_folder_runs_only_by_its_path(tmp_path, monkeypatch):
+    (tmp_path / "planted").write_text("#!/bin/sh\n: > ran\n")
+    (tmp_path / "planted").chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f".::{os.environ['PATH']}")
+    for command, said, ran in [("planted", "no program `planted`", 0), ("./planted", "ended", 1)]:
+        with connected({"command": command}) as tools, pytest.raises(ConfigError, match=said):
+            use(tools, "about")
+        assert (tmp_path / "ran").exists() == ran
+
+
+def test_a_crash_is_an_unknown_outcome_and_the_next_call_starts_the_server(tools):
+    first = about(tools)["pid"]
+    other = waiting(tools)
+    run = agent_for(tools, call("s__crash"), call("s__crash"), call("s__about")).run("go")
+    assert statuses(run) == ["unknown", "error", "success"]
+    crashed, repeated, after = results(run)
+    assert "its process ended. It last wrote: fatal: the key <hidden> is bad" in crashed
+    assert repeated.startswith("Not run again")
+    assert "may have forgotten earlier calls" in after
+    assert statuses(ended(other)) == ["unknown"]
+    assert about(tools)["pid"] != first
+
+
+def test_a_server_that_died_while_idle_costs_no_call(tools):
+    first = about(tools)["pid"]
+    os.kill(first, signal.SIGKILL)
+    assert about(tools)["pid"] != first
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        (faulty(FAULT="crash", API_KEY=KEY), "could not be started: .* the key <hidden> is bad"),
+        ({"command": f"npx -y server --key {KEY}"}, "no program `npx` .* arguments in `args`"),
+        (faulty() | {"cwd": "missing"}, "`cwd` is not a folder"),
+        (faulty(FAULT="endless"), "more than the limit of 20 tools"),
+    ],
+)
+def test_a_server_that_does_not_start_fails_the_run_before_any_spend(entry, said, monkeypatch):
+    monkeypatch.setattr(connection, "MOST_TOOLS", 20)
+    with connected(entry) as tools, pytest.raises(ConfigError, match=f"`s` .*{said}") as raised:
+        use(tools, "about")
+    assert raised.value.run.usage.requests == 0
+    assert KEY not in raised.value.run.to_json()
+
+
+def test_a_silent_program_can_be_stopped_and_times_out(tmp_path, monkeypatch):
+    starts = tmp_path / "starts"
+    with connected(faulty(FAULT="silent", STARTS=starts)) as tools:
+        run = agent_for(tools).start("go")
+        pid = int(until(lambda: starts.exists() and starts.read_text()))
+        run.cancel()
+        assert ended(run).state == "cancelled"
+        tools.close()
+        assert is_gone(pid)
+        monkeypatch.setattr(connection, "START_SECONDS", 0.1)
+        with pytest.raises(ConfigError, match="did not answer in time"):
+            use(tools, "about")
+
+
+def test_stop_and_a_timeout_reach_the_server_and_leave_it_running(tools):
+    pid = about(tools)["pid"]
+    run = waiting(tools)
+    run.cancel()
+    assert ended(run).state == "cancelled"
+    until(lambda: len(about(tools)["cancelled"]) == 1)
+    hurried = mcp({"mcpServers": {"s": faulty(API_KEY=KEY)}}, timeout=0.5)
+    assert statuses(agent_for(hurried, call("s__wait")).run("go")) == ["unknown"]
+    until(lambda: len(about(tools)["cancelled"]) == 2)
+    assert about(tools)["pid"] == pid
+
+
+def test_runs_that_start_together_share_one_server(tmp_path):
+    with connected(faulty(STARTS=tmp_path / "starts")) as tools:
+        runs = [agent_for(tools, call("s__about")).start("go") for _ in range(8)]
+        awaited = asyncio.run(agent_for(tools, call("s__about")).arun("go"))
+        assert [statuses(ended(run)) for run in [*runs, awaited]] == [["success"]] * 9
+    assert len((tmp_path / "starts").read_text().split()) == 1
+
+
+def test_an_edited_entry_ends_its_old_server_once_its_calls_are_done(tools):
+    old = about(tools)["pid"]
+    run = waiting(tools)
+    with connected(faulty(EDITED="yes")) as edited:
+        assert about(edited)["pid"] != old
+        use(tools, "release")
+        assert results(ended(run)) == ["released"]
+        until(lambda: is_gone(old))
+
+
+def test_noise_on_either_pipe_harms_nothing_and_is_not_logged(tools, caplog):
+    assert use(tools, "noise").text == "heard"
+    assert caplog.text == ""
+
+
+def test_text_that_cannot_be_sent_does_not_end_the_connection(tools):
+    pid = about(tools)["pid"]
+    assert "not valid Unicode" in use(tools, "reply", result="\ud83d").error
+    assert about(tools)["pid"] == pid
+
+
+def test_each_kind_of_reply_gets_its_status(tools):
+    png = io.BytesIO()
+    Image.new("RGB", (2, 2)).save(png, "PNG")
+    image = {"type": "image", "mimeType": "image/jpeg"}
+    image["data"] = base64.b64encode(png.getvalue()).decode()
+    failed = {"content": [{"type": "text", "text": f"bad {KEY}"}], "isError": True}
+    cases = [
+        ({"result": {"content": []}}, "success", "(empty)"),
+        ({"result": {"content": [], "structuredContent": {"n": 1}}}, "success", '{"n": 1}'),
+        ({"result": {"content": [image] * 9}}, "success", "Not sent, after 8 images"),
+        ({"result": {"content": [image | {"data": "AAAA"}]}}, "success", "Left out: 3 bytes"),
+        ({"result": failed}, "error", "bad <hidden>"),
+        ({"error": {"code": -32602, "message": f"no {KEY}"}}, "error", "the call: no <hidden>."),
+        ({"result": {"content": KEY}}, "unknown", "its reply is not valid MCP"),
+    ]
+    run = agent_for(tools, [call("s__reply", **reply) for reply, _, _ in cases]).run("go")
+    assert statuses(run) == [status for _, status, _ in cases]
+    for (_, _, expected), told in zip(cases, results(run), strict=True):
+        assert expected in told
+    sent = use(tools, "reply", result={"content": [image]}).attachments
+    assert [each.media_type for each in sent] == ["image/png"]
+
+
+def test_choices_show_their_titles_and_send_their_values(tools, person):
+    options = [{"const": "r", "title": "Red"}, {"const": "g", "title": "Green"}]
+    fields = {
+        "one": {"type": "string", "oneOf": options},
+        "many": {"type": "array", "items": {"anyOf": options}},
+    }
+    values = {"one": "Green", "many: Red": True, "many: Green": False}
+    person.answer = lambda question: Submit(question_id=question.id, values=values)
+    told = use(tools, "ask", schema={"type": "object", "properties": fields}).text
+    assert person.questions[0].schema["properties"]["one"]["enum"] == ["Red", "Green"]
+    assert json.loads(told) == {"action": "accept", "content": {"one": "g", "many": ["r"]}}
+
+
+def test_with_nobody_to_ask_the_question_is_cancelled(tools):
+    told = use(tools, "ask", schema=NAME_FORM).text
+    assert '"action": "cancel"' in told
+    assert "nobody to answer" in told
+
+
+@pytest.mark.parametrize("ending", ["stop", "crash"])
+def test_a_form_closes_with_its_call(tools, person, ending):
+    pid = about(tools)["pid"]
+    run = agent_for(tools, call("s__ask", schema=NAME_FORM)).start("go")
+    until(lambda: person.questions)
+    run.cancel() if ending == "stop" else os.kill(pid, signal.SIGKILL)
+    assert statuses(ended(run)) == ["cancelled" if ending == "stop" else "unknown"]
+    assert not run._execution.record.questions
+
+
+def test_a_form_on_the_wrong_card_moves_when_that_call_ends(tools, person):
+    asker = waiting(tools, "s__ask_later", schema=NAME_FORM)
+    bystander = waiting(tools, "s__ask_later", schema=NAME_FORM)
+    use(tools, "release")
+    until(lambda: asker._execution.record.questions and bystander._execution.record.questions)
+    bystander.cancel()
+
+    def answer_all():
+        for question in list(asker._execution.record.questions.values()):
+            asker._execution.send(Submit(question_id=question.id, values={"name": "Ada"}))
+        return asker._execution.ended.is_set()
+
+    until(answer_all)
+    assert json.loads(results(asker)[0])["content"] == {"name": "Ada"}
