@@ -1,22 +1,142 @@
 """Takes back what a run's code did to the user's variables."""
 
-from collections.abc import Sequence
+import contextvars
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from .._core.commands import Question, Submit
+from .._core.errors import AgentError
+from .._core.items import ToolCallResult
+from .._core.record import RunRecord
 from .._runtime.execution import Execution
+from ..tools._python.undo.journal import LOCK, Journal, combined
 from .run import Run
 
+_NAMED = 10
 
+
+@dataclass(frozen=True, repr=False)
 class UndoReport:
     """What was restored, and what could not be."""
 
+    restored: tuple[str, ...] = ()
+    """The variables that are as before the run. Those that it created are gone."""
+    not_restored: Mapping[str, str] = field(default_factory=dict)
+    """The reason, by variable."""
+    unchecked: tuple[str, ...] = ()
+    """What the code used and undo cannot look into, such as a connection."""
+
+    def __repr__(self) -> str:
+        lines = [f"Restored {_listed(self.restored)}."] if self.restored else []
+        lines += [f"Could not restore `{name}`: {why}." for name, why in self.not_restored.items()]
+        lines = lines or ["Nothing to undo."]
+        if self.unchecked:
+            lines.append(
+                f"Could not look inside {_listed(self.unchecked)}: any change there stays."
+            )
+        return "\n".join(lines)
+
 
 def undo(run: Run, force: bool) -> UndoReport:
-    raise NotImplementedError
+    if not run.state.final:
+        raise _refusal(run, f"Run {run.id} is still {run.state}. Wait for it, or cancel it.")
+    return _undo([run], force)
 
 
 def can_undo(run: Run) -> bool:
-    raise NotImplementedError
+    """Quick, and reads none of the user's data. So `undo` may still refuse."""
+    return run.state.final and any(each.bindings or each.edits for each in _journals([run]))
 
 
 async def offer_undo(execution: Execution, earlier: Sequence[Run]) -> None:
     """Ask whether to undo a cell's last attempt before the next begins."""
+    runs = [run for run in map(_latest, earlier) if can_undo(run)]
+    if not runs or not execution.can_ask or execution.auto_approve:
+        return
+    names = await execution.lane.call(lambda: _restorable(runs), contextvars.copy_context())
+    if not names:
+        return
+    answer = await execution.ask(
+        Question(
+            call_id="",
+            tool="",
+            kind="choice",
+            message=f"This cell's last attempt changed {_listed(names)}. Undo that first?",
+            choices=("Undo, then run", "Keep and run"),
+        )
+    )
+    if isinstance(answer, Submit) and answer.values.get("choice") == 0:
+        # A refusal fails the run: the person did not choose to run on these variables.
+        report = await execution.lane.call(lambda: _undo(runs, False), contextvars.copy_context())
+        execution.note(" ".join(repr(report).splitlines()))
+
+
+def _latest(run: Run) -> Run:
+    while run._successor:
+        run = run._successor
+    return run
+
+
+def _restorable(runs: Sequence[Run]) -> list[str]:
+    with LOCK:
+        whole = combined(_journals(runs))
+        return [] if whole.conflicts() else sorted(whole.names)
+
+
+def _undo(runs: Sequence[Run], force: bool) -> UndoReport:
+    with LOCK:
+        pending = {run: list(_pending(run._record, run._record.undone)) for run in runs}
+        journals = _journals(runs)
+        whole = combined(journals)
+        if not force and (names := whole.conflicts()):
+            raise _refusal(
+                runs[-1],
+                f"Nothing was undone: {_listed(names)} changed after the run did its work. "
+                "Undo any later run first, or overwrite those changes with undo(force=True).",
+            )
+        whole.restore()
+        if whole.names:
+            for journal in journals:
+                journal.mark_undone()
+    results = [result for each in pending.values() for result in each]
+    stored = (change.name for each in results if each.undo is None for change in each.changes)
+    lost = dict.fromkeys(stored, "it was changed in another kernel") | whole.lost
+    if whole.names:
+        for run, own in pending.items():
+            run._mark_undone(result.call_id for result in own if result.undo)
+    return UndoReport(
+        restored=tuple(sorted((whole.names | _aliases(results)) - lost.keys())),
+        not_restored=lost,
+        unchecked=tuple(sorted(whole.unchecked - lost.keys())),
+    )
+
+
+def _aliases(results: Sequence[ToolCallResult]) -> set[str]:
+    """Names that the code never used may have changed with an object, and come back with it."""
+    return {change.name for result in results for change in result.changes if change.restorable}
+
+
+def _pending(record: RunRecord, undone: set[str]) -> Iterator[ToolCallResult]:
+    """The results, with those of sub-agents, that have not been undone."""
+    undone = undone | record.undone
+    for result in list(record.results.values()):
+        if result.call_id not in undone and not (result.undo and result.undo.undone_at):
+            yield result
+    for children in list(record.children.values()):
+        for child in list(children):
+            yield from _pending(child, undone)
+
+
+def _journals(runs: Sequence[Run]) -> set[Journal]:
+    return {each.undo for run in runs for each in _pending(run._record, set()) if each.undo}
+
+
+def _refusal(run: Run, message: str) -> AgentError:
+    error = AgentError(message)
+    error.run = run
+    return error
+
+
+def _listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(f"`{name}`" for name in names[:_NAMED]) + rest

@@ -18,6 +18,7 @@ from .secrets import is_secret_name
 from .shell import current_shell
 from .snapshot import snapshot
 from .transcript import Transcript, image_in
+from .undo.tracking import Tracker
 
 NO_OUTPUT = "The code ran and gave no output."
 
@@ -35,10 +36,12 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
     value = shown = None
     ending = details = ""
     error = None
+    tracker = Tracker(namespace)
     with captured(transcript), own_figures(code, transcript) as figures:
         try:
             tree, filename = _read(code, namespace)
-            value = _run(tree, filename, namespace)
+            with tracker.watching(tree):
+                value = _run(tree, filename, namespace)
             if value is not None and not figures.include(value):
                 ending = for_model(value)
                 shown = snapshot(value, ending)
@@ -61,6 +64,8 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         images=(*transcript.images(), *([image] if image else [])),
         error=error,
         details=details,
+        changes=tracker.changes,
+        undo=tracker.journal,
     )
 
 

@@ -66,6 +66,7 @@ def python(
         timeout=timeout,
         needs_approval=True,
         ordered=True,
+        clarify=False,
         describe=lambda: describe_variables(live(), names, values=values),
         keep=lambda tool_name, value: _bind(live(), tool_name, value),
     )

@@ -1,0 +1,71 @@
+"""Source code that makes a value again, for the values that have an exact one."""
+
+import math
+from typing import Any
+
+from .literals import is_a
+
+MAX_CHARACTERS = 100_000
+
+
+class _NoSource(Exception):
+    """The value is too large, or holds something that a literal would change."""
+
+
+def as_source(name: str, value: Any) -> str | None:
+    """Statements that assign an equal value to `name`."""
+    room = [MAX_CHARACTERS]
+    try:
+        if is_a(value, "pandas", "DataFrame", "Series"):
+            return f"import pandas as pd\n\n{name} = {_table(value, room)}"
+        if is_a(value, "numpy", "ndarray") and value.size <= MAX_CHARACTERS:
+            cells = _literal(value.tolist(), room)
+            return f"import numpy as np\n\n{name} = np.array({cells}, dtype={str(value.dtype)!r})"
+        return f"{name} = {_literal(value, room)}"
+    except (_NoSource, RecursionError):
+        return None
+
+
+def _table(table: Any, room: list[int]) -> str:
+    import pandas as pd
+
+    plain_index = table.index.equals(pd.RangeIndex(len(table))) and table.index.name is None
+    if table.size > MAX_CHARACTERS or not plain_index:
+        raise _NoSource
+    if table.ndim == 1:
+        return f"{_column(table, room)[:-1]}, name={_literal(table.name, room)})"
+    if not table.columns.is_unique:
+        raise _NoSource
+    lines = (f"    {_literal(key, room)}: {_column(each, room)},\n" for key, each in table.items())
+    return f"pd.DataFrame({{\n{''.join(lines)}}})"
+
+
+def _column(column: Any, room: list[int]) -> str:
+    dtype = column.dtype
+    if dtype.name == "category":
+        raise _NoSource
+    cells = column.tolist()
+    if dtype.name != "object":
+        dates = dtype.kind == "M"
+        missing = column.isna().tolist()
+        cells = [None if n else str(c) if dates else c for c, n in zip(cells, missing, strict=True)]
+    return f"pd.Series({_literal(cells, room)}, dtype={str(dtype)!r})"
+
+
+def _literal(value: Any, room: list[int]) -> str:
+    kind = type(value)
+    if kind in (str, bytes, list, tuple, dict) and len(value) > room[0]:
+        raise _NoSource
+    if kind is dict:
+        pairs = (f"{_literal(key, room)}: {_literal(each, room)}" for key, each in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if kind in (list, tuple):
+        items = ", ".join(_literal(each, room) for each in value)
+        return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
+    if not (value is None or kind in (bool, int, float, str, bytes)):
+        raise _NoSource
+    text = f"float('{value}')" if kind is float and not math.isfinite(value) else repr(value)
+    room[0] -= len(text) + 2
+    if room[0] < 0:
+        raise _NoSource
+    return text

@@ -1,0 +1,1 @@
+"""Sees what a call changed, and keeps what is needed to take it back."""

@@ -1,0 +1,251 @@
+"""What some calls changed: each thing as it was before the first of them, and after the last."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .states import State
+from .walk import States, state_of, unchanged
+
+KEPT_RUNS = 20
+KEPT_BYTES = 2**30
+"""Past either, the oldest runs can no longer be undone. The latest always can."""
+
+ABSENT: Any = type("Absent", (int,), {})()
+"""Stands for the value of a name that is not defined."""
+
+LOCK = threading.RLock()
+
+_ticks = itertools.count()
+_kept: list["Journal"] = []
+
+
+def equal(this: Any, that: Any) -> bool:
+    kind = type(this)
+    return this is that or (kind is type(that) and kind in (int, float, str) and this == that)
+
+
+@dataclass
+class Binding:
+    """A name that was assigned or deleted, or through which its object was edited."""
+
+    namespace: dict[str, Any]
+    name: str
+    before: Any
+    after: Any
+    contents: States = field(default_factory=dict)
+    """Of a new value, so that a later edit to it is noticed."""
+    replaced: dict[int, int] = field(default_factory=dict)
+    """The memory of the old value."""
+
+    @property
+    def now(self) -> Any:
+        return self.namespace.get(self.name, ABSENT)
+
+
+@dataclass
+class Edit:
+    """An object that was changed in place."""
+
+    before: State
+    after: State
+    names: set[str]
+    namespace: dict[str, Any]
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.bindings: dict[tuple[int, str], Binding] = {}
+        self.edits: dict[int, Edit] = {}
+        self.lost: dict[str, str] = {}
+        """The variables that cannot be restored, and why."""
+        self.unchecked: set[str] = set()
+        """Those that the code used, and in which a change would not have been seen."""
+        self.undone_at: float | None = None
+        self.run_id = self.root_id = ""
+        self._disturbed: set[str] = set()
+        """Those that somebody else changed between two of the calls."""
+        self._opened = self._closed = next(_ticks)
+        self._memory: dict[int, int] = {}
+
+    def __repr__(self) -> str:
+        return f"<changes to {len(self.names)} variables>"
+
+    def __deepcopy__(self, memo: object) -> "Journal":
+        return self  # a copy of an item must not copy the namespace
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+    @property
+    def names(self) -> set[str]:
+        bound = {binding.name for binding in self.bindings.values()}
+        return bound.union(*(edit.names for edit in self.edits.values()))
+
+    def close(self) -> None:
+        self._closed = next(_ticks)
+
+    def give_up(self, reason: str) -> None:
+        self.lost |= dict.fromkeys(self.names, reason)
+        self.bindings, self.edits, self._memory = {}, {}, {}
+
+    def absorb(self, later: "Journal") -> None:
+        """Add what `later` did, which began after this one did."""
+        nested = later._closed < self._closed  # one call's code started the other's run
+        self._closed = max(self._closed, later._closed)
+        self.lost |= later.lost
+        self.unchecked |= later.unchecked
+        self._disturbed |= later._disturbed
+        for key, edit in later.edits.items():
+            earlier = self.edits.get(key)
+            if earlier and not nested:
+                earlier.before.learn_from(edit.before)
+            if not (nested and earlier):
+                self.edits[key] = replace(earlier or edit, after=edit.after, names=set(edit.names))
+                self.edits[key].names |= earlier.names if earlier else set()
+            holders = [each.contents for each in self.bindings.values() if key in each.contents]
+            expected = earlier.after if earlier else holders[0][key] if holders else None
+            if not nested and expected and not unchanged(expected, edit.before):
+                self._disturbed |= edit.names
+            for contents in [] if nested else holders:
+                contents[key] = edit.after
+        for name, binding in later.bindings.items():
+            first = self.bindings.get(name)
+            if first is None:
+                self.bindings[name] = replace(binding, contents=dict(binding.contents))
+            elif not nested:
+                if not equal(first.after, binding.before):
+                    self._disturbed.add(binding.name)
+                if first.after is not binding.after:
+                    first.after, first.contents = binding.after, dict(binding.contents)
+                    first.replaced = first.replaced or binding.replaced
+
+    def conflicts(self) -> list[str]:
+        """The variables in which `restore` would overwrite somebody else's change."""
+        names = set(self._disturbed)
+        for binding in self.bindings.values():
+            now = binding.now
+            if not equal(now, binding.before) and not (
+                equal(now, binding.after)
+                and all(_holds(each, binding.namespace) for each in binding.contents.values())
+            ):
+                names.add(binding.name)
+        for edit in self.edits.values():
+            if not (_holds(edit.after, edit.namespace) or _holds(edit.before, edit.namespace)):
+                names |= edit.names
+        return sorted(names)
+
+    def restore(self) -> None:
+        # Latest first, since two of the objects may be views of the same memory.
+        for edit in reversed(self.edits.values()):
+            try:
+                if edit.before.recoverable():
+                    edit.before.restore()
+                else:
+                    self.lost |= dict.fromkeys(edit.names, edit.before.obstacle)
+            except Exception as error:  # the other variables can still be restored
+                self.lost |= dict.fromkeys(edit.names, f"{type(error).__name__}: {error}")
+        for binding in self.bindings.values():
+            if binding.before is ABSENT:
+                binding.namespace.pop(binding.name, None)
+                self.lost.pop(binding.name, None)
+                self.unchecked.discard(binding.name)
+            else:
+                binding.namespace[binding.name] = binding.before
+
+    def mark_undone(self) -> None:
+        self.undone_at = time.time()
+        self.give_up("already undone")
+
+    def _follow_views(self, later: "Journal") -> None:
+        """An edit to an array is also one to each view of it."""
+        written = {key for edit in later.edits.values() for key in _owners(edit.after)}
+
+        def current(state: State, namespace: dict[str, Any]) -> State:
+            if id(state.value) not in later.edits and not written.isdisjoint(_owners(state)):
+                state = state_of(state.value, None, namespace)
+                state.seal()
+            return state
+
+        if written:
+            for edit in self.edits.values():
+                edit.after = current(edit.after, edit.namespace)
+            for each in self.bindings.values():
+                each.contents = {k: current(s, each.namespace) for k, s in each.contents.items()}
+
+    def _weigh(self) -> None:
+        self._memory = {}
+        for edit in self.edits.values():
+            self._memory |= edit.before.memory() | edit.after.memory()
+        for binding in self.bindings.values():
+            self._memory |= binding.replaced
+            for state in binding.contents.values():
+                self._memory |= state.memory()
+
+
+def _owners(state: State) -> Iterator[int]:
+    return (key for buffer in state.buffers for key in buffer.memory())
+
+
+def _holds(state: State, namespace: dict[str, Any]) -> bool:
+    return unchanged(state, state_of(state.value, None, namespace))
+
+
+def combined(journals: Iterable[Journal]) -> Journal:
+    whole = Journal()
+    whole._closed = -1
+    for journal in sorted(journals, key=lambda each: each._opened):
+        whole.absorb(journal)
+    return whole
+
+
+def keep(journal: Journal, run_id: str, root_id: str) -> Journal:
+    """Returns the journal that now has these changes.
+
+    A run's calls share one, so that the versions of a table between its first and last are freed.
+    """
+    journal.run_id, journal.root_id = run_id, root_id
+    if not journal.names:
+        return journal
+    with LOCK:
+        _kept[:] = [each for each in _kept if each.names]
+        for earlier in _kept:
+            if earlier.root_id == root_id:
+                earlier._follow_views(journal)
+        if _kept and _kept[-1].run_id == run_id:
+            _kept[-1].absorb(journal)
+        else:
+            _kept.append(journal)
+        _kept[-1]._weigh()
+        _forget_oldest(root_id)
+        return _kept[-1]
+
+
+def _forget_oldest(latest: str) -> None:
+    counted = _in_use()
+    runs, size = {latest}, 0
+    too_old = set()
+    for journal in reversed(_kept):
+        runs.add(journal.root_id)
+        size += sum(each for key, each in journal._memory.items() if key not in counted)
+        counted |= journal._memory.keys()
+        if journal.root_id != latest and (len(runs) > KEPT_RUNS or size > KEPT_BYTES):
+            too_old.add(journal.root_id)
+    for journal in _kept:
+        if journal.root_id in too_old:
+            journal.give_up("its old value was dropped to save memory")
+
+
+def _in_use() -> set[int]:
+    """The memory that the variables would keep alive anyway."""
+    states: States = {}
+    for journal in _kept:
+        bound = [each for each in journal.bindings.values() if each.now is each.after]
+        names = {each.name for each in bound}
+        for binding in bound:
+            states |= binding.contents
+        states |= {key: each.after for key, each in journal.edits.items() if each.names & names}
+    return {key for state in states.values() for key in state.memory()}

@@ -1,0 +1,187 @@
+"""One object at one moment, one level deep.
+
+A state is put back into the object itself, so that every alias of it and every container that
+holds it is restored too.
+"""
+
+import collections
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .buffers import Buffer, Room
+
+
+class State:
+    parts: Sequence[Any] = ()
+    """The objects inside, which have states of their own."""
+    buffers: Sequence[Buffer] = ()
+    complete = True
+    """False if an edit could go unnoticed."""
+    obstacle = "too large to copy"
+    """Why it is not `recoverable`."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def same(self, other: Any) -> bool:
+        """`other` is a state of the same object."""
+        return True
+
+    def learn_from(self, later: "State") -> None:
+        copies = {buffer.place: buffer for buffer in later.buffers if buffer.copied}
+        for buffer in self.buffers:
+            if buffer.place in copies:
+                buffer.learn_from(copies[buffer.place])
+
+    def recoverable(self) -> bool:
+        return all(buffer.recoverable() for buffer in self.buffers)
+
+    def restore(self) -> None:
+        for buffer in self.buffers:
+            buffer.restore()
+
+    def seal(self) -> None:
+        """Make a state that was taken with no room outlast later edits."""
+        for buffer in self.buffers:
+            buffer.seal()
+
+    def memory(self) -> dict[int, int]:
+        held = {id(self.value): 200 + 40 * len(self.parts)}
+        for buffer in self.buffers:
+            held |= buffer.memory()
+        return held
+
+
+def identical(these: Sequence[Any], those: Sequence[Any]) -> bool:
+    return len(these) == len(those) and all(map(operator.is_, these, those))
+
+
+class Holder(State):
+    """Cannot change, though what it holds can."""
+
+    def __init__(self, value: Any, parts: Sequence[Any]) -> None:
+        self.value, self.parts = value, parts
+
+
+class Items(State):
+    """A list, a deque, a set or a dict."""
+
+    KINDS: tuple[type, ...] = (collections.OrderedDict, dict, list, set, collections.deque)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        # The base's methods, since a subclass may give its own another meaning.
+        base: Any = next(kind for kind in self.KINDS if issubclass(type(value), kind))
+        self._kind = base
+        self._keys = list(self._kind.__iter__(value))
+        self.parts = list(base.values(value)) if isinstance(value, dict) else self._keys
+
+    def same(self, other: "Items") -> bool:
+        if self._kind is set:
+            return set(map(id, self._keys)) == set(map(id, other._keys))
+        return identical(self._keys, other._keys) and (
+            self.parts is self._keys or identical(self.parts, other.parts)
+        )
+
+    def restore(self) -> None:
+        self._kind.clear(self.value)
+        if self.parts is not self._keys:
+            for key, item in zip(self._keys, self.parts, strict=True):
+                self._kind.__setitem__(self.value, key, item)
+        else:
+            (set.update if self._kind is set else self._kind.extend)(self.value, self._keys)
+
+
+class Array(State):
+    def __init__(self, value: Any, room: Room | None) -> None:
+        import numpy as np
+
+        self.value = value
+        plain = value if type(value) is np.ndarray else np.asarray(value)
+        self.buffers = [Buffer(plain, room)]
+        self.complete = self.buffers[0].known
+        if self.buffers[0].copied:
+            self.obstacle = "resized in place"
+        self.parts = [*cells_of(plain), *([vars(value)] if hasattr(value, "__dict__") else [])]
+
+    def same(self, other: "Array") -> bool:
+        return self.buffers[0].same(other.buffers[0])
+
+
+def cells_of(array: Any) -> Sequence[Any]:
+    """The cells of an array of lists or the like. A sample spares a pass over one of text."""
+    if array.dtype.kind != "O":
+        return ()
+    sample = array.flat[:: max(1, array.size // 100)]
+    mutable = any(type(cell) in Items.KINDS or type(cell) is type(array) for cell in sample)
+    return list(array.flat) if mutable else ()
+
+
+class Exported(State):
+    """An object that can give its state as plain data and take it back, as a generator can."""
+
+    def __init__(self, value: Any, data: Any, put: Callable[[Any], object]) -> None:
+        import pickle
+
+        self.value, self._data, self._put = value, data, put
+        self._bytes = pickle.dumps(data)
+
+    def same(self, other: "Exported") -> bool:
+        return self._bytes == other._bytes
+
+    def restore(self) -> None:
+        self._put(self._data)
+
+
+class Slots(State):
+    """An instance of a class that we may treat as plain data."""
+
+    def __init__(self, value: Any, slots: Sequence[Any], parts: Sequence[Any]) -> None:
+        self.value, self._slots = value, slots
+        self._held = [_read(slot, value) for slot in slots]
+        self.parts = [*parts, *(each for each in self._held if each is not _EMPTY)]
+
+    def same(self, other: "Slots") -> bool:
+        return identical(self._held, other._held)
+
+    def restore(self) -> None:
+        for slot, held in zip(self._slots, self._held, strict=True):
+            if held is not _EMPTY:
+                slot.__set__(self.value, held)
+            elif _read(slot, self.value) is not _EMPTY:
+                slot.__delete__(self.value)
+
+
+_EMPTY = object()
+
+
+def _read(slot: Any, value: Any) -> Any:
+    try:
+        return slot.__get__(value)
+    except AttributeError:
+        return _EMPTY
+
+
+class Foreign(State):
+    """A library's object. Putting old attributes back into, say, a client could break it."""
+
+    complete = False
+
+    def __init__(self, value: Any, attributes: dict[Any, Any]) -> None:
+        self.value = value
+        self.obstacle = f"a {type(value).__name__} cannot be saved"
+        # Private attributes are often caches, which reading fills.
+        self._public = [each for name, each in attributes.items() if str(name)[:1] != "_"]
+
+    def same(self, other: "Foreign") -> bool:
+        return identical(self._public, other._public)
+
+    def recoverable(self) -> bool:
+        return False
+
+
+class Unseen(State):
+    """Too large to look into."""
+
+    complete = False
