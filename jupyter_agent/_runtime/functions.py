@@ -1,5 +1,6 @@
 """Tools from ordinary functions."""
 
+import dataclasses
 import functools
 import inspect
 import json
@@ -11,6 +12,8 @@ from typing import Annotated, Any, TypeVar, cast, get_type_hints, overload
 from .._core.errors import ConfigError
 from .._core.model import ToolSpec
 from .._core.tool import InvalidArguments, Tool
+from .children.confinement import TIMEOUT_SECONDS, Argv, Confinement, is_argv, is_environment
+from .children.isolation import KernelOnly, isolate
 from .schemas import explain, tidy_schema
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,6 +35,12 @@ def tool(
     idempotent: bool = False,
     needs_approval: Approval = False,
     parallel: bool = False,
+    isolated: bool = False,
+    memory_mb: float | None = None,
+    cpu_seconds: float | None = None,
+    user: str | int | None = None,
+    launcher: Argv | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Callable[[F], F]: ...
 def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
     """Give a function options as a tool. It can still be called as before.
@@ -45,8 +54,15 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         needs_approval: True asks first, unless the agent has `approve="auto"`. A predicate gets
             the arguments as a dict, and asks whenever it returns true, even under "auto".
         parallel: A sync function may run on a worker thread, beside other calls.
+        isolated: Each call by an agent runs in a new process, on a copy of what the function uses,
+            with a timeout of 300 s unless one is given. The options below imply it.
+        memory_mb: The most memory that the process and its descendants may hold together.
+        cpu_seconds: The most processor time that they may use together.
+        user: The name or id of the account to run as. The kernel must run as root.
+        launcher: A command line that the child's is appended to, such as a sandbox's.
+        env: Environment variables to give it. It inherits only a few, such as PATH, and no key.
     """
-    _check_options(options)
+    check_options(options, "@tool")
     if function is None:
         return lambda function: tool(function, **options)
     if not callable(function):
@@ -61,35 +77,57 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         return await inner(*args, **kwargs)
 
     wrapper = functools.wraps(inner)(acall if is_async(inner) else call)
-    setattr(wrapper, _OPTIONS, getattr(inner, _OPTIONS, {}) | options)
+    setattr(wrapper, _OPTIONS, KernelOnly(getattr(inner, _OPTIONS, {}) | options))
     return cast(F, wrapper)
 
 
-def _check_options(options: Mapping[str, Any]) -> None:
+def check_options(options: Mapping[str, Any], maker: str) -> None:
     def is_bool(value: Any) -> bool:
         return isinstance(value, bool)
 
     def is_text(value: Any) -> bool:
         return value is None or isinstance(value, str)
 
-    def is_seconds(value: Any) -> bool:
-        return value is None or (isinstance(value, int | float) and 0 < value < math.inf)
+    def is_amount(value: Any) -> bool:
+        is_number = isinstance(value, int | float) and not is_bool(value)
+        return value is None or (is_number and 0 < value < math.inf)
 
     rules: dict[str, tuple[Callable[[Any], bool], str]] = {
         "name": (is_text, "text"),
         "description": (is_text, "text"),
-        "timeout": (is_seconds, "a number of seconds above 0"),
+        "timeout": (is_amount, "a number of seconds above 0"),
         "retries": (lambda value: isinstance(value, int) and value >= 0, "a whole number"),
         "idempotent": (is_bool, "True or False"),
         "needs_approval": (lambda value: is_bool(value) or callable(value), "a bool or a function"),
         "parallel": (is_bool, "True or False"),
+        "isolated": (is_bool, "True or False"),
+        "memory_mb": (is_amount, "a number of megabytes above 0"),
+        "cpu_seconds": (is_amount, "a number of seconds above 0"),
+        "user": (lambda value: is_text(value) or type(value) is int, "a user's name or id"),
+        "launcher": (lambda value: value is None or is_argv(value), "a command line as a list"),
+        "env": (lambda value: value is None or is_environment(value), "a dict of text by name"),
     }
     for option, value in options.items():
         if option not in rules:
-            raise ConfigError(f"@tool has no option `{option}`. It has: {', '.join(rules)}.")
+            raise ConfigError(f"{maker} has no option `{option}`. It has: {', '.join(rules)}.")
         accepts, wanted = rules[option]
         if not accepts(value):
-            raise ConfigError(f"@tool({option}={value!r}) is not valid. Give {wanted}.")
+            shown = "..." if option == "env" else repr(value)  # which may hold a key
+            raise ConfigError(f"{maker}({option}={shown}) is not valid. Give {wanted}.")
+
+
+def check_name(name: str, fix: str = 'name="..."') -> None:
+    if not _PORTABLE_NAME.fullmatch(name):
+        raise ConfigError(
+            f"{name!r} cannot name a tool: models take up to 64 ASCII letters, digits, _ and -. "
+            f"Name it with {fix}."
+        )
+
+
+def take_confinement(options: dict[str, Any]) -> Confinement:
+    """Takes the options for a child process out of the rest."""
+    names = (each.name for each in dataclasses.fields(Confinement))
+    return Confinement(**{name: options.pop(name) for name in names if name in options})
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -107,6 +145,7 @@ def make_tool(
     *,
     name: str | None = None,
     description: str | None = None,
+    isolated: bool | None = None,
     **fields: Any,
 ) -> Tool:
     """The schema comes from the type hints, and the descriptions from the docstring."""
@@ -114,17 +153,24 @@ def make_tool(
 
     origin = _origin(function)
     name = name or getattr(origin, "__name__", None) or type(origin).__name__
-    if not _PORTABLE_NAME.fullmatch(name):
-        raise ConfigError(
-            f"{name!r} cannot name a tool: models take up to 64 ASCII letters, digits, _ and -. "
-            'Name it with tool(function, name="...").'
-        )
+    check_name(name, 'tool(function, name="...")')
     doc = docstring_parser.parse(inspect.getdoc(origin) or "")
     about = "\n\n".join(filter(None, [doc.short_description, doc.long_description]))
     signature = _Signature(function, name, {p.arg_name: p.description for p in doc.params})
+    call = signature.by_keyword(function)
+    confinement = take_confinement(fields)
+    if isolated or confinement != Confinement():
+        if isolated is False:
+            raise ConfigError(
+                f"The tool `{name}` has options for a child process. Remove isolated=False."
+            )
+        call = isolate(call, confinement)
+        # It is async now, but a sync function's calls still overlap only if it says that they may.
+        in_turn = not (is_async(function) or fields.get("parallel"))
+        fields = {"timeout": TIMEOUT_SECONDS, "ordered": in_turn} | fields
     return Tool(
         spec=ToolSpec(name, about if description is None else description, signature.schema),
-        function=signature.by_keyword(function),
+        function=call,
         validate=signature.validate,
         **fields,
     )
@@ -207,9 +253,10 @@ class _Signature:
     def by_keyword(self, function: Callable[..., Any]) -> Callable[..., Any]:
         if not self._positional:
             return function
+        defaults = {p.name: p.default for p in self._positional}
 
         def call(**arguments: Any) -> Any:
-            first = [arguments.pop(p.name, p.default) for p in self._positional]
+            first = [arguments.pop(name, default) for name, default in defaults.items()]
             return function(*first, **arguments)
 
         return call

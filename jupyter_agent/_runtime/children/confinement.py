@@ -1,0 +1,78 @@
+"""The limits on a child process, and whose rights it has."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..._core.errors import ConfigError
+from .environment import minimal_environment
+
+if TYPE_CHECKING:
+    import pwd
+
+TIMEOUT_SECONDS = 300
+"""For a tool in a child process that sets none: a hang is to cost one call, not the run."""
+
+Argv = Sequence[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confinement:
+    memory_mb: float | None = None
+    cpu_seconds: float | None = None
+    user: str | int | None = None
+    launcher: Argv | None = None
+    env: Mapping[str, str] | None = field(default=None, repr=False)
+
+    @property
+    def trusted(self) -> bool:
+        """It has the kernel's rights, so nothing that it sends back could gain it any."""
+        return self.user is None and not self.launcher
+
+    def account(self) -> tuple[int, int] | None:
+        """The user and group ids to change to."""
+        entry = self._entry()
+        return (entry.pw_uid, entry.pw_gid) if entry else None
+
+    def environment(self) -> dict[str, str]:
+        inherited = minimal_environment()
+        if entry := self._entry():
+            inherited.pop("TMPDIR", None)  # often private
+            inherited |= {"HOME": entry.pw_dir, "USER": entry.pw_name, "LOGNAME": entry.pw_name}
+        return inherited | dict(self.env or {})
+
+    def _entry(self) -> "pwd.struct_passwd | None":
+        user = self.user
+        if user is None:
+            return None
+        if sys.platform == "win32":
+            raise ConfigError("user= does not work on Windows. Use launcher= with a container.")
+        import pwd
+
+        try:
+            entry = pwd.getpwuid(user) if isinstance(user, int) else pwd.getpwnam(user)
+        except (KeyError, ValueError):
+            raise ConfigError(f'There is no user {user!r}. Name one, such as "nobody".') from None
+        if os.geteuid() not in (0, entry.pw_uid):
+            raise ConfigError(
+                f"user={user!r} needs a kernel that runs as root. "
+                "Use launcher= with a sandbox such as bubblewrap."
+            )
+        return entry
+
+
+def is_argv(value: object) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and len(value) > 0
+        and all(isinstance(each, str | os.PathLike) and "\0" not in str(each) for each in value)
+    )
+
+
+def is_environment(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(name, str) and isinstance(text, str) and "=" not in name
+        for name, text in value.items()
+    )

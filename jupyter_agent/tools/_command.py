@@ -1,0 +1,190 @@
+"""A program in any language as a tool: JSON on stdin, JSON on stdout."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from .._core.errors import ConfigError
+from .._core.model import ToolSpec
+from .._core.text import one_line
+from .._core.tool import InvalidArguments, OutcomeUnknown, Tool, ToolError
+from .._runtime.attachments import is_instance
+from .._runtime.children.confinement import TIMEOUT_SECONDS, Argv, is_argv
+from .._runtime.children.process import Ended, TooMuchOutput, run_child
+from .._runtime.functions import Approval, check_name, check_options, take_confinement
+
+OUTPUT_BYTES = 16 << 20
+
+_PROBLEMS = 8
+
+
+def command(
+    argv: Argv,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = TIMEOUT_SECONDS,
+    retries: int = 0,
+    idempotent: bool = False,
+    needs_approval: Approval = False,
+    parallel: bool = False,
+    memory_mb: float | None = None,
+    cpu_seconds: float | None = None,
+    user: str | int | None = None,
+    launcher: Argv | None = None,
+) -> Tool:
+    """Make a tool of a program that reads a JSON object on stdin and writes JSON to stdout.
+
+    Each call starts it anew, with no shell. The model's arguments never reach its command line.
+    The options that are not described here are those of `@tool`.
+
+    Args:
+        argv: The program and its arguments, such as ["Rscript", "forecast.R"].
+        name: The name that the model sees, if not the script's or the program's.
+        description: What the model is told.
+        parameters: A JSON Schema that the arguments must match. By default, any object.
+        cwd: Its working folder, if not the kernel's.
+    """
+    if not is_argv(argv):
+        raise ConfigError(
+            'command() takes a program and its arguments as a list: ["Rscript", "forecast.R"].'
+        )
+    line = [os.fspath(each) for each in argv]
+    options: dict[str, Any] = {
+        "timeout": timeout,
+        "retries": retries,
+        "idempotent": idempotent,
+        "needs_approval": needs_approval,
+        "parallel": parallel,
+        "memory_mb": memory_mb,
+        "cpu_seconds": cpu_seconds,
+        "user": user,
+        "launcher": launcher,
+        "env": env,
+    }
+    check_options(options | {"name": name, "description": description}, "command")
+    confinement = take_confinement(options)
+    account = confinement.account()
+    if cwd is not None and not (isinstance(cwd, str | os.PathLike) and _folder(cwd).is_dir()):
+        raise ConfigError(f"command(cwd={cwd!r}) is not valid. Give a folder that exists.")
+    folder = None if cwd is None else str(_folder(cwd))
+    name = name or _name_of(line)
+    check_name(name)
+    schema, validate = _read_schema(parameters)
+
+    async def call(**arguments: Any) -> Any:
+        stdin = await asyncio.to_thread(_to_json, arguments)
+        ended = await run_child(line, confinement, stdin, _read, cwd=folder, account=account)
+        return await asyncio.to_thread(_result, ended)
+
+    about = f"Run the program {name}." if description is None else description
+    return Tool(
+        spec=ToolSpec(name, about, schema),
+        function=call,
+        validate=validate,
+        ordered=not parallel,
+        **options,
+    )
+
+
+def _folder(path: str | os.PathLike[str]) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def _name_of(argv: list[str]) -> str:
+    """The script's name, where an interpreter is given one."""
+    scripts = (each for each in argv[1:3] if re.fullmatch(r"[^-=][^=\n]*\w\.[A-Za-z]{1,4}", each))
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", Path(next(scripts, argv[0])).stem)[:64]
+
+
+def _read_schema(
+    parameters: Mapping[str, Any] | None,
+) -> tuple[dict[str, Any], Callable[[Mapping[str, Any]], dict[str, Any]]]:
+    if parameters is None:
+        return {"type": "object", "properties": {}, "additionalProperties": True}, dict
+    import jsonschema
+    import referencing
+
+    wanted = (
+        'Give a JSON Schema such as {"type": "object", "properties": {"n": {"type": "number"}}}.'
+    )
+    if not isinstance(parameters, Mapping) or not (
+        parameters.get("type") == "object"
+        or ("type" not in parameters and "properties" in parameters)
+    ):
+        raise ConfigError(f"command(parameters=...) does not describe an object. {wanted}")
+    schema = {"type": "object", **parameters}
+    kind = jsonschema.validators.validator_for(schema)
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        problem = one_line(error.message)
+        raise ConfigError(f"command(parameters=...) is not valid: {problem}. {wanted}") from None
+    validator = kind(schema, registry=referencing.Registry())  # which fetches no `$ref`
+    required = schema.get("required", ())
+
+    def validate(arguments: Mapping[str, Any]) -> dict[str, Any]:
+        errors = list(validator.iter_errors(dict(arguments)))
+        # Models write null for an argument that they mean to leave out.
+        if nulls := {e.path[0] for e in errors if e.path and arguments[str(e.path[0])] is None}:
+            return validate({key: value for key, value in arguments.items() if key not in nulls})
+        if not errors:
+            return dict(arguments)
+        problems = (one_line(f"{e.json_path}: {e.message}") for e in errors[:_PROBLEMS])
+        only_missing = all(e.validator == "required" and not e.path for e in errors)
+        missing = [key for key in required if only_missing and key not in arguments]
+        raise InvalidArguments("; ".join(problems), missing)
+
+    return schema, validate
+
+
+def _to_json(arguments: dict[str, Any]) -> bytes:
+    """A caller other than a model may give tables, dates and paths."""
+    import pydantic_core
+
+    def plain(value: Any) -> Any:
+        if is_instance(value, "pandas", "DataFrame"):
+            return _with_nulls(value).to_dict("records")
+        if is_instance(value, "pandas", "Series"):
+            return _with_nulls(value).tolist()
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+    try:
+        return pydantic_core.to_json(arguments, fallback=plain, inf_nan_mode="null") + b"\n"
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"The arguments cannot be sent as JSON: {one_line(str(error))}") from None
+
+
+def _with_nulls(table: Any) -> Any:
+    return table.astype(object).where(table.notna(), None)
+
+
+def _read(stdout: IO[bytes]) -> bytes:
+    output = stdout.read(OUTPUT_BYTES + 1)
+    if len(output) > OUTPUT_BYTES:
+        raise TooMuchOutput(OUTPUT_BYTES)
+    return output
+
+
+def _result(ended: Ended[bytes]) -> Any:
+    if ended.killed_by or ended.output is None:
+        raise OutcomeUnknown(ended.told("The program"))
+    start = one_line(ended.output[:2000].decode(errors="replace"), 500)
+    if ended.status:
+        raise ToolError(ended.told("The program") + (f" On stdout: “{start}”." if start else ""))
+    try:
+        return json.loads(ended.output) if ended.output.strip() else None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            f"The program finished, but its output is not JSON ({error}): “{start}”. "
+            "It must write one JSON value to stdout, and anything else to stderr."
+        ) from None
