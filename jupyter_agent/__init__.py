@@ -6,6 +6,7 @@ from . import _notebook
 from ._api import host as _host
 from ._api.agent import Agent
 from ._api.chat import Chat
+from ._api.doctor import doctor
 from ._api.run import Run, runs, subscribe
 from ._cards.registry import JavaScriptCard, renderer
 from ._core.errors import (
@@ -53,6 +54,7 @@ __all__ = [
     "RunCancelled",
     "RunInterrupted",
     "ToolResult",
+    "doctor",
     "on_cancel",
     "progress",
     "renderer",

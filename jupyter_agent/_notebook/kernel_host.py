@@ -10,6 +10,7 @@ from .._core.states import State
 from .._runtime import loops
 from .._runtime.execution import Execution
 from .kernel import Kernel
+from .overview.keeper import Overview
 
 # A page that has not loaded a widget before needs a moment, and more on a busy machine.
 _CONNECT_SECONDS = 10.0
@@ -34,6 +35,7 @@ class KernelHost(Host):
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = Kernel(kernel)
+        self._overview = Overview(self.kernel)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
 
@@ -59,12 +61,24 @@ class KernelHost(Host):
             return
         from .._cards.chat_view import show_chat
 
+        self._overview.open()  # the extension says hello to any kernel that shows a card
         show_chat(chat, self.kernel)
 
     def pump(self) -> None:
         self.kernel.pump()
 
+    @property
+    def clicks(self) -> str:
+        return self.kernel.clicks
+
+    def extension_answers(self, seconds: float) -> bool:
+        return self._overview.page_answers(seconds)
+
     def adopt(self, run: Execution) -> None:
+        cell = self.cell()
+        self._overview.add(run, cell.id if cell else None)
+        if self.can_ask(foreground=True):
+            self._overview.open()
         if run.lane.foreground:
             self.kernel.blocked[run] = self.kernel.request()
             loops.post(run.on_end, functools.partial(self.kernel.blocked.pop, run))

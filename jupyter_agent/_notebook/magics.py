@@ -13,6 +13,7 @@ from IPython.core.magic import no_var_expand
 from .._api.agent import Agent
 from .._api.chat import Chat
 from .._api.conversation import Conversation
+from .._api.doctor import doctor
 from .._api.host import current_host
 from .._api.verbs import run_background, run_blocking
 from .._core.errors import ConfigError, ExpectedEnding
@@ -94,10 +95,12 @@ class AgentMagics:
 
         %agent use EXPR   Make an Agent of yours the one that %%agent asks.
         %agent chat       Return the chat.
+        %agent doctor     Check the set-up, and look for signs of a runaway.
         """
         command, _, rest = line.strip().partition(" ")
         commands: dict[str, Callable[[], Any]] = {
             "chat": lambda: Chat(self._agent, self._conversation),
+            "doctor": lambda: doctor(self._agent),
         }
         if command == "use" and rest.strip():
             return self._use(rest.strip())

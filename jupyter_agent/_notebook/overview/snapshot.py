@@ -1,0 +1,92 @@
+"""The tally in the cards' own words, cut to a bounded size."""
+
+from dataclasses import replace
+
+from ..._cards.header import STATES, count
+from ..._cards.markup import encodable
+from ..._core.states import State
+from ..._core.text import dollars, one_line
+from ..._core.usage import Usage
+from .tally import TITLE_CHARACTERS, ChatEntry, RunEntry, Tally
+from .wire import Row, Snapshot
+
+ROWS = 50
+_NAME_CHARACTERS = 60
+
+
+def take_snapshot(tally: Tally) -> Snapshot:
+    with tally.lock:
+        active = list(reversed(tally.active.values()))
+        # A question must not be among the rows that are left out.
+        kept = set(sorted(active, key=lambda run: not run.questions)[:ROWS])
+        listed = [*(run for run in active if run in kept), *reversed(tally.ended)][:ROWS]
+        # A chat's oldest unfinished turn is the one at work, and the later ones wait for it.
+        working = {run.chat: run for run in active}
+        return Snapshot(
+            active=len(active),
+            asking=sum(bool(run.questions) for run in active),
+            total=tally.total,
+            spend=_spend(tally.spent),
+            spend_detail=_spend_detail(tally.spent),
+            runs=[_run_row(run) for run in listed],
+            chats=[
+                _chat_row(chat, working.get(chat, chat.latest))
+                for chat in reversed(tally.chats.values())
+                if chat.latest
+            ],
+        )
+
+
+def _run_row(run: RunEntry) -> Row:
+    created = run.created
+    label, icon = STATES[run.state]
+    asks = bool(run.questions) and run.state in (State.RUNNING, State.WAITING)
+    if asks:
+        label, icon = "Waiting for you", STATES[State.WAITING][1]
+    name = "" if created.agent == "agent" else created.agent
+    parts = ("resumed" if created.resumed_from else "", run.title and name, created.model)
+    return Row(
+        id=created.run_id,
+        title=_text(run.title or name or "Run", TITLE_CHARACTERS),
+        state=run.state.value,
+        label=label,
+        icon=icon,
+        asks=asks,
+        active=not run.state.final,
+        detail=" · ".join(_text(part, _NAME_CHARACTERS) for part in parts if part),
+        spend=_spend(run.spent),
+        started=created.timestamp,
+        run_id=created.run_id,
+        cell_id=run.cell_id and _text(run.cell_id, 64),  # the longest that a notebook allows
+    )
+
+
+def _chat_row(chat: ChatEntry, turn: RunEntry) -> Row:
+    row = replace(
+        _run_row(turn),
+        id=chat.id,
+        title=_text(chat.title or "Chat", TITLE_CHARACTERS),
+        detail=f"{chat.turns:,} turn{'' if chat.turns == 1 else 's'}",
+        spend=_spend(chat.spent),
+    )
+    return row if row.active else replace(row, state="idle", label="", icon="chat")
+
+
+def _text(text: str, limit: int) -> str:
+    return encodable(one_line(text, limit))
+
+
+def _spend(usage: Usage) -> str:
+    about = "~" if usage.estimated else ""
+    if usage.tokens and not usage.usd:  # free or unpriced, where "$0.00" would say nothing
+        return f"{about}{count(usage.tokens)} tokens"
+    return f"{about}{dollars(round(usage.usd, 9))}{'+' if usage.unpriced else ''}"
+
+
+def _spend_detail(usage: Usage) -> str:
+    text = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out."
+    if usage.estimated:
+        text += " Some usage is estimated."
+    if usage.unpriced:
+        text += " Models with no known price are not in the cost."
+    return text
