@@ -1,10 +1,11 @@
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 
 import { cardsPlugin } from "./cards/plugin";
+import { overviewPlugin } from "./overview/plugin";
 
 export { IToolRenderers } from "./cards/tokens";
 export type { ToolRenderer } from "./bridge";
 
-const plugins: JupyterFrontEndPlugin<unknown>[] = [cardsPlugin];
+const plugins: JupyterFrontEndPlugin<unknown>[] = [overviewPlugin, cardsPlugin];
 
 export default plugins;

@@ -1,1 +1,2 @@
 import "./live.css";
+import "./overview.css";

@@ -1,0 +1,10 @@
+/** The defaults are those of schema/overview.json, for an application that has no settings. */
+export const DEFAULTS = {
+  showStatusItem: true,
+  endedRuns: 20,
+  cellOptions: "",
+  errorQuestion: "Explain this error and how to fix it.",
+  addLoadCell: true,
+};
+
+export type Settings = typeof DEFAULTS;
