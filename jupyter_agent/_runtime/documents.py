@@ -1,5 +1,6 @@
 """The text of one document: plain text, PDF or Word."""
 
+import logging
 import stat
 import zipfile
 from collections.abc import Callable
@@ -77,6 +78,16 @@ def _parse(path: Path, parser: Callable[[Path], str], kind: str) -> str:
 
 
 def _pdf(path: Path) -> str:
+    # With no handler, a warning about each flaw that pypdf mends would be printed in the notebook.
+    logger, quiet = logging.getLogger("pypdf"), logging.NullHandler()
+    logger.addHandler(quiet)
+    try:
+        return _pdf_text(path)
+    finally:
+        logger.removeHandler(quiet)
+
+
+def _pdf_text(path: Path) -> str:
     import pypdf
 
     reader = pypdf.PdfReader(path)
@@ -85,6 +96,15 @@ def _pdf(path: Path) -> str:
             f"{path.name} has {len(reader.pages):,} pages, and the limit is {MAX_PDF_PAGES:,}. "
             "Split it."
         )
+    unpacked = 0
+    for page in reader.pages:
+        contents = page.get_contents()
+        unpacked += 0 if contents is None else len(contents.get_data())
+        if unpacked > MAX_UNPACKED_BYTES:
+            raise UnreadableDocument(
+                f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
+                "Split it."
+            )
     pages = [page.extract_text().strip() for page in reader.pages]
     # What was typed into a form is in no page's text.
     fields = [

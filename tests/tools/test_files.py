@@ -320,3 +320,28 @@ def test_writes_count_in_bytes_against_the_file_s_limit_and_the_run_s(tmp_path):
     with pytest.raises(ToolError, match="limit of 10,000,000"):
         tools.write_file(path="b.txt", content="x")
     assert not (tmp_path / "b.txt").exists()
+
+
+def test_a_name_from_a_mac_is_found_as_it_is_typed(tmp_path):
+    (tmp_path / "cafe\u0301.txt").write_text("old")
+    tools = Tools(tmp_path, patterns="caf\xe9*", write=True)
+    assert tools.read_file(path="caf\xe9.txt") == "old"
+    tools.write_file(path="caf\xe9.txt", content="new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["new"]
+
+
+def test_files_that_are_not_text_count_toward_a_search_s_bytes(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_SEARCHED_BYTES", 200)
+    for number in range(5):
+        (tmp_path / f"{number}.png").write_bytes(b"\xff" * 100)
+    assert "cursor=2" in Tools(tmp_path).search_files(text="absent")
+
+
+def test_a_cursor_past_the_end_gives_an_empty_page(root):
+    assert Tools(root).list_files(cursor=10**30) == "No files found."
+
+
+def test_a_folder_s_name_is_not_written_as_a_file(tmp_path):
+    with pytest.raises(ToolError, match="names a folder"):
+        Tools(tmp_path, write=True).write_file(path="reports/", content="")
+    assert not list(tmp_path.iterdir())

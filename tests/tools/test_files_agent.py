@@ -3,6 +3,7 @@
 import pytest
 
 from jupyter_agent import Agent, Quota, QuotaExceeded
+from jupyter_agent._core.commands import Approve, Deny
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import files
 
@@ -48,3 +49,23 @@ def test_one_agent_reads_one_folder_and_writes_another(tmp_path):
     run = Agent(ScriptedModel([calls, "done"]), tools=tools, approve="auto").run("go")
     texts = {result.name: result.text for result in results(run)}
     assert (texts["read_file"], texts["out_read_file"]) == ("source", "copy")
+
+
+def test_a_write_waits_for_approval_with_its_diff(tmp_path, person):
+    (tmp_path / "a.txt").write_text("old\n")
+    person.answer = lambda question: Deny(question_id=question.id)
+    model = ScriptedModel([call("write_file", path="a.txt", content="new\n"), "done"])
+    Agent(model, tools=[files(tmp_path, write=True)]).run("go")
+    assert "-old\n+new\n" in person.questions[0].preview.data["text/x-diff"]
+    assert (tmp_path / "a.txt").read_text() == "old\n"
+
+
+def test_always_allow_covers_the_writes_to_one_folder(tmp_path, person):
+    person.answer = lambda question: Approve(question_id=question.id, always=True)
+    asked = []
+    for name in ("drafts", "drafts", "contracts"):
+        (tmp_path / name).mkdir(exist_ok=True)
+        model = ScriptedModel([call("write_file", path="a.txt", content="new"), "done"])
+        Agent(model, tools=[files(tmp_path / name, write=True)]).run("go")
+        asked.append(len(person.questions))
+    assert asked == [1, 1, 2]

@@ -1,3 +1,4 @@
+import logging
 import sys
 import zipfile
 
@@ -124,3 +125,20 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ConfigError, match="`documents` extra"):
         read_text(tmp_path / name)
+
+
+def test_a_pdf_with_stray_bytes_is_read_without_warnings(tmp_path, monkeypatch, capsys):
+    path = make_pdf(tmp_path / "a.pdf", "café")
+    path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes() + bytes(100))
+    monkeypatch.setattr(logging.root, "handlers", [])  # as in a kernel
+    assert read_text(path) == "[page 1]\ncafé\n"
+    assert capsys.readouterr().err == ""
+
+
+def test_a_pdf_that_unpacks_past_the_limit_is_refused_unparsed(tmp_path, monkeypatch):
+    path = make_pdf(tmp_path / "a.pdf", "one", "two")
+    one_page = len(pypdf.PdfReader(path).pages[0].get_contents().get_data())
+    monkeypatch.setattr(documents, "MAX_UNPACKED_BYTES", one_page + 10)
+    monkeypatch.delattr(pypdf.PageObject, "extract_text")
+    with pytest.raises(UnreadableDocument, match="unpacks to more than the limit"):
+        read_text(path)

@@ -2,12 +2,15 @@
 
 import fnmatch
 import os
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from ..._core.text import one_line
 from ..._core.tool import ToolError
+
+_LONGEST_PATH = 4096
 
 
 def is_hidden(name: str) -> bool:
@@ -16,13 +19,17 @@ def is_hidden(name: str) -> bool:
 
 def matches(relative: PurePath, patterns: Sequence[str]) -> bool:
     """A pattern with a slash is for the whole path, and any other for the name. Case is ignored."""
-    path, name = relative.as_posix().lower(), relative.name.lower()
-    for pattern in map(str.lower, patterns):
+    path, name = _folded(relative.as_posix()), _folded(relative.name)
+    for pattern in map(_folded, patterns):
         # "**/" also stands for no folder at all.
         for form in {pattern, pattern.replace("**/", "")}:
             if fnmatch.fnmatchcase(path if "/" in form else name, form):
                 return True
     return False
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def printable(text: str) -> str:
@@ -39,8 +46,10 @@ class Folder:
 
     def locate(self, path: str, *, folder: bool = False) -> Path:
         """Where `path` really is, whether or not it exists. Raises `ToolError` if out of bounds."""
+        if len(path) > _LONGEST_PATH:
+            raise ToolError(f"The path is longer than the limit of {_LONGEST_PATH:,} characters.")
         try:
-            given = self.root / path
+            given = self._as_stored(path)
             real = Path(os.path.realpath(given))
         except ValueError as error:  # a null character, or half a surrogate pair
             raise ToolError(f"{one_line(path)!r} is not a valid path.") from error
@@ -59,6 +68,14 @@ class Folder:
 
     def may_enter(self, relative: PurePath) -> bool:
         return self.depth is None or len(relative.parts) < self.depth
+
+    def _as_stored(self, path: str) -> Path:
+        """A Mac stores "é" as two characters, and a model types it as one."""
+        stored = self.root
+        for part in PurePath(path).parts:
+            forms = (part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part))
+            stored /= next((form for form in forms if os.path.lexists(stored / form)), part)
+        return stored
 
     def _problem(self, path: Path, folder: bool) -> str:
         if not path.is_relative_to(self.root):

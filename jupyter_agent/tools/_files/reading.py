@@ -11,7 +11,7 @@ from pathlib import Path
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
 from ..._core.tool import ToolError
-from ..._runtime.documents import read_text
+from ..._runtime.documents import MAX_BYTES, read_text
 from ..._runtime.scope import count_file, progress
 from .folder import Folder, printable
 from .walk import Found, Walk
@@ -79,13 +79,13 @@ class Reader:
             ):
                 break
             searched += 1
+            size += found.size if found.size <= MAX_BYTES else 0  # a larger one is not opened
             progress(None, None, found.name)
             try:
                 hits = _hits(found, self._text(found.path), phrase)
             except ToolError as error:
                 walk.unreadable.append(str(error))
                 continue
-            size += found.size
             if hits:
                 if not _fits(lines, hits):
                     break

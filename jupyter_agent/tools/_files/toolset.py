@@ -1,5 +1,6 @@
 """Builds the tools for one folder."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -81,7 +82,14 @@ class _Files:
         ]
         if self.write:
             writer = Writer(self.folder)
-            tools.append(self._tool(writer.write_file, needs_approval=True, preview=writer.preview))
+
+            @functools.wraps(writer.write_file)
+            def write_file(**arguments: Any) -> Any:
+                return writer.write_file(**arguments)
+
+            # "Always allow" goes by this name, and must not reach another folder.
+            write_file.__qualname__ = f"{self.folder}.write_file"
+            tools.append(self._tool(write_file, needs_approval=True, preview=writer.preview))
         return tools
 
     def _tool(self, function: Callable[..., Any], **fields: Any) -> Tool:

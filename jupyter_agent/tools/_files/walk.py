@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Walk:
             raise ToolError(f"{start!r} is not a folder. Leave `folder` out to start at the top.")
 
     def __iter__(self) -> Iterator[Found]:
-        first = self.cursor
+        first = min(self.cursor, sys.maxsize)
         with contextlib.closing(self._entries()) as entries:
             for entry in itertools.islice(entries, first, None):
                 if self.cursor - first >= MAX_ENTRIES_PER_PAGE:

@@ -76,6 +76,8 @@ class Writer:
     def _plan(self, path: str, content: str) -> _Change:
         target = self._folder.locate(path)
         name = self._folder.relative(target)
+        if path.endswith("/"):
+            raise ToolError(f"{name!r} names a folder. Write a file in it, which also makes it.")
         if target.suffix.lower() in _NOT_TEXT:
             raise ToolError(
                 f"Only text can be written. Name a .md, .txt or .csv file, not {name!r}."
