@@ -197,7 +197,8 @@ def _frame(index: Any, names: Any, columns: list[Any]) -> Any:
 
 
 def _zoned(times: Any, zone: str | dt.timedelta | None) -> Any:
-    tz = ZoneInfo(zone) if isinstance(zone, str) else dt.timezone(zone or dt.timedelta())
+    # By name, for the kind of zone that this pandas prefers, once `ZoneInfo` has vouched for it.
+    tz = ZoneInfo(zone).key if isinstance(zone, str) else dt.timezone(zone or dt.timedelta())
     return _pd().DatetimeIndex(times, tz=dt.UTC).tz_convert(tz).array
 
 
