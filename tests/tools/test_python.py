@@ -35,6 +35,7 @@ def plt():
 def test_the_tool_asks_first_and_takes_only_code():
     tool = python(timeout=5)
     assert (tool.name, tool.needs_approval, tool.ordered, tool.timeout) == ("python", True, True, 5)
+    assert not tool.clarify
     assert list(tool.spec.parameters["properties"]) == ["code"]
     with pytest.raises(InvalidArguments):
         tool.validate({"source": "1"})

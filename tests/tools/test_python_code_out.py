@@ -51,6 +51,7 @@ def stored(run):
     return record
 
 
+@pytest.mark.filterwarnings("ignore:.*inplace")
 def test_only_what_worked_is_kept_and_earlier_values_are_printed():
     steps = [
         "df.nope",
@@ -143,13 +144,13 @@ def test_top_level_await_is_kept_and_noted():
     compile(code, "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
+@pytest.mark.filterwarnings("ignore:.*non-interactive")
 def test_each_call_still_draws_a_figure_of_its_own():
     matplotlib.use("agg")
     import matplotlib.pyplot as plt
 
     code = agent({"plt": plt}, "plt.plot([1])", "plt.plot([2])").run("go").code
-    with pytest.warns(UserWarning, match="non-interactive"):
-        assert replay(code, plt=plt)[1] == ""
+    assert replay(code, plt=plt)[1] == ""
     assert len(plt.gca().lines) == 1
     plt.close("all")
 

@@ -1,10 +1,14 @@
 """The tool under a real agent, in real kernels."""
 
+from pathlib import Path
+
 import pytest
+
+from tests.support.runs import until
 
 SETUP = """
 import asyncio, sys, threading
-from jupyter_agent import Agent
+from jupyter_agent import Agent, runs
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 
@@ -44,6 +48,19 @@ def test_async_code_works_and_queued_cells_still_run_in_order(kernel, verb):
     assert [kernel.finish(each).status for each in cells] == ["ok"] * 3, cells[0].error
     assert told(kernel)[0] == "awaited"
     assert kernel.value("order") == ["await", "run", "both", 0, 1]
+
+
+@pytest.mark.parametrize("verb", VERBS[:2])
+def test_asyncio_run_works_in_a_sync_tool_and_its_large_result_gets_a_name(kernel, verb):
+    kernel.run(
+        "order = []; globals().pop('fetch_result', None)\n"
+        "def fetch(): return asyncio.run(asyncio.sleep(0.05, list(range(9000))))\n"
+        "_script = [call('fetch'), call('python', code='order.append(len(fetch_result))'), 'done']"
+    )
+    agent = "Agent(ScriptedModel(_script), tools=[fetch, python()], approve='auto')"
+    cells = [kernel.start(f"_run = {verb.format(agent)}"), kernel.start("order.append(0)")]
+    assert [kernel.finish(each).status for each in cells] == ["ok"] * 2
+    assert "`fetch_result`" in told(kernel)[0] and kernel.value("order") == [9000, 0]
 
 
 @pytest.mark.parametrize("verb", VERBS[:2])
@@ -125,3 +142,26 @@ def test_the_model_is_told_of_the_user_s_variables_and_not_ipython_s(kernel):
     assert "answer: int = 42" in prompt
     for name in ("In:", "Out:", "exit:", "get_ipython", "helper", "ScriptedModel"):
         assert name not in prompt
+
+
+@pytest.mark.parametrize("verb", VERBS[:2])
+def test_an_interrupted_call_is_undone(kernel, verb):
+    kernel.run("items = []")
+    code = "items.append(1); made = 1\nbegan.touch()\nwhile True: pass"
+    began = Path(kernel.value("__import__('os').getcwd()")) / f"began{len(verb)}"
+    kernel.run(f"from pathlib import Path; began = Path({str(began)!r})")
+    running = kernel.start(cell(code, verb=verb))
+    until(began.exists)
+    kernel.interrupt()
+    assert kernel.finish(running).status == "error"
+    assert kernel.value("runs()[-1].undo().restored") == ("items", "made")
+    assert kernel.value("items, 'made' in globals()") == ([], False)
+
+
+def test_magics_and_plots_are_undone_and_exported(kernel):
+    kernel.run("import matplotlib.pyplot as plt; items = []")
+    codes = ["%time items.append(1)", "lines = !echo hi", "fig, ax = plt.subplots(); ax.plot([1])"]
+    kernel.run(cell(*codes, "ax.set_title('t'); fig") + "; _code = _run.code")
+    assert kernel.value("repr(_run.undo())") == "Restored `ax`, `fig`, `items`, `lines`."
+    kernel.run(kernel.value("_code"))
+    assert kernel.value("items, list(lines), ax.get_title()") == ([1], ["hi"], "t")

@@ -15,12 +15,14 @@ import pandas as pd
 import pytest
 
 from jupyter_agent import Agent, AgentError, Quota, QuotaExceeded, RunCancelled, runs
-from jupyter_agent._api.undoing import can_undo
+from jupyter_agent._api import starting
+from jupyter_agent._api.undoing import can_undo, offer_undo
+from jupyter_agent._core.commands import Deny, Submit
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 from jupyter_agent.tools._python.undo import journal, walk, watch
 from jupyter_agent.tools._python.undo.frames import copy_on_write
-from tests.support.runs import of_type
+from tests.support.runs import of_type, scripted
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 
@@ -154,6 +156,10 @@ def test_aliases_and_containers_get_the_same_object_back():
         ([3, [1], 2], "x[1].append(0); x.pop()"),
         ([1, 2], "x[0] = True"),
         ({"a": 1, "b": {"c": {1}}}, "x['b']['c'].add(2); x['a'] = x.pop('a')"),
+        ([{"n": n, "tags": [([],)]} for n in range(2000)], "x[1500]['tags'][0][0].append(1)"),
+        ([{"n": n} for n in range(2000)], "x[7]['m'] = x[7].pop('n'); del x[100:]"),
+        ({n: [np.zeros(1)] for n in range(1001)}, "x[1000][0][0] = 1"),
+        (pd.Series([[n] for n in range(2000)]), "x[0].append(3)"),
         (([],), "x[0].append(x)"),
         (collections.Counter("aab"), "x.update('c')"),
         (collections.defaultdict(list), "x['new']"),
@@ -193,6 +199,29 @@ def test_what_the_user_s_functions_and_classes_change_is_seen():
     pd.testing.assert_frame_equal(namespace["df"], table())
 
 
+def test_class_attributes_and_closures_are_restored():
+    namespace = {}
+    exec(
+        "class Settings:\n    limit = 1\n"
+        "def counter(n=0):\n    def count():\n"
+        "        nonlocal n\n        n += 1\n        return n\n"
+        "    return count\n"
+        "count = counter()",
+        namespace,
+    )
+    run = do(namespace, "Settings.limit = Settings.extra = count() + 1")
+    assert run.undo().restored == ("Settings", "count")
+    assert (namespace["Settings"].limit, namespace["count"]()) == (1, 1)
+    assert not hasattr(namespace["Settings"], "extra")
+
+
+def test_an_alias_that_the_run_made_does_not_hold_up_its_undo():
+    namespace = {"df": table()}
+    run = do(namespace, "data = df")
+    namespace["df"]["mine"] = 1
+    assert run.undo().restored == ("data",) and "mine" in namespace["df"]
+
+
 def test_what_cannot_be_restored_or_seen_is_named():
     database = sqlite3.connect(":memory:")
     namespace = {"rows": iter([1, 2]), "db": database, "thread": threading.Thread(), "n": 0}
@@ -214,6 +243,13 @@ def test_an_array_past_the_limit_is_not_copied_and_its_edit_is_named(monkeypatch
     report = run.undo()
     assert (report.restored, report.not_restored) == (("small",), {"big": "too large to copy"})
     assert namespace["big"][500] == 1 and namespace["small"][0] == 0
+
+
+def test_what_the_run_made_is_removed_even_if_its_edits_could_not_be_saved(monkeypatch):
+    monkeypatch.setattr(watch, "COPY_BYTES", 1000)
+    namespace = {"np": np, "threading": threading}
+    run = do(namespace, "big = np.zeros(1000); t = threading.Thread()", "big[0] = t.label = 1")
+    assert repr(run.undo()) == "Restored `big`, `t`."
 
 
 def test_a_table_past_the_limit_has_the_columns_that_the_code_names_saved(monkeypatch):
@@ -329,7 +365,8 @@ def test_a_resumed_run_is_undone_whole_unless_the_user_stepped_in(mine):
     namespace["items"] += ["mine"] * mine
     run = worker.run(resume=caught.value.run, quota=Quota(steps=5))
     if mine:
-        pytest.raises(AgentError, run.undo)
+        with pytest.raises(AgentError, match="items"):
+            run.undo()
     run.undo(force=mine)
     assert namespace["items"] == [] and not can_undo(caught.value.run)
 
@@ -373,3 +410,44 @@ def test_old_runs_let_go_of_their_values_and_say_so(monkeypatch, limit, value):
 def test_items_can_be_copied_without_the_namespace():
     result = of_type(do({"lock": threading.Lock()}, "n = 1"), "tool_result")[0]
     assert copy.deepcopy(result).changes == pickle.loads(pickle.dumps(result)).changes != ()
+
+
+@pytest.fixture
+def again(monkeypatch):
+    """Runs an agent as its cell would be run again, after the run `earlier`."""
+    run_agent = starting.run_agent
+
+    def again(earlier, worker):
+        async def offering(execution, *args):
+            await offer_undo(execution, [earlier])
+            return await run_agent(execution, *args)
+
+        monkeypatch.setattr(starting, "run_agent", offering)
+        return worker.run("go")
+
+    return again
+
+
+@pytest.mark.parametrize(("choice", "left"), [(0, []), (1, [1]), (None, [1])])
+def test_running_a_cell_again_offers_to_undo_first(person, again, choice, left):
+    namespace = {"items": []}
+    person.answer = lambda asked: (
+        Deny(question_id=asked.id)
+        if choice is None
+        else Submit(question_id=asked.id, values={"choice": choice})
+    )
+    run = again(do(namespace, "items.append(1)"), scripted("done"))
+    (question,) = person.questions
+    assert "`items`" in question.message and namespace["items"] == left
+    assert run._record.notes == ([] if left else ["Restored `items`."])
+
+
+@pytest.mark.parametrize("reason", ["auto", "nobody", "read only", "changed since"])
+def test_no_offer_is_made_that_could_not_be_taken(person, again, monkeypatch, reason):
+    namespace = {"items": []}
+    person.answer = lambda asked: Deny(question_id=asked.id)
+    earlier = do(namespace, "len(items)" if reason == "read only" else "items.append(1)")
+    namespace["items"] += [2] * (reason == "changed since")
+    monkeypatch.setattr("jupyter_agent._api.host.Host.can_ask", lambda *_: reason != "nobody")
+    again(earlier, scripted("done", **({"approve": "auto"} if reason == "auto" else {})))
+    assert person.questions == []

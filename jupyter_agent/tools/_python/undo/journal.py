@@ -62,6 +62,8 @@ class Journal:
         self.edits: dict[int, Edit] = {}
         self.lost: dict[str, str] = {}
         """The variables that cannot be restored, and why."""
+        self.left: States = {}
+        """How the objects that cannot be restored were left, which is not somebody else's doing."""
         self.unchecked: set[str] = set()
         """Those that the code used, and in which a change would not have been seen."""
         self.undone_at: float | None = None
@@ -90,7 +92,7 @@ class Journal:
 
     def give_up(self, reason: str) -> None:
         self.lost |= dict.fromkeys(self.names, reason)
-        self.bindings, self.edits, self._memory = {}, {}, {}
+        self.bindings, self.edits, self.left, self._memory = {}, {}, {}, {}
 
     def absorb(self, later: "Journal") -> None:
         """Add what `later` did, which began after this one did."""
@@ -99,6 +101,12 @@ class Journal:
         self.lost |= later.lost
         self.unchecked |= later.unchecked
         self._disturbed |= later._disturbed
+        for key, state in () if nested else later.left.items():
+            if key in self.edits:
+                self.edits[key].after = state
+            for each in self.bindings.values():
+                if key in each.contents:
+                    each.contents[key] = state
         for key, edit in later.edits.items():
             earlier = self.edits.get(key)
             if earlier and not nested:
@@ -180,6 +188,8 @@ class Journal:
         self._memory = {}
         for edit in self.edits.values():
             self._memory |= edit.before.memory() | edit.after.memory()
+        for state in self.left.values():
+            self._memory |= state.memory()
         for binding in self.bindings.values():
             self._memory |= binding.replaced
             for state in binding.contents.values():
@@ -208,10 +218,10 @@ def keep(journal: Journal, run_id: str, root_id: str) -> Journal:
     A run's calls share one, so that the versions of a table between its first and last are freed.
     """
     journal.run_id, journal.root_id = run_id, root_id
-    if not journal.names:
+    if not (journal.names or journal.left):
         return journal
     with LOCK:
-        _kept[:] = [each for each in _kept if each.names]
+        _kept[:] = [each for each in _kept if each.names or each.left]
         for earlier in _kept:
             if earlier.root_id == root_id:
                 earlier._follow_views(journal)

@@ -3,12 +3,13 @@
 import ast
 import builtins
 import dis
+import re
 import types
 from dataclasses import dataclass, field
 from typing import Any
 
 # With these, or with a magic, code can use a variable that it does not name.
-_DYNAMIC = {"globals", "locals", "vars", "eval", "exec", "get_ipython", "__main__", "modules"}
+_DYNAMIC = {"globals", "locals", "vars", "eval", "exec", "get_ipython", "__main__"}
 _WRITING_KEYWORDS = {"inplace", "out", "copy"}
 _WRITING_ATTRIBUTES = {
     *("update", "pipe", "apply", "values", "to_numpy", "array", "__setitem__"),
@@ -30,7 +31,7 @@ class Reach:
 
     @property
     def dynamic(self) -> bool:
-        return not (_DYNAMIC.isdisjoint(self.read) and "modules" not in self.words)
+        return not _DYNAMIC.isdisjoint(self.read)
 
     def imports(self, name: str) -> bool:
         return name in self.imported or ("*" in self.imported and name not in self.named)
@@ -51,8 +52,10 @@ def reach_of(tree: ast.AST) -> Reach:
                 reach.imported.add(alias or name.partition(".")[0])
             case ast.Constant(value=str(word)) | ast.Attribute(attr=word):
                 reach.words.add(word)
-    if "__main__" in reach.imported:
+    if "__main__" in reach.imported | reach.words:
         reach.read.add("__main__")
+    if reach.dynamic:  # the strings are code
+        reach.words |= {name for word in reach.words for name in re.findall(r"\w+", word)}
     reach.named |= reach.read | reach.imported
     reach.writes = reach.writes or reach.dynamic
     return reach

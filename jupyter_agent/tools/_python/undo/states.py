@@ -7,9 +7,14 @@ holds it is restored too.
 import collections
 import operator
 from collections.abc import Callable, Sequence
+from itertools import accumulate, chain, compress
 from typing import Any
 
 from .buffers import Buffer, Room
+
+BULK_ITEMS = 1000
+
+_BULK_DEPTH = 6
 
 
 class State:
@@ -23,6 +28,10 @@ class State:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+    @property
+    def length(self) -> int:
+        return len(self.parts)
 
     def same(self, other: Any) -> bool:
         """`other` is a state of the same object."""
@@ -93,6 +102,71 @@ class Items(State):
             (set.update if self._kind is set else self._kind.extend)(self.value, self._keys)
 
 
+class TooLarge(Exception):
+    """More items than may be looked at."""
+
+
+class Bulk(State):
+    """A long container with all the plain ones in it, such as a list of records.
+
+    Each level is read in a few passes of C, which is 20 times faster than a state for each record.
+    """
+
+    def __init__(self, value: Any, room: int) -> None:
+        self.value = value
+        self._top: State = Holder(value, value) if isinstance(value, tuple) else Items(value)
+        self._levels: list[tuple[type, list[Any], list[int], list[Any], list[Any]]] = []
+        self._count = len(self._top.parts)
+        others: list[Any] = []
+        level = self._top.parts
+        for _ in range(_BULK_DEPTH):
+            kinds = set(map(type, level))
+            if rest := kinds - {dict, list, tuple, str, int, float, bool, type(None)}:
+                others += _of_kinds(level, rest)
+            inner: list[Any] = []
+            for kind in filter(kinds.__contains__, (dict, list, tuple)):
+                holders = _of_kinds(level, {kind})
+                sizes = list(map(len, holders))
+                self._count += sum(sizes)
+                if self._count > room:
+                    raise TooLarge
+                keys = list(chain.from_iterable(holders))
+                items = (
+                    list(chain.from_iterable(map(dict.values, holders))) if kind is dict else keys
+                )
+                self._levels.append((kind, holders, sizes, keys, items))
+                inner += items
+            level = inner
+        self.parts = [*others, *level]
+
+    @property
+    def length(self) -> int:
+        return len(self._top.parts)
+
+    def same(self, other: "Bulk") -> bool:
+        return self._top.same(other._top) and all(
+            this[2] == that[2] and identical(this[3], that[3]) and identical(this[4], that[4])
+            for this, that in zip(self._levels, other._levels, strict=True)
+        )
+
+    def restore(self) -> None:
+        self._top.restore()
+        for kind, holders, sizes, keys, items in self._levels:
+            for holder, size, end in zip(holders, sizes, accumulate(sizes), strict=True):
+                if kind is list:
+                    holder[:] = items[end - size : end]
+                elif kind is dict:
+                    holder.clear()
+                    holder.update(zip(keys[end - size : end], items[end - size : end], strict=True))
+
+    def memory(self) -> dict[int, int]:
+        return {id(self.value): 60 * self._count}
+
+
+def _of_kinds(values: Sequence[Any], kinds: set[type]) -> list[Any]:
+    return list(compress(values, map(kinds.__contains__, map(type, values))))
+
+
 class Array(State):
     def __init__(self, value: Any, room: Room | None) -> None:
         import numpy as np
@@ -115,7 +189,8 @@ def cells_of(array: Any) -> Sequence[Any]:
         return ()
     sample = array.flat[:: max(1, array.size // 100)]
     mutable = any(type(cell) in Items.KINDS or type(cell) is type(array) for cell in sample)
-    return list(array.flat) if mutable else ()
+    cells = list(array.flat) if mutable else []
+    return [cells] if len(cells) > BULK_ITEMS else cells
 
 
 class Exported(State):
@@ -159,8 +234,31 @@ _EMPTY = object()
 def _read(slot: Any, value: Any) -> Any:
     try:
         return slot.__get__(value)
-    except AttributeError:
+    except (AttributeError, ValueError):
         return _EMPTY
+
+
+class Attributes(State):
+    """A class of the user's, which often serves as a holder of settings."""
+
+    def __init__(self, value: type, inherited: Sequence[Any]) -> None:
+        self.value = value
+        members = vars(value).items()
+        self._own = {name: each for name, each in members if name[:2] != "__" or callable(each)}
+        self.parts = [*self._own.values(), *inherited]
+
+    def same(self, other: "Attributes") -> bool:
+        return self._own.keys() == other._own.keys() and all(
+            each is other._own[name] for name, each in self._own.items()
+        )
+
+    def restore(self) -> None:
+        now = Attributes(self.value, ())._own
+        for name in now.keys() - self._own.keys():
+            delattr(self.value, name)
+        for name, each in self._own.items():
+            if now.get(name, _EMPTY) is not each:
+                setattr(self.value, name, each)
 
 
 class Foreign(State):

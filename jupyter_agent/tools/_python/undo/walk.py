@@ -11,10 +11,22 @@ from typing import Any
 from ..literals import is_a
 from .buffers import Room
 from .frames import Frame
-from .states import Array, Exported, Foreign, Holder, Items, Slots, State, Unseen
+from .states import (
+    BULK_ITEMS,
+    Array,
+    Attributes,
+    Bulk,
+    Exported,
+    Foreign,
+    Holder,
+    Items,
+    Slots,
+    State,
+    Unseen,
+)
 
 MAX_OBJECTS = 20_000
-MAX_ITEMS = 1_000_000
+MAX_ITEMS = 2_000_000
 """Both are for one variable."""
 
 States = dict[int, State]
@@ -61,7 +73,9 @@ def _is_constant(kind: type) -> bool:
     bases = {base.__name__ for base in kind.__mro__}
     if package == "pandas":
         return bases.isdisjoint({"NDFrame", "ExtensionArray"})
-    if package == "numpy" and not bases.isdisjoint({"generic", "dtype", "ufunc"}):
+    if package == "numpy" and not bases.isdisjoint(
+        {"generic", "dtype", "ufunc", "_ArrayFunctionDispatcher"}
+    ):
         return True
     return issubclass(kind, _CONSTANT) or package in _CONSTANT_PACKAGES
 
@@ -82,6 +96,8 @@ def _state_of(value: Any, room: Room | None, namespace: dict[str, Any], items: i
     if issubclass(kind, (*Items.KINDS, tuple)):
         if len(value) > items:
             return Unseen(value)
+        if len(value) > BULK_ITEMS:
+            return Bulk(value, items)
         return Holder(value, value) if issubclass(kind, tuple) else Items(value)
     if is_a(value, "pandas", "DataFrame", "Series"):
         return Frame(value, room)
@@ -96,9 +112,15 @@ def _state_of(value: Any, room: Room | None, namespace: dict[str, Any], items: i
     if is_a(value, "numpy.random", "Generator"):
         bits = value.bit_generator
         return Exported(value, bits.state, functools.partial(setattr, bits, "state"))
+    if kind is types.CellType:
+        return Slots(value, [vars(kind)["cell_contents"]], [])
+    if issubclass(kind, type):
+        return Attributes(value, value.__bases__) if _is_users(value, namespace) else State(value)
     if (parts := _behind_callable(value, namespace)) is not None:
         return Holder(value, parts)
     attributes = object.__getattribute__(value, "__dict__") if kind.__dictoffset__ else {}
+    if is_a(value, "matplotlib.artist", "Artist"):
+        return Foreign(value, {})  # drawing it changes its attributes
     if not _is_plain_data(value, namespace):
         return Foreign(value, attributes)
     members = (each for base in kind.__mro__ for each in vars(base).values())
@@ -114,8 +136,7 @@ def _behind_callable(value: Any, namespace: dict[str, Any]) -> list[Any] | None:
     if kind is types.FunctionType:
         if value.__globals__ is not namespace:  # a library's, or its wrapper around the user's
             return [vars(value).get("__wrapped__")]
-        cells = [cell for cell in value.__closure__ or () if cell != types.CellType()]
-        return [value.__defaults__, *(cell.cell_contents for cell in cells)]
+        return [value.__defaults__, value.__closure__]
     if kind is types.MethodType:
         return [value.__self__, value.__func__]
     if kind is types.BuiltinMethodType:
@@ -126,10 +147,6 @@ def _behind_callable(value: Any, namespace: dict[str, Any]) -> list[Any] | None:
         return [value.__func__]
     if kind is property:
         return [value.fget, value.fset]
-    if issubclass(kind, type):
-        own = (base for base in value.__mro__ if _is_users(base, namespace))
-        members = (member for base in own for member in vars(base).items())
-        return [each for name, each in members if name[:2] != "__" or callable(each)]
     return None
 
 
@@ -152,8 +169,8 @@ def _is_plain_data(value: Any, namespace: dict[str, Any]) -> bool:
 
 
 def unchanged(before: State, now: State) -> bool:
-    if Unseen in (type(before), type(now)):
-        return type(before) is Unseen
+    if type(before) is Unseen:
+        return True
     try:
         return type(before) is type(now) and before.same(now)
     except Exception:  # labels or cells that cannot be compared

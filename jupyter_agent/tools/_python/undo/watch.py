@@ -6,6 +6,7 @@ from typing import Any
 
 from ...._core.items import Change
 from ..literals import is_a, is_container
+from ..shell import current_shell
 from .buffers import COPY_BYTES, Room
 from .frames import Frame
 from .journal import ABSENT, Binding, Edit, Journal, equal
@@ -54,7 +55,11 @@ class Watch:
                         reach.writes = room.checksums = True
 
     def _within_reach(self) -> set[str]:
-        return set(self._before) if self._reach.dynamic else self._before.keys() & self._reach.read
+        hidden = getattr(current_shell(), "user_ns_hidden", {})
+        names = self._before.keys() if self._reach.dynamic else self._reach.read
+        return {
+            name for name in names if self._before.get(name, ABSENT) is not hidden.get(name, ABSENT)
+        } & self._before.keys()
 
     def finish(self) -> tuple[tuple[Change, ...], Journal]:
         after = self._variables()
@@ -71,8 +76,11 @@ class Watch:
             if not self._background or name in self._reach.named:
                 change = self._change(name, after.get(name, ABSENT), edited, lost)
                 changes += [change] if change else []
-        for key in edited.keys() - lost.keys():
+        for key in edited:
             self._now[key].seal()
+            if key in lost:
+                self._journal.left[key] = self._now[key]
+                continue
             names = {name for name, states in self._under.items() if key in states}
             self._journal.edits[key] = Edit(edited[key], self._now[key], names, self._namespace)
         self._journal.close()
@@ -120,7 +128,9 @@ class Watch:
         binding = Binding(self._namespace, name, old, new)
         if old is not new and not self._background:
             if new is not ABSENT:
-                binding.contents = walk(new, None, self._now, self._namespace)
+                # What was there before would outlive an undo, with any later edit to it.
+                under = walk(new, None, self._now, self._namespace)
+                binding.contents = {key: under[key] for key in under.keys() - self._states.keys()}
             for state in binding.contents.values():
                 state.seal()
             binding.replaced = {id(old): sys.getsizeof(old) if type(old) in (str, bytes) else 0}
@@ -147,7 +157,7 @@ class Watch:
         if old is not new:
             was, outline = _outline(old), _outline(new)
             return f"replaced: {outline}" if was == outline else f"{was} → {outline}"
-        if is_container(old) and (count := len(self._states[id(old)].parts)) != len(old):
+        if is_container(old) and (count := self._states[id(old)].length) != len(old):
             return f"{count:,} → {len(old):,} items"
         return "edited in place"
 
@@ -155,7 +165,7 @@ class Watch:
 def _outline(value: Any) -> str:
     """No text is shown, since it could be a secret and this is stored."""
     kind = type(value).__name__
-    if is_a(value, "pandas", "DataFrame"):
+    if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
         return f"{kind}, {len(value):,} rows × {value.shape[1]:,} columns"
     if is_a(value, "pandas", "Series"):
         return f"{kind}, {len(value):,} rows"
