@@ -34,6 +34,7 @@ def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding, line_end
         (b'{"mcpServers": {"a": {"command": "C:\\Users"}}}', "backslash twice"),
         ("{“mcpServers”: {}}".encode(), "straight double quotes"),
         (b'{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "'a' twice"),
+        (f"```json\n{TEXT}\n```".encode(), "Markdown fence"),
         (b"[]", "no `mcpServers`"),
         (b" " * (MOST_BYTES + 1), "limit of 1 MB"),
         (b"[" * 21 + b"]" * 21, "limit of 20 levels"),

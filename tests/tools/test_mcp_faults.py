@@ -115,7 +115,15 @@ def test_a_crash_is_an_unknown_outcome_and_the_next_call_starts_the_server(tools
 def test_a_server_that_died_while_idle_costs_no_call(tools):
     first = about(tools)["pid"]
     os.kill(first, signal.SIGKILL)
-    assert about(tools)["pid"] != first
+    second = about(tools)["pid"]
+    assert second != first
+
+    def kill_after_listing(request):
+        os.kill(second, signal.SIGKILL)
+        until(lambda: tools._servers()[0]._connection.closed)
+        return call("s__about")
+
+    assert statuses(agent_for(tools, kill_after_listing).run("go")) == ["success"]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ _JSON_HINTS = {
     "#": "JSON allows no comments.",
     "}": "JSON allows no comma before a closing bracket.",
     "]": "JSON allows no comma before a closing bracket.",
+    "`": "Remove the Markdown fence around the JSON.",
     ",": "Remove the spare comma.",
     "\\": "Write each backslash twice, or use / in paths.",
     **dict.fromkeys("'‘“”", 'JSON needs straight double quotes: ".'),  # noqa: RUF001
