@@ -5,9 +5,12 @@ from typing import Any as _Any
 from . import _notebook
 from ._api import host as _host
 from ._api.agent import Agent
+from ._api.budget import Budget
 from ._api.chat import Chat
 from ._api.doctor import doctor
+from ._api.memory import Memory
 from ._api.run import Run, runs, subscribe
+from ._api.stored import delete_run, history, load_run, prune
 from ._cards.registry import JavaScriptCard, renderer
 from ._core.errors import (
     AgentError,
@@ -23,6 +26,7 @@ from ._core.errors import (
     Refused,
     RunCancelled,
     RunInterrupted,
+    StoreError,
 )
 from ._core.model import ModelCall, ModelReply
 from ._core.quota import Quota
@@ -35,11 +39,13 @@ __all__ = [
     "Agent",
     "AgentError",
     "AuthenticationError",
+    "Budget",
     "Chat",
     "ConfigError",
     "ContextOverflow",
     "CreditExhausted",
     "JavaScriptCard",
+    "Memory",
     "ModelCall",
     "ModelError",
     "ModelReply",
@@ -53,10 +59,15 @@ __all__ = [
     "Run",
     "RunCancelled",
     "RunInterrupted",
+    "StoreError",
     "ToolResult",
+    "delete_run",
     "doctor",
+    "history",
+    "load_run",
     "on_cancel",
     "progress",
+    "prune",
     "renderer",
     "runs",
     "subscribe",

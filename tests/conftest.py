@@ -56,6 +56,6 @@ def waits(monkeypatch):
             waited.append(seconds)
             await super().sleep(0)
 
-    monkeypatch.setattr("jupyter_agent._api.starting.CLOCK", Hurried())
+    monkeypatch.setattr("jupyter_agent._api.work.CLOCK", Hurried())
     monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
     return waited

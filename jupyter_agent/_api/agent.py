@@ -14,14 +14,18 @@ from .._core.text import clip, one_line
 from .._core.tool import Tool, ToolError, Toolset
 from .._core.usage import Price
 from .._runtime.functions import as_tool, make_tool
-from .._runtime.loop import Plan, add_tool
 from .._runtime.middleware import check_middleware
 from .._runtime.output import OutputType
+from .._runtime.plan import Plan, add_tool
 from .chat import Chat
-from .conversation import open_conversation
+from .conversation import Conversation, open_conversation
 from .export import read_history
+from .host import current_host
+from .memory import INSTRUCTIONS as MEMORY_INSTRUCTIONS
+from .memory import Memory, memory_tools
 from .run import Run
-from .starting import Order, read_order
+from .small_model import adapt
+from .starting import AgentOrder, read_order
 from .verbs import run_awaiting, run_background, run_blocking
 
 if TYPE_CHECKING:
@@ -47,6 +51,9 @@ class Agent:
         price: For a model that the price table lacks.
         settings: For the provider, such as `max_tokens` and `temperature`.
         middleware: Objects whose hooks see each run, request and tool call.
+        replay: After a restart, serve stored replies to identical requests. By default that is
+            on for `%%agent` only, and a sub-agent does as its parent does.
+        memory: The name of a long-term memory, with tools to remember, recall and forget.
     """
 
     model: str | Model | None = None
@@ -62,6 +69,8 @@ class Agent:
     price: Price | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     middleware: Sequence[object] = ()
+    replay: bool | None = None
+    memory: str | None = None
 
     def __post_init__(self, api_key: str | None) -> None:
         for each in dataclasses.fields(self):
@@ -75,6 +84,8 @@ class Agent:
         for middleware in self.middleware:
             check_middleware(middleware)
         sources = tuple(map(_as_source, self.tools))
+        if self.memory is not None:
+            sources += tuple(memory_tools(Memory(self.memory)))
         named: dict[str, Tool] = {}
         for source in sources:
             if isinstance(source, Tool):
@@ -123,10 +134,12 @@ class Agent:
         return run_background(self._order(prompt, resume, quota, history))
 
     def chat(self, name: str | None = None) -> Chat:
-        """A conversation. The same name gives the same conversation."""
+        """A conversation. The same name gives the same conversation, also after a restart."""
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a chat. Give some text, or no name.")
-        return Chat(self, open_conversation(name))
+        if name is None:
+            return Chat(self, Conversation(None))
+        return Chat(self, open_conversation(current_host().scope(), name, self))
 
     def __repr__(self) -> str:
         model = getattr(self.model, "name", self.model)
@@ -144,7 +157,7 @@ class Agent:
         changes.setdefault("api_key", self._parts.api_key)
         return replace(self, **changes)
 
-    def _order(self, prompt: Any, resume: Run | str | None, quota: Any, history: Any) -> Order:
+    def _order(self, prompt: Any, resume: Run | str | None, quota: Any, history: Any) -> AgentOrder:
         order = read_order(self, prompt, resume, quota)
         if history is None:
             return order
@@ -161,15 +174,17 @@ class Agent:
             model = resolve_model(
                 model, base_url=base_url, api_key=self._parts.api_key, price=self.price
             )
-        return Plan(
+        instructions = [self.instructions, self.memory and MEMORY_INSTRUCTIONS]
+        plan = Plan(
             model=model,
             price=self.price,
-            instructions=self.instructions,
+            instructions="\n\n".join(filter(None, instructions)),
             tools=self._parts.tools,
             output=self._parts.output,
             settings=self.settings,
             middleware=self.middleware,
         )
+        return adapt(plan)
 
 
 @dataclass(frozen=True, repr=False)
@@ -205,13 +220,17 @@ def _check(agent: Agent, api_key: object) -> None:
         "price": (isinstance(agent.price, Price | None), "a Price, such as Price(3, 15)"),
         "settings": (isinstance(agent.settings, Mapping), "a dict"),
         "middleware": (is_list(agent.middleware), "a list"),
+        "replay": (isinstance(agent.replay, bool | None), "True or False"),
     }
     for name, (valid, wanted) in rules.items():
         if not valid:
             raise ConfigError(f"Agent({name}=...) is not valid. Give {wanted}.")
-    cap = agent.settings.get("max_tokens", 1)
-    if not isinstance(cap, int) or isinstance(cap, bool) or cap < 1:
-        raise ConfigError(f"settings['max_tokens'] cannot be {cap!r}. Give a whole number above 0.")
+    for name in ("max_tokens", "context_window"):
+        size = agent.settings.get(name, 1)
+        if type(size) is not int or size < 1:
+            raise ConfigError(
+                f"settings[{name!r}] cannot be {size!r}. Give a whole number above 0."
+            )
 
 
 def _as_source(given: Any) -> Tool | Toolset:

@@ -10,10 +10,10 @@ from .._core.ports import RunHandle
 from .._core.quota import Quota
 from .._core.usage import Usage
 from .conversation import Conversation
-from .handle import Handle, can_retry
+from .handle import Handle
 from .host import current_host
 from .run import Run
-from .starting import Order, read_order
+from .starting import AgentOrder, can_retry, read_order
 from .verbs import run_awaiting, run_background, run_blocking
 
 if TYPE_CHECKING:
@@ -77,11 +77,16 @@ class Chat:
                 f"This chat has no call {call_id!r} to retry. Give the call_id of a tool_call in "
                 "chat.items that had valid JSON and did not succeed."
             )
-        return run_blocking(self._as_turn(Order(agent=self._agent, retry=call)))
+        return run_blocking(self._as_turn(AgentOrder(agent=self._agent, retry=call)))
+
+    def compact(self) -> Run:
+        """Have the model summarise the earlier turns now. `items` keeps them all."""
+        return run_blocking(self._as_turn(AgentOrder(agent=self._agent, compact="only")))
 
     def clear(self) -> None:
-        """Start afresh. A turn that is still going is stopped."""
+        """Start afresh. A turn that is still going is stopped, and the store keeps them all."""
         self._conversation.clear()
+        self._conversation.wait_until_saved()
 
     def __repr__(self) -> str:
         name = f" {self.name!r}" if self.name else ""
@@ -90,10 +95,10 @@ class Chat:
     def _ipython_display_(self) -> None:
         current_host().show_chat(_Handle(self))
 
-    def _order(self, prompt: Any, resume: Run | str | None, quota: Quota | None) -> Order:
+    def _order(self, prompt: Any, resume: Run | str | None, quota: Quota | None) -> AgentOrder:
         return self._as_turn(read_order(self._agent, prompt, resume, quota))
 
-    def _as_turn(self, order: Order) -> Order:
+    def _as_turn(self, order: AgentOrder) -> AgentOrder:
         return replace(order, conversation=self._conversation, cell=current_host().cell())
 
 

@@ -6,7 +6,12 @@ import os
 from traitlets import Bool, Int, Unicode
 from traitlets.config import Application, Config, Configurable
 
-_FROM_ENVIRONMENT = {"model": "JUPYTER_AGENT_MODEL", "base_url": "JUPYTER_AGENT_BASE_URL"}
+from .._core.errors import ConfigError
+
+_FROM_ENVIRONMENT = {
+    name: f"JUPYTER_AGENT_{name.upper()}" for name in ("model", "base_url", "home")
+}
+_SWITCH = {"on": True, "1": True, "true": True, "off": False, "0": False, "false": False}
 
 
 class JupyterAgent(Configurable):
@@ -19,6 +24,10 @@ class JupyterAgent(Configurable):
         3, min=0, max=20, help="How many of the latest cells %%agent shows the model."
     ).tag(config=True)
     last_error = Bool(True, help="Whether %%agent shows the model the last error.").tag(config=True)
+    agents_md = Bool(True, help="Whether AGENTS.md joins the instructions.").tag(config=True)
+    home = Unicode("", help="The store's folder, if not Jupyter's data folder.").tag(config=True)
+    store = Bool(True, help="Whether runs are stored.").tag(config=True)
+    store_mb = Int(4096, min=1, help="The most that the store may grow to.").tag(config=True)
 
 
 @functools.cache
@@ -34,6 +43,10 @@ def _from_files() -> Config:
 def load_settings(shell_config: Config | None) -> JupyterAgent:
     values = dict(_from_files().get("JupyterAgent", {}))
     values |= {name: os.environ[key] for name, key in _FROM_ENVIRONMENT.items() if os.getenv(key)}
+    if switch := os.getenv("JUPYTER_AGENT_STORE"):
+        if switch.lower() not in _SWITCH:
+            raise ConfigError(f"JUPYTER_AGENT_STORE cannot be {switch!r}. Set it to on or off.")
+        values["store"] = _SWITCH[switch.lower()]
     if shell_config:
         values |= shell_config.get("JupyterAgent", {})
     return JupyterAgent(config=Config(JupyterAgent=values))

@@ -1,16 +1,27 @@
 """The turns of a chat, and the rule that cells are turns."""
 
 import functools
+import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, StoreError
 from .._core.items import Item
 from .._core.usage import Usage
-from .._runtime.loop import Task
+from .._runtime.plan import Task
 from .host import Cell
 from .run import Run
+from .starting import AgentOrder, origin_of
+from .storage import open_store
+from .stored import adopt, refreshed
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from .._store.store import SqliteStore
+    from .agent import Agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +31,13 @@ class _Turn:
 
 
 class Conversation:
-    def __init__(self, name: str | None) -> None:
+    def __init__(
+        self, name: str | None, scope: str = "", store: "SqliteStore | None" = None
+    ) -> None:
         self.name = name
+        self._scope, self._store = scope, store
         self._turns: tuple[_Turn, ...] = ()
+        self._unsaved: dict[str, tuple[str, str | None, bool]] = {}
         self._dropped_going: list[Run] = []
         self._dropped_usage = Usage()
         self._watchers: dict[object, Callable[[], object]] = {}
@@ -43,15 +58,37 @@ class Conversation:
             runs = [*self.runs, *self._dropped_going]
             return sum((run.usage for run in runs), self._dropped_usage)
 
-    def append(self, run: Run, cell: Cell | None) -> None:
+    def load(self, agent: "Agent") -> None:
+        from .._store.chats import read_chat
+
+        store, name = self._store, self.name
+        assert store is not None and name is not None
+        chat = store.read(lambda db: read_chat(db, self._scope, name))
+        self._dropped_usage = chat.dropped_usage
+        for stored, cell_id in chat.turns:
+            run = adopt(stored, store)
+            origin = origin_of(run)
+            origin.order = replace(origin.order, agent=agent, conversation=self)
+            self._turns += (_Turn(run, Cell(cell_id, "") if cell_id else None),)
+
+    def turn_before(self, order: AgentOrder) -> str | None:
+        """The id of the turn that the order's will follow. Raises if it could never begin."""
+        before = [] if order.afresh else self.runs[: self._place(order.cell, order.replaces)]
+        for run in before[-1:]:
+            if not refreshed(run).state.final and run._execution.ended.is_set():
+                raise ConfigError(
+                    f"Another kernel is taking a turn in the chat {self.name!r}. Wait for it, "
+                    "or use another name."
+                )
+        return before[-1].id if before else None
+
+    def append(self, run: Run, cell: Cell | None, instead_of: Run | None = None) -> None:
         with self._lock:
             self._check_not_inside(run)
-            for place, turn in enumerate(self._turns):
-                if cell and turn.cell and turn.cell.id == cell.id and turn.cell != cell:
-                    self._drop_from(place)  # its cell is being run again
-                    break
-            run._task.await_history = functools.partial(_take_history, self.runs)
+            self._drop_from(self._place(cell, instead_of))
+            origin_of(run).task.await_history = functools.partial(_take_history, self.runs)
             self._turns += (_Turn(run, cell),)
+            self._save(self._turns[-1:], kept=True)
         self._changed()
 
     def is_latest(self, run: Run) -> bool:
@@ -71,10 +108,22 @@ class Conversation:
             )
         self._changed()
 
+    def remove(self, run: Run) -> None:
+        """The run was deleted from the store."""
+        with self._lock:
+            self._turns = tuple(turn for turn in self._turns if turn.run is not run)
+            for turn in self._turns:
+                origin_of(turn.run).task.counted = None  # those counts had the run in them
+        self._changed()
+
     def clear(self) -> None:
         with self._lock:
             self._drop_from(0)
         self._changed()
+
+    def wait_until_saved(self) -> None:
+        if self._store:
+            self._store.submit(lambda _: None).exception()
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
         token = object()
@@ -89,16 +138,44 @@ class Conversation:
         for callback in list(self._watchers.values()):
             callback()
 
+    def _place(self, cell: Cell | None, instead_of: Run | None) -> int:
+        """Where a new turn goes: at the end, unless its cell is being run again."""
+        for place, turn in enumerate(self._turns):
+            same_cell = cell and turn.cell and turn.cell.id == cell.id and turn.cell != cell
+            if turn.run is instead_of if instead_of else same_cell:
+                return place
+        return len(self._turns)
+
     def _drop_from(self, place: int) -> None:
         dropped = [*self._dropped_going, *self.runs[place:]]
+        self._save(self._turns[place:], kept=False)
         self._turns = self._turns[:place]
         self._dropped_going = []
         for run in dropped:
-            if run.state.final:
+            if run._execution.ended.is_set():
                 self._dropped_usage += run.usage
             else:
                 run.cancel()
                 self._dropped_going.append(run)
+
+    def _save(self, turns: tuple[_Turn, ...], *, kept: bool) -> None:
+        """A change that could not be written goes again with the next."""
+        if self._store is None or self.name is None or not turns:
+            return
+        from .._store.chats import change_turns
+
+        for turn in turns:
+            family = turn.run._family
+            self._unsaved[family] = (family, turn.cell.id if turn.cell else None, kept)
+        changes = list(self._unsaved.values())
+
+        def saved(done: "Future[None]") -> None:
+            for change in [] if done.exception() else changes:
+                if self._unsaved.get(change[0]) is change:
+                    del self._unsaved[change[0]]
+
+        write = functools.partial(change_turns, scope=self._scope, name=self.name, changes=changes)
+        self._store.submit(write).add_done_callback(saved)
 
     def _check_not_inside(self, run: Run) -> None:
         ancestor = run._execution.parent
@@ -116,12 +193,37 @@ async def _take_history(before: list[Run], task: Task) -> None:
         if not run.state.final:
             await run._execution.until_ended()
     task.history = tuple(item for run in before for item in run.items)
-    task.counted = task.counted or (before[-1]._task.counted if before else None)
+    task.counted = task.counted or (origin_of(before[-1]).task.counted if before else None)
     task.await_history = None
+    undone = [
+        change.name
+        for run in before
+        for call_id in sorted(run._record.undone)
+        if (result := run._record.results.get(call_id))
+        for change in result.changes
+    ]
+    if any(run._record.undone for run in before):
+        names = f" to {', '.join(sorted(set(undone)))}" if undone else ""
+        task.context = {**task.context, "undone": f"The user undid your earlier changes{names}."}
 
 
-_named: dict[str, Conversation] = {}
+_named: dict[tuple[object, str, str], Conversation] = {}
+_opening = threading.Lock()
 
 
-def open_conversation(name: str | None) -> Conversation:
-    return Conversation(None) if name is None else _named.setdefault(name, Conversation(name))
+def open_conversation(scope: str, name: str, agent: "Agent") -> Conversation:
+    store = open_store()
+    with _opening:
+        if (store, scope, name) not in _named:
+            conversation = Conversation(name, scope, store)
+            try:
+                if store:
+                    conversation.load(agent)
+            except StoreError as error:
+                # With no store, so that these turns are never spliced into the stored ones.
+                conversation = Conversation(name)
+                logging.getLogger("jupyter_agent").warning(
+                    f"The chat {name!r} starts empty, and will not reopen. {error}"
+                )
+            _named[store, scope, name] = conversation
+        return _named[store, scope, name]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._core.events import Event, ProgressReported
@@ -45,6 +46,17 @@ class Host:
         return load_settings(shell.config if shell else None)
 
     def cell(self) -> Cell | None:
+        return None
+
+    def scope(self) -> str:
+        """What the names of chats and batches belong to: the script, else the working folder."""
+        main = sys.modules.get("__main__")
+        script = getattr(main, "__file__", None) or ""
+        # With a spec, or with no .py, it is a launcher such as pytest, and not the user's own.
+        is_own = script.endswith(".py") and getattr(main, "__spec__", None) is None
+        return str(Path(script).resolve() if is_own else Path.cwd())
+
+    def notebook_folder(self) -> Path | None:
         return None
 
     def can_ask(self, foreground: bool) -> bool:

@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakValueDictionary
 
 from .._core.bus import Subscriber
 from .._core.commands import Stop
@@ -15,16 +16,18 @@ from .._core.usage import Usage
 from .._runtime import loops
 from .._runtime.execution import BUS, Execution
 from .._runtime.interrupts import Watch
-from .._runtime.loop import Task
 from .._runtime.waiting import attending, block
 from .export import export
 from .host import current_host
 
 if TYPE_CHECKING:
-    from .starting import Origin
     from .undoing import UndoReport
+    from .work import Origin
 
 RUNS_KEPT = 100
+
+KNOWN: "WeakValueDictionary[str, Run]" = WeakValueDictionary()
+"""Every run that this process still holds, by id."""
 
 _recent: dict[str, "Run"] = {}
 _lock = threading.Lock()
@@ -36,17 +39,17 @@ class Run:
     def __init__(
         self,
         execution: Execution,
-        work: Callable[[Execution], Awaitable[Any]],
-        task: Task,
         origin: "Origin",
+        work: Callable[[Execution], Awaitable[Any]] | None,
     ) -> None:
         self._execution = execution
         self._record = execution.record
         self._work = work
-        self._task = task
+        self._family = execution.id
+        """Shared by a top-level run, its descendants and all that resume it."""
         self._origin = origin
         self._successor: Run | None = None
-        execution.facade = self
+        execution.facade = KNOWN[execution.id] = self
 
     @property
     def id(self) -> str:
@@ -66,7 +69,7 @@ class Run:
     @property
     def output(self) -> Any:
         """The validated answer under `output=`, else the text. None until the run succeeds."""
-        return self._execution.output if self.state is State.SUCCEEDED else None
+        return self._origin.output(self)
 
     @property
     def items(self) -> list[Item]:
@@ -115,7 +118,7 @@ class Run:
 
     def to_json(self) -> str:
         """The run as JSON text, which `history=` accepts."""
-        return export(self._record, self._task.history)
+        return export(self._record, self._origin.history)
 
     def __repr__(self) -> str:
         usage = self.usage
@@ -148,11 +151,10 @@ def remember(run: Run) -> None:
                 del _recent[key]
 
 
-def find_run(run: "Run | str") -> Run:
-    found = _recent.get(run) if isinstance(run, str) else run
-    if not isinstance(found, Run):
-        raise ConfigError(f"There is no run {run!r} to resume. Give one of runs(), or its id.")
-    return found
+def forget(run_id: str) -> Run | None:
+    with _lock:
+        _recent.pop(run_id, None)
+        return KNOWN.pop(run_id, None)
 
 
 def runs() -> list[Run]:

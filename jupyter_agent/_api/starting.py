@@ -1,166 +1,296 @@
-"""Makes a run, new or resumed, from an agent and what a verb was given."""
+"""Makes an agent's run, new or resumed, from what a verb was given."""
 
-import threading
+import functools
+import hashlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from .._core.errors import ConfigError
+from .._core.commands import AskAgain, Compact, FollowUp, NewChat, Resume, RetryCall
+from .._core.errors import ConfigError, ContextOverflow
 from .._core.items import Item, ToolCall
-from .._core.quota import Limits, Quota, overlay
-from .._core.states import State
-from .._runtime.clock import Clock
+from .._core.quota import Quota, overlay
+from .._core.states import CallStatus, State
 from .._runtime.execution import Execution
-from .._runtime.gate import GATE
+from .._runtime.item_json import item_from_json, item_to_json
 from .._runtime.lanes import Lane
-from .._runtime.loop import Plan, Task, run_agent
-from .._runtime.middleware import announce_end
+from .._runtime.loop import run_agent
+from .._runtime.plan import Plan, Task
 from .._runtime.prompts import Prompt, read_prompt
-from .._runtime.scope import current_call
-from .host import Cell, current_host
-from .run import Run, find_run
+from .._runtime.replay import Attempt
+from .budget import quota_from_json, quota_to_json
+from .cells import attempt_at, last_attempt
+from .host import current_host
+from .instructions import with_project_file
+from .run import Run
+from .stored import find_run, load_run
+from .undoing import offer_undo
+from .work import RESUMING, Order, Origin, check_quota, new_run, resumable
 
 if TYPE_CHECKING:
+    from .._store.runs import Stored
+    from .._store.store import SqliteStore
     from .agent import Agent
-    from .conversation import Conversation
-
-CLOCK = Clock()
-
-_resuming = threading.RLock()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
-    """What a verb was asked to do."""
-
-    agent: "Agent"
+class AgentOrder(Order):
+    agent: "Agent | None"
+    """None for a stored run, whose agent died with its kernel."""
     prompt: Prompt | None = None
-    resume: Run | None = None
-    quota: Quota | None = None
     history: tuple[Item, ...] = ()
-    conversation: "Conversation | None" = None
-    cell: Cell | None = None
     afresh: bool = False
     """Clear the conversation first."""
     context: Mapping[str, str] = field(default_factory=dict)
     retry: ToolCall | None = None
-    from_view: bool = False
-    """A click asked for it, so somebody is there, and the view will show it."""
+    compact: Literal["first", "only"] | None = None
+    replays: bool = False
+    """Unless the agent says otherwise."""
+    replaces: Run | None = None
+    """A replayed run, whose question this asks the model itself."""
+
+    def make(self, lane: Lane) -> Run:
+        if self.resume is not None:
+            with RESUMING:
+                return _resume(self, resumable(self.resume, "agent"), lane)
+        assert self.agent is not None
+        task = Task(
+            prompt=self.prompt,
+            context=self.context,
+            history=self.history,
+            retry=self.retry,
+            compact=self.compact,
+        )
+        run = _assemble(self, lane, task, overlay(self.agent.quota, self.quota), None)
+        if self.conversation:
+            if self.afresh:  # only now, so that a set-up that is wrong loses nothing
+                self.conversation.clear()
+            self.conversation.append(run, self.cell, instead_of=self.replaces)
+        return run
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What a run was made from, for those that follow it."""
+class AgentOrigin(Origin):
+    order: AgentOrder
 
-    order: Order
-    plan: Plan
-    allowance: Limits
-    """The limits before any Continue added to them."""
+    def __init__(self, order: AgentOrder, task: Task, plan: Plan | None) -> None:
+        super().__init__(order)
+        self.task = task
+        self.previous: str | None = None
+        """The id of the chat's turn before this one."""
+        self.plan = plan
+
+    @property
+    def history(self) -> Sequence[Item]:
+        return self.task.history
+
+    @functools.cached_property
+    def outline(self) -> dict[str, str]:
+        parts = self.plan.outline() if self.plan else {}
+        return {
+            name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+            for name, text in parts.items()
+        }
+
+    def setup(self) -> dict[str, Any]:
+        order = self.order
+        return {
+            "asked": quota_to_json(order.quota or Quota()),
+            "outline": self.outline,
+            "history": [item_to_json(item) for item in order.history],
+            "previous": self.previous,
+            "chat": order.conversation and order.conversation.name,
+            "compact": order.compact,
+        }
+
+    def stored_output(self, run: Run) -> Any:
+        kind = self.plan and self.plan.output
+        return kind.to_json(run.output) if kind and run.state is State.SUCCEEDED else run.output
+
+    def follow_up(self, run: Run, command: FollowUp) -> AgentOrder | None:
+        first, conversation = self.order, self.order.conversation
+        if first.agent is None:
+            return None
+        if isinstance(command, AskAgain):
+            applies = run.usage.replayed and (conversation is None or run in conversation.runs)
+            again = replace(first, afresh=False, replaces=run, from_view=True)
+            return again if applies and first.prompt else None
+        if conversation and not conversation.is_latest(run):
+            return None
+        quota = self.continued(run, command)
+        resume = AgentOrder(agent=first.agent, resume=run, quota=quota, from_view=True)
+        overflowed = isinstance(run.error, ContextOverflow)
+        match command:
+            case Resume() if run.state is not State.SUCCEEDED:
+                return resume
+            case RetryCall() if can_retry(call := run._record.call(command.call_id)):
+                return replace(resume, retry=call)
+            case Compact() if overflowed and (self.task.history or len(run.items) > 1):
+                return replace(resume, compact="first")
+            case NewChat() if overflowed and self.task.history and first.prompt:
+                return replace(first, history=(), afresh=True, replaces=None, from_view=True)
+        return None
 
 
-def read_order(agent: "Agent", prompt: Any, resume: Run | str | None, quota: Any) -> Order:
+class _StoredOrigin(AgentOrigin):
+    def __init__(self, stored: "Stored") -> None:
+        setup = stored.setup
+        order = AgentOrder(
+            agent=None,
+            quota=quota_from_json(setup["asked"]),
+            history=tuple(map(item_from_json, setup["history"])),
+            compact=setup["compact"],
+        )
+        super().__init__(order, Task(compact=order.compact), None)
+        self.outline, self.previous = setup["outline"], setup["previous"]
+        self.chat = setup["chat"] and (stored.scope, setup["chat"])
+
+    @functools.cached_property
+    def history(self) -> Sequence[Item]:
+        parts: list[Sequence[Item]] = []
+        origin: AgentOrigin = self
+        while origin.previous:
+            try:
+                turn = load_run(origin.previous)
+            except ConfigError:  # deleted since
+                break
+            parts.append(turn.items)
+            origin = origin_of(turn)
+        return (*self.order.history, *(item for part in reversed(parts) for item in part))
+
+
+def restore(stored: "Stored", store: "SqliteStore") -> Origin:
+    return _StoredOrigin(stored)
+
+
+def origin_of(run: Run) -> AgentOrigin:
+    assert isinstance(run._origin, AgentOrigin)
+    return run._origin
+
+
+def can_retry(call: ToolCall | None) -> bool:
+    """A call whose arguments never parsed has nothing to run again with."""
+    if call is None or call.raw_arguments is not None:
+        return False
+    return call.status.final and call.status is not CallStatus.SUCCESS
+
+
+def read_order(agent: "Agent", prompt: Any, resume: Run | str | None, quota: Any) -> AgentOrder:
     if (prompt is None) == (resume is None):
         raise ConfigError("Give either a prompt, or resume= with a run that has ended.")
-    if quota is not None and not isinstance(quota, Quota):
-        raise ConfigError(f"quota= cannot be {quota!r}. Give a Quota, such as Quota(usd=0.5).")
+    check_quota(quota)
+    order = AgentOrder(agent=agent, quota=quota, cell=current_host().cell())
     if resume is None:
-        return Order(agent=agent, prompt=read_prompt(prompt), quota=quota)
-    return Order(agent=agent, resume=find_run(resume), quota=quota)
+        return replace(order, prompt=read_prompt(prompt))
+    return replace(order, resume=find_run(resume))
 
 
-def make_run(order: Order, lane: Lane) -> Run:
-    """A run that is yet to be launched, or one that has succeeded and needs no resuming."""
-    if order.resume is None:
-        task = Task(
-            prompt=order.prompt, context=order.context, history=order.history, retry=order.retry
-        )
-        run = _assemble(order, lane, task, overlay(order.agent.quota, order.quota), None)
-        if order.conversation:
-            if order.afresh:  # only now, so that a set-up that is wrong loses nothing
-                order.conversation.clear()
-            order.conversation.append(run, order.cell)
-        return run
-    with _resuming:
-        return _resume(order, order.resume, lane)
-
-
-def _resume(order: Order, earlier: Run, lane: Lane) -> Run:
-    # From the latest attempt, or its steps would be paid for twice and the cap would start over.
-    while earlier._successor:
-        earlier = earlier._successor
-    if not earlier.state.final:
-        raise ConfigError(f"Run {earlier.id} is still {earlier.state}. Wait for it, or cancel it.")
+def _resume(order: AgentOrder, earlier: Run, lane: Lane) -> Run:
+    assert order.agent is not None
+    origin, kind = origin_of(earlier), order.agent._parts.output
     if earlier.state is State.SUCCEEDED and not order.retry:
+        if isinstance(origin, _StoredOrigin) and kind:
+            earlier._execution.output = kind.from_json(earlier._execution.output)
         return earlier
-    conversation = earlier._origin.order.conversation
+    if isinstance(origin, _StoredOrigin) and origin.chat:
+        from .conversation import open_conversation
+
+        open_conversation(*origin.chat, order.agent)
+    conversation = origin.order.conversation
     if order.conversation not in (None, conversation):
         raise ConfigError(f"Run {earlier.id} is not a turn of this chat. Resume it with its agent.")
     if conversation:
         conversation.check_latest(earlier)
     # One that was refused or stopped before it had begun starts over.
-    prompt = None if earlier.items else earlier._task.prompt
-    task = replace(earlier._task, prompt=prompt, retry=order.retry)
-
-    asked = overlay(earlier._origin.order.quota or Quota(), order.quota)
-    order = replace(
-        order,
-        prompt=earlier._origin.order.prompt,
-        resume=None,
-        conversation=conversation,
-        quota=asked,
+    prompt = None if earlier.items else origin.task.prompt
+    if not (prompt or earlier.items or origin.history):
+        raise ConfigError(f"Run {earlier.id} ended before its prompt was stored. Ask again.")
+    compact = "only" if origin.order.compact == "only" else order.compact
+    task = replace(
+        origin.task, prompt=prompt, history=origin.history, retry=order.retry, compact=compact
     )
+    asked = overlay(origin.order.quota or Quota(), order.quota)
     quota = overlay(overlay(earlier._execution.quota, order.agent.quota), asked)
-    run = earlier._successor = _assemble(order, lane, task, quota, earlier)
+    order = replace(
+        origin.order,
+        agent=order.agent,
+        quota=asked,
+        cell=order.cell or origin.order.cell,
+        from_view=order.from_view,
+    )
+    run = _assemble(order, lane, task, quota, earlier)
     if conversation:
         conversation.supersede(earlier, run)
     return run
 
 
-def _assemble(order: Order, lane: Lane, task: Task, quota: Quota, earlier: Run | None) -> Run:
-    agent, host = order.agent, current_host()
-    caller = None if order.from_view else current_call()
+def _assemble(order: AgentOrder, lane: Lane, task: Task, quota: Quota, earlier: Run | None) -> Run:
+    agent, host, is_child = order.agent, current_host(), order.caller is not None
+    assert agent is not None
     settings = host.settings()
-    GATE.requests.limit = settings.max_concurrent_requests
     plan = agent._plan(settings)
-    if caller:
-        parent = caller.run
-        can_ask, auto = parent.can_ask, parent.auto_approve and agent.approve != "ask"
-        inherited = parent.facade._origin.plan.middleware
-        own = [each for each in plan.middleware if not any(each is other for other in inherited)]
-        plan = replace(plan, middleware=(*inherited, *own))
-    else:
-        can_ask = order.from_view or host.can_ask(lane.foreground)
-        auto = agent.approve == "auto"
-    execution = Execution(
-        agent=agent.name,
-        model=plan.model.name,
-        quota=quota,
-        lane=lane,
-        clock=CLOCK,
-        can_ask=can_ask,
-        auto_approve=auto,
-        caller=caller,
-        earlier=earlier._record if earlier else None,
-    )
-    execution.on_final = lambda: announce_end(plan.middleware, execution)
-    changes = _changes(earlier._origin.plan, plan) if earlier else []
+    notes: list[str] = []
+    if not is_child and settings.agents_md:
+        plan, notes = with_project_file(plan, host.notebook_folder())
+    origin = AgentOrigin(order, task, plan)
+    origin.middleware = plan.middleware
+    origin.previous = origin_of(earlier).previous if earlier else None
+    if order.conversation and not earlier:
+        origin.previous = order.conversation.turn_before(order)
+    undoable = [] if is_child or earlier else last_attempt(order)
+    origin.replay = task.replay = _replay(order, earlier)
+    if changes := _changes(origin_of(earlier).outline, origin.outline) if earlier else "":
+        notes.append(f"Since the run that this resumes, {changes}.")
+        if not host.shows_cards:
+            warnings.warn(f"Resuming, though {changes}.", stacklevel=2)
 
     async def work(run: Execution) -> Any:
-        if changes:
-            run.note(f"Since the run that this resumes, {'; '.join(changes)}.")
-        return await run_agent(run, plan, task)
+        for note in notes:
+            run.note(note)
+        if undoable:
+            task.on_begin = functools.partial(offer_undo, run, undoable)
+        return await run_agent(run, replace(plan, middleware=origin.middleware), task)
 
-    if changes and not host.shows_cards:
-        warnings.warn(f"Resuming, though {'; '.join(changes)}.", stacklevel=2)
-    clicked = earlier._origin.allowance if earlier and order.from_view else None
-    return Run(execution, work, task, Origin(order, plan, clicked or execution.account.limits))
+    return new_run(
+        origin,
+        work,
+        kind="agent",
+        name=agent.name,
+        model=plan.model.name,
+        quota=quota,
+        approve=agent.approve,
+        lane=lane,
+        settings=settings,
+        earlier=earlier,
+    )
 
 
-def _changes(before: Plan, now: Plan) -> list[str]:
-    old, new = before.outline(), now.outline()
-    return [
+def _replay(order: AgentOrder, earlier: Run | None) -> Attempt | None:
+    assert order.agent is not None
+    wanted = order.agent.replay
+    if caller := order.caller:
+        inherited: Attempt | None = caller.run.facade._origin.replay
+        return None if wanted is False else inherited or (Attempt() if wanted else None)
+    attempt = attempt_at(order.cell)
+    if not (order.replays if wanted is None else wanted):
+        return None
+    if order.replaces and not earlier:
+        replaced = order.replaces._origin.replay
+        attempt.runs.append(
+            again := Attempt(asks_anew=True, replaces=[replaced] if replaced else [])
+        )
+        return again
+    # A run that has asked the model goes on asking it.
+    anew = attempt.ran_before or bool(earlier and earlier.usage.requests)
+    attempt.runs.append(
+        new := Attempt(asks_anew=anew, replaces=[] if earlier else attempt.replaced)
+    )
+    return new
+
+
+def _changes(old: Mapping[str, str], new: Mapping[str, str]) -> str:
+    return "; ".join(
         f"{part} {'is missing' if part not in new else 'is new' if part not in old else 'changed'}"
-        for part in old | new
+        for part in {**old, **new}
         if old.get(part) != new.get(part)
-    ]
+    )

@@ -11,8 +11,8 @@ from .._runtime.waiting import attending, block, check_may_block, wait, wait_for
 from .handle import Handle
 from .host import View, current_host
 from .run import Run, remember
-from .starting import Order, make_run
 from .typed_answers import TypedAnswers
+from .work import Order
 
 
 class AwaitInterrupted(ExpectedEnding, asyncio.CancelledError):
@@ -22,7 +22,7 @@ class AwaitInterrupted(ExpectedEnding, asyncio.CancelledError):
 def run_blocking(order: Order) -> Run:
     check_may_block()
     with unarmed():
-        run = make_run(order, BlockingLane())
+        run = order.make(BlockingLane())
         if run.state.final:
             return run
         with attending(run._execution) as watch:
@@ -37,7 +37,7 @@ async def run_awaiting(order: Order) -> Run:
     # On one of our own loops, a sync tool would block it for every other run.
     shared = caller is not None and loops.current_level() is not None
     lane = caller.run.lane if caller and shared else AwaitingLane()
-    run = make_run(order, Lane() if loops.current_level() == 0 and not shared else lane)
+    run = order.make(Lane() if loops.current_level() == 0 and not shared else lane)
     if run.state.final:
         return run
     with attending(run._execution, asyncio.get_running_loop()) as watch:
@@ -58,7 +58,7 @@ async def run_awaiting(order: Order) -> Run:
 
 def run_background(order: Order) -> Run:
     with unarmed():
-        run = make_run(order, Lane())
+        run = order.make(Lane())
         if not run.state.final:
             _launch(run)
     return run
@@ -66,14 +66,16 @@ def run_background(order: Order) -> Run:
 
 def _launch(run: Run) -> View:
     execution, host = run._execution, current_host()
+    work, run._work = run._work, None
+    assert work is not None
     if execution.parent:  # its parent's view shows it
-        execution.launch(run._work)
+        execution.launch(work)
         return View()
     typed = TypedAnswers()
     if execution.lane.foreground:
         execution.prompter = typed
     remember(run)
-    execution.launch(run._work)
+    execution.launch(work)
     try:
         host.adopt(execution)
         typed.view = View() if run._origin.order.from_view else host.show(Handle(run))

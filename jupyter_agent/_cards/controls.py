@@ -27,8 +27,10 @@ def actions(*buttons: Markup | None, key: str = "actions") -> Node | None:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return "<0.1 s"
     if seconds < 60:
-        return f"{max(seconds, 0):.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 

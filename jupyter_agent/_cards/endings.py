@@ -8,8 +8,14 @@ from .._core.events import Ending
 from .._core.states import State
 from .._core.text import clip
 from .controls import actions, button
-from .markup import icon, tag, worded
+from .markup import icon, quiet, tag, worded
 from .nodes import Node, box
+
+
+class Offer(NamedTuple):
+    label: str
+    command: FollowUp
+    meaning: str = ""
 
 
 class Look(NamedTuple):
@@ -17,22 +23,25 @@ class Look(NamedTuple):
     icon: str
     tone: str
     advice: str = ""
-    offers: tuple[tuple[str, FollowUp], ...] = (("Retry", Resume()),)
+    offers: tuple[Offer, ...] = (Offer("Retry", Resume()),)
 
 
-_CONTINUE = (("Continue", Resume()),)
-_STOPPED = Look("Stopped", "stop", "calm", offers=_CONTINUE)
+_CONTINUE = (Offer("Continue", Resume()),)
+_STOPPED = Look("Stopped", "stop", "calm", "The work so far is kept.", _CONTINUE)
 _BY_KIND = {
     "RunCancelled": _STOPPED,
     "RunInterrupted": _STOPPED._replace(title="Interrupted"),
     "QuotaExceeded": Look(
-        "Quota reached", "gauge", "warn", "Continue allows as much again.", _CONTINUE
+        "Quota reached",
+        "gauge",
+        "warn",
+        offers=(Offer("Continue", Resume(), "Continue allows as much again."),),
     ),
-    "ConfigError": Look("Set-up needed", "sliders", "warn", "Fix it, then run the cell again."),
+    "ConfigError": Look("Set-up needed", "sliders", "warn", "Fix it, then run the cell again.", ()),
     "NetworkError": Look("Connection problem", "offline", "error", "The work so far is kept."),
     "RateLimited": Look("Rate limited", "clock", "warn", "Wait a little, then retry."),
     "AuthenticationError": Look(
-        "Key not accepted", "key", "error", "Set a valid key, then run the cell again."
+        "Key not accepted", "key", "error", "Set a valid key, then run the cell again.", ()
     ),
     "CreditExhausted": Look(
         "Out of credit", "card", "error", "Add credit with the provider, then retry."
@@ -41,8 +50,10 @@ _BY_KIND = {
         "Conversation too long",
         "layers",
         "warn",
-        "Compact summarises it and goes on. New chat asks again without it.",
-        (("Compact", Compact()), ("New chat", NewChat())),
+        offers=(
+            Offer("Compact", Compact(), "Compact summarises the conversation and goes on."),
+            Offer("New chat", NewChat(), "New chat asks again without the earlier turns."),
+        ),
     ),
     "OutputError": Look(
         "Answer in the wrong form", "braces", "error", "Retry, or simplify the output type."
@@ -70,10 +81,10 @@ def look_of(state: State, ending: Ending) -> Look:
 
 def draw_ending(state: State, ending: Ending, can_follow: Callable[[FollowUp], bool]) -> Node:
     look = look_of(state, ending)
-    offers = [offer for offer in look.offers if can_follow(offer[1])]
+    offers = [offer for offer in look.offers if can_follow(offer.command)]
     buttons = (
-        button(label, command, "" if index else "primary")
-        for index, (label, command) in enumerate(offers)
+        button(offer.label, offer.command, "" if index else "primary")
+        for index, offer in enumerate(offers)
     )
     message = clip(ending.message, 2000)
     if look is _UNEXPECTED:
@@ -82,13 +93,15 @@ def draw_ending(state: State, ending: Ending, can_follow: Callable[[FollowUp], b
         "div",
         "ending-words",
         tag("strong", "", icon(look.icon), look.title),
-        tag("div", "", worded(message)),
+        tag("div", "", worded(message)) if message.rstrip(".") != look.title else None,
         role="alert",
     )
-    advice = Node("advice", tag("div", "quiet", look.advice), only="live")
+    next_step = " ".join(filter(None, [look.advice, *(offer.meaning for offer in offers)]))
+    is_current = offers or not look.offers  # otherwise the conversation has moved on
+    advice = Node("advice", quiet(next_step), only="live") if next_step and is_current else None
     return box(
         "ending",
         f"ending {look.tone}",
-        box("text", "", Node("words", words), advice if look.advice and offers else None),
+        box("text", "", Node("words", words), advice),
         actions(*buttons),
     )

@@ -74,7 +74,8 @@ def _meters(record: RunRecord, state: State) -> list[Markup]:
         meters.append(tag("span", "meter", "no price", title="This model's price is not known"))
     else:
         cost = f"{about}{dollars(usage.usd)}{'+' if usage.unpriced else ''}"
-        meters.append(_meter("Cost", cost, usage.usd, limits.usd))
+        cap = tag("span", "cap", f" of {dollars(limits.usd)}") if limits.usd and usage.usd else ""
+        meters.append(_meter("Cost", tag("span", "", cost, cap), usage.usd, limits.usd))
     if state is State.RUNNING:
         meters.append(_meter("Time", clock(record.state_since - record.seconds), 0, limits.seconds))
     else:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._core.commands import FollowUp, RetryCall
-from .._core.items import AssistantMessage, Item, Notice, ToolCall, ToolCallResult, UserMessage
+from .._core.items import AssistantMessage, Item, Notice, ToolCall
 from .._core.record import RunRecord
 from .._core.states import CallStatus, State
 from .._core.text import clip, new_id, one_line
@@ -170,7 +170,7 @@ _WAITING_FOR_MODEL = Node(
 def _is_step(item: Item) -> bool:
     if isinstance(item, AssistantMessage):
         return bool(item.text or item.reasoning or item.status == "cut")
-    return not isinstance(item, UserMessage | ToolCallResult)
+    return isinstance(item, ToolCall | Notice)
 
 
 def _is_active(item: Item) -> bool:

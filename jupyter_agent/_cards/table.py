@@ -131,7 +131,7 @@ def _cells(column: Any) -> list[Markup]:
         tag(
             "td",
             ("number" if kind in "iuf" else "") + (" missing" if is_missing else ""),
-            one_line(text, _CELL_CHARACTERS),
+            "NaN" if is_missing and text == "nan" else one_line(text, _CELL_CHARACTERS),
         )
         for text, is_missing in zip(texts, column.isna(), strict=True)
     ]

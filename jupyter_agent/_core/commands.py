@@ -97,5 +97,12 @@ class NewChat:
     type: Literal["new_chat"] = "new_chat"
 
 
-FollowUp = Resume | RetryCall | Compact | NewChat
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AskAgain:
+    """Put a replayed run's question to the model itself."""
+
+    type: Literal["ask_again"] = "ask_again"
+
+
+FollowUp = Resume | RetryCall | Compact | NewChat | AskAgain
 """For a run that has ended. Each starts a new run."""

@@ -1,11 +1,22 @@
 """From items, which people read, to messages, which models read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from .items import AssistantMessage, Item, Notice, ToolCall, ToolCallResult, UserMessage
+from .items import AssistantMessage, Item, Notice, Summary, ToolCall, ToolCallResult, UserMessage
 from .model import Message
 
 OUTCOME_UNKNOWN = "The outcome of this call is unknown: it may or may not have taken effect."
+
+
+def in_context(items: Sequence[Item]) -> list[Item]:
+    """What the model still sees: the latest summary, in place of the items that it stands for."""
+    summary = next((item for item in reversed(items) if isinstance(item, Summary)), None)
+    if summary is None:
+        return list(items)
+    first = summary.keeps_from or summary.id
+    start = next((place for place, item in enumerate(items) if item.id == first), 0)
+    prompt = [item for item in items[:start] if item.id == summary.prompt_id]
+    return [*prompt, summary, *(item for item in items[start:] if not isinstance(item, Summary))]
 
 
 def to_messages(items: Iterable[Item]) -> list[Message]:
@@ -34,6 +45,10 @@ def to_messages(items: Iterable[Item]) -> list[Message]:
                 messages.append(Message(role="user", text=text, attachments=item.attachments))
             case Notice():
                 messages.append(Message(role="user", text=item.text))
+            case Summary():
+                summary = f"A summary of the conversation so far:\n{item.text}"
+                text = "\n\n".join([summary, *item.context.values()])
+                messages.append(Message(role="user", text=text))
     messages += _reply(said, calls, results)
     return messages
 
@@ -66,6 +81,6 @@ def latest_context(items: Iterable[Item]) -> dict[str, str]:
     """What the model was last told on each topic, which need not be said again."""
     told: dict[str, str] = {}
     for item in items:
-        if isinstance(item, UserMessage):
+        if isinstance(item, UserMessage | Summary):
             told.update(item.context)
     return told

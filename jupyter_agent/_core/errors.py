@@ -2,6 +2,7 @@
 
 AgentError
     ConfigError
+        StoreError          the store cannot be read or written
     QuotaExceeded
     Refused
     RunCancelled
@@ -35,6 +36,10 @@ class AgentError(ExpectedEnding, Exception):
 
 class ConfigError(AgentError):
     """Something in the set-up is wrong or missing."""
+
+
+class StoreError(ConfigError):
+    """The store is off, full, read-only, damaged or newer than this version."""
 
 
 class QuotaExceeded(AgentError):
@@ -102,6 +107,9 @@ class CreditExhausted(ModelError):
 
 class ContextOverflow(ModelError):
     """The conversation no longer fits the model's window."""
+
+    window: int | None = None
+    """Its size in tokens, if the server said."""
 
 
 class OutputError(ModelError):

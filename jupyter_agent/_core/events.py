@@ -1,10 +1,11 @@
 """Everything that happens in a run. Cards and `Run` only fold these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .commands import Question
 from .items import Item
+from .model import ModelRequest
 from .quota import Limits
 from .states import State
 from .usage import Usage
@@ -27,6 +28,8 @@ class RunCreated(_Event):
     parent_id: str | None = None
     parent_call_id: str | None = None
     resumed_from: str | None = None
+    kind: str = "agent"
+    """What is being run: an agent, a batch or a workflow."""
     type: Literal["run_created"] = "run_created"
 
 
@@ -112,7 +115,19 @@ class CountdownChanged(_Event):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class UsageChanged(_Event):
     usage: Usage
+    held: Usage = field(default_factory=Usage)
+    """What is reserved for requests in flight. After a crash it counts as spent."""
     type: Literal["usage_changed"] = "usage_changed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RequestSent(_Event):
+    """What the model is asked, after middleware, and without the settings' headers."""
+
+    request: ModelRequest = field(repr=False)
+    replayed: bool = False
+    """Nothing was sent, since the store had the reply."""
+    type: Literal["request_sent"] = "request_sent"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -154,6 +169,7 @@ Event = (
     | ProgressReported
     | CountdownChanged
     | UsageChanged
+    | RequestSent
     | NoteAdded
     | QuestionAsked
     | QuestionClosed

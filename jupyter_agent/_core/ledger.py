@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .errors import QuotaExceeded
-from .quota import Limits, Quota, given
+from .quota import Allowance, Limits, Quota, given
 from .text import dollars
 from .usage import Price, Usage, worst_cost
 
@@ -36,7 +36,12 @@ class Hold:
 class Account:
     def __init__(self, quota: Quota, parent: "Account | None" = None) -> None:
         asked = given(quota)
+        budget = asked.pop("budget", None)
         self.limits = Limits(**asked)
+        self.budgets: tuple[Allowance, ...] = parent.budgets if parent else ()
+        """Those that this run and its ancestors draw on."""
+        if budget:
+            self.budgets += (budget,)
         self.chain: tuple[Account, ...] = (self, *(parent.chain if parent else ()))
         self.spent = Usage()
         self._sets_usd = asked.get("usd") is not None
@@ -45,7 +50,20 @@ class Account:
     @property
     def needs_price(self) -> bool:
         """Whether the user set a dollar limit here or above, which a guess must not satisfy."""
-        return any(account._sets_usd for account in self.chain)
+        return bool(self.budgets) or any(account._sets_usd for account in self.chain)
+
+    @property
+    def held(self) -> Usage:
+        """The worst case of the requests in flight, here and below."""
+        return Usage(
+            input_tokens=sum(hold.input_tokens for hold in self._holds),
+            output_tokens=sum(hold.output_tokens for hold in self._holds),
+            usd=sum(hold.usd for hold in self._holds),
+            estimated=bool(self._holds),
+        )
+
+    def count_replay(self) -> None:
+        self._charge(Usage(replayed=1))
 
     def check_depth(self) -> None:
         for below, account in enumerate(self.chain):
@@ -109,7 +127,8 @@ class Account:
     def _check_room(self, input_tokens: int, output_tokens: int, price: Price) -> None:
         """Raise if the request would not fit even if every hold settled at nothing."""
         limits, spent = self.limits, self.spent
-        if limits.steps is not None and spent.requests >= limits.steps:
+        # With replayed steps, or a runaway would pay for as many again on every Run All.
+        if limits.steps is not None and spent.requests + spent.replayed >= limits.steps:
             raise exceeded("steps", f"The limit of {limits.steps:,} steps is used.")
         tokens = input_tokens + output_tokens
         if limits.tokens is not None and spent.tokens + tokens > limits.tokens:

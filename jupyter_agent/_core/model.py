@@ -132,9 +132,10 @@ class Model(Protocol):
     It runs on the runtime's event loop, must not block it, is stopped by cancellation, and
     raises `ModelError`. The runtime does the retrying. These attributes are optional:
 
-    - `async def prepare(self, report: ReportProgress)`: slow set-up, awaited at the start of
-      every run, before anything is reserved.
+    - `async def prepare(self, report: ReportProgress)`: slow set-up, awaited once in every
+      run, before anything is reserved.
     - `price: Pricing`, read after `prepare`.
+    - `context_window: int | None`: in tokens, so that a conversation is summarised in time.
     - `note: str`: a line for the card.
     - `endpoint: str`: requests that share it are slowed together after a 429.
     """

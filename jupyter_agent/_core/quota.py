@@ -4,7 +4,7 @@ import enum
 import math
 import numbers
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from .errors import ConfigError
 
@@ -33,6 +33,15 @@ class Limits:
     files: int | None = 100
 
 
+@dataclass(frozen=True)
+class Allowance:
+    """The terms of a `Budget`."""
+
+    name: str
+    usd: float
+    per: Literal["day", "week", "month"] | None = "day"
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Quota:
     """Limits on one run with all its descendants.
@@ -48,6 +57,7 @@ class Quota:
         concurrency: Model requests and tools that execute at once (4).
         depth: Levels of sub-agents (3).
         files: Files read (100).
+        budget: A `Budget` that the run draws on as well (none).
     """
 
     steps: int | _Unset | None = UNSET
@@ -58,6 +68,7 @@ class Quota:
     concurrency: int | _Unset | None = UNSET
     depth: int | _Unset | None = UNSET
     files: int | _Unset | None = UNSET
+    budget: Allowance | _Unset | None = UNSET
 
     def __post_init__(self) -> None:
         for name, value in given(self).items():
@@ -68,7 +79,11 @@ class Quota:
         return f"Quota({', '.join(f'{name}={value!r}' for name, value in given(self).items())})"
 
 
-def _checked(name: str, value: Any) -> float:
+def _checked(name: str, value: Any) -> Any:
+    if name == "budget":
+        if not isinstance(value, Allowance):
+            raise ConfigError(f'Quota(budget={value!r}) needs a Budget, as in Budget("team", 5).')
+        return value
     whole = name not in ("usd", "seconds")
     least = 1 if name == "concurrency" else 0
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)

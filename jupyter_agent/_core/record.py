@@ -4,6 +4,7 @@ One thread applies events. Others may read at any time, if they copy a dict or l
 they loop over it.
 """
 
+from collections import deque
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from .events import Countdown, Ending, Event, Progress
 from .items import AssistantMessage, Item, ToolCall, ToolCallResult, UserMessage
 from .states import State
 from .usage import Usage
+
+REQUESTS_KEPT = 50
 
 
 class RunRecord:
@@ -25,6 +28,8 @@ class RunRecord:
         """The time counted against the quota at `state_since`."""
         self.ending: Ending | None = None
         self.usage = Usage()
+        self.held = Usage()
+        self.requests: deque[events.RequestSent] = deque(maxlen=REQUESTS_KEPT)
         self.notes: list[str] = []
         # These are keyed by call id.
         self.undone: set[str] = set()
@@ -69,10 +74,12 @@ class RunRecord:
                 if isinstance(item, ToolCallResult):
                     self.results[item.call_id] = item
             case events.ItemDiscarded():
-                del self._items[event.item_id]
+                self._items.pop(event.item_id, None)  # the store may have merged it away
                 self._streamed.pop(event.item_id, None)
             case events.UsageChanged():
-                self.usage = event.usage
+                self.usage, self.held = event.usage, event.held
+            case events.RequestSent():
+                self.requests.append(event)
             case events.StateChanged():
                 self.ending, self.seconds = event.ending, event.seconds
                 self.state_since, self.state = event.timestamp, event.state

@@ -18,6 +18,8 @@ class Usage:
     cache_write_tokens: int = 0
     tool_calls: int = 0
     files: int = 0
+    replayed: int = 0
+    """Replies that came from the store, which are no requests and cost nothing."""
     estimated: bool = False
     """Some reply came with no usage, and was charged an estimate."""
     unpriced: bool = False
@@ -37,6 +39,7 @@ class Usage:
             cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
             tool_calls=self.tool_calls + other.tool_calls,
             files=self.files + other.files,
+            replayed=self.replayed + other.replayed,
             estimated=self.estimated or other.estimated,
             unpriced=self.unpriced or other.unpriced,
         )

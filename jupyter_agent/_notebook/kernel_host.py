@@ -1,7 +1,9 @@
 """A run's surroundings in a kernel: cards, cells, and the interrupt button when it is idle."""
 
 import functools
+import os
 import signal
+from pathlib import Path
 from typing import Any
 
 from .._api.host import Cell, Host, View
@@ -35,6 +37,7 @@ class KernelHost(Host):
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = Kernel(kernel)
+        self._variables = kernel.shell.user_ns
         self._overview = Overview(self.kernel)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
@@ -43,6 +46,22 @@ class KernelHost(Host):
         request = self.kernel.request()
         cell_id = (request.get("metadata") or {}).get("cellId")
         return Cell(str(cell_id), request["header"]["msg_id"]) if cell_id else None
+
+    def scope(self) -> str:
+        return str(self._notebook() or self.notebook_folder())
+
+    def notebook_folder(self) -> Path:
+        """A kernel starts in its notebook's folder, and IPython remembers that across `%cd`."""
+        notebook = self._notebook()
+        return notebook.parent if notebook else Path(self._variables.get("_dh", ["."])[0]).resolve()
+
+    def _notebook(self) -> Path | None:
+        named = self._variables.get("__vsc_ipynb_file__") or os.getenv("JPY_SESSION_NAME") or ""
+        if not named.endswith(".ipynb"):
+            return None
+        path = Path(named)
+        started_in = Path(self._variables.get("_dh", ["."])[0])
+        return (path if path.is_absolute() else started_in / path.name).resolve()
 
     def can_ask(self, foreground: bool) -> bool:
         # Batch runners such as nbclient say that they take no input. A widget's callback says

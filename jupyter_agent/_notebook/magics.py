@@ -76,7 +76,7 @@ class AgentMagics:
         settings = host.settings()
         order = Chat(self._agent_for(options), self._conversation)._order(cell.strip(), None, quota)
         context = self._recent.context(settings.recent_cells, settings.last_error)
-        order = replace(order, context=context, afresh=options.new)
+        order = replace(order, context=context, afresh=options.new, replays=True)
         run = None
         try:
             run = (run_background if options.background else run_blocking)(order)

@@ -49,6 +49,7 @@ _OVERFLOW = _any_of(
     "(greater than|longer than|exceeds) the (available )?context (length|size|window)",
     "request_too_large",
 )
+_WINDOW = r"(?:context (?:length|size|window) (?:is |of |\()|tokens allowed \(|> )(\d{3,9})"
 _TOO_FAST = _any_of("rate_limit", "too_many_requests")
 _NO_IMAGES = _any_of(
     r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
@@ -107,10 +108,13 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         return AuthenticationError(f"{name} {problem} ({detail}). {target.key_advice}.")
     if status == 413 or (status != 429 and re.search(_OVERFLOW, text)):
         wider = f", or {target.preset.wider_window}" if target.preset.wider_window else ""
-        return ContextOverflow(
+        overflow = ContextOverflow(
             f"The conversation is too long for {name} ({detail}). "
             f"Compact it, send less or start a new chat{wider}."
         )
+        if size := re.search(_WINDOW, text):
+            overflow.window = int(size[1])
+        return overflow
     if status == 429 or re.search(_TOO_FAST, text):
         return RateLimited(
             f"{name} is rate-limited ({detail}). Wait, or lower Quota(concurrency=...)."

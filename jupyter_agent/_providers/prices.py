@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 _found: dict[tuple[str, str], Pricing] = {}
+WINDOWS: dict[tuple[str, str], int | None] = {}
+"""The context windows that the table gave along with prices, by address and model."""
 
 
 async def find_price(address: str, model: str) -> Pricing:
@@ -36,6 +38,7 @@ def _look_up(address: str, model: str) -> Pricing:
     if not match or match.end() < len(f"https://{urlsplit(address).hostname}"):
         return None
     info = found.model
+    WINDOWS[address, model] = getattr(info, "context_window", None)
     rates = info.get_prices(datetime.now(UTC))
     if rates.input_mtok is None or rates.output_mtok is None:
         return FREE if model.endswith(":free") else None

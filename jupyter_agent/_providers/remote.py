@@ -11,9 +11,10 @@ from .._core.model import Chunk, ModelRequest, Pricing, ReportProgress
 from .._core.usage import Price
 from . import attachments, connections, failures
 from .connections import Route, TransportFailure
-from .prices import find_price
+from .prices import WINDOWS, find_price
 from .protocols import PROTOCOLS
 from .protocols.base import Reader
+from .protocols.ollama import DEFAULT_WINDOW
 from .settings import Settings, read_settings
 from .target import Target
 
@@ -40,6 +41,12 @@ class RemoteModel:
 
     def __repr__(self) -> str:
         return f"<model {self.name} at {self.endpoint}>"
+
+    @property
+    def context_window(self) -> int | None:
+        if self._target.preset.protocol == "ollama":
+            return DEFAULT_WINDOW
+        return WINDOWS.get((self.endpoint, self._target.model))
 
     async def prepare(self, report: ReportProgress) -> None:
         target = self._target

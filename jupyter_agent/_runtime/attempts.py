@@ -68,6 +68,8 @@ def outcome_of_error(error: BaseException) -> Outcome:
 
 async def _inline(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep: Keep) -> Outcome:
     scope.change(status=CallStatus.RUNNING, started=scope.run.clock.now())
+    with scope.stopping.interruptible():
+        await scope.run.save()
     token = CURRENT.set(scope)
     try:
         return outcome_of(await tool.function(**arguments), keep)
@@ -90,6 +92,8 @@ async def _attempt(
                 has_turn = await run.lane.take_turn()
         await scope.take_slot()
         scope.change(status=CallStatus.RUNNING, started=run.clock.now())
+        with scope.stopping.interruptible():
+            await run.save()  # after a crash, a call with no start on disk never ran
         job = scope.job = (
             AsyncJob(functools.partial(_acall, tool, arguments, keep), scope.context())
             if asynchronous

@@ -3,15 +3,18 @@
 import functools
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._core.commands import Approve, Deny, Question
 from .._core.errors import ConfigError
 from .._core.items import ToolCall
 from .._core.states import CallStatus
-from .._core.text import one_line
+from .._core.text import new_id, one_line
 from .._core.tool import InvalidArguments, Tool
+from .execution import Execution
 from .jobs import SyncJob
+from .replay import Replay
 from .results import Outcome, failure
 from .scope import CallScope, ask_form
 from .stopping import Stopped
@@ -55,7 +58,7 @@ async def complete_arguments(scope: CallScope, tool: Tool) -> dict[str, Any]:
 
 
 async def seek_approval(
-    scope: CallScope, tool: Tool, arguments: dict[str, Any], unknown: list[ToolCall]
+    scope: CallScope, tool: Tool, arguments: dict[str, Any], unknown: list[ToolCall], replay: Replay
 ) -> bool:
     """Return, if the call may run, whether the person edited it.
 
@@ -67,25 +70,50 @@ async def seek_approval(
         and call.retry_of is None  # a person asked for that one
         and any((call.name, call.arguments) == (each.name, each.arguments) for each in unknown)
     )
-    by_default = tool.needs_approval is True and not run.auto_approve
-    by_rule = callable(tool.needs_approval) and tool.needs_approval(dict(arguments))
-    if not (repeats_unknown or by_rule or (by_default and _identity(tool) not in _always_allowed)):
+    by_rule = bool(callable(tool.needs_approval) and tool.needs_approval(dict(arguments)))
+    if not (repeats_unknown or by_rule or _asks_by_default(run, tool)):
         return False
     if not run.can_ask:
-        raise _nobody_to_ask(scope, repeats_unknown, bool(by_rule))
-    question = functools.partial(
-        Question,
-        call_id=call.call_id,
-        tool=tool.name,
-        kind="approval",
-        message="The same call was made before and may have taken effect." * repeats_unknown,
-        schema=tool.spec.parameters,
-        may_always=not (repeats_unknown or by_rule),
-        preview=await _preview(scope, tool, arguments),
-    )
-    values, problem = call.arguments, ""
+        raise _nobody_to_ask(scope, repeats_unknown, by_rule)
+    async with replay.turn_to_ask(scope):
+        approved = replay.is_approved(call) or not (by_rule or _asks_by_default(run, tool))
+        if approved and not repeats_unknown:
+            return False
+        question = Question(
+            call_id=call.call_id,
+            tool=tool.name,
+            kind="approval",
+            message="The same call was made before and may have taken effect." * repeats_unknown,
+            schema=tool.spec.parameters,
+            values=call.arguments,
+            may_always=not (repeats_unknown or by_rule),
+            upcoming=await replay.upcoming(call, functools.partial(_would_ask, run)),
+            preview=await _preview(scope, tool, arguments),
+        )
+        if (await _until_answered(scope, tool, question)).upcoming:
+            replay.approve(question.upcoming)
+    before, after = (json.dumps(each.arguments, sort_keys=True) for each in (call, scope.call))
+    return before != after
+
+
+def _asks_by_default(run: Execution, tool: Tool) -> bool:
+    asks = tool.needs_approval is True and not run.auto_approve
+    return asks and _identity(tool) not in _always_allowed
+
+
+def _would_ask(run: Execution, tool: Tool, arguments: Mapping[str, Any]) -> bool:
+    if not callable(tool.needs_approval):
+        return _asks_by_default(run, tool)
+    try:
+        return bool(tool.needs_approval(tool.validate(arguments)))
+    except Exception:  # the call will fail on that, when its time comes
+        return False
+
+
+async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Approve:
+    values, problem = asked.values, ""
     while True:
-        asked = question(values=values, problem=problem)
+        asked = replace(asked, id=new_id(), values=values, problem=problem)
         answer = await scope.ask(asked)
         if isinstance(answer, Deny):
             reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
@@ -101,7 +129,7 @@ async def seek_approval(
         if answer.always and asked.may_always:
             _allow_always(scope, tool)
         scope.change(arguments=values)
-        return json.dumps(values, sort_keys=True) != json.dumps(call.arguments, sort_keys=True)
+        return answer
 
 
 def _nobody_to_ask(scope: CallScope, repeats_unknown: bool, by_rule: bool) -> BaseException:

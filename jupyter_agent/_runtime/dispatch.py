@@ -15,6 +15,7 @@ from .consent import NotRun, complete_arguments, seek_approval
 from .execution import NOT_RUN, Execution
 from .middleware import pass_through
 from .repeats import WARNING, Repeats
+from .replay import Decision, Replay
 from .results import Outcome, failure
 from .scope import CallScope
 from .stopping import Stopped
@@ -24,11 +25,16 @@ _EDITED = "[The user edited the arguments before this call ran.]\n"
 
 class Dispatcher:
     def __init__(
-        self, run: Execution, tools: Mapping[str, Tool], middleware: Sequence[object]
+        self,
+        run: Execution,
+        tools: Mapping[str, Tool],
+        middleware: Sequence[object],
+        replay: Replay,
     ) -> None:
         self._run = run
         self._tools = tools
         self._middleware = middleware
+        self._replay = replay
         self._keeper = next((tool for tool in tools.values() if tool.keep), None)
         self._repeats = Repeats()
         self._unknown: list[ToolCall] = []
@@ -113,17 +119,37 @@ class Dispatcher:
             return failure(self._no_such_tool(scope.call.name))
         if problem:
             return failure(problem)
-        arguments = await complete_arguments(scope, tool)
-        arguments = await self._screened(scope, tool) or arguments
-        edited = await seek_approval(scope, tool, arguments, self._unknown)
-        if edited:
-            arguments = await self._screened(scope, tool) or tool.validate(scope.call.arguments)
+        arguments, edited = await self._agreed(scope, tool)
         keeper = self._keeper
         keep = None
         if keeper and keeper.keep and keeper is not tool:
             keep = functools.partial(keeper.keep, tool.name)
         outcome = await execute(scope, tool, arguments, keep)
         return replace(outcome, text=_EDITED + outcome.text) if edited else outcome
+
+    async def _agreed(self, scope: CallScope, tool: Tool) -> tuple[dict[str, object], bool]:
+        """The arguments after middleware and the person, and whether the person edited them."""
+        replay, made = self._replay, scope.call
+        before = replay.decision(made)
+        if before.denied:
+            self._run.note("A call that you denied last time was denied again.")
+            raise NotRun(failure(before.denied, CallStatus.DENIED))
+        if before.arguments is not None:
+            scope.change(arguments=before.arguments)
+        try:
+            arguments = await complete_arguments(scope, tool)
+            if before.arguments is None and scope.call.arguments != made.arguments:
+                replay.decide(made, Decision(scope.call.arguments))
+            arguments = await self._screened(scope, tool) or arguments
+            edited = await seek_approval(scope, tool, arguments, self._unknown, replay)
+        except NotRun as not_run:
+            if not_run.outcome.status is CallStatus.DENIED:
+                replay.decide(made, Decision(denied=not_run.outcome.text))
+            raise
+        if edited:
+            replay.decide(made, Decision(scope.call.arguments, edited=True))
+            arguments = await self._screened(scope, tool) or tool.validate(scope.call.arguments)
+        return arguments, edited or before.edited
 
     async def _screened(self, scope: CallScope, tool: Tool) -> dict[str, object] | None:
         """The validated arguments after middleware, if there is any."""

@@ -21,6 +21,7 @@ from .._core.ledger import Account, exceeded
 from .._core.quota import Quota
 from .._core.record import RunRecord
 from .._core.states import CallStatus, Signal, State, advance
+from .._core.storage import Journal, Store
 from .._core.text import new_id
 from . import loops
 from .clock import Clock, Stopwatch
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 GRACE_SECONDS = 2.0
 """How long work has to stop before it is abandoned."""
+
+_SAVING_SECONDS = 1.0
 
 BUS = Bus()
 """Every event of every run in the process."""
@@ -60,6 +63,8 @@ class Execution:
         auto_approve: bool,
         caller: "CallScope | None" = None,
         earlier: RunRecord | None = None,
+        kind: str = "agent",
+        store: Store | None = None,
     ) -> None:
         """Any thread. `caller` is the tool call that starts it, and `earlier` what it resumes."""
         self.id = new_id()
@@ -68,6 +73,9 @@ class Execution:
         self.clock = clock
         self.can_ask = can_ask
         self.auto_approve = auto_approve
+        self.store = store
+        self.journal: Journal | None = None
+        """Where its events are kept, if anywhere. Set before `launch`."""
         self.caller = caller
         self.parent: Execution | None = caller.run if caller else None
         self.root: Execution = self.parent.root if self.parent else self
@@ -97,6 +105,7 @@ class Execution:
         """On a root: another way than its cards to put a question, cancelled when it closes."""
 
         created = events.RunCreated(
+            kind=kind,
             agent=agent,
             model=model,
             limits=self.account.limits,
@@ -117,6 +126,22 @@ class Execution:
             clock, self.account.limits.seconds, self._out_of_time, earlier.seconds if earlier else 0
         )
 
+    @classmethod
+    def restored(cls, record: RunRecord, quota: Quota, seq: int) -> "Execution":
+        """Any thread. A run from the store, with nothing left to do here."""
+        run = cls(
+            agent="",
+            model="",
+            quota=quota,
+            lane=Lane(),
+            clock=Clock(),
+            can_ask=False,
+            auto_approve=False,
+        )
+        run.id, run.record, run._seq = record.id, record, seq
+        run.ended.set()
+        return run
+
     # Starting
 
     def launch(self, work: Callable[["Execution"], Awaitable[Any]]) -> None:
@@ -132,11 +157,13 @@ class Execution:
             self.parent.record.children.setdefault(self.caller.call.call_id, []).append(self.record)
         self._publish(self.record.created)
         if self._earlier:
+            journal, self.journal = self.journal, None  # the earlier run has stored all this
             self.record.children.update(self._earlier.children)
             self.record.undone |= self._earlier.undone
             for item in self._earlier.items:
                 self.add(item)
             self.account.spent = self._earlier.usage
+            self.journal = journal
             self.report_usage()
             self._earlier = None
         if self.caller and (self.caller.stopping.is_set or self.caller.run.stopping.is_set):
@@ -194,6 +221,8 @@ class Execution:
         self._seq += 1
         events.stamp(event, self.id, self._seq, self.clock.now())
         self.record.apply(event)
+        if self.journal:
+            self.journal.write(event)
         self._publish(event)
 
     def _publish(self, event: Event) -> None:
@@ -214,10 +243,18 @@ class Execution:
             self.emit(events.NoteAdded(text=text))
 
     def report_usage(self) -> None:
-        if self.record.usage != self.account.spent:
-            self.emit(events.UsageChanged(usage=self.account.spent))
+        spent, held = self.account.spent, self.account.held
+        if (self.record.usage, self.record.held) != (spent, held):
+            self.emit(events.UsageChanged(usage=spent, held=held))
         if self.parent:
             self.parent.report_usage()
+
+    async def save(self) -> None:
+        """Wait until all that has happened is on disk. A store that fails stops no run."""
+        if journal := self.journal or self.root.journal:
+            await asyncio.wrap_future(journal.flush())
+            if journal.problem:
+                self.root.note(journal.problem)
 
     def close_call(self, call: ToolCall, outcome: Outcome) -> tuple[ToolCall, ToolCallResult]:
         """Give a call its one result."""
@@ -326,14 +363,14 @@ class Execution:
             self.abandon()
 
     def stop(self, reason: AgentError) -> None:
-        if self.error is None and not self.ended.is_set():
+        if self.error is None and not self.record.state.final:
             self.error = reason
             self._signal(Signal.STOP)
             self._halt()
 
     def fail(self, error: AgentError) -> None:
         """The state becomes `failed` once the other branches have stopped."""
-        if self.error is None and not self.ended.is_set():
+        if self.error is None and not self.record.state.final:
             self.error = error
             self._halt()
 
@@ -350,7 +387,7 @@ class Execution:
 
     def abandon(self) -> None:
         """Stop waiting for work that will not stop."""
-        if self.error is None or self.ended.is_set():
+        if self.error is None or self.record.state.final:
             return
         stuck = ", ".join(f"`{name}`" for name in sorted(set(self._running_tools())))
         for child in list(self.children):
@@ -369,7 +406,7 @@ class Execution:
         return own + [name for child in self.children for name in child._running_tools()]
 
     def _end(self, signal: Signal) -> None:
-        if self.ended.is_set():
+        if self.record.state.final:
             return
         if self.error:
             self.error.run = self.facade
@@ -381,6 +418,15 @@ class Execution:
         self._signal(signal)
         if self.on_final:
             self.on_final()
+        if self.journal is None or self.parent:
+            self._wake_waiters()
+            return
+        # Whoever sees the run end may rely on finding it in the store, unless that is stuck.
+        patience = asyncio.get_running_loop().call_later(_SAVING_SECONDS, self._wake_waiters)
+        self._on_end.append(patience.cancel)
+        self.journal.flush().add_done_callback(lambda _: loops.post(self._wake_waiters))
+
+    def _wake_waiters(self) -> None:
         self.ended.set()
         if self.caller and self.parent:
             self.parent.children.discard(self)

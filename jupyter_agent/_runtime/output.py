@@ -51,6 +51,16 @@ class OutputType:
         except pydantic.ValidationError as error:
             raise InvalidAnswer(explain(error)) from None
 
+    def to_json(self, value: Any) -> Any:
+        return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+
+    def from_json(self, stored: Any) -> Any:
+        """A value that the type no longer accepts stays plain data, since it was paid for."""
+        try:
+            return self._adapter.validate_json(json.dumps(stored))
+        except (ValueError, TypeError):
+            return stored
+
 
 def _json_part(text: str) -> str:
     """Models put a fence or a sentence around JSON, which is not worth a paid repair."""

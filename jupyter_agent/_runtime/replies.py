@@ -1,7 +1,7 @@
 """One reply, as it streams into a run's items."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ _CUT = "The call was cut off by the output limit, and was not run. Make it short
 
 @dataclass(slots=True)
 class Reply:
-    finish: str
+    ending: ModelReply
     clipped_by: str
     """The limit that lowered the request's output cap, if one did."""
     said: AssistantMessage | None = None
@@ -30,8 +30,10 @@ class Reply:
 
 
 class ReplyBuilder:
-    def __init__(self, run: Execution) -> None:
-        self._run = run
+    def __init__(self, run: Execution, *, quiet: bool = False) -> None:
+        """A `quiet` reply is for the runtime, and joins no conversation."""
+        self._emit: Callable[[events.Event], None] = (lambda _: None) if quiet else run.emit
+        self._record = run.record
         self._said: AssistantMessage | None = None
         self._text: list[str] = []
         self._reasoning: list[str] = []
@@ -48,23 +50,23 @@ class ReplyBuilder:
             return
         if self._said is None:
             self._said = AssistantMessage(status="streaming")
-            self._run.add(self._said)
+            self._emit(events.ItemAdded(item=self._said))
         (self._text if kind == "text" else self._reasoning).append(text)
-        self._run.emit(events.TextStreamed(item_id=self._said.id, field=kind, text=text))
+        self._emit(events.TextStreamed(item_id=self._said.id, field=kind, text=text))
 
     def add_call(self, chunk: CallChunk) -> None:
         call = self._previews.get(chunk.index)
         if call is None:
             call = self._previews[chunk.index] = ToolCall(name=chunk.name, raw_arguments="")
-            self._run.add(call)
+            self._emit(events.ItemAdded(item=call))
         elif chunk.name and chunk.name != call.name:
-            so_far = self._run.record.item(call.id)
+            so_far = self._record.item(call.id) or call
             assert isinstance(so_far, ToolCall)
             self._previews[chunk.index] = replace(so_far, name=chunk.name)
-            self._run.update(self._previews[chunk.index])
+            self._emit(events.ItemUpdated(item=self._previews[chunk.index]))
         if chunk.arguments:
             self._arguments.append(chunk.arguments)
-            self._run.emit(
+            self._emit(
                 events.TextStreamed(item_id=call.id, field="raw_arguments", text=chunk.arguments)
             )
 
@@ -72,10 +74,10 @@ class ReplyBuilder:
         """The reply will be asked for again, and must not appear twice."""
         for item in [self._said, *self._previews.values()]:
             if item:
-                self._run.emit(events.ItemDiscarded(item_id=item.id))
+                self._emit(events.ItemDiscarded(item_id=item.id))
 
     def finish(self, ending: ModelReply, clipped_by: str) -> Reply:
-        reply = Reply(ending.finish, clipped_by)
+        reply = Reply(ending, clipped_by)
         text = "".join(self._text) if ending.text is None else ending.text
         reasoning = "".join(self._reasoning) if ending.reasoning is None else ending.reasoning
         if self._said or text or reasoning or ending.opaque:
@@ -86,7 +88,7 @@ class ReplyBuilder:
                 opaque=ending.opaque,
                 status="complete" if ending.finish == "stop" else "cut",
             )
-            (self._run.update if self._said else self._run.add)(reply.said)
+            self._emit((events.ItemUpdated if self._said else events.ItemAdded)(item=reply.said))
         for index, made in enumerate(ending.calls):
             preview = self._previews.pop(index, None)
             arguments, problem = _read_arguments(made, ending.finish)
@@ -97,12 +99,12 @@ class ReplyBuilder:
                 raw_arguments=clip(str(made.arguments), 20_000) if problem else None,
                 opaque=made.opaque,
             )
-            (self._run.update if preview else self._run.add)(call)
+            self._emit((events.ItemUpdated if preview else events.ItemAdded)(item=call))
             reply.calls.append(call)
             if problem:
                 reply.problems[call.call_id] = problem
         for unconfirmed in self._previews.values():
-            self._run.emit(events.ItemDiscarded(item_id=unconfirmed.id))
+            self._emit(events.ItemDiscarded(item_id=unconfirmed.id))
         return reply
 
 

@@ -1,40 +1,24 @@
 """One step: reserve, ask the model, settle, and try again if that is worth it."""
 
-import json
 import random
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
+from .._core import events
 from .._core.errors import AgentError, ConfigError, ModelError, NetworkError, RateLimited
 from .._core.ledger import Hold
 from .._core.model import CallChunk, Model, ModelReply, ModelRequest, Pricing, ReasoningChunk
 from .._core.usage import FREE, Price, Usage, cost, worst_cost
 from .execution import Execution
-from .gate import GATE, Ticket
 from .replies import Reply, ReplyBuilder
+from .reserving import Reservation
 from .tracebacks import summary
 
 RETRIES = 2
 RATE_LIMIT_RETRIES = 4
 LONGEST_WAIT_SECONDS = 120
 
-# What a provider adds around the messages, and its own words on how to call tools.
-_TEMPLATE_TOKENS = 64
-_TOOL_TEMPLATE_TOKENS = 512
-
 _quiet_until: dict[str, float] = {}
 """By endpoint: after a 429, every run leaves it alone for as long as it asked."""
-
-
-@dataclass(frozen=True, slots=True)
-class Counted:
-    """What the provider counted for the start of a conversation."""
-
-    preamble: int
-    """A hash of the model, instructions and tools, without which the count means nothing."""
-    tokens: int
-    most_tokens: int
-    """Our own upper bound for the same input."""
 
 
 def backoff(attempt: int, error: BaseException) -> float | None:
@@ -48,10 +32,15 @@ def backoff(attempt: int, error: BaseException) -> float | None:
 _jitter = random.Random()  # the shared generator is the user's, and may be seeded
 
 
+def announce(run: Execution, request: ModelRequest, *, replayed: bool = False) -> None:
+    if "headers" in request.settings:  # they may hold keys
+        settings = {name: value for name, value in request.settings.items() if name != "headers"}
+        request = replace(request, settings=settings)
+    run.emit(events.RequestSent(request=request, replayed=replayed))
+
+
 class Requester:
-    def __init__(
-        self, run: Execution, model: Model, pricing: Pricing, counted: Counted | None
-    ) -> None:
+    def __init__(self, run: Execution, model: Model, pricing: Pricing) -> None:
         if pricing is None:
             if run.account.needs_price:
                 raise ConfigError(
@@ -59,24 +48,22 @@ class Requester:
                     "Agent(price=Price(input, output)) in USD per million tokens, or limit tokens."
                 )
             run.note(f"The price of {model.name} is not known, so the token limit is the cap.")
-        self.counted = counted
         self._run = run
         self._model = model
         self._pricing = pricing
         self._endpoint: str = getattr(model, "endpoint", None) or f"object {id(model)}"
-        self._preambles: dict[tuple[int, ...], tuple[int, int, Any]] = {}
 
-    async def ask(self, request: ModelRequest, *, continues: bool = True) -> Reply:
-        """`continues`: the messages begin with those of the last request that was counted."""
+    async def ask(self, request: ModelRequest, input_tokens: int, *, quiet: bool = False) -> Reply:
+        """`input_tokens` is the most that the request could hold."""
         run = self._run
         attempt = 0
         while True:
             while (wait := _quiet_until.get(self._endpoint, 0) - run.clock.monotonic()) > 0:
                 await run.count_down(wait, f"{self._model.name} is rate-limited")
             _quiet_until.pop(self._endpoint, None)
-            builder = ReplyBuilder(run)
+            builder = ReplyBuilder(run, quiet=quiet)
             try:
-                return await self._attempt(request, builder, continues)
+                return await self._attempt(request, input_tokens, builder)
             except ModelError as error:
                 limited = isinstance(error, RateLimited)
                 delay = backoff(attempt, error)
@@ -93,43 +80,33 @@ class Requester:
                     await run.count_down(delay, str(error))
 
     async def _attempt(
-        self, request: ModelRequest, builder: ReplyBuilder, continues: bool
+        self, request: ModelRequest, input_tokens: int, builder: ReplyBuilder
     ) -> Reply:
         run = self._run
-        preamble, most_tokens = self._measure(request)
-        input_tokens = most_tokens
-        known = self.counted if continues else None
-        if known and known.preamble == preamble and known.most_tokens <= most_tokens:
-            input_tokens = known.tokens + most_tokens - known.most_tokens
-        price = self._price(input_tokens)
-        wanted = request.max_tokens
-        ticket = Ticket(run.pool, lambda: run.account.reserve(input_tokens, wanted, price))
+        reservation = Reservation(run, input_tokens, request.max_tokens, self._price(input_tokens))
         used = Usage(requests=-1)  # a reservation that was never sent is no request
         ending: ModelReply | None = None
         try:
             with run.stopping.interruptible():
-                await GATE.enter(ticket)
-                assert ticket.hold is not None
-                hold = ticket.hold
-                run.report_usage()
-                if hold.output_tokens < wanted:
+                hold = await reservation.take()
+                await run.save()  # after a crash, what was reserved counts as spent
+                if hold.output_tokens < request.max_tokens:
                     request = replace(request, max_tokens=hold.output_tokens)
+                announce(run, request)
                 refused = False
                 try:
                     ending = await self._stream(request, builder)
                 except ModelError as error:
                     refused = error.refused
                     raise
+                except ConfigError:
+                    refused = not builder.bytes_received()
+                    raise
                 finally:
                     used = Usage() if refused else self._usage(ending, hold, builder)
         finally:
-            if ticket.hold:
-                run.account.settle(ticket.hold, used)
-                run.report_usage()
-            GATE.leave(ticket)
+            reservation.settle(used)
         assert ending is not None
-        if continues and ending.input_tokens:
-            self.counted = Counted(preamble, ending.input_tokens, most_tokens)
         reply = builder.finish(ending, hold.clipped_by)
         self._stop_if_overdrawn()
         return reply
@@ -164,22 +141,6 @@ class Requester:
         if ending is None:
             raise NetworkError(f"The reply from {name} broke off before its end. Try again.")
         return ending
-
-    def _measure(self, request: ModelRequest) -> tuple[int, int]:
-        """The preamble's hash, and the most tokens that the request could hold."""
-        parts = (request.instructions, request.tools, request.output_schema)
-        key = tuple(map(id, parts))
-        if key not in self._preambles:
-            tools = [[tool.name, tool.description, tool.parameters] for tool in request.tools]
-            text = request.instructions
-            if tools or request.output_schema:
-                text += json.dumps([tools, request.output_schema], ensure_ascii=False, default=str)
-            template = _TOOL_TEMPLATE_TOKENS if tools else _TEMPLATE_TOKENS
-            size = len(text.encode(errors="replace")) + template
-            # The parts are kept, so that their ids stay theirs.
-            self._preambles = {key: (hash((self._model.name, text)), size, parts)}
-        preamble, size, _ = self._preambles[key]
-        return preamble, size + sum(message._most_tokens for message in request.messages)
 
     def _price(self, input_tokens: int) -> Price:
         return self._pricing(input_tokens) if callable(self._pricing) else self._pricing or FREE

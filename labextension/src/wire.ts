@@ -102,6 +102,10 @@ export interface NewChat {
   type: "new_chat";
 }
 
+export interface AskAgain {
+  type: "ask_again";
+}
+
 export interface TurnPage {
   table: string;
   page: number;
@@ -127,13 +131,13 @@ export interface ClearChat {
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | TurnPage | Reveal | Say | ClearChat;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Say | ClearChat;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | TurnPage | Reveal | Say | ClearChat;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Say | ClearChat;
 
 export interface CardData {
   run_ids: Array<string>;

@@ -9,6 +9,7 @@ with chromium() as browser, running_lab(folder, browser) as lab:
 import itertools
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -33,6 +34,7 @@ _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
+_PAGE_CONFIG = r'(?s)<script id="jupyter-config-data"[^>]*>(.*?)</script>'
 _KERNEL_IS_READY = """() => {
     const kernel = nb.sessionContext.session?.kernel;
     return kernel?.status === 'idle' && kernel.connectionStatus === 'connected';
@@ -46,12 +48,34 @@ class Lab:
         self.folder, self.url, self.token, self.page = folder, url, token, page
         self.root = folder / "notebooks"
         self.name = None
+        self.prepared = None
+        """The kernel of a notebook that the next test may go on using."""
         self._numbers = itertools.count(1)
 
     def load(self, path="lab?reset"):
         self.page.goto(f"{self.url}/{path}{'&' if '?' in path else '?'}token={self.token}")
         self.page.wait_for_function("window.jupyterapp")
         self.page.evaluate("jupyterapp.restored.then(() => 0)")
+
+    @contextmanager
+    def another_page(self, *, without=None):
+        """A second tab, still blank. `without` names an extension that it will not load."""
+
+        def leave_out(route):
+            response = route.fetch()
+            start, config, end = re.split(_PAGE_CONFIG, response.text(), maxsplit=1)
+            config = json.loads(config)
+            found = config["federated_extensions"]
+            config["federated_extensions"] = [each for each in found if each["name"] != without]
+            element = '<script id="jupyter-config-data" type="application/json">{}</script>'
+            route.fulfill(response=response, body=start + element.format(json.dumps(config)) + end)
+
+        with _new_page(self.page.context) as page:
+            if without:
+                page.route(re.compile(r"/lab(/workspaces/[\w-]+)?\?"), leave_out)
+            other = Lab(self.folder, self.url, self.token, page)
+            other._numbers = self._numbers
+            yield other
 
     def add_kernel(self, name, env):
         """Offer a kernel with extra environment variables."""
@@ -89,6 +113,7 @@ class Lab:
 
     def close(self):
         """Shut the kernel down, and close the notebook without saving."""
+        self.prepared = None
         self.page.evaluate(
             """async () => {
                 await jupyterapp.serviceManager.sessions.shutdownAll();
@@ -130,6 +155,10 @@ class Lab:
             }"""
         )
 
+    def execute(self, code):
+        """Run Python outside any cell, once the cells before it have ended."""
+        self.value(f"exec({code!r}, globals())")
+
     def value(self, expression):
         """Evaluate Python that gives JSON data, once the cells before it have ended."""
         while True:
@@ -160,6 +189,13 @@ class Lab:
         self.command("apputils:change-theme", theme=name)
         expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", name)
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+
+def _new_page(context):
+    page = context.new_page()
+    page.set_default_timeout(PATIENCE * 1000)
+    page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
+    return page
 
 
 def _write_json(path, value):
@@ -241,9 +277,6 @@ def running_lab(folder, browser, *, settings=None, disabled=(), **context_option
             permissions=["clipboard-read", "clipboard-write"], **options
         ) as context,
     ):
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE * 1000)
-        page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
-        lab = Lab(folder, url, token, page)
+        lab = Lab(folder, url, token, _new_page(context))
         lab.load()
         yield lab

@@ -132,6 +132,11 @@ def test_created_and_deleted_variables():
     assert namespace.keys() == {"df", "n", "__builtins__"} and namespace["df"] is df
 
 
+def test_a_table_inside_a_container_is_described():
+    run = do({"tables": {"raw": table()}}, "del tables['raw']['a']")
+    assert changes(run)["tables"][1] == "a table inside it: 7 → 6 columns; removed a"
+
+
 def test_aliases_and_containers_get_the_same_object_back():
     df = table()
     namespace = {"df": df, "alias": df, "tables": {"raw": [df]}}

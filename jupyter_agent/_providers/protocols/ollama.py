@@ -8,7 +8,7 @@ from .encoding import Json, body, call_name, encode, merged
 from .framing import JsonLines
 from .think import ThinkTags
 
-_WINDOW = 16_384
+DEFAULT_WINDOW = 16_384
 _TOP_LEVEL = ("think", "keep_alive", "logprobs", "top_logprobs")
 
 
@@ -22,7 +22,7 @@ class Ollama(Protocol):
         if settings.effort:
             fields["think"] = settings.effort != "none" and settings.reasoning
         fields |= {name: given.pop(name) for name in _TOP_LEVEL if name in given}
-        options = merged({"num_ctx": _WINDOW}, {**given.pop("options", {}), **given})
+        options = merged({"num_ctx": DEFAULT_WINDOW}, {**given.pop("options", {}), **given})
         fields["options"] = options | {"num_predict": request.max_tokens}
         if request.output_schema is not None and answers_now(request):
             fields["format"] = request.output_schema

@@ -21,11 +21,11 @@ def describe_table(name: str, table: Any, *, values: bool, room: int) -> str:
     # Plain views, so that no property of a subclass runs.
     if issubclass(type(table), pd.Series):
         series = pd.Series(table, copy=False)
-        rows = _sample(len(series))
+        rows = sample_rows(len(series))
         facts = _column(series, rows, values=values and not is_secret_name(series.name))
         return f"{name}: {kind}, {len(series):,} rows{_notes(series.index, rows)}, {facts}"
     frame = pd.DataFrame(table, copy=False)
-    rows = _sample(len(frame))
+    rows = sample_rows(len(frame))
     lines = [
         f"{name}: {kind}, {len(frame):,} rows, {frame.shape[1]:,} columns"
         f"{_notes(frame.index, rows)}"
@@ -61,7 +61,7 @@ def more(prefix: str, count: int, noun: str, names: list[str], room: int) -> str
     return f"{prefix}and {count:,} more {noun}" + (f": {listed}" if fitting else "")
 
 
-def _sample(length: int) -> Any:
+def sample_rows(length: int) -> Any:
     """The positions to look at, or None for all. Every nth row would miss periodic values."""
     import numpy as np
 

@@ -1,7 +1,8 @@
 """Tells the model which variables exist. The same data always gives the same text."""
 
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from .literals import is_a, is_container, label, literal, scalar
@@ -16,6 +17,14 @@ MAX_MODULES = 12
 MAX_LINE = 240
 
 HEADING = "These variables are already loaded. Use them, and do not create them again."
+
+FRAME_WRITER: ContextVar[Callable[[str, Any, bool], str | None] | None] = ContextVar(
+    "frame_writer", default=None
+)
+"""Words a DataFrame another way, given its name, itself and whether its values may be shown.
+
+Where it returns None, the usual words stand.
+"""
 
 _NAMES_ROOM = 400  # kept for the names of the variables that are not described
 
@@ -102,6 +111,9 @@ def _width(frame: Any) -> int:
 def _describe(name: str, value: Any, values: bool, room: int) -> str:
     shown = values and not is_secret_name(name)
     try:
+        writer = FRAME_WRITER.get() if room and is_a(value, "pandas", "DataFrame") else None
+        if writer and (text := writer(name, value, shown)):
+            return text
         if is_a(value, "pandas", "DataFrame", "Series"):
             return describe_table(name, value, values=shown, room=room)
         line = f"{name}: {_summary(value, shown)}"

@@ -6,6 +6,7 @@ alone, so nothing is copied. Otherwise it may write into them, and each needs a 
 
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from ..literals import label
@@ -69,24 +70,49 @@ class Frame(State):
             shell.columns = value.columns.copy(deep=True)  # people do write to `columns.values`
         self._labels = shell.columns.tolist() if value.ndim == 2 else [value.name]
         # Not `value[label]`, which is 30 times slower and fails on labels that repeat.
-        arrays = list(value._iter_column_arrays()) if value.ndim == 2 else [value._values]
-        room = None if self._shielded else room
-        words = room.words if room else frozenset()
-        order = sorted(range(len(arrays)), key=lambda place: self._labels[place] not in words)
-        columns = {place: _Column(arrays[place], room) for place in order}
-        self._columns = [columns[place] for place in range(len(arrays))]
-        self._all = [buffer for column in self._columns for buffer in column.buffers]
-        self.buffers = () if self._shielded else self._all
-        self.parts = [value.attrs, *(cell for each in self._all for cell in cells_of(each.array))]
+        self._arrays = [
+            (block.values, block.mgr_locs.as_array.tolist() if value.ndim == 2 else [0])
+            for block in value._mgr.blocks
+        ]
+        self._blocks = [_Column(array, None) for array, _ in self._arrays]
+        self._room = None if self._shielded else room
+        if not self._shielded:
+            self.buffers = [buffer for column in self._columns for buffer in column.buffers]
         self._attrs = value.attrs
+        objects = (array for array, _ in self._arrays if array.dtype == object)
+        columns = (each for array in objects for each in (array if array.ndim == 2 else [array]))
+        self.parts = [value.attrs, *(cell for column in columns for cell in cells_of(column))]
+
+    @cached_property
+    def _columns(self) -> list[_Column]:
+        """Left until needed, since a wide table has thousands of columns in one block."""
+        columns: dict[int, _Column] = {}
+        arrays: dict[int, Any] = {}
+        for (array, places), block in zip(self._arrays, self._blocks, strict=True):
+            if array.ndim == 2:
+                arrays |= {place: array[row] for row, place in enumerate(places)}
+            elif self._room:
+                arrays[places[0]] = array
+            else:
+                columns[places[0]] = block
+        words = self._room.words if self._room else frozenset()
+        for place in sorted(arrays, key=lambda place: (self._labels[place] not in words, place)):
+            columns[place] = _Column(arrays[place], self._room)
+        return [columns[place] for place in sorted(columns)]
 
     def same(self, other: "Frame") -> bool:
+        alike = [places for _, places in self._arrays] == [places for _, places in other._arrays]
+        by_block = self._shielded and alike
         return (
-            len(self._columns) == len(other._columns)
+            len(self._labels) == len(other._labels)
             and all(map(_same_labels, self._shell.axes, other._shell.axes))
             and (self._shell.ndim == 2 or repr(self._labels) == repr(other._labels))
             and self._attrs is other._attrs
-            and all(map(_Column.same, self._columns, other._columns))
+            and all(
+                map(_Column.same, self._blocks, other._blocks)
+                if by_block
+                else map(_Column.same, self._columns, other._columns)
+            )
         )
 
     def restore(self) -> None:
@@ -105,9 +131,9 @@ class Frame(State):
 
     def memory(self) -> dict[int, int]:
         held = super().memory()
-        for buffer in self._all:
+        for buffer in (each for block in self._blocks for each in block.buffers):
             held |= buffer.memory()
-        arrow = (data for column in self._columns for _, data in column.arrow)
+        arrow = (data for column in self._blocks for _, data in column.arrow)
         return held | {id(data): data.get_total_buffer_size() for data in arrow}
 
     def difference(self, now: "Frame") -> str:

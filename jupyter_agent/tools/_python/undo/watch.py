@@ -140,6 +140,9 @@ class Watch:
 
     def _difference(self, old: Any, new: Any, touched: set[int]) -> str:
         if old is new and id(old) not in touched:
+            inner = self._states[min(touched)]
+            if len(touched) == 1 and isinstance(inner, Frame):
+                return f"a table inside it: {self._difference(inner.value, inner.value, touched)}"
             return "something inside it was edited"
         before: State | None = None
         if is_a(old, "pandas", "DataFrame", "Series") and is_a(

@@ -1,0 +1,103 @@
+"""Looks at a live DataFrame, on the user's thread. Of a long one it reads a fixed sample."""
+
+import math
+import re
+from typing import Any
+
+from ...tools._python.literals import label, scalar
+from ...tools._python.secrets import is_secret_name
+from ...tools._python.tables import MAX_NAMED_COLUMNS, sample_rows
+from .mentions import Mentions
+from .notes import Column, Kind, Table, write_table
+
+MAX_COLUMNS = 30
+MAX_LISTED = 8
+MAX_VALUE = 48
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+
+
+def survey(question: str, name: str, table: Any, values: bool) -> str | None:
+    """None for a table that examples cannot be made from."""
+    import pandas as pd
+
+    frame = pd.DataFrame(table, copy=False)  # so that no property of a subclass runs
+    names = frame.columns[:MAX_NAMED_COLUMNS].tolist()
+    plain = all(type(each) in (str, int) and len(str(each)) <= 120 for each in names)
+    if not (names and plain and frame.columns.is_unique and name.isidentifier()):
+        return None
+    rows = sample_rows(len(frame))
+    mentions = Mentions(question, name)
+    columns = []
+    for position, each in enumerate(names):
+        mentions.look_for_column(each)
+        if position < MAX_COLUMNS:
+            cells = frame.iloc[:, position]
+            sample = cells if rows is None else cells.iloc[rows]
+            column, distinct = _column(each, sample, values and not is_secret_name(each))
+            columns.append(column)
+            mentions.look_for_values(column, distinct)
+    index = frame.index
+    labelled = index.name is not None or index.dtype.kind != "i"
+    if labelled and index.nlevels == 1 and values and not is_secret_name(index.name):
+        labels = pd.Series(index if rows is None else index[rows])
+        mentions.look_for_values(*_column("", labels, True), in_index=True)
+    hints, relevance = mentions.found()
+    return write_table(
+        Table(
+            name,
+            len(frame),
+            columns,
+            more_columns=frame.shape[1] - len(columns),
+            index=_index(index) if labelled else "",
+            hints=hints,
+            relevance=relevance,
+        )
+    )
+
+
+def _index(index: Any) -> str:
+    named = [label(name) for name in index.names[:5] if name is not None]
+    return ", ".join(named) or ("date" if index.dtype.kind == "M" else "label")
+
+
+def _column(name: str | int, sample: Any, values: bool) -> tuple[Column, list[Any]]:
+    """Also its distinct values that a question could name. For dates, the first and the last."""
+    present = sample.dropna()
+    nulls = len(present) < len(sample)
+    if present.dtype.name == "category":
+        present = present.astype(present.dtype.categories.dtype)
+    kind = _kind(present)
+    if not values or present.empty or kind in ("bool", "other"):
+        return Column(name, kind, nulls), []
+    if kind == "date":
+        ends = [str(present.min())[:10], str(present.max())[:10]]
+        return Column(name, kind, nulls, values=ends), ends
+    distinct = present.unique()
+    if kind == "number":
+        whole = len(distinct) <= 100 and bool((distinct % 1 == 0).all())
+        numbers = sorted(map(int, distinct)) if whole else []
+        shown = numbers if 0 < len(numbers) <= MAX_LISTED else _typical(present, whole)
+        return Column(name, kind, nulls, len(numbers), shown), numbers
+    texts = distinct.tolist()
+    if all(_ISO_DATE.fullmatch(text) for text in texts[:50]):
+        stamps = [text[:10] for text in texts if _ISO_DATE.fullmatch(text)]
+        ends = [min(stamps), max(stamps)]
+        return Column(name, "date as text", nulls, values=ends), ends
+    shown = [text for text in texts[:20] if len(text) <= MAX_VALUE and scalar(text) == repr(text)]
+    listed = len(shown) == len(texts) <= MAX_LISTED
+    return Column(name, kind, nulls, len(texts), shown if listed else shown[:2]), texts
+
+
+def _kind(present: Any) -> Kind:
+    from pandas.api.types import infer_dtype
+
+    kinds: dict[str, Kind] = {"b": "bool", "M": "date", **dict.fromkeys("iuf", "number")}
+    held: dict[str, Kind] = {"string": "text", "boolean": "bool"}
+    return kinds.get(present.dtype.kind) or held.get(infer_dtype(present), "other")
+
+
+def _typical(present: Any, whole: bool) -> list[float]:
+    quartiles = present.quantile([0.25, 0.75], interpolation="nearest").tolist()
+    rounded = [float(each if whole else f"{each:.2g}") for each in quartiles if math.isfinite(each)]
+    return [int(each) if each.is_integer() else each for each in rounded]

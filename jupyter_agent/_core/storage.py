@@ -1,0 +1,39 @@
+"""What the runtime needs from the store. No method blocks."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from .events import Event
+from .quota import Allowance
+
+
+class Journal(Protocol):
+    """Keeps one run's events."""
+
+    problem: str
+    """Why the run is not being stored, if it is not."""
+
+    def write(self, event: Event) -> None: ...
+
+    def flush(self) -> Future[Any]:
+        """Done once all that was handed to the store so far is on disk, or `problem` is set."""
+
+
+class Store(Protocol):
+    def hold(
+        self, hold_id: str, budgets: Sequence[Allowance], least: float, most: float, /
+    ) -> Future[float | None]:
+        """Reserve dollars in all the budgets or none.
+
+        Gives how many, or None if other holds must settle first. It is less than `most` only when
+        no hold is outstanding. Raises `QuotaExceeded` if `least` can never fit.
+        """
+
+    def settle(self, hold_id: str, usd: float) -> None:
+        """Swap a hold, if it was granted, for what was spent."""
+
+    def find_reply(self, slot: str) -> Future[dict[str, Any] | None]:
+        """None also if the store cannot be read."""
+
+    def keep_reply(self, slot: str, run_id: str, reply: Mapping[str, Any]) -> None: ...

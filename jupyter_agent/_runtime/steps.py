@@ -1,0 +1,70 @@
+"""From a request to its reply: through middleware, then from the store or from the model."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+
+from .._core import events
+from .._core.model import ModelRequest
+from .execution import Execution
+from .middleware import pass_through
+from .plan import Plan, Task
+from .replay import Replay
+from .replies import Reply
+from .requests import Requester
+from .scope import Reporter
+from .sizing import Sizer
+from .stopping import Stopped
+
+
+class Steps:
+    def __init__(self, run: Execution, plan: Plan, task: Task, replay: Replay) -> None:
+        self.sizer = Sizer(plan.model.name)
+        self._run = run
+        self._plan = plan
+        self._task = task
+        self._replay = replay
+        self._requester: Requester | None = None
+
+    async def connect(self) -> Requester:
+        """Set the model up. A run that is replayed to its end never needs to."""
+        if self._requester is None:
+            model = self._plan.model
+            if prepare := getattr(model, "prepare", None):
+                with setting_up(self._run) as report:
+                    await prepare(report)
+            pricing = self._plan.price or getattr(model, "price", None)
+            self._requester = Requester(self._run, model, pricing)
+        return self._requester
+
+    async def ask(self, request: ModelRequest, *, aside: bool = False) -> Reply:
+        """An `aside`, such as the request for a summary, is no part of the conversation."""
+        run, task, middleware = self._run, self._task, self._plan.middleware
+        sent = await pass_through(middleware, "before_request", run, value=request)
+        continues = sent is request and not aside
+        most = self.sizer.at_most(sent, task.counted if continues else None)
+        ask = functools.partial(self._ask_model, sent, most, aside)
+        reply = await self._replay.reply_to(sent, ask, quiet=aside)
+        if continues and reply.ending.input_tokens:
+            task.counted = self.sizer.count(sent, reply.ending.input_tokens)
+        if middleware:
+            await pass_through(middleware, "after_request", run, sent, value=reply.items)
+        if run.stopping.is_set:
+            raise Stopped
+        return reply
+
+    async def _ask_model(self, request: ModelRequest, input_tokens: int, quiet: bool) -> Reply:
+        return await (await self.connect()).ask(request, input_tokens, quiet=quiet)
+
+
+@contextlib.contextmanager
+def setting_up(run: Execution) -> Iterator[Reporter]:
+    """Slow work of the run's own, which has a progress bar and can be stopped."""
+    report = Reporter(run, None)
+    try:
+        with run.stopping.interruptible():
+            yield report
+    finally:
+        report.close()
+        if None in run.record.progress:
+            run.emit(events.ProgressReported(call_id=None, progress=None))

@@ -1,0 +1,48 @@
+"""Which runs are the turns of a named chat."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._core.usage import Usage
+from .codec import decode_usage
+from .database import storable
+from .runs import Stored, latest_attempt, read_family
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChat:
+    turns: list[tuple[Stored, str | None]]
+    """The latest attempt at each turn in the context, and the id of its cell."""
+    dropped_usage: Usage
+
+
+def read_chat(db: sqlite3.Connection, scope: str, name: str) -> StoredChat:
+    rows = db.execute(
+        "SELECT run_id, cell, kept FROM turns JOIN runs ON runs.id = run_id "
+        "WHERE turns.scope = ? AND chat = ? ORDER BY position",
+        (storable(scope), storable(name)),
+    )
+    turns, dropped = [], Usage()
+    for first, cell, kept in rows.fetchall():
+        latest = latest_attempt(db, first)
+        if kept:
+            turns.append((read_family(db, latest)[latest], cell))
+        else:
+            (usage,) = db.execute("SELECT usage FROM runs WHERE id = ?", (latest,)).fetchone()
+            dropped += decode_usage(usage)
+    return StoredChat(turns, dropped)
+
+
+def change_turns(
+    db: sqlite3.Connection,
+    scope: str,
+    name: str,
+    changes: Sequence[tuple[str, str | None, bool]],
+) -> None:
+    """Each change has the id of the turn's first run, its cell, and whether it is in context."""
+    db.executemany(
+        "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (run_id) DO UPDATE SET kept = excluded.kept",
+        [(storable(scope), storable(name), *change) for change in changes],
+    )

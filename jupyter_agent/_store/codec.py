@@ -1,0 +1,59 @@
+"""Events as JSON text, and back."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+from .._core import events
+from .._core.events import Event
+from .._core.usage import Usage
+from .._runtime.item_json import item_from_json, item_to_json
+
+PASSING = (
+    events.ProgressReported,
+    events.CountdownChanged,
+    events.QuestionAsked,
+    events.QuestionClosed,
+    events.RequestSent,
+)
+"""These mean nothing once their kernel is gone."""
+
+_KINDS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(Event)}
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+to_json = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+
+
+def encode(event: Event) -> str:
+    fields = _plain(event)
+    del fields["run_id"], fields["seq"]  # they have columns
+    if isinstance(event, events.ItemAdded | events.ItemUpdated):
+        fields["item"] = item_to_json(event.item)
+    return to_json(fields)
+
+
+def decode(text: str, run_id: str, seq: int) -> Event:
+    fields = json.loads(text) | {"run_id": run_id, "seq": seq}
+    kind = _KINDS[fields["type"]]
+    if "item" in fields:
+        return cast(Event, kind(**fields | {"item": item_from_json(fields["item"])}))
+    return cast(Event, _adapter(kind).validate_python(fields))
+
+
+def decode_usage(text: str) -> Usage:
+    return Usage(**json.loads(text))
+
+
+@functools.cache
+def _adapter(kind: type) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(kind)

@@ -1,0 +1,193 @@
+"""Writes one run's events as they happen."""
+
+import functools
+import logging
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+from .._core import events
+from .._core.errors import StoreError
+from .._core.events import Event
+from .._core.items import UserMessage
+from .._core.record import RunRecord
+from .codec import PASSING, encode, to_json
+from .database import Database, storable
+
+SHOWN_CHARACTERS = 1000
+"""How much of a prompt and an answer the table of runs repeats."""
+
+_log = logging.getLogger("jupyter_agent")
+_logged: set[str] = set()
+
+
+class RunJournal:
+    """After a failure it stops writing, and tries once more, with the whole run, at its end."""
+
+    def __init__(
+        self,
+        database: Database,
+        record: RunRecord,
+        *,
+        family: str,
+        scope: str,
+        setup: Callable[[], Any],
+        output: Callable[[], Any],
+        stored: bool = False,
+    ) -> None:
+        """`setup` and `output` give JSON data, on the store's thread.
+
+        `stored` says that the run is in the store already.
+        """
+        self.problem = ""
+        self.family = family
+        self._database = database
+        self._record = record
+        self._scope = scope
+        self._setup, self._output = setup, output
+        self._pending: deque[Event] = deque()
+        self._queued = False
+        self._has_row = stored
+
+    def open(self) -> None:
+        """Write the run's row now. Raises `AlreadyResumed` if another process came first."""
+        self._database.call(self._insert)
+        self._has_row = True
+
+    def write(self, event: Event) -> None:
+        if self.problem:
+            if self._record.state.final:
+                self._submit(self._write_whole, urgent=True)
+        elif not isinstance(event, PASSING):
+            self._pending.append(event)
+            if not self._queued:
+                self._queued = True
+                self._submit(functools.partial(self._write_pending, []), urgent=False)
+
+    def flush(self) -> Future[Any]:
+        flushed: Future[None] = Future()
+        flushed.set_running_or_notify_cancel()
+        if self.problem and not self._record.state.final:
+            flushed.set_result(None)  # a store that is stuck must not slow every step
+        else:
+            self._database.submit(_nothing).add_done_callback(lambda _: flushed.set_result(None))
+        return flushed
+
+    def _submit(self, function: Callable[[sqlite3.Connection], None], *, urgent: bool) -> None:
+        self._database.submit(function, urgent=urgent).add_done_callback(self._written)
+
+    def _written(self, done: Future[None]) -> None:
+        if (error := done.exception()) is None:
+            self._has_row = True
+            return
+        self.problem = f"This run is not being saved. {error}"
+        self._pending.clear()
+        if str(error) not in _logged:
+            _logged.add(str(error))
+            _log.warning(self.problem, exc_info=None if isinstance(error, StoreError) else error)
+
+    def _insert(self, db: sqlite3.Connection) -> None:
+        record, created = self._record, self._record.created
+        try:
+            db.execute(
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', 0, '{}', '{}', '', '', "
+                "NULL, ?, ?) ON CONFLICT (id) DO NOTHING",
+                (
+                    *(record.id, self.family, created.parent_id, created.resumed_from),
+                    *(self._database.owners.me, storable(self._scope)),
+                    *(created.timestamp, created.timestamp),
+                    *(encode(created), to_json(self._setup())),
+                ),
+            )
+        except sqlite3.IntegrityError:
+            raise AlreadyResumed from None
+
+    def _write_pending(self, taken: list[Event], db: sqlite3.Connection) -> None:
+        self._queued = False
+        taken += [self._pending.popleft() for _ in range(len(self._pending))]
+        if self.problem:
+            return  # a later event without the earlier ones would only mislead
+        if not self._has_row:
+            self._insert(db)
+        self._append(db, taken)
+
+    def _write_whole(self, db: sqlite3.Connection) -> None:
+        record = self._record
+        whole: list[Event] = [
+            *(events.ItemAdded(item=item) for item in record.items),
+            *(events.NoteAdded(text=note) for note in record.notes if note != self.problem),
+            events.UsageChanged(usage=record.usage),
+            events.CallsUndone(call_ids=tuple(record.undone)),
+            events.StateChanged(state=record.state, seconds=record.seconds, ending=record.ending),
+        ]
+        for seq, event in enumerate(whole, 2):
+            events.stamp(event, record.id, seq, record.state_since)
+        self._insert(db)
+        db.execute("DELETE FROM events WHERE run_id = ?", (record.id,))
+        self._append(db, whole)
+
+    def _append(self, db: sqlite3.Connection, batch: list[Event]) -> None:
+        if append(db, self._record, batch):
+            output = to_json(self._output())
+            db.execute("UPDATE runs SET output = ? WHERE id = ?", (output, self._record.id))
+
+
+class AlreadyResumed(Exception):
+    pass
+
+
+def _nothing(db: sqlite3.Connection) -> None:
+    return None
+
+
+def append(db: sqlite3.Connection, record: RunRecord, batch: Sequence[Event]) -> bool:
+    """Add events, and bring the run's row up to date. Returns whether they end the run."""
+    if not batch:
+        return False
+    row: dict[str, Any] = {"updated": batch[-1].timestamp}
+    usage = None
+    for event in batch:
+        if isinstance(event, events.UsageChanged):
+            usage = event
+        elif isinstance(event, events.StateChanged):
+            row |= {"state": event.state.value, "seconds": event.seconds}
+            if event.state.final:
+                row |= {"owner": None, "text": storable(record.text[:SHOWN_CHARACTERS])}
+        elif isinstance(event, events.ItemAdded) and isinstance(event.item, UserMessage):
+            row["prompt"] = storable(event.item.text[:SHOWN_CHARACTERS])
+    if usage:
+        row |= {"usage": to_json(usage.usage), "held": to_json(usage.held)}
+    columns = ", ".join(f"{name} = ?" for name in row)
+    if db.execute(f"UPDATE runs SET {columns} WHERE id = ?", (*row.values(), record.id)).rowcount:
+        # Two kernels that have loaded one run may each add to it.
+        rows = [(record.id, event.seq, encode(event)) for event in _compacted(batch)]
+        db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", rows)
+    return "owner" in row
+
+
+def _compacted(batch: Sequence[Event]) -> list[Event]:
+    """Fewer events that fold to the same record."""
+    kept: dict[object, Event] = {}
+    streamed: dict[str, dict[str, list[events.TextStreamed]]] = {}
+    for event in batch:
+        if isinstance(event, events.TextStreamed):
+            streamed.setdefault(event.item_id, {}).setdefault(event.field, []).append(event)
+        elif isinstance(event, events.ItemAdded | events.ItemUpdated):
+            streamed.pop(event.item.id, None)
+            first = kept.get(event.item.id)
+            # The first one's number keeps the item's place.
+            kept[event.item.id] = replace(event, seq=first.seq) if first else event
+        elif isinstance(event, events.ItemDiscarded):
+            streamed.pop(event.item_id, None)
+            kept[event.seq] = event
+        elif not isinstance(event, events.UsageChanged):  # the run's row has the latest
+            kept[event.seq] = event
+    joined = [
+        replace(parts[-1], text="".join(part.text for part in parts))
+        for fields in streamed.values()
+        for parts in fields.values()
+    ]
+    return [*kept.values(), *joined]

@@ -1,0 +1,118 @@
+"""The tables. A released migration is never edited: a change is one more entry."""
+
+import sqlite3
+
+APPLICATION_ID = 0x4A414754  # "JAGT"
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        # `family` is shared by a top-level run, its descendants and all that resume it.
+        # `owner` is the process that runs it, and null once it has ended.
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            family TEXT NOT NULL,
+            parent_id TEXT,
+            resumed_from TEXT,
+            owner TEXT,
+            scope TEXT NOT NULL,
+            started REAL NOT NULL,
+            updated REAL NOT NULL,
+            state TEXT NOT NULL,
+            seconds REAL NOT NULL,
+            usage TEXT NOT NULL,
+            held TEXT NOT NULL,
+            prompt TEXT NOT NULL,
+            text TEXT NOT NULL,
+            output TEXT,
+            created TEXT NOT NULL,
+            setup TEXT NOT NULL
+        )""",
+        "CREATE INDEX runs_by_family ON runs (family)",
+        "CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL",
+        "CREATE UNIQUE INDEX runs_by_earlier ON runs (resumed_from) WHERE resumed_from IS NOT NULL",
+        """CREATE TABLE events (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            seq INTEGER NOT NULL,
+            event TEXT NOT NULL,
+            UNIQUE (run_id, seq)
+        )""",
+        # `run_id` is the turn's first attempt. A turn that left the context has `kept` 0.
+        """CREATE TABLE turns (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            scope TEXT NOT NULL,
+            chat TEXT NOT NULL,
+            run_id TEXT NOT NULL UNIQUE,
+            cell TEXT,
+            kept INTEGER NOT NULL
+        )""",
+        "CREATE INDEX turns_by_chat ON turns (scope, chat)",
+        """CREATE TABLE spend (
+            budget TEXT NOT NULL,
+            day TEXT NOT NULL,
+            usd REAL NOT NULL,
+            PRIMARY KEY (budget, day)
+        )""",
+        """CREATE TABLE holds (
+            id TEXT NOT NULL,
+            budget TEXT NOT NULL,
+            day TEXT NOT NULL,
+            usd REAL NOT NULL,
+            owner TEXT NOT NULL,
+            PRIMARY KEY (id, budget)
+        )""",
+        "CREATE TABLE replies (slot TEXT PRIMARY KEY, run_id TEXT NOT NULL, reply TEXT NOT NULL)",
+        "CREATE INDEX replies_by_run ON replies (run_id)",
+        """CREATE TABLE facts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            memory TEXT NOT NULL,
+            text TEXT NOT NULL,
+            updated REAL NOT NULL
+        )""",
+        "CREATE INDEX facts_by_memory ON facts (memory)",
+        """CREATE TABLE jobs (
+            scope TEXT NOT NULL,
+            name TEXT NOT NULL,
+            family TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            PRIMARY KEY (scope, name)
+        )""",
+        "CREATE INDEX jobs_by_family ON jobs (family)",
+        # `key` is a digest of all that decides a row's answer.
+        """CREATE TABLE answers (
+            family TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            key TEXT NOT NULL,
+            answer TEXT NOT NULL,
+            PRIMARY KEY (family, key)
+        ) WITHOUT ROWID""",
+    ),
+)
+
+
+class ForeignFile(sqlite3.DatabaseError):
+    """It is a database, but another program's."""
+
+
+class NewerFormat(sqlite3.DatabaseError):
+    """A later version wrote it."""
+
+
+def check_format(db: sqlite3.Connection) -> int:
+    """The file's format, or 0 if it is empty. Raises unless this version can use it."""
+    owner, found, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if found > len(MIGRATIONS):
+        raise NewerFormat(f"has format {found}, and this version reads up to {len(MIGRATIONS)}")
+    if tables and owner != APPLICATION_ID:
+        raise ForeignFile("belongs to another program")
+    return int(found)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Call inside a transaction, so that it happens once, and wholly or not at all."""
+    found = check_format(db)
+    for number, statements in enumerate(MIGRATIONS[found:], found + 1):
+        for statement in statements:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {number}")
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")

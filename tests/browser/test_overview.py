@@ -1,0 +1,143 @@
+"""The status item, the sidebar and the commands, in JupyterLab and Notebook 7."""
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+SET_UP = """\
+import itertools, time
+from jupyter_agent import Agent, Price
+from jupyter_agent.testing import ScriptedModel, call
+slow = Agent(ScriptedModel(itertools.repeat("never"), delay=600))
+paid = Agent(ScriptedModel(itertools.repeat("four"), price=Price(0, 50)))"""
+HOSTILE = "<img src=x onerror=window.hacked=1>"
+
+
+def status(lab):
+    return lab.page.locator(".ja-overview-status-button")
+
+
+def sidebar(lab):
+    return lab.page.get_by_role("region", name="Agents")
+
+
+def rows(lab, section="Runs"):
+    return sidebar(lab).get_by_role("list", name=section).get_by_role("listitem")
+
+
+def sources(lab):
+    return lab.page.evaluate("nb.content.widgets.map(cell => cell.model.sharedModel.getSource())")
+
+
+def wait_for_cell(lab, index):
+    lab.page.wait_for_function(
+        """index => nb.content.activeCellIndex === index
+            && nb.content.activeCell.node.contains(document.activeElement)""",
+        arg=index,
+    )
+
+
+def change_setting(lab, key, value):
+    lab.page.evaluate(
+        """async ([key, value]) => {
+            const id = '@jupyterlab/apputils-extension:settings';
+            const plugins = jupyterapp.pluginRegistry._plugins;
+            await plugins.get(id).service.set('jupyter-agent-runtime:overview', key, value);
+        }""",
+        [key, value],
+    )
+
+
+def test_a_blocked_cell_is_shown_and_stopped_across_a_reload_and_a_restart(lab):
+    lab.open([SET_UP, f"paid.run({HOSTILE!r});", "slow.chat('sales').start('a'); slow.run('b')"])
+    lab.run_all()
+    expect(status(lab)).to_have_text("2 running · $0.000050")
+    lab.save()
+    lab.reload()
+    status(lab).click()
+    expect(rows(lab)).to_have_count(3)
+    expect(rows(lab).last).to_contain_text(HOSTILE)
+    expect(sidebar(lab).locator("img")).to_have_count(0)
+
+    keys = lab.page.keyboard
+    expect(rows(lab).first.get_by_role("button").first).to_be_focused()
+    keys.press("Tab")
+    expect(sidebar(lab).get_by_role("button", name="Stop: b")).to_be_focused()
+    keys.press("Enter")
+    expect(status(lab)).to_contain_text("1 running")
+    keys.press("End")
+    keys.press("Enter")
+    wait_for_cell(lab, 1)
+
+    rows(lab, "Chats").get_by_role("button", name="Stop: sales").click()
+    expect(status(lab)).not_to_contain_text("running")
+    assert lab.value("[run.state for run in __import__('jupyter_agent').runs()]") == [
+        "succeeded",
+        "cancelled",
+        "cancelled",
+    ]
+
+    lab.page.evaluate("nb.sessionContext.restartKernel()")
+    expect(status(lab)).to_be_hidden()
+    expect(rows(lab)).to_have_count(0)
+    lab.wait_until_idle()
+    lab.run(f"{SET_UP}\nslow.start('again');")
+    expect(rows(lab)).to_have_count(1)
+    lab.command("jupyter-agent:stop-all")
+    expect(rows(lab)).to_contain_text("Stopped")
+
+
+def test_it_follows_the_notebook_and_its_commands_run_nothing(lab):
+    lab.open([SET_UP, "slow.start('a');"], kernel="ipykernel6")
+    first = lab.name
+    lab.run_all()
+    expect(status(lab)).to_contain_text("1 running")
+
+    lab.open(["{}['missing']", "1"])
+    expect(status(lab)).to_be_hidden()
+    lab.command("notebook:run-cell-and-select-next")
+    lab.page.wait_for_function("jupyterapp.commands.isEnabled('jupyter-agent:ask-about-error')")
+    lab.page.get_by_text("KeyError").last.click(button="right")
+    lab.page.get_by_role("menuitem", name="Ask the Agent About This Error").click()
+    wait_for_cell(lab, 1)
+    question = "%%agent\nExplain this error and how to fix it.\n\nKeyError: 'missing'"
+    assert sources(lab)[1:] == ["%load_ext jupyter_agent", question, "1"]
+
+    change_setting(lab, "cellOptions", "--usd 0.25")
+    lab.command("jupyter-agent:new-cell")
+    wait_for_cell(lab, 2)
+    lab.page.keyboard.type("Why?")
+    change_setting(lab, "cellOptions", "")
+    assert sources(lab)[2] == "%%agent --usd 0.25\nWhy?"
+    assert lab.value("'jupyter_agent' in __import__('sys').modules") is False
+
+    lab.open_file(first)
+    expect(status(lab)).to_contain_text("1 running")
+    change_setting(lab, "showStatusItem", False)
+    expect(status(lab)).to_be_hidden()
+    change_setting(lab, "showStatusItem", True)
+
+    # Here an ordinary cell keeps ipykernel 6 from reading Stop.
+    output = lab.run("print('busy', flush=True); time.sleep(600)")
+    expect(output.last).to_contain_text("busy")
+    lab.command("jupyter-agent:stop-all")
+    lab.page.locator(".Toastify").get_by_role("button", name="Interrupt").click()
+    expect(status(lab)).not_to_contain_text("running")
+
+
+def test_notebook_7_has_it_too_and_the_doctor_sees_that(lab):
+    lab.open([SET_UP, "import jupyter_agent; jupyter_agent.doctor(seconds=0.01)", "slow.run('b')"])
+    try:
+        lab.load(f"notebooks/{lab.name}")
+        lab.page.wait_for_function(
+            "window.nb = jupyterapp.shell.currentWidget, !!nb?.context.isReady"
+        )
+        lab.wait_until_idle()
+        lab.run_all()
+        expect(lab.output(1)).to_contain_text("It is loaded in this page")
+        status(lab).click()
+        sidebar(lab).get_by_role("button", name="Stop: b").click()
+        expect(lab.output(2)).to_contain_text("RunCancelled")
+    finally:
+        lab.load()

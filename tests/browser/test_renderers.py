@@ -1,0 +1,130 @@
+"""Renderers in Python and in JavaScript, and the ones that come with the package."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.helpers import button, calls_with, expect_state, feed, live
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+GIVE = "scripted(call('give', name='it'), 'There.').run('go');"
+
+
+def test_the_examples_draw_their_cards(notebook):
+    card = notebook.run(
+        "scripted([call('weather', city='Oslo'), call('calculator', a=6, operation='*', b=7)],"
+        " 'There.', tools=[example('weather'), example('calculator')]).run('go');"
+    )
+    expect(card.locator(".ja-html")).to_contain_text("4 °C")
+    expect(card.locator("output")).to_have_text("42")
+
+
+def test_a_renderer_draws_before_approval_and_can_be_replaced(notebook):
+    for word in ("first", "second"):
+        card = notebook.run(
+            "from IPython.display import Code\n"
+            f"renderer('send')(lambda c: Code(f'select {word} -- {{c.status}}', language='sql'))\n"
+            "scripted(call('send', to='ann'), 'Sent.').run('go');"
+        )
+        expect(card.locator(".ja-result .ja-k").first).to_have_text("select")
+        expect(card.locator(".ja-result")).to_contain_text(f"{word} -- waiting")
+        button(card, "Approve").click()
+        expect_state(card, "succeeded")
+
+
+@pytest.mark.parametrize(
+    ("made", "why"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("JavaScriptCard('export default ({el}) => { el.append(1); throw Error(404) }')", "404"),
+        ("JavaScriptCard('export default async () => { throw Error(404) }')", "404"),
+        ("JavaScriptCard('export default (')", "SyntaxError"),
+    ],
+)
+def test_a_renderer_that_throws_spoils_only_its_own_card(notebook, made, why):
+    card = notebook.run(
+        f"it = 'the default'\nrenderer('give')(lambda c: {made})\n"
+        "scripted([call('give', name='it'), call('fail_once')], 'There.').run('go');"
+    )
+    expect_state(card, "succeeded")
+    expect(calls_with(card, "success").locator(".ja-problem")).to_contain_text(why)
+    expect(card.get_by_text("the default")).to_be_visible()
+    expect(card.locator(".ja-problem")).to_have_count(1)
+
+
+def test_a_module_is_called_as_the_call_changes_and_cleans_up(notebook):
+    module = """export default ({el, call}) => {
+        el.append(`${call.arguments.job} ${call.status} ${call.progress?.message ?? call.result}`);
+        return () => { window.cleaned = call.status; };
+    }"""
+    card = notebook.run(
+        f"Path('card.js').write_text({module!r})\n"
+        "renderer('steps')(lambda c: JavaScriptCard(Path('card.js')))\n"
+        "scripted(call('steps', job='a'), 'There.').start('go');"
+    )
+    expect(card.locator(".ja-embedded")).to_have_text("a running Reading")
+    feed(notebook, "read")
+    expect(card.locator(".ja-embedded")).to_have_text("a success read")
+    assert notebook.page.evaluate("cleaned") == "running"
+
+
+def test_another_extension_adds_a_renderer_through_the_token(notebook):
+    card = notebook.run(f"it = 'the default'\n{GIVE}")
+    expect_state(live(card), "succeeded")
+    notebook.page.evaluate(
+        """async () => {
+            const { IToolRenderers } = (await _JUPYTERLAB['jupyter-agent-runtime'].get('./index'))();
+            const draw = ({el, call}) => el.append(`extension drew ${call.result}`);
+            jupyterapp.registerPlugin({
+                id: 'test:renderer',
+                requires: [IToolRenderers],
+                activate: (_, renderers) => { window.added = renderers.register('give', draw); },
+            });
+            await jupyterapp.activatePlugin('test:renderer');
+        }"""
+    )
+    expect(card.get_by_text("extension drew the default")).to_be_visible()
+    notebook.page.evaluate("added.dispose()")
+    expect(card.get_by_text("the default", exact=True)).to_be_visible()
+
+
+def test_a_widget_is_live_and_leaves_a_static_form(notebook):
+    card = notebook.run(
+        "import ipywidgets\nit = 'the default'\nbox = ipywidgets.Text(description='Note')\n"
+        f"renderer('give')(lambda c: box)\n{GIVE}"
+    )
+    expect_state(card, "succeeded")
+    card.get_by_label("Note").press_sequentially("dd")
+    card.get_by_label("Note").press("Enter")
+    expect(card.get_by_text("the default")).to_be_hidden()
+    notebook.execute("box.description = 'Changed'")
+    expect(card.get_by_label("Changed")).to_have_value("dd")
+    assert "the default" in notebook.save().cells[-1].outputs[0].data["text/html"]
+
+
+def test_a_table_pages_and_sorts_in_the_kernel(notebook):
+    card = live(notebook.run(f"it = pd.Series(range(100_000), name='n')\n{GIVE}"))
+    expect(card.locator("td")).to_have_count(10)
+    button(card, "Last page").click()
+    expect(card.locator("td").last).to_have_text("99999")
+    button(card, "n").click()
+    expect(card.locator("td").last).to_have_text("9")
+
+
+def test_figures_and_charts_show_as_in_a_cell_both_live_and_saved(notebook):
+    card = notebook.run(
+        "import altair, plotly.graph_objects as go\nfrom matplotlib.figure import Figure\n"
+        "a = Figure(figsize=(2, 1)).subplots()\nb = go.Figure(go.Bar(y=[1, 2, 3]))\n"
+        "c = altair.Chart(pd.DataFrame({'y': [1, 2]})).mark_bar().encode(y='y')\n"
+        "scripted([call('give', name=name) for name in 'abc'], 'There.').run('go');"
+    )
+
+    def check(scope):
+        expect(scope.locator(".ja-image img")).to_be_visible()
+        expect(scope.locator(".js-plotly-plot .bars .point")).to_have_count(3)
+        expect(scope.locator(".vega-embed :is(canvas, svg.marks)")).to_be_visible()
+        assert scope.locator(".js-plotly-plot").bounding_box()["width"] > 400
+
+    check(live(card))
+    notebook.execute("for card in list(jupyter_agent._cards.live._ended_cards._kept): card.close()")
+    check(card.locator(".ja-saved"))
