@@ -26,7 +26,7 @@ def ask_for_code(request: ModelRequest, turns: Sequence[Turn], instructions: str
     for earlier in turns[-1 - EARLIER_TURNS : -1]:
         messages += _exchange(_question(earlier), _reply(earlier))
     messages.append(replace(turn.asked, text=_question(turn)))
-    settings = {}
+    settings: dict[str, object] = {}
     if turn.results:
         settings |= {"temperature": 0.8, "seed": len(turn.results)}
     if turn.results or (turn.subject and turn.subject.hints):

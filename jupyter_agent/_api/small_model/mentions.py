@@ -4,7 +4,6 @@ It knows nothing of what the question asks for. That is left to the model.
 """
 
 import calendar
-import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -28,7 +27,7 @@ def words(name: object) -> list[str]:
 
 def _alike(asked: str, known: str) -> bool:
     """Whether they differ only in their endings, as Europe and European do."""
-    shared = len(os.path.commonprefix([asked, known]))
+    shared = sum(asked[:end] == known[:end] for end in range(1, min(len(asked), len(known)) + 1))
     if shared == len(known):
         return shared == len(asked) or (shared >= 3 and len(asked) - shared <= 4 + 3 * (shared > 3))
     return shared >= 4 and len(known) - shared <= 2 + (shared > 5) and len(asked) - shared <= 3
