@@ -52,7 +52,7 @@ def work(*replies):
 
 frame = pd.DataFrame({name: np.arange(10_000_000) for name in "abcd"})
 '''
-# A task's CPU time is not visible to the page, so these are wall times: a busy machine adds to them.
+# A task's CPU time is not visible to the page, so a busy machine adds to these times.
 WATCH = """() => {
     window.tasks = [];
     new PerformanceObserver(list => tasks.push(...list.getEntries().map(each => each.duration)))

@@ -57,5 +57,5 @@ def waits(monkeypatch):
             await super().sleep(0)
 
     monkeypatch.setattr("jupyter_agent._api.work.CLOCK", Hurried())
-    monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
+    monkeypatch.setattr("jupyter_agent._runtime.retrying._quiet_until", {})
     return waited

@@ -106,6 +106,12 @@ class Tool:
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The same for a tool that its cell has made again, and not for another of that name."""
+        made = (getattr(self.function, part, "") for part in ("__module__", "__qualname__"))
+        return (self.name, *made)
+
     def __repr__(self) -> str:
         return f"<tool {self.name}>"
 

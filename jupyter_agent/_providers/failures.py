@@ -1,11 +1,8 @@
 """From what went wrong on the wire to the error that says what to do about it."""
 
 import json
-import math
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from .._core.errors import (
@@ -17,6 +14,7 @@ from .._core.errors import (
     RateLimited,
 )
 from .._core.text import one_line
+from .._runtime.retrying import retry_after
 from .connections import Route, TransportFailure
 from .target import Target
 
@@ -180,22 +178,10 @@ def _inner_status(body: Any) -> int | None:
 
 
 def _retry_after(headers: Mapping[str, str], body: Any) -> float | None:
-    from email.utils import parsedate_to_datetime
-
-    in_body = re.search(r"retryDelay\W+([\d.]+)s", _signature(body))  # Gemini
-    for text, unit in (
-        (headers.get("retry-after-ms", ""), 0.001),
-        (headers.get("retry-after", ""), 1),
-        (in_body[1] if in_body else "", 1),
-    ):
-        with suppress(ValueError):
-            if 0 <= float(text) < math.inf:
-                return float(text) * unit
-    with suppress(ValueError):
-        moment = parsedate_to_datetime(headers.get("retry-after", ""))
-        wait = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)
-        return max(0.0, wait.total_seconds())
-    return None
+    if (asked := retry_after(headers)) is not None:
+        return asked
+    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _signature(body))  # Gemini
+    return float(in_body[1]) if in_body else None
 
 
 def unreachable(

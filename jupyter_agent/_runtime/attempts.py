@@ -13,12 +13,12 @@ from .._core.text import one_line
 from .._core.tool import OutcomeUnknown, Tool, ToolError
 from . import execution
 from .clock import Stopwatch
-from .execution import STILL_RUNNING
+from .execution import NOT_RUN, STILL_RUNNING
 from .functions import is_async
 from .jobs import AsyncJob, SyncJob
 from .nesting import run_coroutine
-from .requests import RATE_LIMIT_RETRIES, backoff
 from .results import Outcome, failure, outcome_of
+from .retrying import RATE_LIMIT_RETRIES, as_rate_limit, backoff, pause, pause_left
 from .scope import CURRENT, CallScope
 from .stopping import StopFlag, Stopped
 from .tracebacks import short_traceback, summary
@@ -34,9 +34,17 @@ _STOPPED = failure(
 async def execute(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep: Keep) -> Outcome:
     if tool.inline:
         return await _inline(scope, tool, arguments, keep)
-    attempt = 0
+    attempt, clock = 0, scope.run.clock
+    outcome = None
     while True:
-        outcome, error = await _attempt(scope, tool, arguments, keep)
+        try:
+            while wait := pause_left(tool.identity, clock):
+                await scope.run.count_down(wait, f"`{tool.name}` is rate-limited", scope)
+        except Stopped:
+            return replace(outcome or NOT_RUN, status=CallStatus.CANCELLED)
+        if (made := await _attempt(scope, tool, arguments, keep)) is None:
+            continue
+        outcome, error = made
         if error is None or scope.executing or scope.run.stopping.is_set:
             return outcome
         if isinstance(error, RateLimited):
@@ -48,6 +56,8 @@ async def execute(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
             lasting = isinstance(error, AgentError) and not getattr(error, "retryable", False)
             allowed = 0 if lasting else tool.retries
         delay = backoff(attempt, error)
+        if isinstance(error, RateLimited) and delay is not None:
+            pause(tool.identity, delay, clock)
         if attempt >= allowed or delay is None:
             return outcome
         attempt += 1
@@ -81,7 +91,8 @@ async def _inline(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
 
 async def _attempt(
     scope: CallScope, tool: Tool, arguments: dict[str, Any], keep: Keep
-) -> tuple[Outcome, BaseException | None]:
+) -> tuple[Outcome, BaseException | None] | None:
+    """None if a 429 paused the tool while this call waited for its turn."""
     run = scope.run
     asynchronous = is_async(tool.function)
     on_caller = not asynchronous and not tool.parallel
@@ -91,6 +102,8 @@ async def _attempt(
             with scope.stopping.interruptible():
                 has_turn = await run.lane.take_turn()
         await scope.take_slot()
+        if pause_left(tool.identity, run.clock):
+            return None
         scope.change(status=CallStatus.RUNNING, started=run.clock.now())
         with scope.stopping.interruptible():
             await run.save()  # after a crash, a call with no start on disk never ran
@@ -125,6 +138,7 @@ async def _attempt(
         fate = "did not stop" if scope.executing else "was stopped"
         error = OutcomeUnknown(f"The call timed out after {tool.timeout:g} s and {fate}.")
     assert error is not None
+    error = as_rate_limit(error)
     return outcome_of_error(error), error
 
 

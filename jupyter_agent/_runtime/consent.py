@@ -98,7 +98,7 @@ async def seek_approval(
 
 def _asks_by_default(run: Execution, tool: Tool) -> bool:
     asks = tool.needs_approval is True and not run.auto_approve
-    return asks and _identity(tool) not in _always_allowed
+    return asks and tool.identity not in _always_allowed
 
 
 def _would_ask(run: Execution, tool: Tool, arguments: Mapping[str, Any]) -> bool:
@@ -149,14 +149,8 @@ def _nobody_to_ask(scope: CallScope, repeats_unknown: bool, by_rule: bool) -> Ba
     return NotRun(failure(str(error)))
 
 
-def _identity(tool: Tool) -> tuple[str, ...]:
-    """The same for a tool that its cell has made again, and not for another of the same name."""
-    function = tool.function
-    return (tool.name, getattr(function, "__module__", ""), getattr(function, "__qualname__", ""))
-
-
 def _allow_always(scope: CallScope, tool: Tool) -> None:
-    _always_allowed.add(_identity(tool))
+    _always_allowed.add(tool.identity)
     for question, _ in list(scope.run.root.questions.values()):
         if (
             question.may_always

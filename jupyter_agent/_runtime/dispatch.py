@@ -140,7 +140,8 @@ class Dispatcher:
             arguments = await complete_arguments(scope, tool)
             if before.arguments is None and scope.call.arguments != made.arguments:
                 replay.decide(made, Decision(scope.call.arguments))
-            arguments = await self._screened(scope, tool) or arguments
+            if self._middleware:
+                arguments = await self._screened(scope, tool)
             edited = await seek_approval(scope, tool, arguments, self._unknown, replay)
         except NotRun as not_run:
             if not_run.outcome.status is CallStatus.DENIED:
@@ -148,13 +149,11 @@ class Dispatcher:
             raise
         if edited:
             replay.decide(made, Decision(scope.call.arguments, edited=True))
-            arguments = await self._screened(scope, tool) or tool.validate(scope.call.arguments)
+            arguments = await self._screened(scope, tool)
         return arguments, edited or before.edited
 
-    async def _screened(self, scope: CallScope, tool: Tool) -> dict[str, object] | None:
-        """The validated arguments after middleware, if there is any."""
-        if not self._middleware:
-            return None
+    async def _screened(self, scope: CallScope, tool: Tool) -> dict[str, object]:
+        """The validated arguments after middleware."""
         call = scope.call
         given = dict(call.arguments)
         scope.change(

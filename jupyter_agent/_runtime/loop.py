@@ -151,6 +151,9 @@ async def _begin(run: Execution, plan: Plan, task: Task) -> None:
     if task.await_history:
         with run.stopping.interruptible():
             await task.await_history(task)
+    if plan.middleware and not prompt:  # a policy must also be able to refuse a run that goes on
+        asked = [i.text for i in (*task.history, *run.record.items) if isinstance(i, UserMessage)]
+        await pass_through(plan.middleware, "before_run", run, value="".join(asked[-1:]))
     run.begin()
     for _ in range(prompt.files if prompt else 0):
         run.account.take("files")

@@ -111,16 +111,19 @@ def _failure(label: str, hook: Hook, error: BaseException) -> AgentError:
 
 
 def _check_change(label: str, hook: Hook, value: Any, changed: Any) -> None:
-    if hook == "after_request":
-        if changed != value:
-            raise ConfigError(f"{label} cannot change a reply. Return None, or raise Refused.")
-        return
     wanted = next(kind for kind in (str, dict, type(value)) if isinstance(value, kind))
     if not isinstance(changed, wanted):
         raise ConfigError(
             f"{label} returned {type(changed).__name__}. "
             f"Return {wanted.__name__} to change the value, or None to keep it."
         )
+    if hook == "after_request":
+        given = {(type(item), item.id) for item in value}
+        if any((type(item), getattr(item, "id", "")) not in given for item in changed):
+            raise ConfigError(
+                f"{label} returned something that was not in the reply. Leave items out, or "
+                "change them with dataclasses.replace(item, ...)."
+            )
     if isinstance(changed, ModelRequest):
         cap = changed.max_tokens
         if type(cap) is not int or cap < 1:

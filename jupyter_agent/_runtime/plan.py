@@ -64,5 +64,5 @@ def add_tool(tools: dict[str, Tool], tool: Tool) -> None:
     if tools.setdefault(tool.name, tool) is not tool:
         raise ConfigError(
             f'Two tools are named `{tool.name}`. Rename one: tool(function, name="...") for a '
-            'function, or Agent(name="...") for a sub-agent.'
+            'function, Agent(name="...") for a sub-agent, files(name="..."), or its MCP entry.'
         )

@@ -1,6 +1,5 @@
 """One step: reserve, ask the model, settle, and try again if that is worth it."""
 
-import random
 from dataclasses import replace
 
 from .._core import events
@@ -11,25 +10,8 @@ from .._core.usage import FREE, Price, Usage, cost, worst_cost
 from .execution import Execution
 from .replies import Reply, ReplyBuilder
 from .reserving import Reservation
+from .retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_left
 from .tracebacks import summary
-
-RETRIES = 2
-RATE_LIMIT_RETRIES = 4
-LONGEST_WAIT_SECONDS = 120
-
-_quiet_until: dict[str, float] = {}
-"""By endpoint: after a 429, every run leaves it alone for as long as it asked."""
-
-
-def backoff(attempt: int, error: BaseException) -> float | None:
-    """How long to wait before the next attempt, or None if the wait that is asked is too long."""
-    asked: float | None = getattr(error, "retry_after", None)
-    if asked is None:
-        return min(8.0, 0.5 * 2.0**attempt) * _jitter.uniform(0.75, 1.25)
-    return max(0.0, asked) if asked <= LONGEST_WAIT_SECONDS else None
-
-
-_jitter = random.Random()  # the shared generator is the user's, and may be seeded
 
 
 def announce(run: Execution, request: ModelRequest, *, replayed: bool = False) -> None:
@@ -58,19 +40,18 @@ class Requester:
         run = self._run
         attempt = 0
         while True:
-            while (wait := _quiet_until.get(self._endpoint, 0) - run.clock.monotonic()) > 0:
+            while wait := pause_left(self._endpoint, run.clock):
                 await run.count_down(wait, f"{self._model.name} is rate-limited")
-            _quiet_until.pop(self._endpoint, None)
             builder = ReplyBuilder(run, quiet=quiet)
             try:
-                return await self._attempt(request, input_tokens, builder)
+                if reply := await self._attempt(request, input_tokens, builder):
+                    return reply
             except ModelError as error:
                 limited = isinstance(error, RateLimited)
                 delay = backoff(attempt, error)
                 attempt += 1
                 if limited and delay is not None:
-                    until = run.clock.monotonic() + delay
-                    _quiet_until[self._endpoint] = max(until, _quiet_until.get(self._endpoint, 0))
+                    pause(self._endpoint, delay, run.clock)
                 if not error.retryable or delay is None:
                     raise
                 if attempt > (RATE_LIMIT_RETRIES if limited else RETRIES):
@@ -81,7 +62,8 @@ class Requester:
 
     async def _attempt(
         self, request: ModelRequest, input_tokens: int, builder: ReplyBuilder
-    ) -> Reply:
+    ) -> Reply | None:
+        """None if a 429 paused the endpoint while the request waited for its turn."""
         run = self._run
         reservation = Reservation(run, input_tokens, request.max_tokens, self._price(input_tokens))
         used = Usage(requests=-1)  # a reservation that was never sent is no request
@@ -90,6 +72,8 @@ class Requester:
             with run.stopping.interruptible():
                 hold = await reservation.take()
                 await run.save()  # after a crash, what was reserved counts as spent
+                if pause_left(self._endpoint, run.clock):
+                    return None
                 if hold.output_tokens < request.max_tokens:
                     request = replace(request, max_tokens=hold.output_tokens)
                 announce(run, request)

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterator
 
 from .._core import events
+from .._core.items import AssistantMessage, Item, ToolCall
 from .._core.model import ModelRequest
 from .execution import Execution
 from .middleware import pass_through
@@ -48,10 +49,32 @@ class Steps:
         if continues and reply.ending.input_tokens:
             task.counted = self.sizer.count(sent, reply.ending.input_tokens)
         if middleware:
-            await pass_through(middleware, "after_request", run, sent, value=reply.items)
+            await self._review(sent, reply, aside)
         if run.stopping.is_set:
             raise Stopped
         return reply
+
+    async def _review(self, request: ModelRequest, reply: Reply, aside: bool) -> None:
+        """What middleware takes out of a reply, or refuses, leaves the conversation too."""
+        run, given = self._run, reply.items
+        kept: list[Item] = []
+        try:
+            kept = await pass_through(
+                self._plan.middleware, "after_request", run, request, value=list(given)
+            )
+        except Stopped:
+            kept = given
+            raise
+        finally:
+            changed = {item.id: item for item in kept}
+            for item in [] if aside else given:
+                if item.id not in changed:
+                    run.emit(events.ItemDiscarded(item_id=item.id))
+                elif changed[item.id] != item:
+                    run.update(changed[item.id])
+        ordered = [changed[item.id] for item in given if item.id in changed]
+        reply.said = next((item for item in ordered if isinstance(item, AssistantMessage)), None)
+        reply.calls = [item for item in ordered if isinstance(item, ToolCall)]
 
     async def _ask_model(self, request: ModelRequest, input_tokens: int, quiet: bool) -> Reply:
         return await (await self.connect()).ask(request, input_tokens, quiet=quiet)

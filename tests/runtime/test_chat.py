@@ -121,7 +121,7 @@ def test_continue_grants_as_much_again_each_time():
 
 
 def test_new_chat_asks_again_without_the_turns_that_overflowed():
-    agent = scripted("a", ContextOverflow("Too long.", refused=True), "b")
+    agent = scripted("a", *[ContextOverflow("Too long.", refused=True)] * 4, "b")
     chat = agent.chat()
     chat.run("1")
     follow(Handle(ended(chat.start("2"))), NewChat())

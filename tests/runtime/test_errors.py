@@ -1,7 +1,9 @@
 """Errors by layer, from the server's reply to the run's ending and its card."""
 
 import itertools
+import urllib.request
 
+import httpx
 import pytest
 
 from jupyter_agent import (
@@ -11,11 +13,12 @@ from jupyter_agent import (
     CreditExhausted,
     ModelError,
     NetworkError,
+    Quota,
     RateLimited,
     tool,
 )
 from jupyter_agent._cards.endings import look_of
-from jupyter_agent._runtime.requests import backoff
+from jupyter_agent._runtime.retrying import backoff
 from jupyter_agent.testing import call
 from tests.support.chat_server import ChatServer, HttpError, Raw, Say, calls, delta, sse
 from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses, until
@@ -31,7 +34,7 @@ def limited(seconds):
 
 @pytest.fixture(autouse=True)
 def no_endpoint_is_limited(monkeypatch):
-    monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
+    monkeypatch.setattr("jupyter_agent._runtime.retrying._quiet_until", {})
 
 
 @pytest.mark.parametrize(
@@ -137,6 +140,46 @@ def test_a_tool_that_stays_limited_fails_its_call_and_not_the_run(waits, error, 
     agent, attempts = tool_that_raises(itertools.repeat(error))
     run = agent.run("go")
     assert (len(attempts), statuses(run), results(run)) == (count, ["error"], [str(error)])
+
+
+def test_a_429_holds_back_requests_that_were_already_queued(server):
+    server.script(limited(100))
+    helper = agent_at(server, name="helper")
+    ask = [call("helper", prompt=word) for word in "abc"]
+    run = scripted(ask, tools=[helper], quota=Quota(concurrency=1)).start("go")
+    until(lambda: run.state == "waiting")
+    run.cancel()
+    assert (len(server.requests), ended(run).usage.requests) == (1, 2)
+
+
+def test_a_tools_429_holds_back_its_other_calls():
+    asked = []
+
+    def fetch(page: int):
+        asked.append(page)
+        raise RateLimited("Slow down.", retry_after=100)
+
+    pages = [call("fetch", page=page) for page in range(3)]
+    run = scripted(pages, tools=[fetch], quota=Quota(concurrency=1)).start("go")
+    until(lambda: run.state == "waiting")
+    run.cancel()
+    assert (statuses(ended(run)), asked) == (["cancelled"] * 3, [0])
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        lambda url: httpx.post(url, json={}).raise_for_status().text,
+        lambda url: urllib.request.urlopen(url, b"{}").read().decode(),
+    ],
+)
+def test_a_librarys_429_in_a_tool_is_honoured(server, waits, post):
+    server.script(limited(7), Raw(b"rates"))
+    fetch = tool(lambda: post(f"{server.origin}/rates"), name="fetch")
+    assert (results(scripted(call("fetch"), "ok", tools=[fetch]).run("go")), waits) == (
+        ["rates"],
+        [7],
+    )
 
 
 def test_a_tools_countdown_can_be_cancelled():

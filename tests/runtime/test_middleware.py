@@ -9,7 +9,7 @@ from types import SimpleNamespace as Hooks
 import pytest
 
 from examples.audit_log import AuditLog
-from jupyter_agent import Agent, AgentError, ConfigError, Refused, tool
+from jupyter_agent import Agent, AgentError, ConfigError, Quota, Refused, tool
 from jupyter_agent.testing import ScriptedModel, call
 from tests.support.runs import ended, results, scripted, statuses, until
 
@@ -95,7 +95,7 @@ def test_refusing_a_run_a_request_or_a_reply_ends_the_run(agent_with, hooks, ran
         agent.run("go")
     run = caught.value.run
     assert (run.state, run.usage.requests, ran) == ("failed", requests, [])
-    assert len(results(run)) == requests
+    assert [item.type for item in run.items] in ([], ["user_message"])
     assert seen[-1] == ("log", "after_run")
 
 
@@ -115,6 +115,33 @@ def test_a_refused_result_is_withheld(agent_with, hooks):
 def test_changed_arguments_are_validated(agent_with, ran):
     run = agent_with(Hooks(before_call=lambda *_: {"word": 1})).run("go")
     assert (ran, "Middleware made the arguments invalid" in results(run)[0]) == ([], True)
+
+
+def test_arguments_can_be_emptied(agent_with, ran):
+    agent_with(Hooks(before_call=lambda *_: {})).run("go")
+    assert ran == ["default"]
+
+
+def test_a_reply_can_be_reworded_and_lose_a_call(hooks):
+    def review(run, request, items):
+        said = [replace(item, text="***") for item in items if item.type == "assistant_message"]
+        return said + [item for item in items if getattr(item, "name", "") == "look"]
+
+    tools = [tool(lambda: "seen", name="look"), tool(lambda: "paid", name="pay")]
+    replies = ["secret", call("pay"), call("look")], "secret"
+    agent = scripted(*replies, tools=tools, middleware=[hooks(after_request=review)])
+    run = agent.run("go")
+    assert (run.text, run.output, results(run)) == ("***", "***", ["seen"])
+    assert [each.text for each in agent.model.requests[-1].messages] == ["go", "***", "seen"]
+
+
+def test_a_policy_sees_and_can_refuse_a_resume(agent_with):
+    def refuse(run, prompt):
+        raise Refused(f"Not {prompt}.")
+
+    first = ended(agent_with().start("go", quota=Quota(steps=1)))
+    with pytest.raises(Refused, match="Not go"):
+        agent_with(Hooks(before_run=refuse)).run(resume=first, quota=Quota(steps=2))
 
 
 def test_a_refused_prompt_is_refused_again_on_resuming(agent_with):
@@ -176,7 +203,7 @@ def test_after_run_cannot_spoil_the_run_or_the_other_hooks(agent_with, caplog, k
         (Hooks(before_run=lambda *_: False), "returned bool. Return str"),
         (Hooks(before_request=lambda *_: {}), "Return ModelRequest"),
         (Hooks(before_request=lambda _, r: replace(r, max_tokens=None)), "max_tokens to None"),
-        (Hooks(after_request=lambda *_: []), "cannot change a reply"),
+        (Hooks(after_request=lambda *_: ["text"]), "not in the reply"),
         (Hooks(before_run=lambda *_: scripted("hi").run("go")), "would block every run"),
     ],
 )

@@ -131,7 +131,7 @@ def test_on_cancel_has_run_by_the_time_the_run_ends():
 
 
 def test_a_countdown_can_be_cancelled(monkeypatch):
-    monkeypatch.setattr("jupyter_agent._runtime.requests._quiet_until", {})
+    monkeypatch.setattr("jupyter_agent._runtime.retrying._quiet_until", {})
     run = scripted(RateLimited("Slow down.", retry_after=100)).start("go")
     until(lambda: run.state == "waiting")
     run.cancel()

@@ -22,6 +22,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..._core.tool import ToolError
 from ..._runtime.children import guarded, minimal_environment
+from ..._runtime.retrying import retry_after
 from .entries import Entry
 
 MOST_EVENT_BYTES = 50_000_000  # the SDK's 1 MiB is less than a screenshot
@@ -119,8 +120,7 @@ class Link:
             exchange.status = response.status_code
             exchange.began |= response.is_success
             exchange.has_session |= "mcp-session-id" in response.headers
-            wait = response.headers.get("retry-after", "")
-            exchange.retry_after = float(wait) if wait.isdecimal() else None
+            exchange.retry_after = retry_after(response.headers)
 
 
 class _Watched:
