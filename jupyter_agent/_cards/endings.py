@@ -38,6 +38,15 @@ _BY_KIND = {
         offers=(Offer("Continue", Resume(), "Continue allows as much again."),),
     ),
     "ConfigError": Look("Set-up needed", "sliders", "warn", "Fix it, then run the cell again.", ()),
+    "StoreError": Look("History cannot be stored", "store", "warn", "Fix it, then retry."),
+    "Refused": Look(
+        "Refused by middleware",
+        "denied",
+        "warn",
+        "Change the request or the agent's middleware, then run the cell again.",
+        (),
+    ),
+    "AgentError": Look("Could not go on", "warning", "warn", "", ()),
     "NetworkError": Look("Connection problem", "offline", "error", "The work so far is kept."),
     "RateLimited": Look("Rate limited", "clock", "warn", "Wait a little, then retry."),
     "AuthenticationError": Look(

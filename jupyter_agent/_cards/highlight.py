@@ -41,7 +41,10 @@ def code_block(code: str, language: str = "", classes: str = "") -> Markup:
     lexer = _lexer(language.lower())
     inside: str = code
     if lexer and len(code) <= _COLOURED_CHARACTERS:
-        inside = Markup("".join(_coloured(kind, text) for kind, text in lexer.get_tokens(code)))
+        # Lexers know a line, such as a diff's, only by its end.
+        *tokens, (kind, last) = lexer.get_tokens(code + "\n")
+        tokens.append((kind, last.removesuffix("\n")))
+        inside = Markup("".join(_coloured(kind, text) for kind, text in tokens))
     return tag("div", f"code {classes}", tag("pre", "", tag("code", "", inside)))
 
 

@@ -1,10 +1,12 @@
 """Markdown as HTML. Raw HTML stays text, and an image becomes a link to itself."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -15,6 +17,7 @@ from .markup import tag
 from .sanitize import clean_math, is_safe_link
 
 _LONGEST_FORMULA = 4000
+_PRICE = re.compile(r"(?<=[A-Z])\$\d|\$\d[\d.,]*[kKMB]?,? [A-Za-z]{2}")
 
 
 def formula(tex: str, *, block: bool) -> Markup:
@@ -33,6 +36,16 @@ def formula(tex: str, *, block: bool) -> Markup:
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return is_safe_link(url)
+
+
+def _price(state: StateInline, silent: bool) -> bool:
+    """The sign in "US$5" or "$5 or more" opens no formula, whatever follows."""
+    if not _PRICE.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
 
 
 def _fence(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
@@ -72,6 +85,7 @@ parser.use(texmath_plugin, delimiters="brackets")
 parser.use(
     dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
 )
+parser.inline.ruler.after("text", "price", _price)
 for _name in ("math_inline", "math_inline_double", "math_block", "math_block_eqno"):
     parser.add_render_rule(_name, _math)
 parser.add_render_rule("fence", _fence)

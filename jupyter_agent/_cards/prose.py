@@ -25,6 +25,8 @@ class Prose:
 
     def draw(self, text: str, *, growing: bool = False) -> Node:
         text = encodable(text).replace("\r\n", "\n").replace("\r", "\n")
+        if not growing:
+            text = text.removesuffix("\n") + "\n"  # its last line has ended too
         if not text.startswith(self._finished):
             self._restart()
         self._advance(text)

@@ -5,6 +5,7 @@ import re
 _BARE_MARKER = re.compile(r"[\s>]*(?:[-=*_+#]*|\d+[.)]?|[`~]{1,2}|(?:```|~~~).*)\s*")
 _PARTIAL_RULE = re.compile(r"[\s|:-]*")
 _CODE_SPAN = re.compile(r"(`+)(?!`).+?(?<!`)\1(?!`)", re.DOTALL)
+_FORMULA = re.compile(r"(?<![\w$])\$[^\s$][^$\n]{0,500}(?<!\s)\$(?![\d$])")
 _OPEN_ENDED = re.compile(
     r"""
       !?\[[^\[\]\n]{0,200}(?:\](?:\([^)\s]*)?)?\Z   # a link
@@ -39,8 +40,10 @@ def _without_table_head(source: str) -> str:
 
 
 def _closed(source: str) -> str:
-    # Blanking finished code keeps every position, and hides the markers inside it.
-    prose = _CODE_SPAN.sub(lambda found: "x" * len(found[0]), source)
+    # Blanking finished code and maths keeps every position, and hides the markers inside them.
+    prose = source
+    for finished in (_CODE_SPAN, _FORMULA):
+        prose = finished.sub(lambda found: "x" * len(found[0]), prose)
     if prose.count("$$") % 2:
         return source[: prose.rindex("$$")]
     start = prose.rfind("\n") + 1

@@ -1,6 +1,7 @@
 """Draws a value by asking renderers. One that fails spoils only its own part of the card."""
 
 import os
+import reprlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from weakref import WeakValueDictionary
 from .._core.text import one_line
 from .._core.tool import Displayed, Outputs
 from . import plugins, registry
-from .bundles import Withheld, draw_bundle
+from .bundles import Withheld, draw_bundle, text_block
 from .markup import icon, quiet, tag
 from .nodes import Node, Part, box, numbered
 from .plain import plain
@@ -18,6 +19,9 @@ from .table import Table
 from .wire import WIDGET_MIME, CallData, ScriptEmbed
 
 _PARTS = 50
+_PARTS_CHARACTERS = 150_000
+_IMAGE_DISCOUNT = 100
+"""A page takes in an image's characters far more cheaply than text's."""
 _NESTING = 12
 _SCRIPT_DATA_CHARACTERS = 100_000
 
@@ -41,13 +45,21 @@ class Canvas:
         if function := registry.by_key.get(call.name):
             parts = self._try(function, call, default, (), problems)
             if parts is not None:
-                return parts, True
+                return [*problems, *parts], True
         if call.name in self.browser_renderers:
             return [*problems, _script(None, call, default)], True
         return [*problems, *default()], False
 
     def draw_value(self, value: object, call: Call, used: tuple[Renderer, ...] = ()) -> list[Part]:
         """`used` are the renderers that led to this value, none of which is asked again."""
+        problems: list[Part] = []
+        drawn = self._draw(value, call, used, problems)
+        return [*problems, *([text_block(reprlib.repr(value))] if drawn is None else drawn)]
+
+    def _draw(
+        self, value: object, call: Call, used: tuple[Renderer, ...], problems: list[Part]
+    ) -> list[Part] | None:
+        """None if every renderer failed."""
         if len(used) > _NESTING:
             return [Node("", quiet("Nested too deeply to draw."))]
         if isinstance(value, Node):
@@ -58,18 +70,26 @@ class Canvas:
         if isinstance(value, Displayed):
             return self._guarded(lambda: self.draw_value(draw_bundle(value), call))
         if isinstance(value, Outputs):
-            parts = [p for each in value.parts[:_PARTS] for p in self.draw_value(each, call, used)]
-            more = len(value.parts) - _PARTS
-            return [*parts, Node("", quiet(f"… {more:,} more outputs"))] if more > 0 else parts
-        problems: list[Part] = []
+            return self._outputs(value, call, used)
         call = replace(call, result=value)
         for function in registry.for_value(value):
             if function not in used:
                 default = lambda f=function: self.draw_value(value, call, (*used, f))  # noqa: E731
                 drawn = self._try(function, call, default, used, problems)
                 if drawn is not None:
-                    return [*problems, *drawn]
-        return problems
+                    return drawn
+        return None
+
+    def _outputs(self, outputs: Outputs, call: Call, used: tuple[Renderer, ...]) -> list[Part]:
+        parts: list[Part] = []
+        size = 0
+        for done, each in enumerate(outputs.parts):
+            if done == _PARTS or size > _PARTS_CHARACTERS:
+                return [*parts, Node("", quiet(f"… {len(outputs.parts) - done:,} more outputs"))]
+            drawn = self.draw_value(each, call, used)
+            size += sum(map(_weight, numbered(drawn)))
+            parts += drawn
+        return parts
 
     def _try(
         self,
@@ -92,7 +112,7 @@ class Canvas:
             if made is not call.result and _is_widget(made):
                 view = Displayed({WIDGET_MIME: {"model_id": made.model_id}})
                 return [draw_bundle(view, _static_form(default))]
-            return self.draw_value(made, call, (*used, function))
+            return self._draw(made, call, (*used, function), problems)
         except (Exception, SystemExit) as error:
             problems.append(_problem(getattr(function, "__name__", "renderer"), error))
             return None
@@ -102,6 +122,12 @@ class Canvas:
             return draw()
         except Exception as error:  # a bundle can hold anything under any name
             return [_problem("display", error)]
+
+
+def _weight(node: Node) -> int:
+    is_rich = node.embed or node.html.startswith('<div class="ja-image"')
+    size = len(node.html) + sum(map(_weight, node.children))
+    return size // _IMAGE_DISCOUNT if is_rich else size
 
 
 def _is_widget(value: object) -> bool:

@@ -67,8 +67,8 @@ def test_parallel_forms_validate_and_keep_their_answers_apart(notebook):
 
 def test_the_model_can_ask_and_the_person_can_decline(notebook):
     card = notebook.run(
-        "scripted(call('ask_user', question='Which year?', kind='choice', choices=['2007', '2008']),"
-        " call('ask_user', question='Why?'), 'Fine.').run('go');"
+        "scripted(call('ask_user', question='Which year?', kind='choice',"
+        " choices=['2007', '2008']), call('ask_user', question='Why?'), 'Fine.').run('go');"
     )
     card.get_by_role("radio", name="2008").check()
     button(card, "Submit").click()

@@ -73,7 +73,8 @@ def test_another_extension_adds_a_renderer_through_the_token(notebook):
     expect_state(live(card), "succeeded")
     notebook.page.evaluate(
         """async () => {
-            const { IToolRenderers } = (await _JUPYTERLAB['jupyter-agent-runtime'].get('./index'))();
+            const load = await _JUPYTERLAB['jupyter-agent-runtime'].get('./index');
+            const { IToolRenderers } = load();
             const draw = ({el, call}) => el.append(`extension drew ${call.result}`);
             jupyterapp.registerPlugin({
                 id: 'test:renderer',

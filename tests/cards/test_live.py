@@ -151,7 +151,8 @@ def test_a_stuck_renderer_holds_up_neither_the_run_nor_stop_nor_the_cell(fronten
     card.finish()
     assert "Late" not in frontend.bundles[-1]["text/html"]
     release.set()
-    frontend.wait_for(lambda: "Stopped." in frontend.bundles[-1]["text/html"])
+    frontend.wait_for(lambda: "Late" in frontend.bundles[-1]["text/html"])
+    assert "RunCancelled" in frontend.bundles[-1]["text/plain"]
 
 
 def test_a_call_is_not_drawn_again_while_it_stays_the_same(frontend):
