@@ -6,6 +6,7 @@ from jupyter_agent import subscribe
 from jupyter_agent._runtime.clock import Clock
 from tests.support.chat_server import ChatServer
 from tests.support.kernel import VERSIONS, running_kernel
+from tests.support.processes import Processes
 from tests.support.runs import Person
 
 
@@ -59,3 +60,18 @@ def waits(monkeypatch):
     monkeypatch.setattr("jupyter_agent._api.work.CLOCK", Hurried())
     monkeypatch.setattr("jupyter_agent._runtime.retrying._quiet_until", {})
     return waited
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty store, for this process and those that it starts, in the same working folder."""
+    monkeypatch.setenv("JUPYTER_AGENT_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def processes(home):
+    processes = Processes(home.parent)
+    yield processes
+    processes.close()

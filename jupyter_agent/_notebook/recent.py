@@ -8,6 +8,7 @@ from .._core.text import clip
 from .._runtime.tracebacks import short_traceback
 from ..tools._python.secrets import HIDDEN, is_secret_name, without_secrets
 
+_CELLS_KEPT = 200
 _CELL_CHARACTERS = 800
 _ERROR_CHARACTERS = 1200
 _ASSIGNED = re.compile(r"""\b(\w+)(["']?\]?\s*[=:]\s*[a-z]?)(["']).*?\3""")
@@ -16,7 +17,9 @@ _WORD = re.compile(r"""[^\s"']+""")
 
 class RecentWork:
     def __init__(self, shell: Any) -> None:
-        self._shell = shell
+        inputs = shell.history_manager.input_hist_raw[-_CELLS_KEPT:]
+        self._cells: dict[str, str] = {cell: cell for cell in inputs if not _is_ours(cell)}
+        """Each cell as it last ran, oldest first. Earlier drafts would spoil a later replay."""
         earlier = getattr(sys, "last_value", None)
         self._error = short_traceback(earlier) if earlier else ""
         self._error_cell: str | None = None
@@ -24,8 +27,16 @@ class RecentWork:
     def note_cell(self, result: Any) -> None:
         """IPython's `post_run_cell` hook."""
         info = getattr(result, "info", None)
-        if info is None or not info.store_history or _is_ours(info.raw_cell):
+        if info is None or not info.store_history:
             return
+        text = info.raw_cell.rstrip("\n")  # as the history has it
+        for key in (text, info.cell_id):
+            self._cells.pop(key, None)
+        if _is_ours(text):
+            return
+        self._cells[info.cell_id or text] = text
+        if len(self._cells) > _CELLS_KEPT:
+            del self._cells[next(iter(self._cells))]
         error = result.error_before_exec or result.error_in_exec
         if isinstance(error, Exception):
             self._error, self._error_cell = short_traceback(error), info.cell_id
@@ -33,10 +44,8 @@ class RecentWork:
             self._error = ""  # they have mended it
 
     def context(self, cells: int, error: bool) -> dict[str, str]:
-        inputs = self._shell.history_manager.input_hist_raw[-200:]
-        # Without repeats, so that running a cell many times does not crowd out the others.
-        theirs = dict.fromkeys(cell for cell in reversed(inputs) if cell and not _is_ours(cell))
-        shown = [_shown(cell, _CELL_CHARACTERS) for cell in reversed(list(theirs)[:cells])]
+        latest = list(reversed(self._cells.values()))[:cells]
+        shown = [_shown(cell, _CELL_CHARACTERS) for cell in reversed(latest)]
         context = {}
         if shown:
             context["cells"] = "The user's latest cells, already run:\n" + "\n".join(shown)

@@ -1,0 +1,74 @@
+"""Restart and Run All, on real kernels that share a store."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.chat_server import calls
+from tests.support.kernel import running_kernel
+
+
+@pytest.fixture
+def notebook(home, server):
+    @contextmanager
+    def started(name="sales.ipynb"):
+        env = {
+            "JPY_SESSION_NAME": str(home.parent / name),
+            "JUPYTER_AGENT_MODEL": "openai-chat:test",
+            "JUPYTER_AGENT_BASE_URL": server.base_url,
+        }
+        with running_kernel(cwd=home.parent, env=env) as kernel:
+            kernel.run("%load_ext jupyter_agent\nfrom jupyter_agent import *", cell_id="load")
+            yield kernel
+
+    return started
+
+
+def run_all(kernel, again=False):
+    kernel.run("x = 2", cell_id="data")
+    kernel.run("%%agent --auto -o first\nDouble x.", cell_id="one", person=False)
+    for _ in range(1 + again):
+        kernel.run("%%agent --auto -o second\nWhy?", cell_id="two", person=False)
+    return kernel.value("y, second.text, first.usage.requests + second.usage.requests")
+
+
+def test_run_all_is_free_and_a_cell_run_again_asks_anew(notebook, server):
+    server.script(calls(("python", {"code": "y = 2 * x\ny"})), "It is 4.", "Because.", "Just so.")
+    with notebook() as kernel:
+        kernel.execute("x = tow", cell_id="data")  # drafts that Run All will not repeat
+        kernel.run("x = 3", cell_id="data")
+        assert run_all(kernel) == (4, "Because.", 3)
+    with notebook() as kernel:
+        assert run_all(kernel, again=True) == (4, "Just so.", 1)
+    with notebook() as kernel:
+        assert run_all(kernel) == (4, "Just so.", 0)
+    assert len(server.requests) == 4
+
+
+def test_a_named_chat_gains_no_duplicates_and_belongs_to_its_notebook(notebook, server):
+    asked = "[item.text for item in chat.items if item.type == 'user_message']"
+    for _ in range(2):
+        with notebook() as kernel:
+            kernel.run("%cd /\nchat = Agent().chat('sales')", cell_id="open")
+            before = kernel.value(asked)
+            kernel.run("chat.run('1'); chat.run('2');", cell_id="one", person=False)
+            kernel.run("chat.run('3');", cell_id="two", person=False)
+            assert kernel.value(asked) == ["1", "2", "3"]
+    assert before == ["1", "2", "3"]
+    with notebook("other.ipynb") as kernel:
+        assert kernel.value("Agent().chat('sales').items") == []
+
+
+def test_agents_md_joins_the_instructions_and_the_card_says_so(notebook, server, home):
+    (home.parent / "AGENTS.md").write_text("Weights are in grams, café.\r\n", encoding="utf-8-sig")
+    with notebook() as kernel:
+        cell = kernel.run("%%agent\nHello", person=False)
+        assert server.requests[0]["messages"][0]["content"].endswith(
+            ":\nWeights are in grams, café."
+        )
+        assert "AGENTS.md" in cell.bundles[-1]["text/html"]
+        (home.parent / "AGENTS.md").write_text("x" * 40_000)
+        assert "over the limit" in kernel.execute("%%agent\nHello", person=False).error
+        kernel.run("%config JupyterAgent.agents_md = False")
+        kernel.run("%%agent\nHello", person=False)
+        assert "AGENTS.md" not in server.requests[-1]["messages"][0]["content"]
