@@ -11,6 +11,7 @@ from ._api.doctor import doctor
 from ._api.memory import Memory
 from ._api.run import Run, runs, subscribe
 from ._api.stored import delete_run, history, load_run, prune
+from ._api.workflow import Workflow
 from ._cards.registry import JavaScriptCard, renderer
 from ._core.errors import (
     AgentError,
@@ -61,6 +62,7 @@ __all__ = [
     "RunInterrupted",
     "StoreError",
     "ToolResult",
+    "Workflow",
     "delete_run",
     "doctor",
     "history",

@@ -83,6 +83,64 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             answer TEXT NOT NULL,
             PRIMARY KEY (family, key)
         ) WITHOUT ROWID""",
+        # The nodes of a workflow that a resume need not run. `run_id` is the first attempt.
+        # `value` is null if the output could not be stored, and then `lost` says why.
+        """CREATE TABLE nodes (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            node TEXT NOT NULL,
+            status TEXT NOT NULL,
+            error TEXT,
+            lost TEXT NOT NULL,
+            value TEXT,
+            PRIMARY KEY (run_id, node)
+        )""",
+        # For metrics, which should not have to fold every event.
+        """CREATE TABLE attempts (
+            run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            workflow TEXT NOT NULL,
+            node TEXT NOT NULL,
+            agent TEXT NOT NULL,
+            status TEXT NOT NULL,
+            queued REAL NOT NULL,
+            started REAL,
+            ended REAL NOT NULL,
+            usd REAL NOT NULL
+        )""",
+        "CREATE INDEX attempts_by_run ON attempts (run_id)",
+        """CREATE TABLE watchers (
+            id INTEGER PRIMARY KEY,
+            workflow TEXT NOT NULL,
+            folder BLOB NOT NULL,
+            filter TEXT,
+            owner TEXT,
+            UNIQUE (workflow, folder)
+        )""",
+        # How each file in the folder last looked. `passed_over` ones were there from the start.
+        """CREATE TABLE sightings (
+            watcher INTEGER NOT NULL REFERENCES watchers ON DELETE CASCADE,
+            path BLOB NOT NULL,
+            mark TEXT NOT NULL,
+            passed_over INTEGER NOT NULL,
+            PRIMARY KEY (watcher, path)
+        ) WITHOUT ROWID""",
+        # A watcher's queue. A row outlives its run, or pruning would repeat files and free spend.
+        """CREATE TABLE arrivals (
+            id TEXT PRIMARY KEY,
+            watcher INTEGER NOT NULL REFERENCES watchers ON DELETE CASCADE,
+            path BLOB NOT NULL,
+            mark TEXT NOT NULL,
+            digest TEXT NOT NULL,
+            generation INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            arrived REAL NOT NULL,
+            started REAL,
+            ended REAL,
+            run_id TEXT,
+            usage TEXT,
+            error TEXT,
+            moved_to BLOB
+        )""",
+        "CREATE INDEX arrivals_by_watcher ON arrivals (watcher)",
     ),
 )
 

@@ -1,0 +1,68 @@
+"""Lets `finally` nodes run in a run that is stopping.
+
+A run that is told to stop begins no work, and is abandoned after a grace period. Here that period
+ends only the calls that were under way, and the run takes work again until the block ends. A
+second interrupt still abandons it at once.
+"""
+
+import asyncio
+import contextlib
+from typing import Self
+
+from .._core.states import State
+from .._runtime import execution
+from .._runtime.execution import Execution
+from .._runtime.scope import CallScope
+from .._runtime.stopping import StopFlag, Stopped
+
+
+class Aftermath:
+    def __init__(self, run: Execution) -> None:
+        self._run = run
+        self._stuck: list[CallScope] = []
+        self._abandoned_child = False
+        self._guard = asyncio.create_task(self._outlast_stop())
+        run.on_end(self._stop_calls)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        run = self._run
+        self._guard.cancel()
+        if run.error:
+            run.stopping.set()
+        stuck = {scope.call.call_id: scope for scope in self._stuck if scope.executing}
+        if stuck or self._abandoned_child:
+            run.calls.update(stuck)  # so that the error names them
+            run.abandon()
+
+    def go_on(self) -> bool:
+        """Call with no call under way. Returns whether one may begin."""
+        run = self._run
+        if run.stopping.is_set and not run.record.state.final:
+            self._guard.cancel()
+            self._cancel_grace()
+            run.stopping = StopFlag()
+        return not run.record.state.final
+
+    def _cancel_grace(self) -> None:
+        if self._run._grace:
+            self._run._grace.cancel()
+
+    async def _outlast_stop(self) -> None:
+        run = self._run
+        with contextlib.suppress(Stopped), run.stopping.interruptible():
+            await asyncio.Event().wait()
+        self._cancel_grace()
+        await asyncio.sleep(execution.GRACE_SECONDS)
+        for child in list(run.children):
+            child.abandon()
+            self._abandoned_child |= child.record.state is State.ABANDONED
+        self._stuck = list(run.calls.values())
+        for scope in self._stuck:
+            scope.give_up(scope.job)
+
+    def _stop_calls(self) -> None:
+        for scope in list(self._run.calls.values()):
+            scope.stop()

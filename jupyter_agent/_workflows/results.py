@@ -1,0 +1,84 @@
+"""What the nodes of one run, and of the runs that it resumes, have come to."""
+
+import asyncio
+import functools
+import sqlite3
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .._core.errors import StoreError
+from .._runtime.execution import Execution
+from .._store import nodes
+from .._store.database import Database
+from . import values
+
+_QUICK_BYTES = 20_000
+"""A value up to this size is encoded on the runtime's loop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A node that needs no more work. `continued` is a failure that `onError` let pass."""
+
+    status: Literal["success", "skipped", "continued"]
+    output: Any = None
+    error: str | None = None
+    lost: str = ""
+    """Why the output did not outlive its process, if it did not."""
+
+
+def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
+    found = {}
+    for row in rows:
+        output, lost = None, row.lost
+        try:
+            output = values.loads(row.value or "null")
+        except Exception as error:  # another version of pandas, say, or a damaged row
+            lost = f"no longer readable ({type(error).__name__})"
+        found[row.node] = Result(row.status, output, row.error, lost)  # type: ignore[arg-type]
+    return found
+
+
+class Results:
+    """A node's row is on disk before its call is closed, so the rows say what has finished."""
+
+    def __init__(self, run: Execution, first_id: str, known: dict[str, Result]) -> None:
+        self.known = known
+        self._run, self._first_id = run, first_id
+
+    async def keep(self, node: str, result: Result) -> None:
+        self.known[node] = result
+        if not self._run.journal:
+            return
+        value, lost = None, ""
+        try:
+            try:
+                value = values.dumps(result.output, _QUICK_BYTES)
+            except values.TooLarge:
+                value = await asyncio.to_thread(values.dumps, result.output)
+        except Exception as error:
+            lost = str(error) if isinstance(error, values.NotStorable) else "not plain data"
+        row = nodes.NodeRow(node, result.status, result.error, lost, value)
+        write = functools.partial(nodes.keep_node, first_id=self._first_id, row=row)
+        if written := self._submit(write, urgent=True):
+            try:
+                await asyncio.wrap_future(written)
+            except StoreError as error:
+                self._run.note(f"The outputs of nodes are not being saved. {error}")
+
+    def forget(self, names: list[str]) -> None:
+        if names := [name for name in names if self.known.pop(name, None)]:
+            self._submit(lambda db: nodes.forget_nodes(db, self._first_id, names))
+
+    def count(self, attempt: nodes.AttemptRow) -> None:
+        self._submit(lambda db: nodes.keep_attempt(db, self._run.id, attempt))
+
+    def _submit(
+        self, write: Callable[[sqlite3.Connection], None], *, urgent: bool = False
+    ) -> Future[None] | None:
+        journal, store = self._run.journal, self._run.store
+        if journal and not journal.problem and isinstance(store, Database):
+            return store.submit(write, urgent=urgent)
+        return None
