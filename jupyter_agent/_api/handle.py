@@ -1,12 +1,14 @@
 """A run as a view sees it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .._core.bus import Subscriber
-from .._core.commands import FollowUp, RunCommand
+from .._core.commands import FollowUp, RunCommand, Stop
 from .._core.errors import ConfigError
+from .._core.items import Item
 from .._core.record import RunRecord
+from .host import current_host
 from .run import Run
 from .work import Order
 
@@ -14,8 +16,9 @@ _following = threading.Lock()
 
 
 class Handle:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, recalled: bool = False) -> None:
         self._run = run
+        self.recalled = recalled
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Handle) and other._run is self._run
@@ -27,11 +30,31 @@ class Handle:
     def record(self) -> RunRecord:
         return self._run._record
 
+    @property
+    def history(self) -> Sequence[Item]:
+        return self._run._origin.history
+
+    @property
+    def code(self) -> str:
+        return self._run.code
+
+    @property
+    def can_undo(self) -> bool:
+        from .undoing import can_undo
+
+        return can_undo(self._run)
+
+    def undo(self, force: bool) -> str:
+        return repr(self._run.undo(force=force))
+
     def listen(self, callback: Subscriber) -> Callable[[], None]:
         return self._run._execution.bus.subscribe(callback)
 
     def send(self, command: RunCommand) -> None:
-        self._run._execution.send(command)
+        if isinstance(command, Stop):
+            self._run.cancel()  # which refuses for a run of another kernel's
+        else:
+            self._run._execution.send(command)
 
     def can_follow(self, command: FollowUp) -> bool:
         return self._order(command) is not None
@@ -51,3 +74,28 @@ class Handle:
         if not run.state.final or run._successor:
             return None
         return run._origin.follow_up(run, command)
+
+
+def displayer(run: Run) -> Callable[[], None] | None:
+    """How IPython shows a run. None leaves it one line, as under its own card or in a terminal."""
+    host = current_host()
+    if not host.shows_cards:
+        return None
+    from IPython.display import display
+
+    from .._cards.live import is_in_this_cell
+    from .._cards.static import run_bundle
+
+    def show() -> None:
+        handle = Handle(run, recalled=True)
+        if run._work is None:  # from the store, with no objects to page and nothing to undo
+            display(run_bundle(handle), raw=True)
+            return
+        view = host.show(handle)
+        if run.state.final:
+            view.finish()
+
+    return None if is_in_this_cell(run._record) else show
+
+
+Run._ipython_display_ = property(displayer)  # type: ignore[attr-defined]

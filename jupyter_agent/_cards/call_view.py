@@ -1,11 +1,10 @@
 """One tool call's card."""
 
-from collections.abc import Callable
+import json
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
 
 from .._core.commands import RetryCall
-from .._core.items import ToolCall, ToolCallResult
+from .._core.items import Change, ToolCall, ToolCallResult
 from .._core.record import RunRecord
 from .._core.states import CallStatus
 from .._core.text import clip, one_line
@@ -18,9 +17,10 @@ from .arguments import (
     preview,
 )
 from .bundles import TEXT_CHARACTERS, text_block
+from .claims import anchor
 from .controls import actions, button, clock, countdown_line, duration, progress_bar
-from .markup import folded, icon, spaced, tag, uncoloured, worded
-from .nodes import Node, Part, box, numbered
+from .markup import folded, icon, quiet, spaced, tag, uncoloured, worded
+from .nodes import Memo, Node, Part, box, numbered
 from .prose import Prose
 from .questions import draw_question
 from .registry import Call
@@ -36,20 +36,7 @@ STATUSES = {
     CallStatus.CANCELLED: ("Cancelled", "stop"),
     CallStatus.UNKNOWN: ("Outcome unknown", "warning"),
 }
-
-T = TypeVar("T")
-
-
-class Memo(Generic[T]):
-    """Keeps one value until its inputs change."""
-
-    _inputs: object = None
-    _value: T
-
-    def get(self, inputs: tuple[Any, ...], make: Callable[[], T]) -> T:
-        if inputs != self._inputs:
-            self._value, self._inputs = make(), inputs
-        return self._value
+_CHANGES = 20
 
 
 class CallView:
@@ -68,6 +55,7 @@ class CallView:
         *,
         retryable: bool,
         clickable: bool,
+        undone: bool,
     ) -> Node:
         call_id, canvas = item.call_id, self._canvas
         result, question = record.results.get(call_id), record.questions.get(call_id)
@@ -94,7 +82,13 @@ class CallView:
                     (result,), lambda: self._parts(call, result, bool(children))
                 )
 
-            parts, is_custom = self._body.get(inputs, lambda: canvas.draw_call(call, default))
+            # A tool's own renderer expects the object, which a stored result no longer has.
+            parts, is_custom = self._body.get(
+                inputs,
+                lambda: (
+                    (default(), False) if _is_stored(result) else canvas.draw_call(call, default)
+                ),
+            )
             is_form = question is not None and question.kind == "form"
             limit = APPROVED_CHARACTERS if question else SHOWN_CHARACTERS
             arguments = self._arguments.get(
@@ -105,7 +99,7 @@ class CallView:
             )
             matters = question is not None or not fits_preview(call.arguments)
             is_open = matters and not (item.status.final or is_custom or is_form or children)
-            summary = _summary(item, call, result, question.kind if question else None)
+            summary = _summary(item, call, result, question.kind if question else None, undone)
             return box(
                 item.id,
                 f"call {item.status}",
@@ -115,30 +109,70 @@ class CallView:
                 *children,
                 box("result", "parts result", *numbered(parts)) if parts else None,
                 _failure(item, result, retryable),
+                _changes(result.changes, undone) if result else None,
                 draw_question(question, clickable=clickable) if question else None,
+                id=anchor(call_id),
                 role="group",
                 aria_label=f"Tool call {one_line(item.name, 100)}",
             )
 
-        shown = (*inputs, countdown, children, retryable, clickable, canvas.revision)
+        shown = (*inputs, countdown, children, retryable, clickable, undone, canvas.revision)
         return self._node.get(shown, make)
 
     def _parts(self, call: Call, result: ToolCallResult | None, is_agent: bool) -> list[Part]:
         if result is None:
             return []
         value = call.result
-        if value is None and result.error is None:
-            value = result.text  # all that is left of a result from an earlier kernel
+        if _is_stored(result):
+            value = result.text if is_agent else _from_text(result.text)
         if isinstance(value, str) and is_agent:
             return [Prose("").draw(clip(value, TEXT_CHARACTERS))]
         parts = [] if value is None else self._canvas.draw_value(value, call)
-        if result.display is None and isinstance(value, str):  # text that came with images
+        if _is_stored(result) or (result.display is None and isinstance(value, str)):
+            # Text that came with images.
             for attachment in result.attachments:
                 parts += self._canvas.draw_value(attachment, replace(call, result=attachment))
         return parts
 
 
-def _summary(item: ToolCall, call: Call, result: ToolCallResult | None, asks: str | None) -> Node:
+def _is_stored(result: ToolCallResult | None) -> bool:
+    """Whether only the text is left, as of a result from an earlier kernel."""
+    if result is None or result.error is not None:
+        return False
+    return result.output is None and result.display is None and result.text != "null"
+
+
+def _from_text(text: str) -> object:
+    try:
+        return json.loads(text) if text.startswith(("{", "[")) else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _changes(changes: tuple[Change, ...], undone: bool) -> Node | None:
+    if not changes:
+        return None
+    rows = (
+        tag(
+            "div",
+            f"change {change.kind}",
+            spaced(
+                tag("span", "verb", change.kind.capitalize()),
+                tag("s" if undone and change.restorable else "code", "word", one_line(change.name)),
+                tag("span", "", one_line(change.detail)),
+                None if change.restorable else tag("span", "badge", "cannot be undone"),
+            ),
+            role="listitem",
+        )
+        for change in changes[:_CHANGES]
+    )
+    more = quiet(f"and {len(changes) - _CHANGES:,} more") if len(changes) > _CHANGES else None
+    return Node("changes", tag("div", "changes", *rows, more, role="list", aria_label="Variables"))
+
+
+def _summary(
+    item: ToolCall, call: Call, result: ToolCallResult | None, asks: str | None, undone: bool
+) -> Node:
     label, symbol = STATUSES[item.status]
     if asks:
         label = "Needs approval" if asks == "approval" else "Needs an answer"
@@ -151,6 +185,7 @@ def _summary(item: ToolCall, call: Call, result: ToolCallResult | None, asks: st
     line = spaced(
         tag("strong", "name", one_line(item.name, 100) or "…"),
         tag("span", "badge", "retry") if item.retry_of else None,
+        tag("span", "badge", "undone") if undone else None,
         tag("span", "preview", preview(call.arguments)),
         tag("span", "status", label),
         time and tag("span", "time", time),

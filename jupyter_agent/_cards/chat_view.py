@@ -31,11 +31,11 @@ class ChatView(Surface):
 
     def _before_frame(self) -> None:
         runs = [] if self._closing else self._scene.runs
-        going = {run.record.id: run for run in runs if not run.record.state.final}
-        for run_id in self._listening.keys() - going.keys():
+        shown = {run.record.id: run for run in runs}  # one that has ended can still be undone
+        for run_id in self._listening.keys() - shown.keys():
             self._listening.pop(run_id)()
-        for run_id in going.keys() - self._listening.keys():
-            self._listening[run_id] = going[run_id].listen(self.wake)
+        for run_id in shown.keys() - self._listening.keys():
+            self._listening[run_id] = shown[run_id].listen(self.wake)
 
     def _needs_widget(self, root: Node) -> bool:
         return True

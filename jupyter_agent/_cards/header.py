@@ -35,10 +35,21 @@ def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
         "header",
         "header",
         Node("state", tag("strong", "state", icon(symbol), f"{label} ", role="status")),
+        _replayed(record),
         Node("who", tag("span", "who", f"{one_line(who, 200)} ", title=one_line(who))),
         Node("meters", tag("span", "meters", spaced(*_meters(record, state)))),
         stop if stoppable and not state.final and state is not State.CANCELLING else None,
     )
+
+
+def _replayed(record: RunRecord) -> Node | None:
+    usage = record.usage
+    if not usage.replayed:
+        return None
+    words = "partly replayed" if usage.requests else "replayed"
+    replies = f"{usage.replayed:,} of {usage.replayed + usage.requests:,} replies"
+    about = f"{replies} came from the store, at no cost. The tools ran again."
+    return Node("replayed", tag("span", "badge", f"{words} ", title=about))
 
 
 def _asks(record: RunRecord) -> bool:
@@ -55,7 +66,8 @@ def count(number: int) -> str:
 def _meters(record: RunRecord, state: State) -> list[Markup]:
     usage, limits = record.usage, record.created.limits
     about = "~" if usage.estimated else ""
-    steps = f"{usage.requests:,} step{'' if usage.requests == 1 else 's'}"
+    taken = usage.requests + usage.replayed
+    steps = f"{taken:,} step{'' if taken == 1 else 's'}"
     split = f": {usage.input_tokens:,} in, {usage.output_tokens:,} out"
     meters = [
         _meter("Steps", steps, usage.requests, limits.steps),

@@ -1,8 +1,13 @@
 """A run's card in the cell that started it."""
 
+from weakref import WeakKeyDictionary
+
+from IPython.core.getipython import get_ipython
+
 from .._core.commands import FollowUp
 from .._core.events import Event, StateChanged
 from .._core.ports import Frontend, RunHandle
+from .._core.record import RunRecord
 from .._core.states import State
 from .inbox import Refused
 from .scenes import RunScene
@@ -14,6 +19,16 @@ _PATIENCE_SECONDS = 1.0
 """How long a stopped cell waits for a slow renderer."""
 
 _ended_cards = Keeper(KEPT_CARDS)
+_started_in: WeakKeyDictionary[RunRecord, int | None] = WeakKeyDictionary()
+
+
+def is_in_this_cell(record: RunRecord) -> bool:
+    """Whether the running cell started the run, and so has its card."""
+    return record in _started_in and _started_in[record] == _cell_number()
+
+
+def _cell_number() -> int | None:
+    return getattr(get_ipython(), "execution_count", None)
 
 
 class LiveCard(Surface):
@@ -21,7 +36,13 @@ class LiveCard(Surface):
         self._shown = RunScene(run, lambda: frontend.clicks)
         super().__init__(self._shown, frontend, interactive=interactive)
         self._unlisten = run.listen(self._hear)
+        if not run.recalled:
+            _started_in[run.record] = _cell_number()
         self._open()
+
+    def close(self) -> None:
+        self._unlisten()
+        super().close()
 
     def finish(self) -> None:
         """Return once the output holds the ended run."""
@@ -47,7 +68,7 @@ class LiveCard(Surface):
         self._unlisten = following.listen(self._hear)
 
     def _after_last_frame(self) -> None:
-        self._unlisten()
-        self._unlisten = lambda: None
         if self._channel:
-            _ended_cards.keep(self)
+            _ended_cards.keep(self)  # and goes on listening, since the run may yet be undone
+        else:
+            self._unlisten()

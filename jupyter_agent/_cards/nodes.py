@@ -1,8 +1,8 @@
 """The tree that a card is drawn as: written out for saving, and compared for the browser."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from markupsafe import Markup
 
@@ -47,6 +47,19 @@ class Drawn(Protocol):
 
 
 Part = Node | Drawn
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    """Keeps one value until its inputs change."""
+
+    _inputs: object = None
+    _value: T
+
+    def get(self, inputs: tuple[Any, ...], make: Callable[[], T]) -> T:
+        if inputs != self._inputs:
+            self._value, self._inputs = make(), inputs
+        return self._value
 
 
 def box(key: str, classes: str, *children: Node | None, **attributes: object) -> Node:

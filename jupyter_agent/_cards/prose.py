@@ -1,6 +1,6 @@
 """Markdown that grows. A finished block is drawn once, so a frame costs the same at any length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from markdown_it.token import Token
@@ -18,8 +18,9 @@ _GROUP = 50
 
 
 class Prose:
-    def __init__(self, key: str) -> None:
-        self._key = key
+    def __init__(self, key: str, mark: Callable[[Markup], Markup] | None = None) -> None:
+        """`mark` may add to the HTML of each block that is whole."""
+        self._key, self._mark = key, mark
         self._references: dict[str, Any] = {}
         self._restart()
 
@@ -36,7 +37,7 @@ class Prose:
         blocks = self._blocks
         tail = self._tail(self._reopen + text[len(self._finished) :], growing)
         if tail:
-            blocks = [*blocks, self._block(tail)]
+            blocks = [*blocks, self._block(tail, whole=not growing)]
         last = box(str(len(self._groups)), "blocks", *blocks) if blocks else None
         return box(self._key, "prose", *self._groups, last)
 
@@ -113,8 +114,10 @@ class Prose:
             self._groups.append(box(str(len(self._groups)), "blocks", *self._blocks))
             self._blocks = []
 
-    def _block(self, tokens: Sequence[Token]) -> Node:
+    def _block(self, tokens: Sequence[Token], *, whole: bool = True) -> Node:
         html = Markup(parser.renderer.render(tokens, parser.options, {}))
+        if whole and self._mark:
+            html = self._mark(html)
         classes = "block continued" if self._reopen else "block"
         return Node(str(len(self._blocks)), tag("div", classes, html, dir="auto"))
 

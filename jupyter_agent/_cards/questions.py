@@ -1,9 +1,10 @@
-"""Asks the person: to approve a call, or to fill in a form."""
+"""Asks the person: to approve a call, to choose, or to fill in a form."""
 
 from markupsafe import Markup
 
 from .._core.commands import Approve, Deny, Question, Submit
 from .._core.text import clip, one_line
+from .arguments import APPROVED_CHARACTERS, draw_arguments
 from .controls import button, encoded
 from .forms import form_fields
 from .markup import icon, quiet, tag, worded
@@ -22,18 +23,55 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
     problem = tag("div", "problem", icon("warning"), why, role="alert")
     if not clickable:
         controls = quiet("Answer in the input box under this cell.")
+    elif question.kind == "choice":
+        controls = _choices(question)
     else:
         controls = _approval(question) if is_approval else _form(question)
+    about = f" for {one_line(question.tool)}" if question.tool else ""
     # A new question is a new node, so nothing typed for an old one can answer it.
     return box(
         f"question {question.id}",
         "question",
         Node("words", words),
+        _upcoming(question),
         Node("problem", problem) if question.problem else None,
         Node("controls", controls, only="live"),
         role="group",
-        aria_label=f"{'Approval' if is_approval else 'Question'} for {one_line(question.tool)}",
+        aria_label=f"{'Approval' if is_approval else 'Question'}{about}",
     )
+
+
+def _upcoming(question: Question) -> Node | None:
+    if not (count := len(question.upcoming)):
+        return None
+    calls = "call that needs" if count == 1 else "calls that need"
+    words = (
+        f"This replay has {count} more {calls} approval. Approving all covers only what is shown "
+        "here, and ends if the run differs from last time."
+    )
+    shown = (
+        tag(
+            "div",
+            "call",
+            tag("div", "", tag("strong", "name", one_line(call.name, 100))),
+            draw_arguments(call.arguments, None, APPROVED_CHARACTERS),
+        )
+        for call in question.upcoming
+    )
+    nodes = (Node(str(place), html) for place, html in enumerate(shown))
+    return box("upcoming", "parts upcoming", Node("words", quiet(words)), *nodes)
+
+
+def _choices(question: Question) -> Markup:
+    buttons = (
+        button(
+            one_line(choice, 200),
+            Submit(question_id=question.id, values={"choice": index}),
+            "" if index else "primary",
+        )
+        for index, choice in enumerate(question.choices)
+    )
+    return tag("div", "actions", *buttons)
 
 
 def _approval(question: Question) -> Markup:
@@ -48,10 +86,15 @@ def _approval(question: Question) -> Markup:
         aria_label="Reason for denying, which the model gets",
         maxlength=2000,
     )
+    approve = button("Approve", Approve(question_id=question.id), "primary")
+    if question.upcoming:
+        every = Approve(question_id=question.id, upcoming=True)
+        approve = button(f"Approve all {len(question.upcoming) + 1}", every, "primary")
+        approve += button("Only this one", Approve(question_id=question.id))
     choices = tag(
         "div",
         "actions when-reading",
-        button("Approve", Approve(question_id=question.id), "primary"),
+        approve,
         _toggle("Edit") if question.values else None,
         button("Always allow", always, title=about_always) if question.may_always else None,
         tag("form", "deny", reason, _submit("Deny", ""), data_command=_deny(question)),

@@ -7,13 +7,15 @@ from typing import Protocol
 from .._core.commands import Stop
 from .._core.items import UserMessage
 from .._core.ports import ChatHandle, RunHandle
+from .._core.record import RunRecord
 from .._core.text import clip, dollars, new_id, one_line
 from .._core.usage import Usage
+from .bodies import Abilities
 from .controls import actions, button, encoded
 from .header import count
 from .markup import icon, quiet, tag
 from .nodes import Node, box
-from .run_view import Abilities, RunView
+from .run_view import RunView
 from .transcript import transcript
 from .values import Canvas
 from .wire import ClearChat, Reveal, Say
@@ -44,20 +46,27 @@ class RunScene:
         self.run = run
         self.canvas = Canvas()
         self._clicks = clicks
-        self._view = RunView(self.canvas)
+        self._view = RunView(self.canvas, run.record, run)
+        self._recalled = run.recalled
 
     @property
     def runs(self) -> list[RunHandle]:
         return [self.run]
 
     def draw(self) -> Node:
-        record = self.run.record
+        run, record = self.run, self.run.record
+        if self._view.record is not record:  # a follow-up has taken the card
+            self._view = RunView(self.canvas, record, run)
         clicks = "always" if record.created.background else self._clicks()
-        abilities = Abilities(can_follow=self.run.can_follow, clicks=clicks)
-        return _root(self._view.draw(record, abilities))
+        abilities = Abilities(can_follow=run.can_follow, clicks=clicks)
+        card = self._view.draw(abilities)
+        if self._recalled and (prompt := _prompt(record)):
+            header, *rest = card.children
+            card = replace(card, children=(header, box("prompt", "body recalled", prompt), *rest))
+        return _root(card)
 
     def text(self) -> str:
-        return transcript(self.run.record)
+        return transcript(self.run.record, with_prompt=self._recalled)
 
 
 class ChatScene:
@@ -80,7 +89,8 @@ class ChatScene:
         runs = self.runs
         shown = runs[-self._shown :]
         self._views = {
-            run.record.id: self._views.get(run.record.id) or RunView(self.canvas) for run in shown
+            run.record.id: self._views.get(run.record.id) or RunView(self.canvas, run.record, run)
+            for run in shown
         }
         turns = [self._turn(run) for run in shown]
         if hidden := len(runs) - len(shown):
@@ -108,20 +118,11 @@ class ChatScene:
 
     def _turn(self, run: RunHandle) -> Node:
         record = run.record
-        said = next((i for i in reversed(record.items) if isinstance(i, UserMessage)), None)
-        prompt = None
-        if said:
-            names = (
-                tag("span", "badge", each.name or each.media_type) for each in said.attachments
-            )
-            prompt = Node(
-                "prompt", tag("blockquote", "said", clip(said.text, 10_000), *names, dir="auto")
-            )
-        answer = self._views[record.id].draw(record, Abilities(can_follow=run.can_follow))
+        answer = self._views[record.id].draw(Abilities(can_follow=run.can_follow))
         # The chat has one Stop, beside the input box.
         header, *rest = answer.children
         header = replace(header, children=tuple(c for c in header.children if c.key != "stop"))
-        return box(record.id, "turn", prompt, replace(answer, children=(*rest, header)))
+        return box(record.id, "turn", _prompt(record), replace(answer, children=(*rest, header)))
 
     def _header(self, runs: list[RunHandle], *, busy: bool) -> Node:
         usage = sum((run.record.usage for run in runs), Usage())
@@ -138,6 +139,14 @@ class ChatScene:
             Node("totals", tag("span", "who", totals)),
             Node("clear", clear, only="live"),
         )
+
+
+def _prompt(record: RunRecord) -> Node | None:
+    said = next((i for i in reversed(record.items) if isinstance(i, UserMessage)), None)
+    if said is None:
+        return None
+    names = (tag("span", "badge", each.name or each.media_type) for each in said.attachments)
+    return Node("prompt", tag("blockquote", "said", clip(said.text, 10_000), *names, dir="auto"))
 
 
 def _composer(going: RunHandle | None) -> Node:

@@ -12,13 +12,14 @@ from .._core.errors import AgentError
 from .._core.ports import Frontend, RunHandle
 from .._core.text import one_line
 from .channel import Channel
+from .footer import Footer
 from .inbox import BURST, Inbox, Refused, id_of
 from .nodes import Node, embeds
 from .painter import Painter
 from .scenes import Scene
 from .static import bundle, has_ended
 from .table import Table
-from .wire import WIDGET_MIME, Hello, Receipt, Request, Reveal, TurnPage
+from .wire import WIDGET_MIME, Hello, Receipt, Request, Reveal, ShowRequest, TurnPage, Undo
 
 _SNAPSHOT_SECONDS = 2.0
 _SNAPSHOT_CHARACTERS_PER_SECOND = 30_000
@@ -103,7 +104,7 @@ class Surface:
                 raise Refused("The card is busy. Try again in a moment.")
             else:
                 self._requests.append(message)
-        except Refused as refusal:
+        except (Refused, AgentError) as refusal:
             if request_id is None:
                 return
             self._receipts.append(Receipt(id=request_id, problem=str(refusal)))
@@ -167,6 +168,14 @@ class Surface:
                 if reveal is None:
                     raise Refused("That is no longer on this card.")
                 reveal()
+            elif isinstance(command, Undo | ShowRequest):
+                footer = canvas.parts.get(command.part)
+                if not isinstance(footer, Footer):
+                    raise Refused("That run is no longer on this card.")
+                if isinstance(command, Undo):
+                    footer.undo(force=command.force)
+                else:
+                    footer.show_request(command.index)
             else:
                 self._act(request)
         except Exception as error:
@@ -202,7 +211,7 @@ def _drain(queue: deque[Any]) -> list[Any]:
 
 
 def _has_actions(node: Node) -> bool:
-    return node.key == "actions" or any(map(_has_actions, node.children))
+    return node.key in ("actions", "pager") or any(map(_has_actions, node.children))
 
 
 class Keeper:

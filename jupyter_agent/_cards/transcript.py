@@ -6,7 +6,7 @@ from .._core.text import dollars, one_line
 from .arguments import arguments_of, preview
 from .header import STATES
 from .markup import encodable
-from .run_view import STEPS
+from .steps import STEPS
 
 
 def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
@@ -18,7 +18,8 @@ def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
     lines = [f"[… {hidden:,} earlier steps …]"] if hidden > 0 else []
     for item in items[-2 * STEPS :]:
         if isinstance(item, ToolCall):
-            lines.append(f"[{item.status}] {item.name}: {preview(arguments_of(item))}")
+            status = "undone" if item.call_id in record.undone else item.status
+            lines.append(f"[{status}] {item.name}: {preview(arguments_of(item))}")
             if result := record.results.get(item.call_id):
                 lines.append(f"    {one_line(result.error or result.text, 200)}")
         elif isinstance(item, UserMessage):
@@ -31,4 +32,6 @@ def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
     usage = record.usage
     cost = "no price" if usage.unpriced and not usage.usd else dollars(usage.usd)
     facts = [STATES[record.state][0], record.created.model, f"{usage.tokens:,} tokens", cost]
+    if usage.replayed:
+        facts.insert(1, "partly replayed" if usage.requests else "replayed")
     return encodable("\n".join([*lines, *record.notes, f"({' · '.join(facts)})"]))

@@ -105,6 +105,21 @@ class Reveal:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Undo:
+    part: str
+    force: bool
+    type: Literal["undo"] = "undo"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowRequest:
+    part: str
+    index: int | None
+    """None hides it again."""
+    type: Literal["show_request"] = "show_request"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Say:
     text: str
     type: Literal["say"] = "say"
@@ -115,7 +130,7 @@ class ClearChat:
     type: Literal["clear_chat"] = "clear_chat"
 
 
-Command = RunCommand | FollowUp | TurnPage | Reveal | Say | ClearChat
+Command = RunCommand | FollowUp | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,36 @@
 """What a view needs from the rest of the program. Any thread may call any of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 from .bus import Subscriber
 from .commands import FollowUp, RunCommand
+from .items import Item
 from .record import RunRecord
 
 
 class RunHandle(Protocol):
     @property
     def record(self) -> RunRecord: ...
+
+    @property
+    def recalled(self) -> bool:
+        """It is shown again, away from the cell that has its prompt."""
+
+    @property
+    def history(self) -> Sequence[Item]:
+        """The conversation before the run's own items."""
+
+    @property
+    def code(self) -> str:
+        """The code that worked."""
+
+    @property
+    def can_undo(self) -> bool:
+        """Quick, so `undo` may still refuse."""
+
+    def undo(self, force: bool) -> str:
+        """Returns what was restored, in words. Raises `AgentError` over later changes."""
 
     def listen(self, callback: Subscriber) -> Callable[[], None]:
         """Hear the events of the run and its descendants, each after its record has it.

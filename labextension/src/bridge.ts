@@ -20,6 +20,8 @@ export interface Bridge {
 export const LIVE_EVENT = "jupyter-agent:live";
 /** Bubbles from a widget's view, with the output's new MIME bundle as its detail. */
 export const SAVED_EVENT = "jupyter-agent:saved";
+/** Bubbles from Insert as cell, with the code as its detail. Whoever inserts it cancels this. */
+export const INSERT_EVENT = "jupyter-agent:insert";
 
 export function randomId(): string {
   // randomUUID exists only on secure origins, and many Jupyter servers are not one.

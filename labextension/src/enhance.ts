@@ -1,4 +1,5 @@
 /** What a script adds to a card's HTML, whether the card is live or saved. */
+import { INSERT_EVENT } from "./bridge";
 
 const CONTROLS = "a, button, input, select, summary, textarea, [role=button], .ja-scroll, pre";
 const COPIED_MS = 1500;
@@ -15,14 +16,59 @@ export function addCopyButtons(root: Element): void {
 
 export function enhance(host: HTMLElement): void {
   host.addEventListener("click", (event) => {
-    const button = (event.target as Element).closest<HTMLElement>(".ja-copy");
-    if (button) void copy(button);
+    const control = (event.target as Element).closest<HTMLElement>("a, button");
+    if (control?.matches(".ja-copy")) void copy(control);
+    else if (control?.matches(".ja-checked")) showSource(control, event);
+    else if (control?.matches(".ja-insert, .ja-copy-all") && event.detail < 2) void take(control);
   });
   // Lumino's own switch: keys pressed on such an element fire no notebook shortcut.
   host.addEventListener("focusin", (event) => {
     const target = event.target as HTMLElement;
     if (target.matches(CONTROLS)) target.dataset.lmSuppressShortcuts = "true";
   });
+}
+
+/** Goes to the tool call that a number came from: on this card, or else on an earlier one. */
+function showSource(link: HTMLElement, event: Event): void {
+  event.preventDefault();
+  event.stopPropagation();
+  const id = CSS.escape(link.getAttribute("href")?.slice(1) ?? "");
+  // JupyterLab renames the ids in an untrusted notebook.
+  const selector = `.ja-call:is([id="${id}"], [data-jupyter-id="${id}"])`;
+  const scopes = [link.closest(".ja-root"), link.closest(".jp-Notebook"), document];
+  const call = scopes.map((scope) => scope?.querySelector<HTMLElement>(selector)).find(Boolean);
+  if (!call) {
+    const note = document.createElement("span");
+    note.className = "ja-quiet";
+    note.role = "status";
+    note.textContent = ` (${link.title}, whose card is not shown)`;
+    link.after(note);
+    setTimeout(() => note.remove(), 2 * COPIED_MS);
+    return;
+  }
+  call.scrollIntoView({ block: "nearest" });
+  call.querySelector("summary")?.focus({ preventScroll: true });
+  const ring = { boxShadow: "0 0 0 2px var(--ja-brand)" };
+  call.animate([ring, ring, { boxShadow: "0 0 0 2px transparent" }], COPIED_MS);
+}
+
+/** Hands over a run's code: as a cell where the extension can insert one, or else by copying. */
+async function take(button: HTMLElement): Promise<void> {
+  const source = button.closest(".ja-worked")?.querySelector("pre");
+  if (!source) return;
+  const detail = source.textContent ?? "";
+  const insert = new CustomEvent(INSERT_EVENT, { bubbles: true, cancelable: true, detail });
+  if (button.matches(".ja-insert") && !button.dispatchEvent(insert)) return;
+  const label = (button.dataset.label ??= button.textContent ?? "");
+  try {
+    await navigator.clipboard.writeText(detail);
+    button.textContent = "Copied";
+  } catch {
+    source.hidden = false;
+    getSelection()?.selectAllChildren(source);
+    button.textContent = "Press Ctrl+C to copy";
+  }
+  setTimeout(() => (button.textContent = label), COPIED_MS);
 }
 
 async function copy(button: HTMLElement): Promise<void> {

@@ -119,6 +119,18 @@ export interface Reveal {
   type: "reveal";
 }
 
+export interface Undo {
+  part: string;
+  force: boolean;
+  type: "undo";
+}
+
+export interface ShowRequest {
+  part: string;
+  index: number | null;
+  type: "show_request";
+}
+
 export interface Say {
   text: string;
   type: "say";
@@ -131,13 +143,13 @@ export interface ClearChat {
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Say | ClearChat;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Say | ClearChat;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat;
 
 export interface CardData {
   run_ids: Array<string>;

@@ -120,7 +120,7 @@ def test_it_follows_the_notebook_and_its_commands_run_nothing(lab):
 
     # Here an ordinary cell keeps ipykernel 6 from reading Stop.
     output = lab.run("print('busy', flush=True); time.sleep(600)")
-    expect(output.last).to_contain_text("busy")
+    expect(output.first).to_contain_text("busy")
     lab.command("jupyter-agent:stop-all")
     lab.page.locator(".Toastify").get_by_role("button", name="Interrupt").click()
     expect(status(lab)).not_to_contain_text("running")

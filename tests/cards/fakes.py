@@ -21,9 +21,16 @@ PATIENCE = 60
 
 
 class FedRun:
-    def __init__(self, *, background=False, follows=(), **limits):
+    recalled, history, code, can_undo = False, (), "", False
+
+    def __init__(self, *, background=False, follows=(), agent="", kind="agent", **limits):
         created = events.RunCreated(
-            run_id=new_id(), agent="", model="fed", limits=Limits(**limits), background=background
+            run_id=new_id(),
+            agent=agent,
+            kind=kind,
+            model="fed",
+            limits=Limits(**limits),
+            background=background,
         )
         self.record = RunRecord(created)
         self.bus = Bus()
@@ -54,12 +61,15 @@ class FedRun:
         self.add(AssistantMessage(text=text, **fields))
         return self
 
-    def call(self, name, output=None, *, error=None, status=None, display=None, **arguments):
+    def call(
+        self, name, output=None, *, error=None, status=None, display=None, told=None, **arguments
+    ):
         status = CallStatus(status or ("error" if error else "success"))
         call = self.add(ToolCall(name=name, arguments=arguments, status=status))
         if status.final:
             fields = {"output": output, "display": display, "error": error, "details": error or ""}
-            self.add(ToolCallResult(call_id=call.call_id, name=name, text="told", **fields))
+            text = told or ("null" if output is None else "told")
+            self.add(ToolCallResult(call_id=call.call_id, name=name, text=text, **fields))
         return call
 
     def end(self, state=State.SUCCEEDED, *ending):

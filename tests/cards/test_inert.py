@@ -27,7 +27,7 @@ def assert_inert(page):
     for element in page.find_all():
         assert not [name for name in element.attrs if name.startswith("on")]
         assert element.get("src", "data:image/").startswith("data:image/")
-        assert element.get("href", "https://").startswith("https://")
+        assert element.get("href", "https://").startswith(("https://", "#ja-call-"))
         assert "url(" not in element.get("style", "")
 
 

@@ -134,7 +134,7 @@ def test_a_long_run_shows_its_latest_steps_and_any_that_wait():
 
 def test_the_plain_text_tells_the_story():
     run = FedRun()
-    run.call("weather", city="Oslo")
+    run.call("weather", 4, city="Oslo")
     assert run_bundle(run.say("Cloudy.").end())["text/plain"].splitlines() == [
         "[success] weather: Oslo",
         "    told",

@@ -9,7 +9,6 @@ with chromium() as browser, running_lab(folder, browser) as lab:
 import itertools
 import json
 import os
-import re
 import secrets
 import shutil
 import subprocess
@@ -34,7 +33,6 @@ _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
-_PAGE_CONFIG = r'(?s)<script id="jupyter-config-data"[^>]*>(.*?)</script>'
 _KERNEL_IS_READY = """() => {
     const kernel = nb.sessionContext.session?.kernel;
     return kernel?.status === 'idle' && kernel.connectionStatus === 'connected';
@@ -60,19 +58,9 @@ class Lab:
     @contextmanager
     def another_page(self, *, without=None):
         """A second tab, still blank. `without` names an extension that it will not load."""
-
-        def leave_out(route):
-            response = route.fetch()
-            start, config, end = re.split(_PAGE_CONFIG, response.text(), maxsplit=1)
-            config = json.loads(config)
-            found = config["federated_extensions"]
-            config["federated_extensions"] = [each for each in found if each["name"] != without]
-            element = '<script id="jupyter-config-data" type="application/json">{}</script>'
-            route.fulfill(response=response, body=start + element.format(json.dumps(config)) + end)
-
         with _new_page(self.page.context) as page:
             if without:
-                page.route(re.compile(r"/lab(/workspaces/[\w-]+)?\?"), leave_out)
+                page.route(f"**/lab/extensions/{without}/**", lambda route: route.abort())
             other = Lab(self.folder, self.url, self.token, page)
             other._numbers = self._numbers
             yield other

@@ -4,9 +4,10 @@ import { type IRenderMime, type IRenderMimeRegistry, MimeModel } from "@jupyterl
 import type { ReadonlyPartialJSONObject } from "@lumino/coreutils";
 import { Panel, type Widget } from "@lumino/widgets";
 
-import { LIVE_EVENT, SAVED_EVENT } from "../bridge";
+import { INSERT_EVENT, LIVE_EVENT, SAVED_EVENT } from "../bridge";
 import { enhance } from "../enhance";
 import { type CardData, MIME, WIDGET_MIME } from "../wire";
+import { insertBelow } from "./insert";
 import { SavedCard } from "./saved";
 
 const POLL_MS = 250;
@@ -25,6 +26,9 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     this.addClass("ja-output");
     enhance(this.node);
     this.node.addEventListener(LIVE_EVENT, () => this.choose());
+    this.node.addEventListener(INSERT_EVENT, (event) => {
+      if (insertBelow(this, (event as CustomEvent<string>).detail)) event.preventDefault();
+    });
     this.node.addEventListener(SAVED_EVENT, (event) => {
       const data = (event as CustomEvent<ReadonlyPartialJSONObject>).detail;
       this.model?.setData({ data });

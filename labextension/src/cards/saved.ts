@@ -21,6 +21,13 @@ export class SavedCard extends Widget {
     const html = typeof source === "string" ? source.replace(/^<style>.*?<\/style>/s, "") : "";
     this.node.innerHTML = trusted ? html : sanitizer.sanitize(html);
     addCopyButtons(this.node);
+    for (const code of this.node.querySelectorAll(".ja-worked .ja-code")) {
+      const insert = document.createElement("button");
+      insert.type = "button";
+      insert.className = "ja-button ja-flat ja-icon-insert ja-insert";
+      insert.textContent = "Insert as cell";
+      code.after(insert);
+    }
 
     const bundles = (data[MIME] as Partial<CardData> | undefined)?.bundles ?? [];
     this.node.querySelectorAll(".ja-bundle").forEach((place, index) => {

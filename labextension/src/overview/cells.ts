@@ -84,7 +84,7 @@ export async function addAgentCell(
   cell?.editor?.focus();
 }
 
-function errorOf(cell: ICellModel | undefined): string | null {
+export function errorOf(cell: ICellModel | undefined): string | null {
   const output = outputsOf(cell).find((each) => each.type === "error");
   const error = output?.data[ERROR_MIME] as { ename?: string; evalue?: string } | undefined;
   return error ? [error.ename, error.evalue].filter(Boolean).join(": ") : null;

@@ -1,7 +1,7 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { addIcon, stopIcon } from "@jupyterlab/ui-components";
 
-import { addAgentCell, failedCell, questionAbout } from "./cells";
+import { addAgentCell, errorOf, failedCell, questionAbout } from "./cells";
 import type { Current } from "./current";
 import type { Settings } from "./settings";
 
@@ -11,7 +11,10 @@ export const ASK_ABOUT_ERROR = "jupyter-agent:ask-about-error";
 export const SHOW_SIDEBAR = "jupyter-agent:show-sidebar";
 
 const describedBy = {
-  args: { type: "object", properties: { toolbar: { type: "boolean" } } },
+  args: {
+    type: "object",
+    properties: { toolbar: { type: "boolean" }, hideIfDisabled: { type: "boolean" } },
+  },
 };
 
 export function addCommands(
@@ -58,6 +61,7 @@ export function addCommands(
     caption: "Insert an agent cell that asks about the selected cell's error",
     describedBy,
     isEnabled: () => failed() !== null,
+    isVisible: (args) => !args.hideIfDisabled || errorOf(editable()?.activeCell?.model) !== null,
     execute: async () => {
       const index = failed();
       if (index !== null) await insert(index, questionAbout(editable()!, index, settings));

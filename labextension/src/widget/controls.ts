@@ -32,7 +32,7 @@ export function listenToControls(host: HTMLElement, link: Link): void {
     const control = ours(event)?.closest<HTMLElement>("button, [role=button]");
     if (!control || control.ariaDisabled === "true") return;
     // A double click's second half could land on whatever took the button's place.
-    if (event.detail > 1 && !control.closest(".ja-table")) event.preventDefault();
+    if (event.detail > 1 && !control.closest(".ja-table, .ja-pager")) event.preventDefault();
     else if ("toggle" in control.dataset) toggleEditor(control);
     else if (control.dataset.command) void send(control, control);
   });

@@ -41,7 +41,8 @@ export class Follower {
     const question = scroller.querySelector(".ja-question");
     if (!question) scroller.scrollTop = scroller.scrollHeight;
     else if (question !== this.question) {
-      const below = question.getBoundingClientRect().bottom - scroller.getBoundingClientRect().bottom;
+      const below =
+        question.getBoundingClientRect().bottom - scroller.getBoundingClientRect().bottom;
       scroller.scrollTop += below + MARGIN_PX;
     }
     this.question = question;

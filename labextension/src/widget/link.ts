@@ -28,7 +28,10 @@ export class Link {
   private settled = false;
   private skew = 0;
   private timer?: number;
-  private readonly waiting = new Map<string, { again: BrowserMessage; done: (why: string) => void }>();
+  private readonly waiting = new Map<
+    string,
+    { again: BrowserMessage; done: (why: string) => void }
+  >();
 
   constructor(private readonly model: AnyModel) {
     model.on("msg:custom", (message: KernelMessage) => {
