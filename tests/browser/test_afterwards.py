@@ -9,8 +9,10 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 CODE = "df.dropna(inplace=True)\nmean = df.mass.mean()\nmean"
 FRAME = "df = pd.DataFrame({'mass': [5000.5, None, 5151.6]})"
-RUN = f"scripted(call('python', code={CODE!r}), 'It is 5,076 g, up 12%.',"
+RUN = (
+    f"scripted(call('python', code={CODE!r}), 'It is 5,076 g, up 12%.',"
     " approve='auto').run('Mean?')"
+)
 
 
 def sources(lab):
