@@ -5,10 +5,12 @@ from typing import Any as _Any
 from . import _notebook
 from ._api import host as _host
 from ._api.agent import Agent
+from ._api.batch import Batch
 from ._api.budget import Budget
 from ._api.chat import Chat
 from ._api.doctor import doctor
 from ._api.memory import Memory
+from ._api.metrics import metrics
 from ._api.run import Run, runs, subscribe
 from ._api.stored import delete_run, history, load_run, prune
 from ._api.workflow import Workflow
@@ -40,6 +42,7 @@ __all__ = [
     "Agent",
     "AgentError",
     "AuthenticationError",
+    "Batch",
     "Budget",
     "Chat",
     "ConfigError",
@@ -67,6 +70,7 @@ __all__ = [
     "doctor",
     "history",
     "load_run",
+    "metrics",
     "on_cancel",
     "progress",
     "prune",

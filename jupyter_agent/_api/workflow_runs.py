@@ -114,7 +114,7 @@ class Flow:
 
         return Delegate(run)
 
-    def check_trigger(self, trigger: Any) -> None:
+    def check_trigger(self, trigger: Any, fix: str = " Add it to the trigger.") -> None:
         """What a node with an `if` refers to may be missing on purpose."""
         problems = []
         for node in self.definition.nodes.values():
@@ -123,7 +123,7 @@ class Flow:
                     if reference.root == "trigger":
                         follow(replace(reference, steps=reference.steps[:1]), lambda _: trigger)
                 except ToolError as error:
-                    problems.append(Problem(place, f"{error} Add it to the trigger.", node.id))
+                    problems.append(Problem(place, f"{error}{fix}", node.id))
         self.refuse(problems)
 
 
@@ -268,7 +268,9 @@ def _assemble(origin: WorkflowOrigin, lane: Lane, earlier: Run | None) -> Run:
         if changes:
             run.note(f"Since the run that this resumes, {changes}.")
         kept = Results(run, origin.first_id, origin.results)
-        await Engine(run, definition, flow.workers, origin.trigger, kept).run()
+        await Engine(
+            run, definition, flow.workers, origin.trigger, kept, counted=not order.is_part
+        ).run()
 
     run = new_run(
         origin,

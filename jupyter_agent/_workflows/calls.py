@@ -8,7 +8,6 @@ from typing import Any
 
 from .._core.errors import AgentError, QuotaExceeded
 from .._core.items import ToolCall
-from .._core.ledger import exceeded
 from .._core.model import ToolSpec
 from .._core.record import RunRecord
 from .._core.states import CallStatus, State
@@ -24,6 +23,7 @@ from .._runtime.stopping import Stopped
 from .._store.nodes import AttemptRow
 from .definition import Node
 from .results import Result, Results
+from .spending import limit_above
 from .templates import Roots, as_text, fill
 from .values import mismatch, shown
 from .workers import Delegate, prepared
@@ -41,7 +41,8 @@ class Surroundings:
     """What the nodes of one run share."""
 
     run: Execution
-    workflow: str
+    workflow: str | None
+    """Its name in metrics, if it counts there."""
     results: Results
     roots: Roots
     earlier: Mapping[str, ToolCall]
@@ -231,21 +232,8 @@ class NodeCalls:
         return None if refused or was_wrong or is_over else children[-1]
 
     def _shared_limit(self, scope: CallScope) -> QuotaExceeded | None:
-        """The error of a child run, if what ran out was not its own limit but one above it."""
-        for child in self._run.record.children.get(scope.call.call_id, ()):
-            limit = child.ending.limit if child.ending else ""
-            if limit == "budget" and child.ending and self._run.account.budgets:
-                return QuotaExceeded(child.ending.message, limit)
-            field = {"steps": "requests"}.get(limit, limit)
-            if not child.ending or not hasattr(child.usage, field):
-                continue
-            own = getattr(child.created.limits, limit)
-            for account in self._run.account.chain:
-                most = getattr(account.limits, limit)
-                left = None if most is None else most - getattr(account.spent, field)
-                if left is not None and (own is None or left <= own - getattr(child.usage, field)):
-                    return exceeded(limit, child.ending.message.partition(" To go on")[0])
-        return None
+        children = self._run.record.children.get(scope.call.call_id, ())
+        return next(filter(None, (limit_above(each, self._run.account) for each in children)), None)
 
     def _may_retry(self, scope: CallScope, outcome: Outcome) -> bool:
         ending = self._node.role == "step" and self._shared.is_ending()
@@ -276,8 +264,9 @@ class NodeCalls:
             self._before = call
         del run.calls[call.call_id]
         times = (call.timestamp, call.started, run.clock.now())
-        names = (self._shared.workflow, self._node.id, self._node.agent)
-        self._shared.results.count(AttemptRow(*names, outcome.status.value, *times, usd))
+        if workflow := self._shared.workflow:
+            names = (workflow, self._node.id, self._node.agent)
+            self._shared.results.count(AttemptRow(*names, outcome.status.value, *times, usd))
 
 
 class NodeFailed(AgentError):

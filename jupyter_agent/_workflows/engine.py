@@ -26,7 +26,14 @@ Workers = Mapping[str, Tool | Delegate]
 
 class Engine:
     def __init__(
-        self, run: Execution, definition: Definition, workers: Workers, trigger: Any, kept: Results
+        self,
+        run: Execution,
+        definition: Definition,
+        workers: Workers,
+        trigger: Any,
+        kept: Results,
+        *,
+        counted: bool,
     ) -> None:
         self._run, self._definition, self._workers = run, definition, workers
         self._trigger, self._results = trigger, kept
@@ -45,7 +52,7 @@ class Engine:
         began = (i for i in run.record.items if isinstance(i, ToolCall) and i.started is not None)
         self._shared = Surroundings(
             run=run,
-            workflow=definition.name,
+            workflow=definition.name if counted else None,
             results=kept,
             roots=self._root,
             earlier={call.name: call for call in began},

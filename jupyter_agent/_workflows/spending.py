@@ -1,0 +1,25 @@
+"""Whose limit it was that a run ran into."""
+
+from .._core.errors import QuotaExceeded
+from .._core.ledger import Account
+from .._core.record import RunRecord
+
+
+def limit_above(child: RunRecord, above: Account) -> QuotaExceeded | None:
+    """The run's error, if what ran out was not its own limit but one of `above` or beyond."""
+    if child.ending is None:
+        return None
+    limit = child.ending.limit
+    error = QuotaExceeded(child.ending.message, limit)
+    if limit == "budget":
+        return error if above.budgets else None
+    field = {"steps": "requests"}.get(limit, limit)
+    if not hasattr(child.usage, field):
+        return None
+    own = getattr(child.created.limits, limit)
+    for account in above.chain:
+        if (most := getattr(account.limits, limit)) is not None:
+            left = most - getattr(account.spent, field)
+            if own is None or left <= own - getattr(child.usage, field):
+                return error
+    return None

@@ -1,0 +1,1 @@
+"""Runs a workflow for each file that arrives in a folder."""

@@ -1,0 +1,341 @@
+"""Starts a run for each file or batch in the queue, and files away how it ended.
+
+It has a thread of its own, since it waits for the disk. Others reach it through `post`.
+"""
+
+import contextlib
+import functools
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from ..._core import errors
+from ..._core.errors import AgentError, QuotaExceeded, RunCancelled
+from ..._core.events import Event, StateChanged
+from ..._core.ledger import Account
+from ..._core.quota import Quota
+from ..._core.states import State
+from ..._core.usage import Usage
+from ..._runtime import loops
+from ..._runtime.execution import Execution
+from ..._runtime.gate import Pool
+from ..._runtime.tracebacks import summary
+from ..spending import limit_above
+from .folder import Scanner, Sighting
+from .intake import Group, Intake
+from .lineage import Span
+from .options import Options
+
+MOST_QUEUED = 100_000
+"""Further files wait in the folder."""
+MOST_RUNS = 1_000
+"""At once, with those that wait for a person."""
+
+_TICK_SECONDS = 0.05
+_STOPPED = "Stopped with its watcher."
+
+
+class Runs(Protocol):
+    def make(self, trigger: dict[str, Any], resume: str | None) -> Execution | None:
+        """Not launched, or ended if it had succeeded. None if `resume` is no longer stored."""
+
+    def launch(self, run: Execution) -> None: ...
+
+    def values(self, run: Execution) -> Any:
+        """The inputs and outputs of its nodes so far."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """Counts are of files, and include those of earlier watches of the folder."""
+
+    state: Literal["watching", "finishing", "stopping", "stopped", "exhausted", "failed"]
+    queued: int = 0
+    running: int = 0
+    waiting: int = 0
+    """For a person or a countdown."""
+    done: int = 0
+    failed: int = 0
+    skipped: int = 0
+    usage: Usage = field(default_factory=Usage)
+    error: AgentError | None = None
+    going: tuple[tuple[Execution, tuple[str, ...]], ...] = ()
+    """The runs under way, each with its files."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ("stopped", "exhausted", "failed")
+
+
+class Manager(threading.Thread):
+    def __init__(
+        self,
+        make_intake: Callable[[Callable[[Any], object]], Intake],
+        options: Options,
+        quota: Quota,
+        runs: Runs,
+        changed: Callable[[], object],
+        *,
+        watching: bool,
+    ) -> None:
+        """Without `watching`, it only works off the queue."""
+        super().__init__(name="jupyter-agent-watcher", daemon=True)
+        self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._options, self._runs, self._changed = options, runs, changed
+        self.intake = intake = make_intake(lambda error: self.post(self._halt, error))
+        try:
+            intake.load()
+            seen = intake.seen() if watching else {}
+        except BaseException:
+            intake.close()
+            raise
+        self._account = Account(quota)
+        self._account.spent = intake.spent
+        self._pool = Pool(self._account.limits.concurrency)
+        tell = functools.partial(self.post, self._hear)
+        self._scanner = Scanner(options, seen, tell, lambda: intake.counts["queued"] < MOST_QUEUED)
+        self._watching, self._stopping = watching, False
+        self._error: AgentError | None = None
+        self._going: dict[Execution, tuple[Group, Span]] = {}
+        self._began = self._last_work = time.monotonic()
+        self._closing = threading.Lock()
+        self._closed = False
+        self.snapshot = self._look()
+
+    # Any thread
+
+    def post(self, function: Callable[..., object], *arguments: Any) -> None:
+        self._inbox.put(functools.partial(function, *arguments))
+
+    def stop(self, *, finish: bool) -> None:
+        self.post(self._finish if finish else self._stop)
+
+    def retry_failed(self) -> int | None:
+        """None if it has ended."""
+        answer: Future[int | None] = Future()
+
+        def retry() -> None:
+            try:
+                is_over = self._stopping or self._closed
+                answer.set_result(None if is_over else self.intake.retry_failed())
+                self._publish()
+            except Exception as error:
+                answer.set_exception(error)
+
+        with self._closing:
+            if self._closed:
+                return None
+            self.post(retry)
+        return answer.result()
+
+    # Its own thread
+
+    def run(self) -> None:
+        if self._watching:
+            self._scanner.start()
+        while True:
+            try:
+                if self._step():
+                    break
+            except Exception as error:
+                self._halt(error)
+            self._publish()
+        self.intake.close()
+        with self._closing:
+            self._closed = True
+        self._read_inbox(0)
+        self._publish()
+
+    def _step(self) -> bool:
+        """Returns whether all is over."""
+        # Asked first, so that all that a scanner which has ended told is in the inbox.
+        is_scanning = self._scanner.is_alive()
+        self._read_inbox(_TICK_SECONDS)
+        intake, options, now = self.intake, self._options, time.monotonic()
+        if (
+            self._watching
+            and options.duration is not None
+            and now - self._began >= options.duration
+        ):
+            self._finish()
+        seconds = self._account.limits.seconds
+        if seconds is not None and now - self._began >= seconds and not self._stopping:
+            self._error = QuotaExceeded(f"The limit of {seconds:g} s is used.", "seconds")
+            self._stop()
+        if self._going:
+            self._last_work = now
+        if intake.held and (not is_scanning or now - self._last_work > intake.lineage.pause()):
+            intake.release_held()
+        quiet = now - self._scanner.last_change > max(2.0, 10 * options.settle)
+        self._start_runs(flush=quiet or not is_scanning)
+        has_work = not self._stopping and (intake.fresh or intake.begun or intake.held)
+        return not (is_scanning or self._going or has_work)
+
+    def _read_inbox(self, patience: float) -> None:
+        with contextlib.suppress(queue.Empty):
+            self._inbox.get(timeout=patience)()
+        for _ in range(self._inbox.qsize()):
+            self._inbox.get()()
+
+    def _hear(self, news: Sighting | Exception) -> None:
+        if isinstance(news, Sighting):
+            self.intake.take(news)
+        else:
+            fix = "For a network drive or a very large tree, use polling=True."
+            self._halt(AgentError(f"The folder cannot be watched ({summary(news)}). {fix}"))
+
+    def _finish(self) -> None:
+        if self._watching:
+            self._watching = False
+            self._scanner.stop(last_look=True)
+
+    def _halt(self, error: Exception) -> None:
+        """Start nothing more. What is under way may finish."""
+        if not isinstance(error, AgentError):
+            logging.getLogger("jupyter_agent").error("A watcher failed", exc_info=error)
+            error = AgentError(f"The watcher failed with {summary(error)}")
+        self._error = self._error or error
+        self._watching, self._stopping = False, True
+        self._scanner.stop()
+
+    def _stop(self) -> None:
+        self._watching, self._stopping = False, True
+        self._scanner.stop()
+        for run in self._going:
+            loops.post(run.stop, RunCancelled(_STOPPED))
+
+    def _start_runs(self, *, flush: bool) -> None:
+        slots = self._account.limits.concurrency or math.inf
+        busy = sum(run.record.state is not State.WAITING for run in self._going)
+        while not self._stopping and busy < slots and len(self._going) < MOST_RUNS:
+            if (group := self.intake.next_group(flush=flush)) is None:
+                return
+            self._start(group)
+            busy += 1
+
+    def _start(self, group: Group) -> None:
+        intake, first, most = self.intake, group[0], self._account.limits.files
+        if not first.run_id and most is not None and self._account.spent.files + len(group) > most:
+            self._run_out(QuotaExceeded(f"The limit of {most:,} files is used.", "files"))
+            return
+        try:
+            run = self._runs.make(self._trigger(group), first.run_id)
+        except errors.StoreError:
+            raise
+        except errors.ConfigError as error:  # somebody is resuming it by hand, say
+            intake.fail(group, str(error), move=False)
+            return
+        if run is None:
+            intake.start_afresh(group)
+            return
+        if run.record.state is State.SUCCEEDED:
+            first.usage = run.record.usage
+            intake.succeed(group)
+            return
+        run.account = Account(run.quota, self._account)
+        run.pool.parent = self._pool
+        if not first.run_id:
+            loops.call(functools.partial(_count_files, run.account, len(group)))
+        first.usage = first.usage or Usage()
+        intake.change(group, "running", run_id=run.id, started=first.started or time.time())
+        values = functools.partial(self._runs.values, run)
+        generation, paths = max(each.generation for each in group), [each.path for each in group]
+        span = intake.lineage.begin(generation, paths, values)
+        run.bus.subscribe(self._wake)
+        self._runs.launch(run)
+        self._going[run] = (group, span)
+        loops.post(run.on_end, functools.partial(self.post, self._ended, run))
+
+    def _trigger(self, group: Group) -> dict[str, Any]:
+        files = [
+            {
+                "filePath": str(self._options.folder / each.path),
+                "fileName": Path(each.path).name,
+                "timestamp": datetime.fromtimestamp(each.arrived, UTC).isoformat(),
+            }
+            for each in group
+        ]
+        return batch_trigger(files) if self._options.batch else files[0]
+
+    def _wake(self, event: Event) -> None:
+        if isinstance(event, StateChanged) and event.state is State.WAITING:
+            self.post(int)
+
+    def _ended(self, run: Execution) -> None:
+        (group, span), intake, error = self._going.pop(run), self.intake, run.error
+        intake.lineage.end(span, run.record.state_since)
+        group[0].usage = run.record.usage
+        if error is None:
+            intake.succeed(group)
+        elif limit := limit_above(run.record, self._account):
+            intake.put_back(group)
+            self._run_out(limit)
+        elif cause := _not_the_files_fault(error):
+            intake.put_back(group)
+            self._halt(cause)
+        elif isinstance(error, RunCancelled) and str(error).startswith((_STOPPED, "Interrupted")):
+            intake.put_back(group)
+            self._stop()
+        else:
+            intake.fail(group, str(error), move=not isinstance(error, RunCancelled))
+
+    def _run_out(self, error: QuotaExceeded) -> None:
+        what = "Budget, or later" if error.limit == "budget" else f"Quota({error.limit}=...)"
+        self._halt(
+            QuotaExceeded(
+                f"{str(error).partition(' To go on')[0]} The watcher's total counts its earlier "
+                f"watches too. The queue is kept: watch again with a larger {what}.",
+                error.limit,
+            )
+        )
+
+    def _publish(self) -> None:
+        if (snapshot := self._look()) != self.snapshot:
+            self.snapshot = snapshot
+            self._changed()
+
+    def _look(self) -> Snapshot:
+        counts, going = self.intake.counts, {run: each[0] for run, each in self._going.items()}
+        waiting = sum(len(going[run]) for run in going if run.record.state is State.WAITING)
+        state: Any = "watching" if self._watching else "stopping" if self._stopping else "finishing"
+        if self._closed:
+            is_limit = isinstance(self._error, QuotaExceeded)
+            state = "exhausted" if is_limit else "failed" if self._error else "stopped"
+        return Snapshot(
+            state=state,
+            queued=counts["queued"],
+            running=counts["running"] - waiting,
+            waiting=waiting,
+            done=counts["done"],
+            failed=counts["failed"],
+            skipped=counts["skipped"] + counts["duplicate"],
+            usage=self._account.spent,
+            error=self._error,
+            going=tuple((run, tuple(each.path for each in group)) for run, group in going.items()),
+        )
+
+
+def batch_trigger(files: list[dict[str, Any]]) -> dict[str, Any]:
+    paths = [each["filePath"] for each in files]
+    return {"files": files, "filePaths": paths, "timestamp": files[-1]["timestamp"]}
+
+
+def _count_files(account: Account, count: int) -> None:
+    for _ in range(count):
+        account.take("files")
+
+
+def _not_the_files_fault(error: AgentError) -> AgentError | None:
+    """A bad key, no credit, no price or nobody to ask would fail every file in turn."""
+    cause = error.__cause__ if isinstance(error.__cause__, AgentError) else error
+    if isinstance(cause, errors.AuthenticationError | errors.CreditExhausted):
+        return cause
+    return cause if isinstance(cause, errors.ConfigError) and cause.run else None

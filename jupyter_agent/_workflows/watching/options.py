@@ -1,0 +1,113 @@
+"""What a watcher was asked to do, and which files that covers."""
+
+import fnmatch
+import math
+import os
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ..._core.errors import ConfigError
+
+_TEMPORARY = (
+    *("~", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download"),
+    *(".opdownload", ".swp", ".swx", ".lock", ".!qb"),
+)
+_SYSTEM = ("thumbs.db", "desktop.ini", "__pycache__", "__macosx", "$recycle.bin")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    folder: Path
+    patterns: Sequence[str]
+    depth: int
+    settle: float
+    existing: bool
+    batch: int | None
+    duration: float | None
+    failed: Path | None
+    polling: bool
+    excluded: tuple[Path, ...]
+    """Folders that we write to ourselves."""
+
+    @classmethod
+    def read(cls, home: Path, **given: Any) -> Self:
+        pattern = given["pattern"]
+        patterns = [pattern] if isinstance(pattern, str) else pattern
+        are_texts = isinstance(patterns, list | tuple) and all(
+            isinstance(each, str) and each for each in patterns
+        )
+        rules = {
+            "folder": (_is_path(given["folder"]), "the path of a folder"),
+            "pattern": (are_texts and patterns, 'a pattern such as "*.jpg", or a list of them'),
+            "depth": (_is_whole(given["depth"], 0), "a whole number, 0 for no subfolders"),
+            "settle": (_is_seconds(given["settle"]), "a number of seconds"),
+            "existing": (isinstance(given["existing"], bool), "True or False"),
+            "batch": (given["batch"] is None or _is_whole(given["batch"], 1), "a number of files"),
+            "duration": (given["duration"] is None or _is_seconds(given["duration"]), "seconds"),
+            "failed": (given["failed"] is None or _is_path(given["failed"]), "a folder's path"),
+            "polling": (isinstance(given["polling"], bool), "True or False"),
+        }
+        for name, (valid, wanted) in rules.items():
+            if not valid:
+                raise ConfigError(f"watch({name}={given[name]!r}) is not valid. Give {wanted}.")
+        for name in ("folder", "failed"):
+            given[name] = given[name] and Path(given[name]).expanduser().resolve()
+        folder, failed = given["folder"], given["failed"]
+        if failed == folder:
+            raise ConfigError("failed= is the watched folder itself. Give another, or a subfolder.")
+        del given["pattern"]
+        excluded = tuple(each for each in (failed, home) if each and folder in each.parents)
+        return cls(**given, patterns=[_folded(each) for each in patterns], excluded=excluded)
+
+    def make_folders(self) -> None:
+        for folder in filter(None, (self.folder, self.failed)):
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                os.scandir(folder).close()
+            except OSError as error:
+                raise ConfigError(f"{folder} cannot be a folder here: {error.strerror}.") from None
+
+    def enters(self, folder: str) -> bool:
+        """Paths are relative, with / between their parts."""
+        parts = folder.split("/") if folder else []
+        if len(parts) > self.depth or any(map(_is_ignored, parts)):
+            return False
+        return not any((self.folder / folder).is_relative_to(each) for each in self.excluded)
+
+    def wants(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return not _is_ignored(name) and self._matches(path, name) and self.enters(folder)
+
+    def _matches(self, path: str, name: str) -> bool:
+        names = (each.removeprefix("**/") for each in self.patterns)
+        return any(
+            fnmatch.fnmatchcase(_folded(path if "/" in each else name), each) for each in names
+        )
+
+
+def _folded(text: str) -> str:
+    """Cameras write .JPG, and a Mac writes é as two characters."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
+def _is_ignored(name: str) -> bool:
+    name = name.lower()
+    is_autosave = name.startswith("#") and name.endswith("#")
+    return (
+        name.startswith((".", "~$")) or name.endswith(_TEMPORARY) or name in _SYSTEM or is_autosave
+    )
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and str(value) != "" and "\0" not in str(value)
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return type(value) is int and value >= least
+
+
+def _is_seconds(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
