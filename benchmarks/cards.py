@@ -4,12 +4,12 @@ python -m benchmarks.cards
 """
 
 import bisect
+import json
 import os
+import re
 import sys
 import tempfile
-import time
-
-from playwright.sync_api import expect
+from datetime import datetime
 
 from tests.support.lab import chromium, running_lab
 
@@ -52,46 +52,54 @@ def work(*replies):
 
 frame = pd.DataFrame({name: np.arange(10_000_000) for name in "abcd"})
 '''
-# A task's CPU time is not visible to the page, so a busy machine adds to these times.
-WATCH = """() => {
-    window.tasks = [];
-    new PerformanceObserver(list => tasks.push(...list.getEntries().map(each => each.duration)))
-        .observe({type: 'longtask'});
-}"""
+OURS = re.compile(rb'\A[^}]*"msg_type": ?"(comm_msg|(update_)?display_data)"')  # in the header
+SENT_AT = re.compile(rb'"date": ?"([^"]+)"')
 
 
 class Bench:
-    def __init__(self, lab):
-        self.lab = lab
+    def __init__(self, lab, browser):
+        self.lab, self.browser = lab, browser
         self.frames = []
-        """Each message from the kernel: when it came, and its size."""
+        """The messages from the kernel."""
+        self.trace = []
         lab.page.on("websocket", lambda socket: socket.on("framereceived", self._note))
         lab.open([""])
         lab.execute(SET_UP)
-        lab.page.evaluate(WATCH)
         self.run("work(call('look_up', n=0))")  # the page loads its widget code once
 
     def _note(self, payload):
-        if isinstance(payload, bytes) and (b'"comm_msg"' in payload or b'display_data"' in payload):
-            self.frames.append((time.monotonic(), len(payload)))
+        if isinstance(payload, bytes):
+            self.frames.append(payload)
 
     def run(self, code):
         lab = self.lab
         lab.clear()
         lab.page.wait_for_timeout(1000)
-        lab.page.evaluate("tasks.length = 0")
         self.frames.clear()
-        card = lab.run(code)
+        self.browser.start_tracing(page=lab.page, categories=["toplevel"])
+        lab.run(code)
         lab.value("1")
-        expect(card.locator(".ja-live .ja-run.ja-succeeded")).to_be_visible()
+        # Not a locator, whose search of the page would count as one of its tasks.
+        lab.page.wait_for_function("document.querySelector('.ja-live .ja-succeeded')", polling=200)
         lab.page.wait_for_timeout(2000)
+        self.trace = json.loads(self.browser.stop_tracing())["traceEvents"]
 
     def longest_task(self):
-        """The browser reports only tasks of 50 ms and more."""
-        return max(self.lab.page.evaluate("tasks"), default=0)
+        """In CPU time, which other work on the machine does not add to."""
+        main = {
+            (event["pid"], event["tid"])
+            for event in self.trace
+            if event["name"] == "thread_name" and event["args"]["name"] == "CrRendererMain"
+        }
+        tasks = (event for event in self.trace if (event["pid"], event.get("tid")) in main)
+        return max(task["tdur"] for task in tasks if "tdur" in task) / 1000
 
     def busiest_second(self):
-        times = [when for when, _ in self.frames]
+        """Of the card's and the sidebar's messages, by the time at which the kernel sent them."""
+        ours = (each for each in self.frames if OURS.search(each))
+        times = sorted(
+            datetime.fromisoformat(SENT_AT.search(each)[1].decode()).timestamp() for each in ours
+        )
         return max(bisect.bisect_left(times, when + 1) - n for n, when in enumerate(times))
 
     def saved_kilobytes(self):
@@ -106,10 +114,10 @@ def measure(bench):
         " for i in range(250)))",
     }.items():
         bench.run(code)
-        yield f"{name}: longest main-thread task, ms (0: none of 50)", bench.longest_task(), 100
+        yield f"{name}: longest main-thread task, ms of CPU", bench.longest_task(), 100
         yield f"{name}: messages in the busiest second", bench.busiest_second(), 20
     bench.run("work(call('rows'))")
-    yield "Ten million rows: kB sent", sum(size for _, size in bench.frames) / 1000, 200
+    yield "Ten million rows: kB sent", sum(map(len, bench.frames)) / 1000, 200
     bench.lab.clear()
     empty = bench.saved_kilobytes()
     bench.run("talk(500)")
@@ -124,7 +132,7 @@ def main():
         chromium() as browser,
         running_lab(folder, browser) as lab,
     ):
-        for name, value, target in measure(Bench(lab)):
+        for name, value, target in measure(Bench(lab, browser)):
             print(f"| {name} | {value:.0f} | {target} |", flush=True)
             missed |= value > target
     if hasattr(os, "getloadavg"):

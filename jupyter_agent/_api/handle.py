@@ -85,10 +85,11 @@ def displayer(run: Run) -> Callable[[], None] | None:
 
     from .._cards.live import is_in_this_cell
     from .._cards.static import run_bundle
+    from .stored import StoredRun
 
     def show() -> None:
         handle = Handle(run, recalled=True)
-        if run._work is None:  # from the store, with no objects to page and nothing to undo
+        if isinstance(run, StoredRun):  # it has no objects to page, and nothing to undo
             display(run_bundle(handle), raw=True)
             return
         view = host.show(handle)

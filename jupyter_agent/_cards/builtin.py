@@ -37,6 +37,12 @@ def text(call: Call) -> Node:
     return text_block(call.result)
 
 
+@renderer("jupyter_agent.Run", "jupyter_agent.Chat")
+def ours(call: Call) -> Node:
+    """Displaying one of these would add an output to some cell."""
+    return text_block(repr(call.result))
+
+
 @renderer(Printed)
 def printed(call: Call) -> Node:
     return text_block(call.result.text, "stderr" if call.result.stream == "stderr" else "")

@@ -38,7 +38,7 @@ _CLAIM = re.compile(
 _NOT_CLAIMS = re.compile(
     r"""
       &\#?\w+; | https?://\S+
-    | \d+(?:[-/]\d+){2}(?:T[\d:.]+)? | \d+(?::\d\d)+             # dates and times
+    | (?<!\d)\d+(?:(?:[-/]\d+){2}(?:T[\d:.]+)? | (?::\d\d)+)     # dates and times
     | ^\s*\(?\d{1,2}[.)](?=\s) | \[\d+\]                         # markers that Markdown missed
     | \b(?i:step|figure|table|option|part|section|line|python|version)\s\d[\d.]*
     """,

@@ -19,6 +19,7 @@ from .sent import draw_sent
 from .values import Canvas
 from .wire import ShowRequest, Undo
 
+FOOTER_KEYS = ("refusal", "undone", "footer", "code", "sent")
 _CODE_CHARACTERS = 100_000
 _CELL_END_SECONDS = 0.5
 """A card ends a moment before its cell does."""

@@ -12,6 +12,7 @@ from .._core.text import clip, dollars, new_id, one_line
 from .._core.usage import Usage
 from .bodies import Abilities
 from .controls import actions, button, encoded
+from .footer import FOOTER_KEYS
 from .header import count
 from .markup import icon, quiet, tag
 from .nodes import Node, box
@@ -122,7 +123,9 @@ class ChatScene:
         # The chat has one Stop, beside the input box.
         header, *rest = answer.children
         header = replace(header, children=tuple(c for c in header.children if c.key != "stop"))
-        return box(record.id, "turn", _prompt(record), replace(answer, children=(*rest, header)))
+        cut = next((n for n, node in enumerate(rest) if node.key in FOOTER_KEYS), len(rest))
+        answer = replace(answer, children=(*rest[:cut], header, *rest[cut:]))
+        return box(record.id, "turn", _prompt(record), answer)
 
     def _header(self, runs: list[RunHandle], *, busy: bool) -> Node:
         usage = sum((run.record.usage for run in runs), Usage())

@@ -7,7 +7,7 @@ from tests.browser.helpers import button, calls_with, expect_state, live, prepar
 
 pytestmark = pytest.mark.xdist_group("browser")
 
-CODE = "df.dropna(inplace=True)\nmean = df.mass.mean()\nmean"
+CODE = "df.loc[1] = 5076\nmean = df.mass.mean()\nmean"
 FRAME = "df = pd.DataFrame({'mass': [5000.5, None, 5151.6]})"
 RUN = (
     f"scripted(call('python', code={CODE!r}), 'It is 5,076 g, up 12%.',"
@@ -28,15 +28,15 @@ def test_undo_refuses_under_a_running_cell_and_over_later_changes_until_forced(n
     button(card, "Undo").click()
     expect(card.get_by_role("alert")).to_contain_text("A cell is running")
     notebook.page.evaluate("nb.sessionContext.session.kernel.interrupt()")
-    assert notebook.value("len(df)") == 2
+    assert notebook.value("int(df.mass.count())") == 3
     button(card, "Undo").click()
     expect(card).to_contain_text("Nothing was undone: mean changed after")
-    assert notebook.value("len(df)") == 2
+    assert notebook.value("int(df.mass.count())") == 3
     button(card, "Undo anyway").click()
     expect(card).to_contain_text("Restored df, mean.")
     expect(card.locator(".ja-badge")).to_have_text("undone")
     expect(card.locator(".ja-footer button")).to_have_text(["What was sent"])
-    assert notebook.value("[len(df), 'mean' in globals()]") == [3, False]
+    assert notebook.value("[int(df.mass.count()), 'mean' in globals()]") == [2, False]
 
 
 def test_a_cell_run_again_offers_to_undo_and_an_undo_in_code_shows(notebook):
@@ -77,6 +77,8 @@ def test_after_a_restart_one_click_replays_and_stored_runs_draw(notebook):
         "chat = scripted(call('python', code='a = 41'), call('python', code='a + 1'), 'It is 42.',"
         " replay=True).chat('sums')\nchat.run('Sum?');"
     )
+    notebook.execute("get_ipython().reset(new_session=False)")  # the model is told of variables
+    prepare(notebook)
     card = notebook.run(cell)
     for count in (1, 2):
         button(card, "Approve").click()

@@ -69,6 +69,16 @@ def test_new_chat_asks_again_without_the_turns_that_overflowed(notebook, server)
     assert "Later question" in sent and "Earlier" not in sent
 
 
+def test_compact_summarises_the_turns_that_overflowed_and_goes_on(notebook, server):
+    card = overflow(notebook, server)
+    server.script("They asked before.", "It fits.")
+    button(card, "Compact").click()
+    expect_state(card, "succeeded")
+    card.get_by_text("Earlier conversation summarised").last.click()
+    expect(card.get_by_text("They asked before.")).to_be_visible()
+    assert "Earlier question" not in str(server.requests[-1]["messages"])
+
+
 def test_a_cut_answer_is_marked(notebook, server):
     server.script(Say("It begins", finish="length"))
     expect(ask(notebook, server).locator(".ja-message .ja-mark")).to_be_visible()

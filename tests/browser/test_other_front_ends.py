@@ -32,6 +32,14 @@ def test_notebook_7(notebook):
         assert other.page.evaluate("jupyterapp.name") == "Jupyter Notebook"
         expect(approve_and_page(other).locator(".ja-output")).to_be_visible()
 
+        for control in ("Approve", "Stop", "Interrupt the kernel"):
+            card = other.run("scripted(call('send', to='bob'), 'Sent.').run('go');")
+            other.run(f"done.append({control!r})")
+            expect(button(card, "Approve")).to_be_visible()
+            button(card if control in ("Approve", "Stop") else other.page, control).click()
+            expect_state(card, "succeeded" if control == "Approve" else "cancelled")
+            assert other.value("done") == [["ann", 2], ["bob", 2], "Approve"]
+
 
 def test_without_the_extension_the_widgets_still_work(notebook):
     with notebook.another_page(without="jupyter-agent-runtime") as other:
@@ -47,3 +55,11 @@ def test_without_the_extension_the_widgets_still_work(notebook):
         # A card that has no more use for its widget is left as plain HTML.
         plain = other.run("scripted('Only text.').run('go');")
         expect(plain.locator(".jp-RenderedHTML .ja-succeeded")).to_contain_text("Only text.")
+
+        coded = other.run(
+            "scripted(call('python', code='z = 1'), 'Ok.', approve='auto').run('go');"
+        )
+        button(coded, "Copy code").click()
+        expect(button(coded, "Copied")).to_be_visible()
+        expect(button(coded, "Insert as cell")).to_have_count(0)
+        assert other.page.evaluate("navigator.clipboard.readText()") == "z = 1"
