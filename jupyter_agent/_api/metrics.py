@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _GOOD = ("succeeded", "success")
 _BAD = ("failed", "exhausted", "abandoned", "error", "unknown")
 _PERCENTILES = (50, 90, 99)
+_AT_ONCE_SECONDS = 0.05
+"""An attempt that starts this soon was never in a queue."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,6 +85,7 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
     keys = ["workflow", "agent"]
     agents = _summary(attempts, keys, "attempts")
     left = attempts.assign(started=attempts["started"].fillna(attempts["ended"]))
+    left = left[left["started"] - left["queued"] > _AT_ONCE_SECONDS]
     agents["max_queued"] = _deepest(_depths(left, keys), keys, agents)
     queue["time"] = pd.to_datetime(queue["time"], unit="s", utc=True)
     return Metrics(workflows, agents, queue, runs, attempts.reset_index(drop=True))

@@ -200,7 +200,7 @@ class NodeCalls:
 
         async def delegate() -> Any:
             try:
-                return await worker.run(scope, self._arguments, child and child.id)
+                return await worker.run(scope, self._arguments, child.id if child else None)
             except Exception as error:
                 self.cause = error
                 raise

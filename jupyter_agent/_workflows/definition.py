@@ -6,6 +6,7 @@ problem, so that an editor can draw a workflow that is half done.
 
 import copy
 import graphlib
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -264,9 +265,7 @@ class _Nodes:
             except graphlib.CycleError as error:
                 cycle = error.args[1][::-1]
                 # The one that looks furthest ahead, which must have said so in `needs`.
-                node, need = min(
-                    zip(cycle, cycle[1:], strict=False), key=lambda e: steps[e[0]].place
-                )
+                node, need = min(itertools.pairwise(cycle), key=lambda e: steps[e[0]].place)
                 needs[node].remove(need)
                 self._complain(
                     (*steps[node].place, "needs"),

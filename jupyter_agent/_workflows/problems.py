@@ -25,7 +25,7 @@ class Problem:
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.place)
         path = one_line("".join(steps).removeprefix("."), 120)
         node = self.node and f"node `{one_line(self.node, 64)}`"
-        where = ", ".join(filter(None, [self.line and f"line {self.line}", node, path]))
+        where = ", ".join(filter(None, [f"line {self.line}" if self.line else "", node, path]))
         return f"{where}: {self.message}" if where else self.message
 
 

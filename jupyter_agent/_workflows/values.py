@@ -99,7 +99,8 @@ def _defined(module: str, name: str, base: type) -> Any:
 
 
 def _subclasses(base: type) -> Iterator[type]:
-    for each in reversed(type.__subclasses__(base)):
+    direct: list[type] = type.__subclasses__(base)
+    for each in reversed(direct):
         yield each
         yield from _subclasses(each)
 
@@ -116,7 +117,7 @@ def _dataclass(module: str, name: str, fields: dict[str, Any]) -> Any:
     kind = _defined(module, name, object)
     if not dataclasses.is_dataclass(kind) or fields.keys() != _field_names(kind):
         return fields
-    value = object.__new__(kind)  # type: ignore[arg-type, type-var]
+    value = object.__new__(kind)  # type: ignore[arg-type]
     for field, each in fields.items():
         object.__setattr__(value, field, each)
     return value
@@ -192,7 +193,7 @@ def shown(value: Any, room: int) -> Any:
             return "[…]"
         if not isinstance(value, Mapping | list | tuple):
             return show(to_plain(value), depth + 1)
-        kept = {}
+        kept: dict[str, Any] = {}
         for key, each in value.items() if isinstance(value, Mapping) else enumerate(value):
             if room < 0 and depth:
                 kept["…"] = f"[{len(value) - len(kept):,} more]"

@@ -67,11 +67,13 @@ def _for_function(node: Node, function: Callable[..., Any]) -> Tool:
         node.source.get("isolated") or options.get("isolated") or confinement != Confinement()
     )
     fields = {name: options[name] for name in options.keys() - {"name", "description", "isolated"}}
+    if isolated:
+        fields.setdefault("timeout", TIMEOUT_SECONDS)
     return Tool(
         spec=ToolSpec(node.id, "", _ANY_ARGUMENTS),
         function=place(function, confinement if isolated else None),
         validate=functools.partial(_converted, _conversions(function)),
-        **({"timeout": TIMEOUT_SECONDS} if isolated else {}) | fields,
+        **fields,
     )
 
 

@@ -154,7 +154,8 @@ class Scanner(threading.Thread):
 
     def _look_at(self, path: str) -> str | None:
         mark = mark_of(self._options.folder / path)
-        if mark is None and self._seen.pop(path, None):
+        if mark is None and path in self._seen:
+            del self._seen[path]
             self._tell(Sighting(path, None))
         if mark is None or mark == self._seen.get(path):
             self.settling.pop(path, None)

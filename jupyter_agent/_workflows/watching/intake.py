@@ -157,7 +157,8 @@ class Intake:
         """With `flush`, also a batch that is not full."""
         if self.begun:
             return self.begun.popleft()
-        size, group = self._options.batch or 1, []
+        size = self._options.batch or 1
+        group: Group = []
         while self.fresh and len(group) < size and (flush or len(group) + len(self.fresh) >= size):
             if self._still_stands(arrival := self.fresh.popleft()):
                 group.append(arrival)

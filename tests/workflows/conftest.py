@@ -1,0 +1,17 @@
+import pytest
+
+from jupyter_agent._api import watcher
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A store of the test's own."""
+    monkeypatch.setenv("JUPYTER_AGENT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def no_watcher_left():
+    yield
+    while watcher._watchers:
+        watcher._watchers.popitem()[1].stop()

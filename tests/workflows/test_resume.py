@@ -1,0 +1,213 @@
+import dataclasses
+import datetime as dt
+import enum
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pydantic
+import pytest
+
+from jupyter_agent import Agent, Price, Quota, delete_run, history, load_run, metrics
+from jupyter_agent._api.run import forget
+from jupyter_agent._workflows import values
+from jupyter_agent.testing import ScriptedModel
+from tests.workflows.helpers import calls, failure_of, flow_of, node
+
+SCRIPT = """
+import json, os, sys
+import pandas as pd, pydantic
+from jupyter_agent import Agent, AgentError, Workflow, history
+from jupyter_agent.testing import ScriptedModel, call
+
+class Summary(pydantic.BaseModel):
+    rows: int
+
+def log(name):
+    with open("log", "a") as file:
+        print(name, file=file)
+
+def load(path):
+    log("load")
+    return pd.DataFrame({"when": pd.to_datetime(["2024-01-01"], utc=True), "kind": pd.Categorical("a".split())})
+
+def look():
+    log("look")
+
+def die(request):
+    os.kill(os.getpid(), 9)
+
+def report(table, summary, words):
+    return [table.dtypes.astype(str).tolist()[1], repr(summary), words]
+
+first = len(sys.argv) == 1
+model = ScriptedModel([call("look"), die] if first else ["Words."])
+flow = Workflow.load(
+    {"nodes": [
+        {"id": "load", "agent": "load", "input": {"path": "{{trigger.path}}"}},
+        {"id": "sum", "agent": "sum", "input": {"table": "{{load.output}}"}},
+        {"id": "write", "agent": "writer", "prompt": "Describe {{sum.output.rows}} rows"},
+        {"id": "report", "agent": "report", "input": {
+            "table": "{{load.output}}", "summary": "{{sum.output}}", "words": "{{write.output}}"}},
+    ]},
+    agents={"load": load, "sum": lambda table: log("sum") or Summary(rows=len(table)),
+            "writer": Agent(model, tools=[look]), "report": report},
+)
+run = flow.run({"path": "x"}) if first else flow.run(resume=history().id.iloc[0])
+print(json.dumps(run.output["report"]))
+"""  # noqa: E501
+
+
+def test_after_kill_9_a_new_process_runs_only_what_had_not_finished(home, tmp_path):
+    (tmp_path / "flow.py").write_text(SCRIPT)
+
+    def run(*arguments):
+        line = [sys.executable, "flow.py", *arguments]
+        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+
+    assert run().returncode == -signal.SIGKILL
+    resumed = run("resume")
+    assert json.loads(resumed.stdout or "null") == ["category", "Summary(rows=1)", "Words."], (
+        resumed
+    )
+    assert (tmp_path / "log").read_text().split() == ["load", "sum", "look"]
+    assert list(history().state) == ["abandoned", "succeeded"]
+    stored = load_run(history().id.iloc[1])
+    assert stored.output["sum"] == {"rows": 1}  # this process has no such class
+    table = flow_of(node("echo")).inspect(stored)
+    assert table["attempts"].to_dict() == {"load": 1, "sum": 1, "write": 2, "report": 1}
+    assert table.loc["load", "input"] == {"path": "x"}
+    assert table.attrs["definition"]["nodes"][2]["agent"] == "writer"
+
+
+class Colour(enum.Enum):
+    RED = 1
+
+
+class Point(NamedTuple):
+    x: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Box:
+    colour: Colour
+    corner: Point
+
+
+class Report(pydantic.BaseModel):
+    cents: int
+    box: Any = None
+
+    @pydantic.field_validator("cents")
+    @classmethod
+    def from_dollars(cls, dollars):
+        return dollars * 100
+
+
+def test_values_are_stored_as_they_are():
+    class Local(pydantic.BaseModel):
+        path: Path
+
+    value = {
+        "report": Report(cents=2, box=Box(Colour.RED, Point(1))),
+        (1, 2): [Local(path="a"), {b"\xff"}, dt.date(2024, 1, 2), np.float32(1.5), "\udcff"],
+    }
+    assert repr(values.loads(values.dumps(value))) == repr(value)
+    table = pd.DataFrame({"path": [Path("a"), None], "n": pd.array([1, None])}, index=["x", "y"])
+    pd.testing.assert_frame_equal(values.loads(values.dumps(table)), table)
+
+
+def test_a_stored_value_imports_and_calls_nothing():
+    for tag in ("model", "dataclass", "record"):
+        for module, name in (("this", "s"), ("subprocess", "Popen")):
+            forged = [tag, module, name, ["dict", ["list", "args"], ["list", "false"]]]
+            forged += [["set"]] * (tag == "model")
+            assert values.loads(json.dumps(forged)) == {"args": "false"}
+    assert "this" not in sys.modules
+
+
+def as_after_a_restart(run):
+    forget(run.id)
+    return run.id
+
+
+@pytest.mark.parametrize("idempotent", [True, False])
+def test_an_output_that_cannot_be_stored_is_made_again_only_if_that_is_safe(idempotent):
+    outcomes = iter([ValueError, type])
+    agents = {"lock": threading.Lock, "use": lambda lock: next(outcomes)(lock).__name__}
+    flow = flow_of(
+        node("unused", "lock"),
+        node("lock", idempotent=idempotent),
+        node("between", "echo"),
+        node("use", input={"lock": "{{lock.output}}"}),
+        **agents,
+    )
+    run_id = as_after_a_restart(failure_of(flow.run).run)
+    if idempotent:
+        run = flow.run(resume=run_id)
+        assert calls(run)[4:] == [("lock", "success"), ("use", "success")]
+        assert run.output["use"] == "lock"
+    else:
+        assert "could not be stored" in str(failure_of(flow.run, resume=run_id))
+
+
+def test_a_trigger_that_cannot_be_stored_says_so():
+    flow = flow_of(node("boom"))
+    run_id = as_after_a_restart(failure_of(flow.run, {"lock": threading.Lock()}).run)
+    assert "it holds a lock" in str(failure_of(flow.run, resume=run_id))
+
+
+def test_what_on_error_let_pass_is_not_run_again_and_finally_is():
+    outcomes = iter([0, 1])
+    flow = flow_of(
+        node("boom", onError={"fallback": 7}),
+        node("skipped", "boom", if_=False),
+        node("flaky", input={"n": "{{boom.output}}"}),
+        last=[node("echo")],
+        flaky=lambda n: n / next(outcomes),
+    )
+    run = flow.run(resume=as_after_a_restart(failure_of(flow.run).run))
+    assert calls(run)[3:] == [("flaky", "success"), ("echo", "success")]
+    assert run.output == {"boom": 7, "skipped": None, "flaky": 7.0, "echo": {}}
+
+
+def test_deleting_a_run_deletes_its_nodes(home):
+    delete_run(flow_of(node("echo", input={"x": 1})).run())
+    db = sqlite3.connect(home / "history.db")
+    assert [db.execute(f"SELECT * FROM {t}").fetchall() for t in ("nodes", "attempts")] == [[], []]
+    db.close()
+
+
+def test_metrics(home):
+    assert repr(metrics()) == "No runs are stored."
+    writer = Agent(ScriptedModel(["a"] * 9, price=Price(1000, 1000)), settings={"max_tokens": 9})
+    flow = flow_of(
+        node("write", "writer", prompt="Hi"),
+        node("divide", input={"n": "{{trigger.n}}"}, quota={"steps": 1}),
+        writer=writer,
+        divide=lambda n: 1 / n,
+    )
+    good = [flow.run({"n": n}) for n in (1, 2, 3)]
+    bad = failure_of(flow.run, resume=failure_of(flow.run, {"n": 0}).run).run
+    writer.run("Alone", quota=Quota(steps=1))
+    found = metrics()
+    row = found.workflows.loc["test"]
+    assert (list(found.workflows.index), row["runs"], row["success_rate"]) == (["test"], 4, 0.75)
+    assert row["usd"] == pytest.approx(sum(run.usage.usd for run in [*good, bad]))
+    assert 0 < row["p50_seconds"] <= row["p90_seconds"] <= row["p99_seconds"]
+    assert found.agents["attempts"].to_dict() == {
+        ("", "agent"): 1,
+        ("test", "divide"): 5,
+        ("test", "writer"): 4,
+    }
+    assert found.agents.loc[("test", "divide"), "success_rate"] == 0.6
+    assert found.agents.loc[("test", "writer"), "usd"] == pytest.approx(row["usd"])
+    assert len(metrics(flow).agents) == 2
+    assert metrics(days=1e-9).workflows.empty

@@ -1,0 +1,303 @@
+import itertools
+import os
+import shutil
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from jupyter_agent import (
+    Agent,
+    AuthenticationError,
+    ConfigError,
+    Price,
+    Quota,
+    QuotaExceeded,
+    metrics,
+    prune,
+    tool,
+)
+from jupyter_agent._api.host import Cell, Host
+from jupyter_agent._core.commands import Approve
+from jupyter_agent._workflows.watching.lineage import REFUSED_FROM, Lineage
+from jupyter_agent.testing import ScriptedModel
+from tests.support.runs import until
+from tests.workflows.helpers import failure_of, flow_of, node
+
+PATH = {"path": "{{trigger.filePath}}"}
+SETTLE = 0.05
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return (tmp_path / "inbox").resolve()
+
+
+def drop(folder, name, text=None):
+    """Whole, so that a busy machine cannot show half of it."""
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / ".draft").write_text(ascii(name) if text is None else text)
+    (folder / ".draft").replace(folder / name)
+
+
+def reader(seen, **agents):
+    def read(path: Path):
+        if (text := path.read_text()).startswith("bad"):
+            raise ValueError("corrupt")
+        seen.append(path.name)
+        return text
+
+    return flow_of(node("read", input=PATH), **{"read": read} | agents)
+
+
+def reach(watcher, **counts):
+    until(lambda: counts.items() <= watcher.counts.items() or watcher._snapshot().has_ended)
+    assert counts.items() <= watcher.counts.items(), watcher
+
+
+@pytest.mark.parametrize("polling", [False, True])
+def test_only_the_files_that_were_asked_for_run(inbox, tmp_path, polling, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drop(inbox, "old.jpg")
+    flow = flow_of(node("echo", input={"trigger": "{{trigger}}"}))
+    watcher = flow.watch("inbox", pattern=["*.jpg", "*.tmp"], settle=SETTLE, polling=polling)
+    for name in (".a.jpg", "~$a.jpg", "a.tmp", "a.jpg.part", "a.txt", ".git/a.jpg", "a/b/c/d.jpg"):
+        drop(inbox, name)
+    drop(tmp_path, "album/inside.jpg")
+    (inbox / "link.jpg").symlink_to(tmp_path / "album/inside.jpg")
+    os.mkfifo(inbox / "pipe.jpg")
+    wanted = ["A {{x}} 图.JPG", "a/b/c.jpg"]
+    for name in wanted:
+        drop(inbox, name)
+    (tmp_path / "album").rename(inbox / "album")
+    reach(watcher, done=3)
+    watcher.stop(finish=True)
+    results = watcher.results.set_index("file")
+    assert sorted(results.index) == [*wanted, "album/inside.jpg"]
+    trigger = results.loc["a/b/c.jpg", "output"]["echo"]["trigger"]
+    assert (trigger["filePath"], trigger["fileName"]) == (str(inbox / "a/b/c.jpg"), "c.jpg")
+    assert datetime.fromisoformat(trigger["timestamp"]).tzinfo
+
+
+def test_content_is_never_repeated_and_what_came_meanwhile_is_picked_up(inbox, home):
+    seen = []
+    drop(inbox, "old.txt")
+    drop(inbox, "old.csv")
+    watcher = reader(seen).watch(inbox, "*.txt", settle=SETTLE)
+    drop(inbox, "a.txt", "same")
+    drop(inbox, "b.txt", "same")
+    reach(watcher, done=1, skipped=1)
+    watcher.stop()
+    prune(days=0)
+    drop(inbox, "c.txt", "same")
+    drop(inbox, "meanwhile.txt")
+    drop(inbox, "a.txt", "edited")
+    reader(seen).watch(inbox, settle=SETTLE, duration=0).wait()
+    assert sorted(seen) == ["a.txt", "a.txt", "meanwhile.txt"]
+    reader(seen).watch(inbox, settle=SETTLE, duration=0, existing=True).wait()
+    assert sorted(seen[3:]) == ["old.csv", "old.txt"]
+
+
+def test_a_file_that_is_renamed_while_it_is_queued_is_not_lost(inbox):
+    seen, go = [], threading.Event()
+    flow = reader(seen, read=lambda path: go.wait(30) and seen.append(Path(path).name))
+    watcher = flow.watch(inbox, settle=SETTLE, quota=Quota(concurrency=1))
+    drop(inbox, "a")
+    drop(inbox, "b")
+    reach(watcher, running=1, queued=1)
+    (inbox / "b").rename(inbox / "c")
+    reach(watcher, skipped=1)
+    go.set()
+    reach(watcher, done=2)
+    assert seen == ["a", "c"]
+    assert metrics("test").queue["depth"].max() >= 1
+
+
+def test_a_failed_file_is_moved_with_its_reason_and_can_be_retried(inbox):
+    seen, failed = [], inbox / "failed"
+    watcher = reader(seen).watch(inbox, settle=SETTLE, failed=failed)
+    for count in (1, 2):
+        drop(inbox, "sub/a.txt", "bad" * count)
+        reach(watcher, failed=count)
+    assert [(failed / "sub" / n).read_text() for n in ("a.txt", "a (2).txt")] == ["bad", "badbad"]
+    reason = (failed / "sub/a.txt.error.txt").read_text()
+    assert reason == "Node `read` failed: ValueError: corrupt\n"
+    (failed / "sub/a.txt").write_text("mended")
+    assert watcher.retry_failed() == 1  # the other would need the same name
+    reach(watcher, done=1, failed=1)
+    watcher.stop(finish=True)
+    assert (inbox / "sub/a.txt").read_text() == "mended"
+    assert sorted(os.listdir(failed / "sub")) == ["a (2).txt", "a (2).txt.error.txt"]
+    assert seen == ["a.txt"]
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_retry_failed_resumes_also_after_the_watch_has_ended(inbox, tmp_path, moves):
+    first, outcomes = [], iter([0, 1])
+    agents = {"a": lambda: first.append(1), "b": lambda: 1 / next(outcomes)}
+    drop(inbox, os.fsdecode(b"odd\xff"))
+    options = {"settle": 0, "existing": True, "duration": 0}
+    flow = flow_of(node("a"), node("b"), **agents)
+    watcher = flow.watch(inbox, **options, failed=tmp_path / "failed" if moves else None).wait()
+    assert list(watcher.results["state"]) == ["failed"]
+    assert watcher.retry_failed() == 1
+    assert list(watcher.wait().results["output"]) == [{"a": None, "b": 1.0}]
+    assert list(flow.watch(inbox, **options).wait().results["state"]) == ["done"]
+    assert first == [1]
+
+
+@pytest.mark.parametrize("ending", ["duration", "quiet"])
+def test_batches_and_what_is_left(inbox, ending):
+    sizes = []
+    flow = flow_of(
+        node("count", input={"files": "{{trigger.files}}"}),
+        count=lambda files: sizes.append(len({each["filePath"] for each in files})),
+    )
+    for number in range(7):
+        drop(inbox, f"{number}.txt")
+    duration = 0.2 if ending == "duration" else None
+    watcher = flow.watch(inbox, settle=SETTLE, existing=True, batch=3, duration=duration)
+    reach(watcher.wait() if duration else watcher, done=7)
+    assert sorted(sizes) == [1, 3, 3]
+    with pytest.raises(ConfigError, match="filePaths"):
+        reader([]).watch(inbox, batch=2)
+
+
+def test_a_file_that_the_flow_names_as_its_own_is_not_run(inbox):
+    def shrink(path: Path):
+        drop(inbox, f"small-{path.name}")
+        return {"thumbnail": str(inbox / f"small-{path.name}")}
+
+    watcher = reader([], read=shrink).watch(inbox, settle=0.2)
+    drop(inbox, "a.jpg")
+    reach(watcher, done=1, skipped=1)
+    assert watcher.results["error"].iloc[1] == "The workflow wrote it."
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_flow_cannot_feed_itself_for_ever(inbox, in_place, monkeypatch):
+    monkeypatch.setattr(Lineage, "pause", lambda self: 0.05)
+    numbers = itertools.count()
+
+    def feed(path):
+        number = next(numbers)
+        drop(inbox, "seed" if in_place else f"{number}.txt", f"content {number}")
+
+    watcher = reader([], read=feed).watch(inbox, settle=SETTLE)
+    drop(inbox, "seed")
+    reach(watcher, done=REFUSED_FROM, failed=1, queued=0, running=0)
+    assert "seems to feed itself" in watcher.results["error"].iloc[-1]
+
+
+def test_a_busy_writer_is_not_taken_for_the_flow(inbox):
+    watcher = reader([], read=lambda path: time.sleep(0.1)).watch(inbox, settle=0.01)
+    for number in range(40):
+        drop(inbox, f"{number}.txt")
+        time.sleep(0.04)
+    reach(watcher, done=40)
+
+
+def test_the_spend_limit_is_a_total_across_watches(inbox):
+    model = ScriptedModel(itertools.repeat("word " * 200), price=Price(0, 1000))
+    agent = Agent(model, settings={"max_tokens": 250})  # $0.25 a file
+    flow = flow_of(node("a", prompt="{{trigger.fileName}}", onError="continue"), a=agent)
+    for number in range(6):
+        drop(inbox, f"{number}.txt")
+    options = {"settle": 0, "existing": True, "failed": inbox / "failed"}
+    for _ in range(2):
+        watcher = flow.watch(inbox, **options)
+        error = failure_of(watcher.wait)
+        assert (type(error), watcher.state, watcher.usage.usd) == (QuotaExceeded, "exhausted", 1)
+        assert (len(model.requests), watcher.counts["queued"]) == (4, 2)
+    watcher = flow.watch(inbox, **options, quota=Quota(usd=2), duration=0).wait()
+    assert (watcher.counts["done"], watcher.usage.usd, watcher.results["usd"].sum()) == (
+        6,
+        1.5,
+        1.5,
+    )
+    with pytest.raises(ConfigError, match="needs a limit"):
+        flow.watch(inbox, quota=Quota(usd=None))
+
+
+def test_a_limit_on_files(inbox):
+    for number in range(3):
+        drop(inbox, f"{number}.txt")
+    watcher = reader([]).watch(inbox, settle=0, existing=True, quota=Quota(files=2))
+    assert failure_of(watcher.wait).limit == "files"
+    assert (watcher.counts["done"], watcher.counts["queued"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "told"),
+    [
+        (ScriptedModel(["ok"], price=None), "price"),
+        (ScriptedModel([AuthenticationError("wrong key"), "ok"]), "wrong key"),
+    ],
+)
+def test_a_fault_of_the_set_up_stops_the_watcher_and_fails_no_file(inbox, model, told):
+    drop(inbox, "a.txt")
+    flow = flow_of(node("a", prompt="Hi"), a=Agent(model))
+    watcher = flow.watch(inbox, settle=0, existing=True, failed=inbox / "failed")
+    assert told in str(failure_of(watcher.wait))
+    assert (watcher.state, watcher.counts["queued"]) == ("failed", 1)
+    assert flow.watch(inbox, quota=Quota(tokens=10**5), duration=0).wait().counts["done"] == 1
+
+
+def test_a_file_that_waits_for_a_person_holds_up_no_other(inbox, person):
+    guarded = tool(lambda path: 1, needs_approval=lambda given: "ask" in Path(given["path"]).name)
+    watcher = reader([], read=guarded).watch(inbox, settle=SETTLE, quota=Quota(concurrency=1))
+    heard = []
+    watcher._listen(lambda: heard.append(watcher._snapshot().waiting))
+    for name in ("ask1", "ask2", "plain"):
+        drop(inbox, name)
+    reach(watcher, waiting=2, done=1)
+    assert sorted(watcher.results["state"]) == ["done", "waiting", "waiting"]
+    for handle, _ in watcher._handles():
+        (question,) = handle.record.questions.values()
+        handle.send(Approve(question_id=question.id))
+    reach(watcher, done=3)
+    assert 2 in heard
+
+
+def test_watching_again_replaces_the_watcher_and_takes_over_its_work(inbox, tmp_path, monkeypatch):
+    ran = []
+
+    def spin():
+        while True:
+            time.sleep(0.002)
+
+    def cell(execution, folder, second):
+        monkeypatch.setattr(Host, "cell", lambda self: Cell("cell", execution))
+        flow = flow_of(node("a"), node("b"), a=lambda: ran.append(1), b=second)
+        return flow.watch(folder, settle=SETTLE)
+
+    first = cell("1", inbox, spin)
+    drop(inbox, "a.txt")
+    until(lambda: any(len(handle.record.items) == 3 for handle, _ in first._handles()))
+    second = cell("2", inbox, int)
+    reach(second, done=1)
+    assert (first.state, ran) == ("stopped", [1])
+    with pytest.raises(ConfigError, match="replaced"):
+        first.retry_failed()
+    third, fourth = (cell("3", tmp_path / name, int) for name in ("other", "another"))
+    assert [each.state for each in (second, third, fourth)] == ["stopped", "watching", "watching"]
+
+
+def test_a_folder_that_is_made_anew_is_still_watched(inbox):
+    watcher = reader([]).watch(inbox, settle=SETTLE)
+    drop(inbox, "a.txt")
+    reach(watcher, done=1)
+    shutil.rmtree(inbox)
+    drop(inbox, "b.txt")
+    reach(watcher, done=2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"depth": -1}, {"settle": "1"}, {"batch": 0}, {"pattern": []}, {"quota": 5}]
+)
+def test_bad_options_are_named(inbox, options):
+    with pytest.raises(ConfigError, match=f"{next(iter(options))}="):
+        reader([]).watch(inbox, **options)
