@@ -17,6 +17,7 @@ from .._runtime.functions import as_tool, make_tool
 from .._runtime.middleware import check_middleware
 from .._runtime.output import OutputType
 from .._runtime.plan import Plan, add_tool
+from .batch import Batch
 from .chat import Chat
 from .conversation import Conversation, open_conversation
 from .export import read_history
@@ -140,6 +141,29 @@ class Agent:
         if name is None:
             return Chat(self, Conversation(None))
         return Chat(self, open_conversation(current_host().scope(), name, self))
+
+    def batch(
+        self,
+        data: Any,
+        prompt: str,
+        *,
+        output: Any = None,
+        quota: Quota | None = None,
+        name: str | None = None,
+        executor: Any = None,
+    ) -> Batch:
+        """A job that asks about each row. Nothing is sent until one of its verbs is called.
+
+        Args:
+            data: A DataFrame, a Series or a list.
+            prompt: Text in which `{column}` stands for the row's cell.
+            output: A type for each answer, in place of the agent's. Its fields become columns.
+            quota: On the whole job, over all its attempts. Each row has the agent's as well.
+            name: By which the job is found again. By default its definition names it.
+            executor: A `dask.distributed.Client`, whose workers make the requests and calls.
+        """
+        agent = self if output is None else self._with(output=output)
+        return Batch(agent, data, prompt, quota, name, executor)
 
     def __repr__(self) -> str:
         model = getattr(self.model, "name", self.model)

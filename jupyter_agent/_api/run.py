@@ -127,6 +127,7 @@ class Run:
         return f"<Run {self.id} {self.state}, {usage.tokens:,} tokens{cost}{text}>"
 
     def _result(self, watch: Watch) -> Self:
+        self._origin.conclude(self)
         if watch.interrupted:
             interrupted = RunInterrupted(self._interruption())
             interrupted.run = self

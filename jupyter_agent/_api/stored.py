@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .._store.runs import Stored
     from .._store.store import SqliteStore
 
-RESTORERS = {"agent": ".starting", "batch": ".batch", "workflow": ".workflow"}
+RESTORERS = {"agent": ".starting", "batch": ".batching.attempt", "workflow": ".workflow"}
 """By kind of work, the module whose `restore(stored, store)` gives a stored run's `Origin`."""
 
 COLUMNS = (

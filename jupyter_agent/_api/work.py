@@ -89,6 +89,9 @@ class Origin:
         """What a click on the ended run's card would order, if it applies."""
         return None
 
+    def conclude(self, run: Run) -> None:
+        """The run has ended, and this is the thread of someone who waited for it."""
+
     def continued(self, run: Run, command: FollowUp) -> Quota | None:
         """The limit that ran out, raised by what it was at first."""
         record = run._record
@@ -119,7 +122,7 @@ def resumable(run: Run, kind: str) -> Run:
 
 def new_run(
     origin: Origin,
-    work: Callable[[Execution], Awaitable[Any]],
+    work: Callable[[Execution], Awaitable[Any]] | None,
     *,
     kind: str,
     name: str,
@@ -130,6 +133,7 @@ def new_run(
     settings: "JupyterAgent",
     earlier: Run | None = None,
     stored: bool = True,
+    executor: Any = None,
 ) -> Run:
     """`earlier` is the run that it resumes. Without `stored`, neither it nor a child is kept."""
     order, host = origin.order, current_host()
@@ -158,6 +162,11 @@ def new_run(
         store=store or (caller.run.store if caller else None),
     )
     execution.on_final = lambda: announce_end(origin.middleware, execution)
+    if executor is not None:
+        from .._runtime.cluster.client import Cluster
+
+        execution.cluster = Cluster(executor)
+        execution.on_end(execution.cluster.close)
     clicked = earlier and order.from_view
     origin.allowance = (
         earlier._origin.allowance if earlier and clicked else execution.account.limits

@@ -1,11 +1,40 @@
 """From items, which people read, to messages, which models read."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from .items import AssistantMessage, Item, Notice, Summary, ToolCall, ToolCallResult, UserMessage
 from .model import Message
+from .states import CallStatus
 
 OUTCOME_UNKNOWN = "The outcome of this call is unknown: it may or may not have taken effect."
+_DIED = (
+    "The kernel died while this call ran. Its outcome is unknown: it may or may not have taken "
+    "effect."
+)
+_NOT_RUN = "The kernel died before this call began."
+
+
+def as_if_crashed(items: Sequence[Item]) -> list[Item]:
+    """The items with nothing left open: each call has its result."""
+    answered = {item.call_id for item in items if isinstance(item, ToolCallResult)}
+    closed: list[Item] = []
+    results: list[Item] = []
+    for item in items:
+        if isinstance(item, AssistantMessage) and item.status == "streaming":
+            closed.append(replace(item, status="partial"))
+        elif isinstance(item, ToolCall) and item.call_id not in answered:
+            began = item.started is not None
+            status, text = (
+                (CallStatus.UNKNOWN, _DIED) if began else (CallStatus.CANCELLED, _NOT_RUN)
+            )
+            closed.append(replace(item, status=status))
+            results.append(
+                ToolCallResult(call_id=item.call_id, name=item.name, text=text, error=text)
+            )
+        else:
+            closed.append(item)
+    return closed + results
 
 
 def in_context(items: Sequence[Item]) -> list[Item]:

@@ -69,6 +69,8 @@ class ModelError(AgentError):
     """
 
     retryable = False
+    _for_all = False
+    """Whether any other prompt would meet it too, so that a batch should stop."""
 
     def __init__(
         self,
@@ -100,9 +102,13 @@ class RateLimited(ModelError):
 class AuthenticationError(ModelError):
     """The key is missing, wrong or not allowed to use this model."""
 
+    _for_all = True
+
 
 class CreditExhausted(ModelError):
     """The account has no credit left."""
+
+    _for_all = True
 
 
 class ContextOverflow(ModelError):

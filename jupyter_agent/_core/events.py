@@ -159,6 +159,35 @@ class CallsUndone(_Event):
     type: Literal["calls_undone"] = "calls_undone"
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FinishedRow:
+    """All of it is short text, for people."""
+
+    label: str
+    cells: str
+    output: dict[str, str]
+    error: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing:
+    total: int
+    succeeded: int
+    failed: int
+    per_second: float
+    latest: tuple[FinishedRow, ...]
+    failures: tuple[tuple[str, int], ...]
+    """The commonest errors, each with its number of rows."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RowsChanged(_Event):
+    """How far a batch has got."""
+
+    standing: Standing
+    type: Literal["rows_changed"] = "rows_changed"
+
+
 Event = (
     RunCreated
     | StateChanged
@@ -174,6 +203,7 @@ Event = (
     | QuestionAsked
     | QuestionClosed
     | CallsUndone
+    | RowsChanged
 )
 
 

@@ -31,6 +31,7 @@ class RunRecord:
         self.held = Usage()
         self.requests: deque[events.RequestSent] = deque(maxlen=REQUESTS_KEPT)
         self.notes: list[str] = []
+        self.standing: events.Standing | None = None
         # These are keyed by call id.
         self.undone: set[str] = set()
         self.results: dict[str, ToolCallResult] = {}
@@ -93,6 +94,8 @@ class RunRecord:
                 self.questions[event.question.call_id] = event.question
             case events.QuestionClosed():
                 self.questions.pop(event.call_id, None)
+            case events.RowsChanged():
+                self.standing = event.standing
             case events.CallsUndone():
                 self.undone = self.undone.union(event.call_ids)
 

@@ -76,6 +76,10 @@ class OutcomeUnknown(ToolError):
     """The work was cut off, by a crash or a lost connection, and may have taken effect."""
 
 
+class WorkerLost(OutcomeUnknown):
+    """The cluster lost the process that had the work."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tool:
     spec: ToolSpec
@@ -93,6 +97,8 @@ class Tool:
     """Calls in one reply run one after another, since each may build on the last."""
     inline: bool = False
     """One of our own that only waits, as a sub-agent does: on the runtime's loop, with no slot."""
+    portable: bool = False
+    """Whether it needs nothing of the kernel's, so that it may run on a Dask worker."""
     clarify: bool = True
     """Whether a person could fill in an argument that the model left out."""
     preview: Callable[[dict[str, Any]], Any] | None = None

@@ -80,6 +80,8 @@ def reported(
     labels = [f"HTTP {status}"] if status else []
     detail = ": ".join(filter(None, [*labels, said])) or "no reason given"
     error = _classify(target, status or _inner_status(body), _signature(body), detail)
+    if status and (status in (404, 405, 407) or 300 <= status < 400):
+        error._for_all = not isinstance(error, ImagesRefused)
     # A 500, or a gateway's 502 or 504, may come after the model has done the work.
     if status and (status < 500 or status in (503, 529)) and status != 408:
         error.refused = not re.search(_BAD_GENERATION, _signature(body))
@@ -187,7 +189,7 @@ def _retry_after(headers: Mapping[str, str], body: Any) -> float | None:
 def unreachable(
     target: Target, route: Route, failure: TransportFailure, timeout: float | None
 ) -> ModelError:
-    name, address = target.name, target.address
+    name = target.name
     detail = one_line(target.redact(str(failure))).rstrip(".") or "no reason given"
     if failure.kind == "stalled":
         return NetworkError(
@@ -196,6 +198,15 @@ def unreachable(
         )
     if failure.kind == "dropped":
         return broke_off(target)
+    error = _no_connection(target, route, failure, detail)
+    error._for_all = True
+    return error
+
+
+def _no_connection(
+    target: Target, route: Route, failure: TransportFailure, detail: str
+) -> ModelError:
+    name, address = target.name, target.address
     if failure.kind == "certificate":
         return NetworkError(
             f"The certificate of {address} is not trusted ({detail}). "

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.errors import AuthenticationError, ConfigError, ModelError
 from .._core.model import Chunk, ModelRequest, Pricing, ReportProgress
-from .._core.usage import Price
+from .._core.usage import FREE, Price
 from . import attachments, connections, failures
 from .connections import Route, TransportFailure
 from .prices import WINDOWS, find_price
@@ -41,6 +41,10 @@ class RemoteModel:
 
     def __repr__(self) -> str:
         return f"<model {self.name} at {self.endpoint}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a Dask worker, which finds its own route and is never asked for a price."""
+        return vars(self) | {"_route": None, "price": _listed if callable(self.price) else FREE}
 
     @property
     def context_window(self) -> int | None:
@@ -133,6 +137,10 @@ class RemoteModel:
         if isinstance(said, dict) and said.get("error"):
             return failures.reported(self._target, said, sent=sent)
         return failures.not_understood(self._target, reader.stray, sent)
+
+
+def _listed(input_tokens: int) -> Price:
+    return FREE
 
 
 def _parse(body: bytes) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from .._core.errors import AgentError, RateLimited
 from .._core.states import CallStatus
 from .._core.text import one_line
-from .._core.tool import OutcomeUnknown, Tool, ToolError
+from .._core.tool import OutcomeUnknown, Tool, ToolError, WorkerLost
 from . import execution
 from .clock import Stopwatch
 from .execution import NOT_RUN, STILL_RUNNING
@@ -18,7 +18,7 @@ from .functions import is_async
 from .jobs import AsyncJob, SyncJob
 from .nesting import run_coroutine
 from .results import Outcome, failure, outcome_of
-from .retrying import RATE_LIMIT_RETRIES, as_rate_limit, backoff, pause, pause_left
+from .retrying import RATE_LIMIT_RETRIES, RETRIES, as_rate_limit, backoff, pause, pause_left
 from .scope import CURRENT, CallScope
 from .stopping import StopFlag, Stopped
 from .tracebacks import short_traceback, summary
@@ -50,7 +50,9 @@ async def execute(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
         if isinstance(error, RateLimited):
             allowed = max(tool.retries, RATE_LIMIT_RETRIES)
         elif outcome.status is CallStatus.UNKNOWN:
-            allowed = tool.retries if tool.idempotent else 0
+            # A lost worker says nothing about the tool, so it needs no `retries` of its own.
+            least = RETRIES if isinstance(error, WorkerLost) else 0
+            allowed = max(tool.retries, least) if tool.idempotent else 0
         else:
             # A quota or a set-up that failed a child run would only fail it again.
             lasting = isinstance(error, AgentError) and not getattr(error, "retryable", False)
@@ -93,7 +95,8 @@ async def _attempt(
     scope: CallScope, tool: Tool, arguments: dict[str, Any], keep: Keep
 ) -> tuple[Outcome, BaseException | None] | None:
     """None if a 429 paused the tool while this call waited for its turn."""
-    run = scope.run
+    run, service = scope.run, tool.identity
+    tool = run.cluster.place(tool) if run.cluster else tool
     asynchronous = is_async(tool.function)
     on_caller = not asynchronous and not tool.parallel
     has_turn = False
@@ -102,7 +105,7 @@ async def _attempt(
             with scope.stopping.interruptible():
                 has_turn = await run.lane.take_turn()
         await scope.take_slot()
-        if pause_left(tool.identity, run.clock):
+        if pause_left(service, run.clock):
             return None
         scope.change(status=CallStatus.RUNNING, started=run.clock.now())
         with scope.stopping.interruptible():

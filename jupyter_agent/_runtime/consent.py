@@ -1,5 +1,6 @@
 """What a call needs from a person before it runs: missing arguments, and approval."""
 
+import asyncio
 import functools
 import json
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from .replay import Replay
 from .results import Outcome, failure
 from .scope import CallScope, ask_form
 from .stopping import Stopped
+from .turns import in_turn
 
 _always_allowed: set[tuple[str, ...]] = set()
 
@@ -27,6 +29,18 @@ class NotRun(Exception):
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
+
+
+class Consents:
+    """A person's answers for a whole batch, by tool."""
+
+    def __init__(self) -> None:
+        self.denials: dict[tuple[str, ...], Outcome] = {}
+        self.approved: set[tuple[str, ...]] = set()
+        self.asking = asyncio.Lock()
+
+    def forget_denials(self) -> None:
+        self.denials.clear()
 
 
 async def complete_arguments(scope: CallScope, tool: Tool) -> dict[str, Any]:
@@ -75,6 +89,9 @@ async def seek_approval(
         return False
     if not run.can_ask:
         raise _nobody_to_ask(scope, repeats_unknown, by_rule)
+    if run.consents and not (repeats_unknown or by_rule):
+        await _once_for_all(scope, tool, arguments, run.consents)
+        return _edited(call, scope.call)
     async with replay.turn_to_ask(scope):
         approved = replay.is_approved(call) or not (by_rule or _asks_by_default(run, tool))
         if approved and not repeats_unknown:
@@ -92,8 +109,39 @@ async def seek_approval(
         )
         if (await _until_answered(scope, tool, question)).upcoming:
             replay.approve(question.upcoming)
-    before, after = (json.dumps(each.arguments, sort_keys=True) for each in (call, scope.call))
+    return _edited(call, scope.call)
+
+
+def _edited(made: ToolCall, approved: ToolCall) -> bool:
+    before, after = (json.dumps(each.arguments, sort_keys=True) for each in (made, approved))
     return before != after
+
+
+async def _once_for_all(
+    scope: CallScope, tool: Tool, arguments: dict[str, Any], consents: Consents
+) -> None:
+    if tool.identity in consents.approved:
+        return
+    async with in_turn(scope, consents.asking):
+        if denial := consents.denials.get(tool.identity):
+            raise NotRun(denial)
+        if tool.identity in consents.approved:
+            return
+        question = Question(
+            call_id=scope.call.call_id,
+            tool=tool.name,
+            kind="approval",
+            message=f"Your answer holds for every call to `{tool.name}` in this job.",
+            schema=tool.spec.parameters,
+            values=scope.call.arguments,
+            preview=await _preview(scope, tool, arguments),
+        )
+        try:
+            await _until_answered(scope, tool, question)
+        except NotRun as denied:
+            consents.denials[tool.identity] = denied.outcome
+            raise
+        consents.approved.add(tool.identity)
 
 
 def _asks_by_default(run: Execution, tool: Tool) -> bool:

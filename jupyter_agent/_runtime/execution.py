@@ -32,6 +32,8 @@ from .stopping import StopFlag, Stopped
 from .tracebacks import summary
 
 if TYPE_CHECKING:
+    from .cluster.client import Cluster
+    from .consent import Consents
     from .scope import CallScope
 
 GRACE_SECONDS = 2.0
@@ -83,6 +85,9 @@ class Execution:
         self.pool: Pool = Pool(
             self.account.limits.concurrency, self.parent.pool if self.parent else None
         )
+        self.cluster: Cluster | None = self.parent.cluster if self.parent else None
+        """Where its requests and tools execute, if not here."""
+        self.consents: Consents | None = self.parent.consents if self.parent else None
         self.bus = Bus()
         """The events of this run and its descendants."""
         self.stopping = StopFlag()

@@ -137,7 +137,7 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def as_tool(function: Callable[..., Any]) -> Tool:
-    return make_tool(function, **getattr(function, _OPTIONS, {}))
+    return make_tool(function, portable=True, **getattr(function, _OPTIONS, {}))
 
 
 def make_tool(

@@ -54,6 +54,19 @@ class OutputType:
     def to_json(self, value: Any) -> Any:
         return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
 
+    @property
+    def fields(self) -> list[str] | None:
+        """The names in `to_cells`, or None if an answer is one value."""
+        if self._wrapped:
+            return None
+        schema = self._adapter.json_schema(by_alias=False, mode="serialization")
+        if "$ref" in schema:  # a type that holds itself
+            schema = schema["$defs"][schema["$ref"].rpartition("/")[2]]
+        return list(schema["properties"]) if "properties" in schema else None
+
+    def to_cells(self, value: Any) -> Any:
+        return self._adapter.dump_python(value, mode="json", by_alias=False, warnings=False)
+
     def from_json(self, stored: Any) -> Any:
         """A value that the type no longer accepts stays plain data, since it was paid for."""
         try:

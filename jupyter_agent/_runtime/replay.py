@@ -6,19 +6,19 @@ Replies are reused, and so are a person's edits and denials. Approvals never are
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.items import ToolCall
 from .._core.model import Model, ModelCall, ModelReply, ModelRequest
-from .._core.states import CallStatus
 from .._core.tool import Tool
 from .execution import Execution
 from .replies import Reply, ReplyBuilder
 from .request_keys import free_slot, request_key, take_slot
 from .requests import announce
 from .scope import CallScope
+from .turns import in_turn
 
 MOST_UPCOMING = 50
 """One prompt shows no more calls than a person would read."""
@@ -108,23 +108,9 @@ class Replay:
             made = {str(self._places[call.call_id]): dataclasses.asdict(decision)}
             self._keep(self._stored | {"decisions": self._stored["decisions"] | made})
 
-    @contextlib.asynccontextmanager
-    async def turn_to_ask(self, scope: CallScope) -> AsyncIterator[None]:
+    def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
         """Replayed calls ask one at a time, since the first answer may cover them all."""
-        if self.is_live:
-            yield
-            return
-        if self._asking.locked():
-            scope.change(status=CallStatus.WAITING)
-            self._run.refresh()
-        with scope.stopping.interruptible():
-            await self._asking.acquire()
-        try:
-            scope.change(status=CallStatus.PENDING)
-            self._run.refresh()
-            yield
-        finally:
-            self._asking.release()
+        return contextlib.nullcontext() if self.is_live else in_turn(scope, self._asking)
 
     async def upcoming(
         self, call: ToolCall, would_ask: Callable[[Tool, Mapping[str, Any]], bool]

@@ -33,6 +33,7 @@ class Requester:
         self._run = run
         self._model = model
         self._pricing = pricing
+        self._cluster = run.cluster if run.cluster and run.cluster.takes(model) else None
         self._endpoint: str = getattr(model, "endpoint", None) or f"object {id(model)}"
 
     async def ask(self, request: ModelRequest, input_tokens: int, *, quiet: bool = False) -> Reply:
@@ -100,7 +101,10 @@ class Requester:
         name = self._model.name
         stream = None
         try:
-            stream = self._model.stream(request)
+            cluster = self._cluster
+            stream = (
+                cluster.stream(self._model, request) if cluster else self._model.stream(request)
+            )
             async for chunk in stream:
                 if isinstance(chunk, str):
                     builder.add_text("text", chunk)
@@ -136,7 +140,9 @@ class Requester:
         estimated = input_tokens is None or output_tokens is None
         if input_tokens is None:
             input_tokens = hold.input_tokens
-        if output_tokens is None:
+        if output_tokens is None and self._cluster and not builder.bytes_received():
+            output_tokens = hold.output_tokens  # what a worker had received is not known
+        elif output_tokens is None:
             calls = sum(len(call.name) + len(str(call.arguments)) for call in ending.calls)
             output_tokens = min(hold.output_tokens, max(1, builder.bytes_received(), calls))
         read, written = ending.cache_read_tokens, ending.cache_write_tokens

@@ -163,9 +163,14 @@ def append(db: sqlite3.Connection, record: RunRecord, batch: Sequence[Event]) ->
     columns = ", ".join(f"{name} = ?" for name in row)
     if db.execute(f"UPDATE runs SET {columns} WHERE id = ?", (*row.values(), record.id)).rowcount:
         # Two kernels that have loaded one run may each add to it.
-        rows = [(record.id, event.seq, encode(event)) for event in _compacted(batch)]
+        rows = [(record.id, _place(event), encode(event)) for event in _compacted(batch)]
         db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", rows)
     return "owner" in row
+
+
+def _place(event: Event) -> int:
+    """Only a batch's latest standing matters, so each overwrites the last."""
+    return 0 if isinstance(event, events.RowsChanged) else event.seq
 
 
 def _compacted(batch: Sequence[Event]) -> list[Event]:

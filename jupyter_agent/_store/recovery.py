@@ -1,14 +1,12 @@
 """Closes what a process left open when it died."""
 
 import sqlite3
-from dataclasses import replace
 
 from .._core import events
+from .._core.conversation import as_if_crashed
 from .._core.errors import StoreError
 from .._core.events import Ending, Event
-from .._core.items import AssistantMessage, ToolCall, ToolCallResult
-from .._core.record import RunRecord
-from .._core.states import CallStatus, Signal, advance
+from .._core.states import Signal, advance
 from .budgets import charge_holds_of
 from .journal import append
 from .owners import Owners
@@ -17,11 +15,6 @@ from .runs import Stored, read_family
 DIED = Ending(
     "AgentError", "Its kernel died while it was running. To go on, give its id to resume=."
 )
-_UNKNOWN = (
-    "The kernel died while this call ran. Its outcome is unknown: it may or may not have taken "
-    "effect."
-)
-_NOT_RUN = "The kernel died before this call began."
 
 
 def recover(db: sqlite3.Connection, owners: Owners) -> None:
@@ -46,26 +39,15 @@ def recover(db: sqlite3.Connection, owners: Owners) -> None:
 def _abandon(db: sqlite3.Connection, stored: Stored, last_seen: float) -> None:
     record = stored.record
     seconds = record.seconds + (last_seen - record.state_since) * (record.state == "running")
-    closing = [
-        *_close_items(record),
+    closing: list[Event] = [
+        *(
+            events.ItemUpdated(item=i)
+            for i in as_if_crashed(record.items)
+            if i != record.item(i.id)
+        ),
         events.UsageChanged(usage=record.usage + record.held),
         events.StateChanged(state=advance(record.state, Signal.DIE), seconds=seconds, ending=DIED),
     ]
     for seq, event in enumerate(closing, stored.seq + 1):
         events.stamp(event, record.id, seq, last_seen)
     append(db, record, closing)
-
-
-def _close_items(record: RunRecord) -> list[Event]:
-    closing: list[Event] = []
-    for item in record.items:
-        if isinstance(item, AssistantMessage) and item.status == "streaming":
-            closing.append(events.ItemUpdated(item=replace(item, status="partial")))
-        elif isinstance(item, ToolCall) and item.call_id not in record.results:
-            began = item.started is not None
-            status = CallStatus.UNKNOWN if began else CallStatus.CANCELLED
-            text = _UNKNOWN if began else _NOT_RUN
-            result = ToolCallResult(call_id=item.call_id, name=item.name, text=text, error=text)
-            closing.append(events.ItemUpdated(item=replace(item, status=status)))
-            closing.append(events.ItemAdded(item=result))
-    return closing

@@ -69,7 +69,7 @@ def _fold(
         "SELECT seq, event FROM events WHERE run_id = ? ORDER BY seq", (run_id,)
     ):
         record.apply(decode(text, run_id, seq))
-    return record, seq
+    return record, max(1, seq)
 
 
 def latest_attempt(db: sqlite3.Connection, run_id: str) -> str:

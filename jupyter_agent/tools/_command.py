@@ -90,6 +90,7 @@ def command(
         function=call,
         validate=validate,
         ordered=not parallel,
+        portable=True,
         **options,
     )
 

@@ -16,6 +16,7 @@ from ..._providers.local.model import LocalModel
 from ..._providers.remote import RemoteModel
 from ..agent import Agent
 from ..host import current_host
+from ..storage import open_store
 from .report import Row, Status, checked
 
 _OURS = "jupyter-agent-runtime"
@@ -148,9 +149,25 @@ def _extension(agent: Agent) -> Iterator[Row]:
     yield Row("Extension", "note", f"{summary}. No page answered.", advice=advice, data=data)
 
 
+def _store(agent: Agent) -> Iterator[Row]:
+    try:
+        store = open_store()
+        count = store and store.read(lambda db: db.execute("SELECT count(*) FROM runs").fetchone())
+    except ConfigError as error:
+        yield Row("Store", "problem", str(error))
+        return
+    if store and count:
+        size = store.path.stat().st_size / 2**20
+        summary = f"{store.path} holds {count[0]:,} runs, in {size:,.1f} of {store.max_mb:,} MB."
+        yield Row("Store", "ok", summary, data={"path": str(store.path), "runs": count[0]})
+    else:
+        yield Row("Store", "note", "It is turned off, so nothing outlasts this process.")
+
+
 CHECKS: dict[str, Callable[[Agent], Iterable[Row]]] = {
     "Versions": _versions,
     "Model": _model,
+    "Store": _store,
     "Clicks": _clicks,
     "Extension": _extension,
 }

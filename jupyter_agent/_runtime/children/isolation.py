@@ -100,32 +100,40 @@ def _listen(trusted: bool, stdout: IO[bytes]) -> _Heard:
 
 def _payload(ended: Ended[_Heard]) -> bytes:
     """The result's bytes. Any other ending is raised."""
-    from .worker import EXPECTED
-
     heard = ended.output or _Heard(began=True)
-    expected = {kind.__name__: kind for kind in EXPECTED}
     if heard.ending:
         print(ended.stderr, end="")
     match heard.ending:
         case ["result", int(size)] if size == len(heard.payload):
             return heard.payload
-        case ["expected", str(name), str(message), None | float() as wait] if name in expected:
-            error = expected[name](message)
-            if isinstance(error, ModelError):
-                error.retry_after = wait
-            raise error
-        case ["raised", str(name), str(message), str(frames)] if name.isprintable():
-            named = type(one_line(name, 100), (ChildError,), {"__module__": "builtins"})
-            error = named(message)
-            if frames:
-                error.add_note(f"Traceback in the child process (most recent call last):\n{frames}")
-            raise error
+    if error := rebuilt_error(heard.ending, "child process"):
+        raise error
     if heard.began:
         raise OutcomeUnknown(ended.told("The process"))
     raise ConfigError(
         f"{ended.told('Before it called the function, the process')} "
         "A launcher must pass stdin on, and let the child read this Python and its packages."
     )
+
+
+def rebuilt_error(ending: list[Any], where: str) -> Exception | None:
+    """From what `describe_error` made of it."""
+    from .worker import EXPECTED
+
+    expected = {kind.__name__: kind for kind in EXPECTED}
+    match ending:
+        case ["expected", str(name), str(message), None | float() as wait] if name in expected:
+            error = expected[name](message)
+            if isinstance(error, ModelError):
+                error.retry_after = wait
+            return error
+        case ["raised", str(name), str(message), str(frames)] if name.isprintable():
+            named = type(one_line(name, 100), (ChildError,), {"__module__": "builtins"})
+            raised: Exception = named(message)
+            if frames:
+                raised.add_note(f"Traceback in the {where} (most recent call last):\n{frames}")
+            return raised
+    return None
 
 
 def _unpack(payload: bytes, trusted: bool, definitions: list[Any]) -> Any:

@@ -19,6 +19,7 @@ from typing import Any, NoReturn
 from ..._core.errors import AgentError, ConfigError, NetworkError, RateLimited
 from ..._core.text import clip, one_line
 from ..._core.tool import OutcomeUnknown, ToolError
+from ..retrying import as_rate_limit
 from ..scope import CURRENT
 from ..tracebacks import short_traceback, summary
 from . import data, pickling
@@ -84,7 +85,7 @@ def main(trusted: bool, account: tuple[int, int] | None) -> NoReturn:
         payload = _call(kernel, trusted, account)
         message: list[Any] = ["result", len(payload)]
     except BaseException as error:
-        payload, message = b"", _describe(error)
+        payload, message = b"", describe_error(error)
     kernel.catch_up()
     kernel.send(*message, payload=payload)
     for stream in (sys.__stdout__, sys.__stderr__):
@@ -130,7 +131,8 @@ async def _awaited(awaitable: Awaitable[Any]) -> Any:
     return await awaitable
 
 
-def _describe(error: BaseException) -> list[Any]:
+def describe_error(error: BaseException) -> list[Any]:
+    error = as_rate_limit(error)
     for kind in EXPECTED:
         if isinstance(error, kind):
             wait = getattr(error, "retry_after", None)

@@ -1,0 +1,100 @@
+"""One prompt for each row of a table, under one cap."""
+
+from typing import TYPE_CHECKING, Any
+
+from .._core.errors import ConfigError
+from .._core.quota import Quota, overlay
+from .._runtime.cluster import check_executor
+from .._runtime.consent import Consents
+from .batching.attempt import BatchOrder
+from .batching.rows import Rows, as_table, parse
+from .host import current_host
+from .run import Run
+from .stored import find_run
+from .verbs import run_awaiting, run_background, run_blocking
+from .work import check_quota
+
+if TYPE_CHECKING:
+    from .agent import Agent
+
+
+class Batch:
+    """A job over a table, from `agent.batch()`. Each verb asks only for the rows that are left.
+
+    `run.output` is a DataFrame on the table's index, and can be read at any time.
+    """
+
+    def __init__(
+        self,
+        agent: "Agent",
+        data: Any,
+        prompt: str,
+        quota: Quota | None,
+        name: str | None,
+        executor: Any,
+    ) -> None:
+        if name is not None and not (isinstance(name, str) and name.strip()):
+            raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
+        check_quota(quota)
+        check_executor(executor)
+        self._table = as_table(data)
+        parse(prompt, self._table)
+        self._agent, self._template, self._name = agent, prompt, name
+        self._quota, self._executor = quota or Quota(), executor
+        self._consents = Consents()
+
+    def run(
+        self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
+    ) -> Run:
+        """Run to the end. Rows that fail warn; a stop, the cap or a fault of the job's raises.
+
+        Args:
+            resume: An attempt to go on from, or its id. By default the job's last one.
+            quota: Overrides the job's, field by field. It covers all attempts together.
+            executor: Overrides the job's.
+        """
+        return run_blocking(self._order(resume, quota, executor))
+
+    async def arun(
+        self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
+    ) -> Run:
+        """As `run`, for `await`."""
+        return await run_awaiting(self._order(resume, quota, executor))
+
+    def start(
+        self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
+    ) -> Run:
+        """As `run`, but return at once and leave the job going in the background."""
+        return run_background(self._order(resume, quota, executor))
+
+    def pilot(self, rows: int = 20) -> Run:
+        """Run a sample, and show what the rest would cost. Its rows are not paid for again."""
+        if type(rows) is not int or rows < 1:
+            raise ConfigError(f"pilot({rows!r}) is not valid. Give a number of rows above 0.")
+        return run_blocking(self._order(None, None, None, rows))
+
+    def __repr__(self) -> str:
+        name = f" {self._name!r}" if self._name else ""
+        return f"<Batch{name} of {len(self._table):,} rows. Call pilot() or run()>"
+
+    def _order(
+        self,
+        resume: Run | str | None,
+        quota: Quota | None,
+        executor: Any,
+        sample: int | None = None,
+    ) -> BatchOrder:
+        check_quota(quota)
+        check_executor(executor)
+        return BatchOrder(
+            agent=self._agent,
+            rows=Rows(self._table, self._template),
+            template=self._template,
+            name=self._name,
+            consents=self._consents,
+            executor=self._executor if executor is None else executor,
+            sample=sample,
+            resume=None if resume is None else find_run(resume),
+            quota=overlay(self._quota, quota),
+            cell=current_host().cell(),
+        )

@@ -1,0 +1,196 @@
+"""The workers of one attempt, each of which runs one row at a time as a child run."""
+
+import asyncio
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..._core import events
+from ..._core.conversation import as_if_crashed
+from ..._core.errors import (
+    AgentError,
+    ConfigError,
+    ContextOverflow,
+    ModelError,
+    QuotaExceeded,
+    RateLimited,
+)
+from ..._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
+from ..._core.ledger import Account
+from ..._core.states import CallStatus, State
+from ..._core.text import one_line
+from ..._runtime.execution import Execution
+from ..._runtime.item_json import item_from_json, item_to_json
+from ..._runtime.loop import run_agent
+from ..._runtime.plan import Plan, Task
+from ..._runtime.prompts import Prompt
+from ..._runtime.scope import CURRENT, CallScope
+from ..._runtime.tracebacks import summary
+from ..starting import AgentOrder, AgentOrigin
+from ..work import new_run
+from .answers import PENDING, Answer
+from .job import Job
+from .rows import Rows
+from .tally import Tally
+
+if TYPE_CHECKING:
+    from ..agent import Agent
+    from ..config import JupyterAgent
+
+FAILURES_IN_A_ROW = 50
+"""So many, of rows that had not failed before, are taken for a fault of the job's."""
+
+_SPENT_AS = {"steps": "requests"}
+_CUT = "The answer was cut by the output limit."
+
+
+class Workers:
+    def __init__(
+        self,
+        run: Execution,
+        agent: "Agent",
+        plan: Plan,
+        settings: "JupyterAgent",
+        rows: Rows,
+        job: Job,
+        tally: Tally,
+    ) -> None:
+        self._run, self._agent, self._plan, self._settings = run, agent, plan, settings
+        self._rows, self._job, self._tally = rows, job, tally
+        self._order = AgentOrder(agent=agent)
+        self._reason: AgentError | None = None
+        """Why no more rows are begun. Those in flight are paid for, so they finish."""
+        self._streak = 0
+
+    async def work_through(self, todo: Sequence[tuple[int, str]], count: int) -> None:
+        """`todo` has each prompt's place in the table, and its key."""
+        queue = iter(todo)
+        slots = [CallScope(self._run, ToolCall(name="row")) for _ in range(min(count, len(todo)))]
+        self._run.calls.update({slot.call.call_id: slot for slot in slots})
+        await asyncio.gather(*(self._work(slot, queue) for slot in slots))
+        if self._reason:
+            raise self._reason
+
+    async def _work(self, slot: CallScope, queue: Iterator[tuple[int, str]]) -> None:
+        run = self._run
+        CURRENT.set(slot)
+        slot.pause()
+        try:
+            while not (self._reason or run.stopping.is_set) and (row := next(queue, None)):
+                place, key = row
+                answer = await self._answer(place, key, self._job.answers.get(key, PENDING))
+                run.record.children.pop(slot.call.call_id, None)
+                await self._job.keep(key, answer)
+                if self._job.problem:
+                    run.note(self._job.problem)
+                if answer.status != "pending":
+                    self._tally.count(place, key, answer)
+        except AgentError as error:
+            run.fail(error)
+        finally:
+            del run.calls[slot.call.call_id]
+            run.refresh()
+
+    async def _answer(self, place: int, key: str, before: Answer) -> Answer:
+        try:
+            prompt = None if before.items else await self._prompt(place)
+        except Exception as error:  # a file or an image of this row's
+            problem = str(error) if isinstance(error, ConfigError) else summary(error)
+            return Answer("failed", None, problem, before.usd)
+        row = self._start(prompt, [item_from_json(item) for item in before.items])
+        if self._plan.tools:
+            row.bus.subscribe(functools.partial(self._note_calls, row, key, before))
+        await row.until_ended()
+        usd, seconds = before.usd + row.account.spent.usd, row.record.seconds
+        if row.record.state is State.SUCCEEDED:
+            self._streak = 0
+            kind, last = self._plan.output, row.record.items[-1]
+            cut = isinstance(last, AssistantMessage) and last.status == "cut"
+            output = kind.to_cells(row.output) if kind else row.output
+            return Answer("succeeded", output, _CUT if cut else None, usd, seconds)
+        unfinished = Answer(usd=usd, items=_to_go_on_from(row.record.items))
+        if self._run.stopping.is_set or self._ends_job(row, is_retry=before.status == "failed"):
+            return unfinished
+        error_text = one_line(str(row.error), 2000)
+        return unfinished._replace(status="failed", error=error_text, seconds=seconds)
+
+    async def _prompt(self, place: int) -> Prompt:
+        if self._rows.is_text(place):
+            return self._rows.prompt(place)
+        return await asyncio.to_thread(self._rows.prompt, place)
+
+    def _start(self, prompt: Prompt | None, earlier: Sequence[Item]) -> Execution:
+        agent, task = self._agent, Task(prompt=prompt)
+        origin = AgentOrigin(self._order, task, self._plan)
+        origin.middleware = self._plan.middleware
+
+        async def work(row: Execution) -> Any:
+            for item in earlier:
+                row.add(item)
+            return await run_agent(row, replace(self._plan, middleware=origin.middleware), task)
+
+        row = new_run(
+            origin,
+            None,
+            kind="agent",
+            name=agent.name,
+            model=self._plan.model.name,
+            quota=agent.quota,
+            approve=agent.approve,
+            lane=self._run.lane,
+            settings=self._settings,
+            stored=False,
+        )._execution
+        row.launch(work)
+        return row
+
+    def _note_calls(self, row: Execution, key: str, before: Answer, event: events.Event) -> None:
+        """A call's start is on disk before it runs, so that a crash cannot make it run twice."""
+        item = getattr(event, "item", None)
+        begins = isinstance(item, ToolCall) and item.status is CallStatus.RUNNING
+        if event.run_id == row.id and (begins or isinstance(item, ToolCallResult)):
+            usd = before.usd + row.account.spent.usd
+            self._job.keep(key, Answer(usd=usd, items=_to_go_on_from(row.record.items)))
+
+    def _ends_job(self, row: Execution, *, is_retry: bool) -> bool:
+        """Whether the row's error is none of its own, and would be that of the others too."""
+        error = row.error
+        if isinstance(error, QuotaExceeded) and _binds(self._run.account, row.account, error.limit):
+            self._reason = self._reason or QuotaExceeded(str(error), error.limit)
+            return True
+        asks_long_wait = isinstance(error, RateLimited) and error.retry_after is not None
+        if isinstance(error, ConfigError) or asks_long_wait or getattr(error, "_for_all", False):
+            assert error is not None
+            self._run.fail(error)
+            return True
+        if isinstance(error, ModelError) and not (is_retry or isinstance(error, ContextOverflow)):
+            self._streak += 1
+            if self._streak == FAILURES_IN_A_ROW:
+                self._reason = self._reason or type(error)(
+                    f"{FAILURES_IN_A_ROW} rows in a row failed, so the job stopped. Run it again "
+                    f"to go on with the others. The last error: {error}"
+                )
+        return False
+
+
+def _binds(job: Account, row: Account, limit: str) -> bool:
+    """Whether the limit that ran out is the job's or an ancestor's, and not the row's own."""
+    if limit not in ("usd", "tokens", "steps", "tool_calls", "files"):
+        return limit == "budget"
+
+    def left(account: Account) -> float:
+        most = getattr(account.limits, limit)
+        spent = getattr(account.spent, _SPENT_AS.get(limit, limit))
+        return float("inf") if most is None else float(most - spent)
+
+    return min(map(left, job.chain)) <= left(row)
+
+
+def _to_go_on_from(items: Sequence[Item]) -> Sequence[Any]:
+    """The items up to the last result, if a tool has run. Else the row can start afresh."""
+    if not any(isinstance(item, ToolCall) and item.started for item in items):
+        return ()
+    closed = as_if_crashed(items)
+    end = max(place for place, item in enumerate(closed) if isinstance(item, ToolCallResult))
+    return [item_to_json(item) for item in closed[: end + 1]]
