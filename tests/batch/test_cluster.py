@@ -23,7 +23,10 @@ cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as a notebook's f
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(2, threads_per_worker=2, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
