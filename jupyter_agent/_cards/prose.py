@@ -1,7 +1,7 @@
 """Markdown that grows. A finished block is drawn once, so a frame costs the same at any length."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from markdown_it.token import Token
 from markupsafe import Markup
@@ -15,6 +15,8 @@ _WINDOW = 8000
 """The most that is parsed at once. A longer block is drawn in pieces."""
 _GROUP = 50
 """Blocks per node, which keeps each list of children short."""
+_SAVED_HTML = 100_000
+"""The rest is saved as plain text: JupyterLab stalls while it reads more for its contents list."""
 
 
 class Prose:
@@ -38,14 +40,18 @@ class Prose:
         tail = self._tail(self._reopen + text[len(self._finished) :], growing)
         if tail:
             blocks = [*blocks, self._block(tail, whole=not growing)]
-        last = box(str(len(self._groups)), "blocks", *blocks) if blocks else None
-        return box(self._key, "prose", *self._groups, last)
+        rest = None
+        if self._plain_from is not None:
+            rest = Node("rest", tag("pre", "text", text[self._plain_from :]), only="saved")
+        return box(self._key, "prose", *self._groups, self._group(blocks) if blocks else None, rest)
 
     def _restart(self) -> None:
         self._finished = ""
         self._reopen = ""
         """The opening lines of a fence or a table that was cut."""
         self._known_references = len(self._references)
+        self._size = 0
+        self._plain_from: int | None = None
         self._groups: list[Node] = []
         self._blocks: list[Node] = []
 
@@ -67,6 +73,9 @@ class Prose:
                     self._reopen = ""
             elif is_full:
                 done += self._cut(rest, last, lines)
+            if self._size > _SAVED_HTML and self._plain_from is None:
+                self._end_group()
+                self._plain_from = done
             if not is_full:
                 break
         self._finished = text[:done]
@@ -110,9 +119,18 @@ class Prose:
 
     def _finish(self, tokens: Sequence[Token]) -> None:
         self._blocks.append(self._block(tokens))
+        self._size += len(self._blocks[-1].html)
         if len(self._blocks) == _GROUP:
-            self._groups.append(box(str(len(self._groups)), "blocks", *self._blocks))
+            self._end_group()
+
+    def _end_group(self) -> None:
+        if self._blocks:
+            self._groups.append(self._group(self._blocks))
             self._blocks = []
+
+    def _group(self, blocks: Sequence[Node]) -> Node:
+        only: Literal["live"] | None = None if self._plain_from is None else "live"
+        return Node(str(len(self._groups)), tag("div", "blocks"), tuple(blocks), only)
 
     def _block(self, tokens: Sequence[Token], *, whole: bool = True) -> Node:
         html = Markup(parser.renderer.render(tokens, parser.options, {}))

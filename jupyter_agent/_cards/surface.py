@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from .._core.commands import RunCommand
@@ -91,7 +92,9 @@ class Surface:
         try:
             message = self._inbox.read(content)
             if isinstance(message, Hello):
-                self._hello = message
+                # Several pages may show one kernel, and any without the extension needs the widget.
+                everywhere = message.extension and (self._hello is None or self._hello.extension)
+                self._hello = replace(message, extension=everywhere)
                 self._greetings.append(message)
             elif message is None:
                 # A repeat means that the receipt may have been lost.

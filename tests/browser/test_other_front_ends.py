@@ -40,6 +40,13 @@ def test_notebook_7(notebook):
             expect_state(card, "succeeded" if control == "Approve" else "cancelled")
             assert other.value("done") == [["ann", 2], ["bob", 2], "Approve"]
 
+        report = other.run("doctor(seconds=0.01)")
+        expect(report).to_contain_text("It is loaded in this page")
+        card = other.run("scripted(call('awaits')).run('from the sidebar')")
+        other.page.locator(".ja-overview-status-button").click()
+        button(other.page, "Stop: from the sidebar").click()
+        expect(card).to_contain_text("RunCancelled")
+
 
 def test_without_the_extension_the_widgets_still_work(notebook):
     with notebook.another_page(without="jupyter-agent-runtime") as other:

@@ -1,4 +1,4 @@
-"""The status item, the sidebar and the commands, in JupyterLab and Notebook 7."""
+"""The status item, the sidebar and the commands."""
 
 import pytest
 from playwright.sync_api import expect
@@ -124,20 +124,3 @@ def test_it_follows_the_notebook_and_its_commands_run_nothing(lab):
     lab.command("jupyter-agent:stop-all")
     lab.page.locator(".Toastify").get_by_role("button", name="Interrupt").click()
     expect(status(lab)).not_to_contain_text("running")
-
-
-def test_notebook_7_has_it_too_and_the_doctor_sees_that(lab):
-    lab.open([SET_UP, "import jupyter_agent; jupyter_agent.doctor(seconds=0.01)", "slow.run('b')"])
-    try:
-        lab.load(f"notebooks/{lab.name}")
-        lab.page.wait_for_function(
-            "window.nb = jupyterapp.shell.currentWidget, !!nb?.context.isReady"
-        )
-        lab.wait_until_idle()
-        lab.run_all()
-        expect(lab.output(1)).to_contain_text("It is loaded in this page")
-        status(lab).click()
-        sidebar(lab).get_by_role("button", name="Stop: b").click()
-        expect(lab.output(2)).to_contain_text("RunCancelled")
-    finally:
-        lab.load()

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from jupyter_agent import renderer
-from jupyter_agent._cards import channel, inbox, live
+from jupyter_agent._cards import channel, inbox, live, surface
 from jupyter_agent._cards.inbox import Inbox, Refused
 from jupyter_agent._cards.live import LiveCard
 from jupyter_agent._cards.surface import Keeper
@@ -45,7 +45,8 @@ def test_with_nobody_watching_there_is_no_widget_and_a_background_run_finishes_i
     assert all(WIDGET_MIME not in each for each in frontend.bundles)
 
 
-def test_the_saved_form_follows_a_run_that_is_going(frontend):
+def test_the_saved_form_follows_a_run_that_is_going(frontend, monkeypatch):
+    monkeypatch.setattr(surface, "_SNAPSHOT_SECONDS", 0)
     run = FedRun()
     card = LiveCard(run, frontend, interactive=True)
     assert not card.connected
@@ -67,6 +68,16 @@ def test_only_a_page_without_the_extension_needs_the_widget_for_continue(fronten
     card.finish()
     frontend.hello(extension=extension)
     frontend.wait_for(lambda: (WIDGET_MIME in frontend.bundles[-1]) is not extension)
+
+
+def test_one_page_without_the_extension_is_enough_to_keep_the_widget(frontend):
+    run = FedRun(follows=Resume)
+    card = LiveCard(run, frontend, interactive=True)
+    frontend.hello(extension=False)
+    frontend.hello(extension=True, page="two")
+    run.end(State.EXHAUSTED, "QuotaExceeded", "Out.")
+    card.finish()
+    assert WIDGET_MIME in frontend.bundles[-1]
 
 
 def test_continue_acts_once_and_the_new_run_takes_the_card(frontend):

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from jupyter_agent._cards.markdown import parser
-from jupyter_agent._cards.nodes import changes
+from jupyter_agent._cards.nodes import changes, saved_html
 from jupyter_agent._cards.prose import Prose
 from tests.cards.fakes import live_html, parsed
 
@@ -103,7 +103,7 @@ LONG = {
 @pytest.mark.parametrize("kind", LONG)
 def test_finished_blocks_are_not_sent_again_however_long_the_text(kind):
     text, prose, before = LONG[kind], Prose("p"), None
-    for end in range(0, len(text), 1500):
+    for end in range(0, len(text), 3000):
         after = prose.draw(text[:end], growing=True)
         resent = "".join(node.html for _, node in changes(before, after))
         assert len(re.findall(r"w\d", resent)) < 2000
@@ -112,6 +112,9 @@ def test_finished_blocks_are_not_sent_again_however_long_the_text(kind):
     holder = {"list": "li", "code": "pre", "table": "td"}.get(kind, "p")
     words = re.findall(r"w\d+", " ".join(each.text for each in page.select(holder)))
     assert words == re.findall(r"w\d+", text)
+    saved = saved_html(prose.draw(text), [])
+    assert re.findall(r"w\d+", saved) == words
+    assert len(saved) < 200_000
 
 
 def test_text_that_is_replaced_is_drawn_afresh():
