@@ -23,7 +23,7 @@ from .._workflows.engine import Engine
 from .._workflows.problems import InvalidWorkflow, Problem
 from .._workflows.results import Result, Results, from_rows
 from .._workflows.templates import follow
-from .._workflows.workers import Delegate, tool_for
+from .._workflows.workers import Delegate, as_tool, tool_for
 from .agent import Agent
 from .budget import quota_from_json, quota_to_json
 from .host import current_host
@@ -83,13 +83,16 @@ class Flow:
         only_made = replace(definition, agents={})
         self.refuse([*problems, *all_misfits(only_made, made)])
         agents = {**made, **self.agents}
-        nodes = definition.nodes.values()
-        return replace(self, workers={n.id: self._worker(n, agents[n.agent]) for n in nodes})
+        tools = functools.cache(lambda name, isolated: as_tool(agents[name], isolated=isolated))
 
-    def _worker(self, node: Node, agent: Any) -> Tool | Delegate:
-        if isinstance(agent, Agent):
-            return agent_worker(node, agent, self.approve)
-        return tool_for(node, agent) if node.quota is None else self._with_own_quota(node, agent)
+        def worker(node: Node) -> Tool | Delegate:
+            if isinstance(agent := agents[node.agent], Agent):
+                return agent_worker(node, agent, self.approve)
+            if node.quota:
+                return self._with_own_quota(node, agent)
+            return tool_for(node, tools(node.agent, node.source.get("isolated", False)))
+
+        return replace(self, workers={name: worker(n) for name, n in definition.nodes.items()})
 
     def _with_own_quota(self, node: Node, agent: Any) -> Delegate:
         """A quota belongs to a run, so the function gets a workflow of its own."""

@@ -249,10 +249,11 @@ class NodeCalls:
 
     async def _close(self, scope: CallScope, outcome: Outcome) -> None:
         run, call = self._run, scope.call
-        if outcome.status is CallStatus.SUCCESS:
-            await self._shared.results.keep(self._node.id, Result("success", outcome.output))
-        scope.report.close()
         children = run.record.children.get(call.call_id, [])
+        if outcome.status is CallStatus.SUCCESS:
+            result, is_quiet = Result("success", outcome.output), self._alone and not children
+            await self._shared.results.keep(self._node.id, result, wait=not is_quiet)
+        scope.report.close()
         resumed = run.record.children.get(self._before.call_id, []) if self._before else []
         paid = {child.id: child.usage.usd for child in resumed}
         usd = sum(

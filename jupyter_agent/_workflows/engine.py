@@ -1,6 +1,7 @@
 """Runs a workflow's nodes in order, on the runtime's loop."""
 
 import asyncio
+import contextvars
 import math
 from collections import deque
 from collections.abc import Coroutine, Mapping
@@ -48,7 +49,8 @@ class Engine:
         now = run.clock.now()
         self._ready = deque((node, now) for node in self._steps if not node.needs)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._changed = asyncio.Event()
+        self._context = contextvars.copy_context()
+        self._steps_done = asyncio.Event()
         began = (i for i in run.record.items if isinstance(i, ToolCall) and i.started is not None)
         self._shared = Surroundings(
             run=run,
@@ -96,7 +98,7 @@ class Engine:
         if name == "trigger":
             return self._trigger
         if name == "run":
-            error = self._failure or self._run.error or self._run.limit_reached
+            error = self._run.error or self._failure or self._run.limit_reached
             return {"id": self._run.id, "error": error and str(error)}
         result = self._results.known.get(name)
         return {
@@ -110,19 +112,20 @@ class Engine:
     async def _run_steps(self) -> None:
         unsubscribe = self._run.bus.subscribe(self._hear)
         try:
-            while True:
-                self._changed.clear()
-                self._start_ready()
-                self._run.refresh()
-                if not self._tasks:
-                    return
-                await self._changed.wait()
+            self._advance()
+            await self._steps_done.wait()
         finally:
             unsubscribe()
 
     def _hear(self, event: events.Event) -> None:
         if self._ready and isinstance(event, events.QuestionAsked | events.CountdownChanged):
-            self._changed.set()  # a call that waits makes room for another
+            asyncio.get_running_loop().call_soon(self._advance)  # a call that waits makes room
+
+    def _advance(self) -> None:
+        self._start_ready()
+        self._run.refresh()
+        if not self._tasks:
+            self._steps_done.set()
 
     def _start_ready(self) -> None:
         """A few more than there are slots. Each open call makes every later event dearer."""
@@ -134,18 +137,20 @@ class Engine:
                 self._release(node)
                 continue
             alone = not (self._tasks or self._ready)
-            task = asyncio.create_task(self._start(node, since, alone=alone))
+            task = asyncio.create_task(
+                self._start(node, since, alone=alone), context=self._context.copy()
+            )
             task.add_done_callback(self._finished)
             self._tasks.add(task)
             busy += 1
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        self._changed.set()
         if not task.cancelled() and (error := task.exception()):
             unexpected = AgentError(f"{type(error).__name__}: {error}")
             unexpected.__cause__ = error
             self._fail(unexpected)
+        self._advance()
 
     def _release(self, node: Node) -> None:
         for follower in self._followers.get(node.id, ()):

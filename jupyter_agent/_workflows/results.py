@@ -1,6 +1,7 @@
 """What the nodes of one run, and of the runs that it resumes, have come to."""
 
 import asyncio
+import contextlib
 import functools
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -9,11 +10,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from .._core.errors import StoreError
+from .._runtime import loops
 from .._runtime.execution import Execution
 from .._store import nodes
 from .._store.database import Database
 from . import values
 
+_SHARING_SECONDS = 0.005
 _QUICK_BYTES = 20_000
 """A value up to this size is encoded on the runtime's loop."""
 
@@ -42,13 +45,15 @@ def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
 
 
 class Results:
-    """A node's row is on disk before its call is closed, so the rows say what has finished."""
+    """A node's row is on disk no later than its call's result, so the rows say what has finished."""
 
     def __init__(self, run: Execution, first_id: str, known: dict[str, Result]) -> None:
         self.known = known
         self._run, self._first_id = run, first_id
 
-    async def keep(self, node: str, result: Result) -> None:
+    async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
+        """Do not `wait` only if no event of the run is yet to be written, so that none can
+        overtake the row. It then shares a commit with the next node's start."""
         self.known[node] = result
         if not self._run.journal:
             return
@@ -62,11 +67,22 @@ class Results:
             lost = str(error) if isinstance(error, values.NotStorable) else "not plain data"
         row = nodes.NodeRow(node, result.status, result.error, lost, value)
         write = functools.partial(nodes.keep_node, first_id=self._first_id, row=row)
-        if written := self._submit(write, urgent=True):
-            try:
+        if (written := self._submit(write, urgent=wait)) is None:
+            return
+        written.add_done_callback(self._note_problem)
+        if wait:
+            with contextlib.suppress(StoreError):
                 await asyncio.wrap_future(written)
-            except StoreError as error:
-                self._run.note(f"The outputs of nodes are not being saved. {error}")
+        else:
+            asyncio.get_running_loop().call_later(_SHARING_SECONDS, self._hurry, written)
+
+    def _hurry(self, written: Future[None]) -> None:
+        if not written.done() and self._run.journal:
+            self._run.journal.flush()
+
+    def _note_problem(self, written: Future[None]) -> None:
+        if error := written.exception():
+            loops.post(self._run.note, f"The outputs of nodes are not being saved. {error}")
 
     def forget(self, names: list[str]) -> None:
         if names := [name for name in names if self.known.pop(name, None)]:

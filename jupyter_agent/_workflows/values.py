@@ -68,6 +68,12 @@ def loads(text: str) -> Any:
 
 def _parts(value: Any, room: int) -> tuple[Any, ...]:
     kind = type(value)
+    if isinstance(value, bytes | bytearray | list | dict) and len(value) > room:
+        raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
+    if kind is list:
+        return "list", *value
+    if kind is dict:
+        return "dict", list(value), list(value.values())
     if isinstance(value, PurePath):
         return "path", str(value)
     named = (kind.__module__, kind.__qualname__)
@@ -79,8 +85,6 @@ def _parts(value: Any, room: int) -> tuple[Any, ...]:
         return "dataclass", *named, to_plain(value)
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return "record", *named, value._asdict()
-    if isinstance(value, bytes | bytearray | list | dict) and len(value) > room:
-        raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
     parts = data._numpy_parts(value) or data._pandas_parts(value)
     if parts is None and not isinstance(value, _DATA):
         raise NotStorable(f"a {kind.__name__}")

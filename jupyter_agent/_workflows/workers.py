@@ -34,17 +34,17 @@ class Delegate:
     """Takes the call, its arguments, and the id of a child run to go on from."""
 
 
-Worker = Callable[..., Any] | Tool | Delegate
-
-
 def place(function: Callable[..., Any], confinement: Confinement | None) -> Callable[..., Any]:
     """Where a node's function executes. The result, sync or async, takes the node's arguments."""
     return function if confinement is None else isolate(function, confinement)
 
 
-def tool_for(node: Node, worker: Callable[..., Any] | Tool) -> Tool:
-    """Its `validate` turns the node's input into the arguments of its `function`."""
-    tool = _for_tool(worker) if isinstance(worker, Tool) else _for_function(node, worker)
+def as_tool(worker: Callable[..., Any] | Tool, *, isolated: bool) -> Tool:
+    """Its `validate` turns a node's input into the arguments of its `function`."""
+    return _for_tool(worker) if isinstance(worker, Tool) else _for_function(worker, isolated)
+
+
+def tool_for(node: Node, tool: Tool) -> Tool:
     return replace(
         tool,
         spec=ToolSpec(node.id, tool.spec.description, tool.spec.parameters),
@@ -59,18 +59,16 @@ def _for_tool(tool: Tool) -> Tool:
     return replace(tool, validate=lambda arguments: tool.validate(as_json(arguments)))
 
 
-def _for_function(node: Node, function: Callable[..., Any]) -> Tool:
+def _for_function(function: Callable[..., Any], isolated: bool) -> Tool:
     options = dict(getattr(function, _OPTIONS, {}))
     confinement = take_confinement(options)
     # A node can add isolation, but not take away a sandbox that the function asks for.
-    isolated = (
-        node.source.get("isolated") or options.get("isolated") or confinement != Confinement()
-    )
+    isolated = isolated or bool(options.get("isolated")) or confinement != Confinement()
     fields = {name: options[name] for name in options.keys() - {"name", "description", "isolated"}}
     if isolated:
         fields.setdefault("timeout", TIMEOUT_SECONDS)
     return Tool(
-        spec=ToolSpec(node.id, "", _ANY_ARGUMENTS),
+        spec=ToolSpec("", "", _ANY_ARGUMENTS),
         function=place(function, confinement if isolated else None),
         validate=functools.partial(_converted, _conversions(function)),
         **fields,

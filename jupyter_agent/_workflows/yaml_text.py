@@ -30,6 +30,8 @@ def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
         reader = _Reader(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
         return reader.document(), reader.lines
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in (error.problem or ""):  # the parser looks ahead, and has a limit too
+            raise Unreadable(TOO_DEEP) from None
         mark = error.problem_mark
         line = data.splitlines()[mark.line : mark.line + 1] if mark else []
         message = f"This is not valid YAML ({error.problem}). {_hint(b''.join(line))}"

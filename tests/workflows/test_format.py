@@ -283,12 +283,12 @@ def test_agents_declared_in_the_file_start_only_when_it_is_run(tmp_path, server,
     written(tmp_path, steps, "steps.py")
     shout = "import json, os\nprint(json.dumps(f\"{json.loads(input())['n']} {os.environ['FLOW_WORD']}\"))"  # noqa: E501
     written(tmp_path, shout, "shout.py")
-    flow = Workflow.load(written(tmp_path, DECLARED.replace("URL", f'"{server.url}"')))
+    flow = Workflow.load(written(tmp_path, DECLARED.replace("URL", f'"{server.base_url}"')))
     assert not (tmp_path / "imported").exists()
     server.script("Done.")
     run = flow.run()
     assert run.output == {"a": 4, "b": 5.0, "c": "5.0 times", "d": "Done."}
-    assert "Say 5.0 times" in json.dumps(server.requests[0].body)
+    assert "Say 5.0 times" in json.dumps(server.requests[0])
     assert Workflow._of_run(run).run(resume=run) is run
 
 

@@ -130,7 +130,10 @@ def test_a_failed_file_is_moved_with_its_reason_and_can_be_retried(inbox):
     reach(watcher, done=1, failed=1)
     watcher.stop(finish=True)
     assert (inbox / "sub/a.txt").read_text() == "mended"
-    assert sorted(os.listdir(failed / "sub")) == ["a (2).txt", "a (2).txt.error.txt"]
+    assert sorted(each.name for each in (failed / "sub").iterdir()) == [
+        "a (2).txt",
+        "a (2).txt.error.txt",
+    ]
     assert seen == ["a.txt"]
 
 

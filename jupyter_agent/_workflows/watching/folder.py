@@ -84,7 +84,13 @@ class Scanner(threading.Thread):
     def run(self) -> None:
         try:
             while not self._stopping.is_set():
-                self._watch()
+                try:
+                    self._watch()
+                except (RuntimeError, FileNotFoundError):
+                    # watchfiles gives up at a name that is not UTF-8, or a file that vanishes.
+                    self._scan()
+                    self._check_settled()
+                    self._stopping.wait(POLL_SECONDS)
             if self._last_look:
                 self._stopping.clear()
                 self._scan()
