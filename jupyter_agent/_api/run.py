@@ -68,7 +68,10 @@ class Run:
 
     @property
     def output(self) -> Any:
-        """The validated answer under `output=`, else the text. None until the run succeeds."""
+        """The validated answer under `output=`, else the text. None until the run succeeds.
+
+        A batch gives its table so far, and a workflow its nodes' outputs by id.
+        """
         return self._origin.output(self)
 
     @property

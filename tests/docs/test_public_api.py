@@ -1,0 +1,55 @@
+"""Each public name and parameter is a promise. `python scripts/api_reference.py` adds new ones."""
+
+import subprocess
+import sys
+
+import pytest
+
+from scripts import api_reference
+
+
+def test_the_pinned_names_and_signatures_are_the_public_ones():
+    assert api_reference.pins() == set(api_reference.PINS.read_text().splitlines())
+
+
+def test_the_reference_is_current():
+    assert api_reference.PAGE.read_text("utf-8") == api_reference.page()
+
+
+@pytest.mark.parametrize("module", api_reference.MODULES, ids=lambda module: module.__name__)
+def test_nothing_else_is_public(module):
+    others = {name for name in vars(module) if not name.startswith("_")} - set(module.__all__)
+    assert others <= {"load_ipython_extension", "testing", "tools"}
+
+
+def printed_by(code):
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+def test_importing_changes_nothing_and_loads_nothing_heavy():
+    assert printed_by("""if True:
+        import signal, sys, threading
+        def state():
+            return threading.active_count(), list(map(signal.getsignal, signal.valid_signals()))
+        before = state()
+        import jupyter_agent, jupyter_agent.testing, jupyter_agent.tools
+        heavy = {"pandas", "numpy", "pydantic", "httpx", "IPython", "mcp", "yaml", "watchfiles"}
+        print(state() == before, *(heavy & set(sys.modules)))
+    """) == ["True"]
+
+
+def test_a_plain_run_needs_nothing_that_only_posix_has():
+    assert printed_by("""if True:
+        import os, signal, sys
+        import asyncio, jupyter_core.paths, subprocess  # these choose by platform themselves
+        for name in ("SIGVTALRM", "SIGKILL", "ITIMER_VIRTUAL", "setitimer", "pthread_kill"):
+            delattr(signal, name)
+        for name in ("fork", "killpg", "getuid", "geteuid", "setsid"):
+            delattr(os, name)
+        sys.modules.update(dict.fromkeys(["fcntl", "resource", "pwd", "grp", "termios"]))
+        from jupyter_agent import Agent, load_run, tools
+        from jupyter_agent.testing import ScriptedModel, call
+        def add(a: int): return a + 1
+        run = Agent(ScriptedModel([call("add", a=1), "two"]), tools=[add]).run("go")
+        print(run.items[2].text, run.text, len(run._record.notes))
+    """) == ["2", "two", "0"]
