@@ -1,7 +1,7 @@
 """Helps the embedded demonstration model with the python tool. No other model comes through here.
 
 Given the usual request, it guesses values, drops filters and states numbers that nothing returned.
-So it gets two narrow tasks in turn: write a code block after examples on the table's own columns,
+So it gets two narrow tasks in turn: write a code block after a few examples, held to valid pandas,
 and then word the result, which it cannot alter.
 """
 

@@ -1,64 +1,85 @@
-"""The request for code: a stable start that the server caches, and then the chat."""
+"""The request for code: the variables, a few examples, the latest turns and the question."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._core.model import Message, ModelRequest
 from ..._core.text import clip
 from ...tools._python.variables import HEADING
-from .examples import block, examples_for
-from .notes import in_brief, in_words
+from .examples import Example, block, nearest
+from .notes import hints, in_brief, in_words
 from .replies import CodeRequest
+from .syntax import code_rules
 from .turns import Turn
 
-EARLIER_TURNS = 4
-_CODE_TOKENS = 400
+EARLIER_TURNS = 2
+_CODE_TOKENS = 300
+_NOTE_CHARACTERS = 1000
 
 _TASK = "Answer each question about the data with one short block of pandas code."
-_BLOCK = r'root ::= "```python\n" [^`#\n] [^`]* "```"'
+_ANY_CODE = r"code ::= [^`#\n] [^`]*"
+_FILTER = re.compile(r" [=<>]=? |\.str\.|\.isna\(")
+_VARIABLE = re.compile(r"^(\w+): ", re.MULTILINE)
 
 
 def ask_for_code(request: ModelRequest, turns: Sequence[Turn], instructions: str) -> ModelRequest:
-    turn = turns[-1]
+    turn, earlier = turns[-1], turns[-1 - EARLIER_TURNS : -1]
+    table = turn.subject
+    examples = nearest(turn.question, hints(table), table.name if table else None)
+    before = [Example(each.question, hints(each.subject), _reply(each)) for each in earlier]
+    # The model follows what it read last. A question that names little leans on the turns before.
+    stands_alone = table is not None and table.named.relevance > 1
     messages = []
-    for example in examples_for(turn.subject):
-        messages += _exchange(_hinted(example.question, example.hints), example.reply)
-    for earlier in turns[-1 - EARLIER_TURNS : -1]:
-        messages += _exchange(_question(earlier), _reply(earlier))
-    messages.append(replace(turn.asked, text=_question(turn)))
-    settings: dict[str, object] = {}
-    if turn.results:
+    for each in [*before, *examples] if stands_alone else [*examples, *before]:
+        messages.append(Message(role="user", text=_hinted(each.question, each.hints)))
+        messages.append(Message(role="assistant", text=each.reply or "…"))
+    messages.append(replace(turn.asked, text=_hinted(turn.question, hints(table))))
+    settings = {**request.settings, "grammar": _grammar(turn, earlier, examples)}
+    if turn.results:  # told of its error, the model writes the same again
         settings |= {"temperature": 0.8, "seed": len(turn.results)}
-    if turn.results or (turn.subject and turn.subject.hints):
-        settings["grammar"] = _BLOCK
     return CodeRequest(
         messages=tuple(messages),
-        instructions="\n\n".join(filter(None, [instructions, _TASK, variables(turn)])),
+        instructions="\n\n".join(filter(None, [instructions, _TASK, surroundings(turn)])),
         max_tokens=min(request.max_tokens, _CODE_TOKENS),
-        settings={**request.settings, **settings},
+        settings=settings,
     )
 
 
-def variables(turn: Turn) -> str:
-    others = [in_brief(table) for table in turn.tables if table is not turn.subject]
-    rest = turn.context.get("python", "").removeprefix(HEADING).strip()
+def surroundings(turn: Turn) -> str:
+    summary = turn.context.get("summary", "")
+    notes = [summary and f"Earlier: {summary}", turn.context.get("error", ""), _others(turn)]
+    tables = [in_brief(table) for table in turn.tables if table is not turn.subject]
     subject = [in_words(turn.subject)] if turn.subject else []
-    lines = [*others, *filter(None, [clip(rest, 1500)]), *subject]
-    return "\n".join([HEADING, *lines]) if lines else ""
+    return "\n".join([*(clip(each, _NOTE_CHARACTERS) for each in notes if each), *tables, *subject])
 
 
-def _question(turn: Turn) -> str:
-    return _hinted(turn.question, turn.subject.hints if turn.subject else ())
+def _others(turn: Turn) -> str:
+    return turn.context.get("python", "").removeprefix(HEADING).strip()
 
 
-def _hinted(question: str, hints: Sequence[str]) -> str:
-    return f"{question}\nUse: {', '.join(hints)}" if hints else question
+def _grammar(turn: Turn, earlier: Sequence[Turn], examples: Sequence[Example]) -> str:
+    table = turn.subject
+    start = r"import pandas as pd\n" if "pd.to_datetime(" in hints(table) else ""
+    root = rf'root ::= "```python\n{start}" code "\n```"'
+    if not turn.results and not (table and table.named.relevance):
+        # Words will do, but no figure about a table that nothing computed.
+        root += " | [^`0-9]+" if table else " | [^`]+"
+    if table is None or " = " in examples[-1].reply:  # the grammar has no assignments
+        return f"{root}\n{_ANY_CODE}"
+    views = [each.subject for each in earlier if each.subject and each.subject.name == table.name]
+    names = [*_VARIABLE.findall(_others(turn)), *(t.name for t in turn.tables if t is not table)]
+    named = [name for name in names if name in re.findall(r"\w+", turn.question)]
+    if named and not table.named.relevance:
+        return f"{root}\n{_ANY_CODE}"
+    # With no such example before it, a filter that the model starts is one that it made up.
+    guesses = not turn.results and any(_FILTER.search(each.reply) for each in examples[-2:])
+    return f"{root}\n{code_rules(table, views, turn.question, named, guesses=guesses)}"
+
+
+def _hinted(question: str, hints: str) -> str:
+    return f"{question}\nUse: {hints}" if hints else question
 
 
 def _reply(turn: Turn) -> str:
-    worked = [each.call for each in turn.results if each.call and not each.is_error]
-    return block(str(worked[-1].arguments.get("code"))) if worked else turn.answer
-
-
-def _exchange(asked: str, said: str) -> list[Message]:
-    return [Message(role="user", text=asked), Message(role="assistant", text=said)]
+    return block(turn.codes[-1]) if turn.codes else turn.answer

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from ..._core.model import ModelRequest
 from ..._core.tool import Tool
 from ...tools._python.variables import FRAME_WRITER
-from .answering import ask_for_answer
-from .asking import ask_for_code
+from .answering import ask_for_answer, ask_for_output, is_blank, was_stopped
+from .asking import ask_for_code, surroundings
+from .mentions import alike, words
 from .survey import survey
-from .turns import read_turns
+from .turns import Turn, read_turns
 
 if TYPE_CHECKING:
     from ..run import Run
@@ -36,11 +37,18 @@ class Harness:
         if not self._serves(run) or self.tool.spec not in request.tools:
             return None
         turns = read_turns(request.messages, [*run._origin.history, *run.items])
-        results = turns[-1].results
+        if not turns:
+            return None
+        turn = turns[-1]
+        if _is_for_other_tools(request, turn):
+            return _with_all_tools(request, turns)
         instructions = request.instructions.replace(self._output_instructions, "").strip()
-        if not results or (results[-1].is_error and len(results) < ATTEMPTS):
+        typed = request.output_schema is not None
+        if request.may_call_tools and _needs_code(turn, typed):
             return ask_for_code(request, turns, instructions)
-        return ask_for_answer(request, turns[-1], instructions)
+        if typed or not turn.results:
+            return ask_for_output(request, turn)
+        return ask_for_answer(request, turns, instructions)
 
     def _serves(self, run: "Run") -> bool:
         """A sub-agent inherits this middleware, but not the tool."""
@@ -54,3 +62,30 @@ class Harness:
             return self._python.describe()
         finally:
             FRAME_WRITER.reset(token)
+
+
+def _needs_code(turn: Turn, typed: bool) -> bool:
+    if not turn.results:
+        return not typed or bool(turn.subject or turn.context.get("python"))
+    last = turn.results[-1]
+    failed = (last.is_error and not was_stopped(last)) or is_blank(last)
+    return failed and len(turn.results) < ATTEMPTS
+
+
+def _is_for_other_tools(request: ModelRequest, turn: Turn) -> bool:
+    """Unless the question names more of a table than of any other tool."""
+    asked = words(turn.question)
+    scores = []
+    for tool in request.tools:
+        if tool.name != "python":
+            named = [any(alike(word, part) for word in asked) for part in words(tool.name)]
+            scores.append(2 * sum(named) / max(1, len(named)))
+    return bool(scores) and max(scores) >= (turn.subject.named.relevance if turn.subject else 0)
+
+
+def _with_all_tools(request: ModelRequest, turns: list[Turn]) -> ModelRequest:
+    """The usual request, but with the variables told once and in words."""
+    questions = {id(turn.asked): turn.question for turn in turns}
+    messages = [replace(m, text=questions.get(id(m), m.text)) for m in request.messages]
+    instructions = "\n\n".join(filter(None, [request.instructions, surroundings(turns[-1])]))
+    return replace(request, messages=tuple(messages), instructions=instructions)

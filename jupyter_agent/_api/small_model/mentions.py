@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...tools._python.literals import scalar
-from .notes import Column, dates
+from .notes import Column, Named, dates
 
 MAX_HINTS = 6
 _QUESTION_CHARACTERS = 600
 _FEW = 30  # among more values than this, a near match is too likely to be chance
+_ANY_TABLE = ("rows", "columns", "dataset")
 
 _WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+")
 _NUMBER = re.compile(r"(?<![\w.,-])\d+(?![\w-]|[.,]\d)")
+_DAY = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _Span = tuple[int, int]
 
 
@@ -25,11 +27,11 @@ def words(name: object) -> list[str]:
     return [word.lower() for word in _WORD.findall(str(name))]
 
 
-def _alike(asked: str, known: str) -> bool:
+def alike(asked: str, known: str) -> bool:
     """Whether they differ only in their endings, as Europe and European do."""
     shared = sum(asked[:end] == known[:end] for end in range(1, min(len(asked), len(known)) + 1))
     if shared == len(known):
-        return shared == len(asked) or (shared >= 3 and len(asked) - shared <= 4 + 3 * (shared > 3))
+        return shared == len(asked) or (shared >= 3 and len(asked) - shared <= 7)
     return shared >= 4 and len(known) - shared <= 2 + (shared > 5) and len(asked) - shared <= 3
 
 
@@ -40,14 +42,19 @@ class Mentions:
         self._words = [(each[0].lower(), each.span()) for each in _WORD.finditer(self._text)]
         self._table = table
         self._columns: dict[str | int, tuple[set[_Span], float]] = {}
+        self._parts: list[tuple[_Span, str]] = []
         self._values: list[tuple[_Span, float, str | int, str]] = []
 
     def look_for_column(self, name: str | int) -> None:
         parts = words(name)
         parts = [part for part in parts if len(part) > 2] or parts
-        hits = [{span for word, span in self._words if _alike(word, part)} for part in parts]
+        hits = [{span for word, span in self._words if alike(word, part)} for part in parts]
         if any(hits):
             self._columns[name] = set().union(*hits), sum(map(bool, hits)) / len(parts)
+
+    def names(self, column: str | int) -> bool:
+        """Whether every word of the column's name was found."""
+        return column in self._columns and self._columns[column][1] == 1
 
     def look_for_values(
         self, column: Column, values: Sequence[Any], in_index: bool = False
@@ -62,23 +69,27 @@ class Mentions:
         elif values:
             parts = code if in_index else f"{dates(self._table, column)}.dt"
             found = [(span, 0.9, f"{parts}.{test}") for span, test in self._periods(*values)]
+            days = _DAY.finditer(self._text)
+            found += [(day.span(), 0.9, f"{code} == {day[0]!r}") for day in days]
+            units = [(span, word) for word, span in self._words if word in ("year", "month")]
+            self._parts = self._parts or [(span, f"{parts}.{word}") for span, word in units]
         else:
             return
         named = 0.05 * (column.name in self._columns)
         self._values += [(span, fit + named, column.name, hint) for span, fit, hint in found]
 
-    def found(self) -> tuple[list[str], int]:
-        """The hints in the question's order, and how much of the question is about this table."""
-        hints: list[tuple[int, str]] = []
-        taken: list[_Span] = []
+    def found(self) -> Named:
+        tests: list[tuple[_Span, str, str]] = []
         filtered = set()
         whole_names = {s for spans, share in self._columns.values() if share == 1 for s in spans}
         by_fit = sorted(self._values, key=lambda each: (each[0][0] - each[0][1], -each[1]))
-        for span, fit, name, hint in by_fit:
+        taken: list[_Span] = []
+        for span, fit, name, test in by_fit:
             if not _overlaps(span, taken) and (fit >= 1 or span not in whole_names):
                 taken.append(span)
                 filtered.add(name)
-                hints.append((span[0], hint))
+                tests.append((span, test.partition(" == ")[0], test))
+        columns = []
         for name, (spans, share) in self._columns.items():
             free = spans if share == 1 else {span for span in spans if not _overlaps(span, taken)}
             outdone = any(
@@ -86,11 +97,17 @@ class Mentions:
                 for others, their_share in self._columns.values()
             )
             if free and not outdone and name not in filtered:
-                hints.append((min(free)[0], f"{self._table}[{name!r}]"))
+                columns.append((min(free), repr(name)))
+        if not any(".dt." in test for *_, test in tests):
+            columns += [part for part in self._parts if part[0] not in whole_names]
         named = re.search(rf"(?<!\w){re.escape(self._table)}(?!\w)", self._text) is not None
-        relevance = len({place for place, _ in hints}) + 2 * named
-        in_order = sorted(hints, key=lambda each: each[0])
-        return list(dict.fromkeys(hint for _, hint in in_order))[:MAX_HINTS], relevance
+        relevance = len({*taken, *(span for span, _ in columns)}) + 2 * named
+        relevance += any(word in _ANY_TABLE for word, _ in self._words)
+        in_order = [name for _, name in sorted(columns, key=lambda each: each[0])]
+        by_column: dict[str, list[str]] = {}
+        for column, test in dict.fromkeys(each[1:] for each in sorted(tests)[:MAX_HINTS]):
+            by_column.setdefault(column, []).append(test)
+        return Named(list(by_column.values()), in_order[:MAX_HINTS], relevance)
 
     def _texts(self, values: Sequence[str]) -> list[tuple[_Span, float, str]]:
         few = len(values) <= _FEW
@@ -118,7 +135,7 @@ class Mentions:
         first = next(iter(words(text[:80])), "")
         if len(first) < 3 or sum(first in words(each[:80]) for each in values) > 1:
             return None
-        return next(((span, 0.5) for word, span in self._words if _alike(word, first)), None)
+        return next(((span, 0.5) for word, span in self._words if alike(word, first)), None)
 
     def _years(self) -> list[tuple[_Span, int]]:
         numbers = _NUMBER.finditer(self._text)

@@ -3,12 +3,13 @@
 So it is stored with the run, a resumed run has it, and users' middleware can redact it.
 """
 
+import itertools
 import json
 import re
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-Kind = Literal["number", "text", "date", "date as text", "bool", "other"]
+Kind = Literal["text", "number", "date", "date as text", "bool", "other"]
 
 _LINE = re.compile(r"^(\w+): DataFrame (\{.*\})$\n?", re.MULTILINE)
 
@@ -17,14 +18,19 @@ _LINE = re.compile(r"^(\w+): DataFrame (\{.*\})$\n?", re.MULTILINE)
 class Column:
     name: str | int
     kind: Kind
-    nulls: bool = False
-    distinct: int = 0
     values: list[Any] = field(default_factory=list)
-    """All of them if they are few, or else two typical ones. None if they are withheld."""
+    """All of them, if they are few and may be shown."""
 
-    @property
-    def is_listed(self) -> bool:
-        return 0 < self.distinct == len(self.values)
+
+@dataclass(frozen=True)
+class Named:
+    """What a question seems to name in a table, as pandas spells it."""
+
+    tests: list[list[str]] = field(default_factory=list)
+    """For each column, a comparison with each of its values that is named."""
+    columns: list[str] = field(default_factory=list)
+    """Their names in quotes, or a part of a date."""
+    relevance: int = 0
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,7 @@ class Table:
     more_columns: int = 0
     index: str = ""
     """What its rows are labelled by, unless they are only numbered."""
-    hints: list[str] = field(default_factory=list)
-    """The columns and values that the question seems to name, as pandas spells them."""
-    relevance: int = 0
+    named: Named = field(default_factory=Named)
 
 
 def write_table(table: Table) -> str:
@@ -59,7 +63,8 @@ def take_tables(text: str) -> tuple[list[Table], str]:
         try:
             facts = json.loads(line[2])
             columns = [Column(**column) for column in facts.pop("columns")]
-            tables.append(Table(line[1], columns=columns, **facts))
+            named = Named(**facts.pop("named"))
+            tables.append(Table(line[1], columns=columns, named=named, **facts))
         except (ValueError, TypeError, KeyError):  # middleware has rewritten it
             return line[0]
         return ""
@@ -68,15 +73,11 @@ def take_tables(text: str) -> tuple[list[Table], str]:
 
 
 def in_words(table: Table) -> str:
-    index = f", indexed by {table.index}" if table.index else ""
+    index = f", indexed by {table.index}," if table.index else ""
     lines = [f"{table.name} is a DataFrame{index} with these columns:"]
-    for column in table.columns:
-        line = f"- {column.name!r}: {column.kind}"
-        if column.is_listed and column.kind != "bool":
-            line += f", one of {', '.join(map(repr, column.values))}"
-        elif column.values and column.kind in ("text", "date as text"):
-            line += f", such as {column.values[0]!r}"
-        lines.append(line)
+    for kind in get_args(Kind):
+        if names := [repr(column.name) for column in table.columns if column.kind == kind]:
+            lines.append(f"- {kind}: {', '.join(names)}")
     if table.more_columns:
         lines.append(f"- and {table.more_columns:,} more")
     return "\n".join(lines)
@@ -86,6 +87,24 @@ def in_brief(table: Table) -> str:
     names = [repr(column.name) for column in table.columns]
     shown = [*names[:8], "…"] if len(names) > 8 else names
     return f"{table.name} is a DataFrame with columns {', '.join(shown)}"
+
+
+def named_rows(table: Table) -> list[str]:
+    """No row has two values in one column, so those make two sets of rows."""
+    sets = itertools.product(*table.named.tests) if table.named.tests else ()
+    masks = (" & ".join(f"({test})" if len(each) > 1 else test for test in each) for each in sets)
+    return [f"{table.name}[{mask}]" for mask in itertools.islice(masks, 3)]
+
+
+def hints(table: Table | None) -> str:
+    if table is None or not (table.named.tests or table.named.columns):
+        return ""
+    pairs = {repr(c.name): c.values for c in table.columns if len(c.values) == 2}
+    columns = [
+        f"{name} ({' or '.join(map(repr, pairs[name]))})" if name in pairs else name
+        for name in table.named.columns
+    ]
+    return ", ".join([*(named_rows(table) or [table.name]), *columns])
 
 
 def dates(table: str, column: Column) -> str:

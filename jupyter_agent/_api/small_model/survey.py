@@ -1,6 +1,5 @@
 """Looks at a live DataFrame, on the user's thread. Of a long one it reads a fixed sample."""
 
-import math
 import re
 from typing import Any
 
@@ -18,7 +17,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 
 
 def survey(question: str, name: str, table: Any, values: bool) -> str | None:
-    """None for a table that examples cannot be made from."""
+    """None for a table whose columns code cannot name plainly."""
     import pandas as pd
 
     frame = pd.DataFrame(table, copy=False)  # so that no property of a subclass runs
@@ -31,7 +30,7 @@ def survey(question: str, name: str, table: Any, values: bool) -> str | None:
     columns = []
     for position, each in enumerate(names):
         mentions.look_for_column(each)
-        if position < MAX_COLUMNS:
+        if position < MAX_COLUMNS or mentions.names(each):
             cells = frame.iloc[:, position]
             sample = cells if rows is None else cells.iloc[rows]
             column, distinct = _column(each, sample, values and not is_secret_name(each))
@@ -42,7 +41,6 @@ def survey(question: str, name: str, table: Any, values: bool) -> str | None:
     if labelled and index.nlevels == 1 and values and not is_secret_name(index.name):
         labels = pd.Series(index if rows is None else index[rows])
         mentions.look_for_values(*_column("", labels, True), in_index=True)
-    hints, relevance = mentions.found()
     return write_table(
         Table(
             name,
@@ -50,8 +48,7 @@ def survey(question: str, name: str, table: Any, values: bool) -> str | None:
             columns,
             more_columns=frame.shape[1] - len(columns),
             index=_index(index) if labelled else "",
-            hints=hints,
-            relevance=relevance,
+            named=mentions.found(),
         )
     )
 
@@ -64,29 +61,28 @@ def _index(index: Any) -> str:
 def _column(name: str | int, sample: Any, values: bool) -> tuple[Column, list[Any]]:
     """Also its distinct values that a question could name. For dates, the first and the last."""
     present = sample.dropna()
-    nulls = len(present) < len(sample)
     if present.dtype.name == "category":
         present = present.astype(present.dtype.categories.dtype)
     kind = _kind(present)
-    if not values or present.empty or kind in ("bool", "other"):
-        return Column(name, kind, nulls), []
+    if kind == "bool":
+        return Column(name, kind, [True, False]), []
+    if not values or present.empty or kind == "other":
+        return Column(name, kind), []
     if kind == "date":
-        ends = [str(present.min())[:10], str(present.max())[:10]]
-        return Column(name, kind, nulls, values=ends), ends
+        return Column(name, kind), [str(present.min())[:10], str(present.max())[:10]]
     distinct = present.unique()
     if kind == "number":
-        whole = len(distinct) <= 100 and bool((distinct % 1 == 0).all())
+        whole = len(distinct) <= 300 and bool((distinct % 1 == 0).all())
         numbers = sorted(map(int, distinct)) if whole else []
-        shown = numbers if 0 < len(numbers) <= MAX_LISTED else _typical(present, whole)
-        return Column(name, kind, nulls, len(numbers), shown), numbers
+        return Column(name, kind, numbers if numbers == [0, 1] else []), numbers
     texts = distinct.tolist()
     if all(_ISO_DATE.fullmatch(text) for text in texts[:50]):
         stamps = [text[:10] for text in texts if _ISO_DATE.fullmatch(text)]
-        ends = [min(stamps), max(stamps)]
-        return Column(name, "date as text", nulls, values=ends), ends
-    shown = [text for text in texts[:20] if len(text) <= MAX_VALUE and scalar(text) == repr(text)]
-    listed = len(shown) == len(texts) <= MAX_LISTED
-    return Column(name, kind, nulls, len(texts), shown if listed else shown[:2]), texts
+        return Column(name, "date as text"), [min(stamps), max(stamps)]
+    listed = len(texts) <= MAX_LISTED and all(
+        len(text) <= MAX_VALUE and scalar(text) == repr(text) for text in texts
+    )
+    return Column(name, kind, sorted(texts, reverse=True) if listed else []), texts
 
 
 def _kind(present: Any) -> Kind:
@@ -95,9 +91,3 @@ def _kind(present: Any) -> Kind:
     kinds: dict[str, Kind] = {"b": "bool", "M": "date", **dict.fromkeys("iuf", "number")}
     held: dict[str, Kind] = {"string": "text", "boolean": "bool"}
     return kinds.get(present.dtype.kind) or held.get(infer_dtype(present), "other")
-
-
-def _typical(present: Any, whole: bool) -> list[float]:
-    quartiles = present.quantile([0.25, 0.75], interpolation="nearest").tolist()
-    rounded = [float(each if whole else f"{each:.2g}") for each in quartiles if math.isfinite(each)]
-    return [int(each) if each.is_integer() else each for each in rounded]

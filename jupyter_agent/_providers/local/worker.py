@@ -51,7 +51,8 @@ def _serve(path: str, key: str, window: int, threads: int | None) -> None:
     params = xllamacpp.CommonParams()
     params.model.path = path
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.n_ctx, params.n_parallel, params.cache_ram_mib = window, 1, 0
+    params.n_ctx, params.n_parallel = window, 1
+    params.cache_ram_mib = 256  # or two prompts that take turns are each read anew every time
     # The server notices that a client has left only between batches.
     params.n_batch = params.n_ubatch = 64
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads or _threads()
