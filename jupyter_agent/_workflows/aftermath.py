@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 from typing import Self
 
+from .._core.events import Event
 from .._core.states import State
 from .._runtime import execution
 from .._runtime.execution import Execution
@@ -22,7 +23,7 @@ class Aftermath:
         self._stuck: list[CallScope] = []
         self._abandoned_child = False
         self._guard = asyncio.create_task(self._outlast_stop())
-        run.on_end(self._stop_calls)
+        self._unsubscribe = run.bus.subscribe(self._hear)
 
     def __enter__(self) -> Self:
         return self
@@ -30,6 +31,7 @@ class Aftermath:
     def __exit__(self, *_: object) -> None:
         run = self._run
         self._guard.cancel()
+        self._unsubscribe()
         if run.error:
             run.stopping.set()
         stuck = {scope.call.call_id: scope for scope in self._stuck if scope.executing}
@@ -63,6 +65,7 @@ class Aftermath:
         for scope in self._stuck:
             scope.give_up(scope.job)
 
-    def _stop_calls(self) -> None:
-        for scope in list(self._run.calls.values()):
-            scope.stop()
+    def _hear(self, event: Event) -> None:
+        if self._run.record.state.final:  # abandoned, which tells no call to stop
+            for scope in list(self._run.calls.values()):
+                scope.stop()

@@ -52,8 +52,10 @@ class Results:
         self._run, self._first_id = run, first_id
 
     async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
-        """Do not `wait` only if no event of the run is yet to be written, so that none can
-        overtake the row. It then shares a commit with the next node's start."""
+        """Without `wait`, the row shares a commit with the next node's start.
+
+        That is safe only if no event of the run is waiting to be written, and could overtake it.
+        """
         self.known[node] = result
         if not self._run.journal:
             return

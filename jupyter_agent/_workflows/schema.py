@@ -3,9 +3,9 @@
 `python -m jupyter_agent._workflows.schema > docs/workflow.schema.json` publishes it.
 """
 
-import functools
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._core.text import one_line
@@ -146,33 +146,60 @@ SCHEMA: dict[str, Any] = {
 }
 
 
-@functools.cache
-def _validator() -> Any:
-    import jsonschema
+_TYPES: dict[str, Callable[[Any], bool]] = {
+    "object": lambda value: isinstance(value, dict),
+    "array": lambda value: isinstance(value, list),
+    "string": lambda value: isinstance(value, str),
+    "boolean": lambda value: isinstance(value, bool),
+    "null": lambda value: value is None,
+    "number": lambda value: isinstance(value, int | float) and not isinstance(value, bool),
+    "integer": lambda value: _TYPES["number"](value) and value == int(value),
+}
+_RULES: dict[str, Callable[[Any, Any], object]] = {
+    "enum": lambda value, known: value in known,
+    "pattern": lambda value, pattern: re.search(pattern, value),
+    "oneOf": lambda value, forms: any(not any(check_shape(value, each)) for each in forms),
+    "minimum": lambda value, least: value is None or value >= least,
+    "exclusiveMinimum": lambda value, bound: value > bound,
+    "maximum": lambda value, most: value <= most,
+    **dict.fromkeys(("minLength", "minItems"), lambda value, least: len(value) >= least),
+    **dict.fromkeys(("maxLength", "maxItems"), lambda value, most: len(value) <= most),
+}
 
-    return jsonschema.Draft202012Validator(SCHEMA)
 
-
-def check_shape(document: Any) -> Iterator[Problem]:
-    for error in _validator().iter_errors(document):
-        place: Place = tuple(error.absolute_path)
-        rules = error.schema
-        if error.validator == "additionalProperties":
-            for key in error.instance.keys() - rules["properties"].keys():
-                hint = choices(key, rules["properties"])
+def check_shape(value: Any, rules: dict[str, Any] = SCHEMA, place: Place = ()) -> Iterator[Problem]:
+    """Knows only the keywords that `SCHEMA` uses. Beside Jupyter, importing jsonschema takes
+    seconds, which every load would pay."""
+    if "$ref" in rules:
+        rules = SCHEMA["$defs"][rules["$ref"].rpartition("/")[2]]
+    while "if" in rules:
+        rules = rules["else" if any(check_shape(value, rules["if"])) else "then"]
+    kinds = [rules["type"]] if isinstance(rules.get("type"), str) else rules.get("type", _TYPES)
+    is_kind = any(_TYPES[kind](value) for kind in kinds)
+    if not (is_kind and all(_RULES[key](value, rules[key]) for key in rules.keys() & _RULES)):
+        form = (
+            ""
+            if is_kind
+            else {"boolean": " (true or false)", "string": " (as text)"}.get(kinds[0], "")
+        )
+        wanted = rules.get("description", "Text")
+        yield Problem(
+            place, f"{_shown(value)} is not valid. Give {wanted[0].lower()}{wanted[1:]}{form}."
+        )
+    elif "items" in rules:
+        for index, each in enumerate(value):
+            yield from check_shape(each, rules["items"], (*place, index))
+    elif isinstance(value, dict):
+        known, others = rules.get("properties", {}), rules.get("additionalProperties", {})
+        for key in (key for key in rules.get("required", ()) if key not in value):
+            about = rules if key == "model" else known.get(key, {})
+            yield Problem(place, f"`{key}` is missing. {about.get('description')}.")
+        for key, each in value.items():
+            if (inner := known.get(key, others)) is False:
+                hint = choices(key, known)
                 yield Problem((*place, key), f"There is no key `{one_line(key, 64)}`. {hint}")
-        elif error.validator == "required":
-            key = next(key for key in rules["required"] if error.message.startswith(repr(key)))
-            about = rules if key == "model" else rules["properties"][key]
-            yield Problem(place, f"`{key}` is missing. {about['description']}.")
-        else:
-            kinds = {"boolean": " (true or false)", "string": " (as text)"}
-            kind = kinds.get(str(rules.get("type")), "") if error.validator == "type" else ""
-            wanted = rules.get("description", "Text")
-            found = _shown(error.instance)
-            yield Problem(
-                place, f"{found} is not valid. Give {wanted[0].lower()}{wanted[1:]}{kind}."
-            )
+            elif inner:
+                yield from check_shape(each, inner, (*place, key))
 
 
 def _shown(value: Any) -> str:

@@ -9,7 +9,7 @@ import pytest
 from jupyter_agent import Agent, ConfigError, Workflow
 from jupyter_agent._workflows import files
 from jupyter_agent._workflows.definition import define
-from jupyter_agent._workflows.schema import SCHEMA
+from jupyter_agent._workflows.schema import SCHEMA, check_shape
 from tests.workflows.helpers import calls, echo, failure_of, flow_of, node, refusal
 
 SAMPLE = Path(__file__).with_name("image_process.json")
@@ -169,7 +169,7 @@ def test_a_trigger_that_lacks_a_value_is_refused_before_anything_runs():
     assert "Did you mean `filepath`?" in str(error)
 
 
-def test_no_draft_breaks_the_checks():
+def test_no_draft_breaks_the_checks_and_they_agree_with_the_schema():
     dice = random.Random(6)
     keys = [*SCHEMA["$defs"]["node"]["properties"], *SCHEMA["properties"], "fallback", "model"]
     keys += ["compensate", "command", "function", "usd", "maxAttempts", "properties", "settings"]
@@ -182,6 +182,7 @@ def test_no_draft_breaks_the_checks():
             return {dice.choice(keys): junk(depth - 1) for _ in range(dice.randrange(3))}
         return dice.choice(scalars)
 
+    published = jsonschema.Draft202012Validator(SCHEMA)
     flow, refused = flow_of(node("echo")), 0
     for _ in range(600):
         nodes = [node(name, "echo") | {dice.choice(keys): junk(2)} for name in "ab"]
@@ -189,6 +190,8 @@ def test_no_draft_breaks_the_checks():
         problems = flow._check(draft).problems
         assert all(str(each) for each in problems)
         refused += bool(problems)
+        for part in [{"nodes": nodes[:1]}, {"nodes": [node("a")], "agents": draft["agents"]}]:
+            assert published.is_valid(part) != any(check_shape(part)), part
     assert refused > 550
 
 
