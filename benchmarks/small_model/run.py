@@ -2,7 +2,7 @@
 
     python benchmarks/small_model/run.py tuning|held-out [--plain] [--only TABLE ...]
 
-Each question gets freshly loaded data and a fresh chat. The tables are credited in README.md.
+Each question gets freshly loaded data and a fresh chat. docs/small-model.md credits the tables.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import pandas as pd
 import tuning
 from grade import is_right
 from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 SETS = {"tuning": tuning.TABLES, "held-out": held_out.TABLES}
 
@@ -47,7 +48,7 @@ def rivals_of(expected, namespace):
 
 
 def measure(tables):
-    shell = InteractiveShell.instance()
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.run_line_magic("load_ext", "jupyter_agent")
     scores, times, steps = {}, [], []
     for table, (setup, questions) in tables.items():

@@ -22,7 +22,7 @@ _TASK = "Answer the question in one short sentence that states the result."
 _EXAMPLES = (
     ("How many orders came from Spain?", "214", "214 orders came from Spain."),
     ("Which shop sells the most?", "Northgate", "Northgate sells the most."),
-    ("What's the mean delay in 2019?", "7.25", "The mean delay in 2019 is 7.25."),
+    ("What's the mean delay for trains?", "7.25", "The mean delay for trains is 7.25."),
 )
 _STARTS = ["The", "There", "It", "In", "On", "For"]
 _LINKS = ["is", "are", "was", "were", "has", "have", "had", "the", "a", "of", "in", "on", "with"]

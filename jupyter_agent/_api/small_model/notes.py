@@ -21,6 +21,12 @@ class Column:
     values: list[Any] = field(default_factory=list)
     """All of them, if they are few and may be shown."""
 
+    @property
+    def is_flag(self) -> bool:
+        """As True and False, 0 and 1, or Yes and No."""
+        short = self.kind == "bool" or all(len(str(each)) <= 3 for each in self.values)
+        return len(self.values) == 2 and short
+
 
 @dataclass(frozen=True)
 class Named:
@@ -76,11 +82,16 @@ def in_words(table: Table) -> str:
     index = f", indexed by {table.index}," if table.index else ""
     lines = [f"{table.name} is a DataFrame{index} with these columns:"]
     for kind in get_args(Kind):
-        if names := [repr(column.name) for column in table.columns if column.kind == kind]:
+        if names := [_with_pair(column) for column in table.columns if column.kind == kind]:
             lines.append(f"- {kind}: {', '.join(names)}")
     if table.more_columns:
         lines.append(f"- and {table.more_columns:,} more")
     return "\n".join(lines)
+
+
+def _with_pair(column: Column) -> str:
+    pair = f" ({' or '.join(map(repr, column.values))})" if len(column.values) == 2 else ""
+    return f"{column.name!r}{pair}"
 
 
 def in_brief(table: Table) -> str:
@@ -99,11 +110,8 @@ def named_rows(table: Table) -> list[str]:
 def hints(table: Table | None) -> str:
     if table is None or not (table.named.tests or table.named.columns):
         return ""
-    pairs = {repr(c.name): c.values for c in table.columns if len(c.values) == 2}
-    columns = [
-        f"{name} ({' or '.join(map(repr, pairs[name]))})" if name in pairs else name
-        for name in table.named.columns
-    ]
+    pairs = {repr(c.name): _with_pair(c) for c in table.columns if c.is_flag}
+    columns = [pairs.get(name, name) for name in table.named.columns]
     return ", ".join([*(named_rows(table) or [table.name]), *columns])
 
 

@@ -65,7 +65,8 @@ value ::= "len(" (rows | table ".columns") ")" | rows ".shape[0]"
   | rows "[" ordered "]." extreme
   | indexed "[" numeric "].idx" extreme
   | ends "[" column "]." ("item()" | "tolist()")
-  | groups (".loc[[" text ", " text "]]")? ".idx" extreme
+  | groups ".idx" extreme
+  | groups ".loc[" known-values "].idx" extreme
 shown ::= groups (".nlargest(" count ")")?
   | rows "." ("head" | "tail") "(" count ")"
   | rows ("[" column "]")? ".describe()"
@@ -94,7 +95,9 @@ def code_rules(
     stamps = [c for c in table.columns if c.kind == "date"]
     # A column that nothing points to is no ground for a filter: the model would make one up.
     has_number = re.search(r"\d", question)
-    has_flag = any(len(c.values) == 2 for c in named)
+    has_flag = any(c.is_flag for c in named)
+    # "Women" names no column by its spelling, so the model may reach any column of two words.
+    listed = [c for c in table.columns if c in named or (len(c.values) == 2 and not c.is_flag)]
     choices: dict[str, Iterable[str]] = {
         "table": [table.name],
         "filtered": [table.name] if guesses or tests or has_number or has_flag else [],
@@ -115,7 +118,8 @@ def code_rules(
         "known-choice": [
             _any_of(table, each) for each in tests if len(each) > 1 and ".dt." not in each[0]
         ],
-        "listed-comparison": [f"[{c.name!r}] == {value!r}" for c in named for value in c.values],
+        "known-values": [_values(each) for each in tests if len(each) > 1],
+        "listed-comparison": [f"[{c.name!r}] == {value!r}" for c in listed for value in c.values],
         "other-name": others,
     }
     rules = {name: [[literal(t)] for t in dict.fromkeys(each)] for name, each in choices.items()}
@@ -149,4 +153,8 @@ def _names(columns: Iterable[Column]) -> list[str]:
 
 def _any_of(table: Table, tests: list[str]) -> str:
     column = tests[0].partition(" == ")[0].removeprefix(table.name)
-    return f"{column}.isin([{', '.join(test.partition(' == ')[2] for test in tests)}])"
+    return f"{column}.isin({_values(tests)})"
+
+
+def _values(tests: list[str]) -> str:
+    return f"[{', '.join(test.partition(' == ')[2] for test in tests)}]"
