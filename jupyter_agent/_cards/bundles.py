@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,7 @@ _HTML_CHARACTERS = 150_000
 _RICH_CHARACTERS = 5_000_000
 """For one image or chart."""
 
+_COLUMNS = re.compile(r"\S  +\S")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _CHARTS = ("application/vnd.plotly.", "application/vnd.vega", "application/geo+json")
 _METHODS = {
@@ -77,6 +79,8 @@ def _captured(display: Any) -> list[Displayed]:
 
 def text_block(text: str, classes: str = "") -> Node:
     shown = uncoloured(clip(text, TEXT_CHARACTERS)).rstrip()
+    if len(_COLUMNS.findall(shown)) > 2:  # a printed table, which wrapping would scramble
+        classes += " aligned"
     return Node("", tag("pre", f"text {classes}", shown))
 
 

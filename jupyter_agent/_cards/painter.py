@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-FRAME_SECONDS = 1 / 15
+FRAME_SECONDS = 1 / 13
 
 
 class Painter:

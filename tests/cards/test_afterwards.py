@@ -109,6 +109,16 @@ def test_a_stored_result_is_drawn_from_its_text_and_spares_the_tools_renderer():
     assert not page.select(".ja-problem")
 
 
+def test_a_table_in_text_keeps_its_lines_and_a_sentence_wraps():
+    run = FedRun()
+    finished(run, text="   a  b\n0  1  2\n1  3  4")
+    finished(run, text="Words.  More words.")
+    assert ["ja-aligned" in each["class"] for each in saved(run).select("pre")][-2:] == [
+        True,
+        False,
+    ]
+
+
 def test_a_kind_of_work_brings_its_own_body(monkeypatch):
     class Rows:
         def __init__(self, setting):
