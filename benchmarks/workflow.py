@@ -34,14 +34,15 @@ def side_by_side(size):
 
 
 def measure(nodes, rounds):
+    """By the clock, and in processor time over all threads."""
     flow = Workflow.load({"nodes": nodes}, agents={"step": step})
     times = []
     for _ in range(rounds + 1):
-        began = time.perf_counter()
+        began = time.perf_counter(), time.process_time()
         run = flow.run({"value": 1})
-        times.append(1000 * (time.perf_counter() - began) / len(nodes))
+        times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
         assert len(run.output) == len(nodes) and not run._execution.journal.problem
-    return statistics.median(times[1:])
+    return [1000 * statistics.median(each) / len(nodes) for each in zip(*times[1:], strict=True)]
 
 
 def main():
@@ -49,12 +50,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=7)
     rounds = parser.parse_args().rounds
     missed = False
-    print("| |", " | ".join(f"{size:,} nodes" for size in SIZES), "|")
+    print(
+        "| |", " | ".join(f"{size:,} nodes{kind}" for kind in ("", ", CPU") for size in SIZES), "|"
+    )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ.update(JUPYTER_AGENT_HOME=home, JUPYTER_AGENT_STORE="on")
         for shape in (chain, side_by_side):
-            small, large = (measure(shape(size), rounds) for size in SIZES)
-            print(f"| {shape.__name__.replace('_', ' ')} | {small:.2f} | {large:.2f} |")
+            (small, small_cpu), (large, large_cpu) = (measure(shape(n), rounds) for n in SIZES)
+            cells = " | ".join(f"{each:.2f}" for each in (small, large, small_cpu, large_cpu))
+            print(f"| {shape.__name__.replace('_', ' ')} | {cells} |")
             missed |= max(small, large) > TARGET_MS or large > 2 * small
     print(f"Target: under {TARGET_MS:g} ms, and at 1,000 nodes at most twice the time at 100.")
     return missed

@@ -45,7 +45,7 @@ def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
 
 
 class Results:
-    """A node's row is on disk no later than its call's result, so the rows say what has finished."""
+    """A node's row is on disk no later than its call's result, so rows say what has finished."""
 
     def __init__(self, run: Execution, first_id: str, known: dict[str, Result]) -> None:
         self.known = known

@@ -34,7 +34,10 @@ def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
             raise Unreadable(TOO_DEEP) from None
         mark = error.problem_mark
         line = data.splitlines()[mark.line : mark.line + 1] if mark else []
-        message = f"This is not valid YAML ({error.problem}). {_hint(b''.join(line))}"
+        hint = _hint(b"".join(line))
+        if mark and b":\xc2\xa0" in data:  # pasted from a page, and noticed a line later
+            hint = "Replace the non-breaking space after a colon with a plain one."
+        message = f"This is not valid YAML ({error.problem}). {hint}"
         raise Unreadable(message, mark.line + 1 if mark else None) from None
     except yaml.YAMLError:
         raise Unreadable(

@@ -99,6 +99,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", ONE + "  input: !!python/object/apply:os.getpid []", "tag .* not supported"),
         ("a.yaml", ONE + "---\n" + ONE, "second document"),
         ("a.yaml", "name: café".encode("cp1252"), "not UTF-8"),
+        ("a.yaml", "name:\xa0x\n" + ONE, "non-breaking space"),
         ("a.yaml", "", "An empty value is not valid. Give a workflow"),
         ("a.yaml", "a: &a [*a]", "no anchor above it"),
         ("a.yaml", BOMB, "limit of 100,000 values"),
