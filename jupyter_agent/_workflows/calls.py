@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._core import errors
 from .._core.errors import AgentError, QuotaExceeded
 from .._core.items import ToolCall
 from .._core.model import ToolSpec
@@ -33,6 +34,11 @@ FINALLY_SECONDS = 60
 
 _SHOWN_CHARACTERS = 20_000
 _APPROVED_CHARACTERS = 200_000
+_LASTING = (
+    *(errors.ConfigError, errors.AuthenticationError, errors.CreditExhausted),
+    *(errors.ContextOverflow, errors.Refused, errors.RunCancelled, QuotaExceeded),
+)
+"""These would only come again."""
 _AGREE = "Mark the node `idempotent: true`, or resume in a notebook or a terminal, and agree."
 
 
@@ -174,8 +180,7 @@ class NodeCalls:
                     for name, value in scope.call.arguments.items()
                 }
         running = replace(
-            tool,
-            function=prepared(tool, functools.partial(setattr, self, "cause")),
+            prepared(tool, self._run, functools.partial(setattr, self, "cause")),
             parallel=tool.parallel or not self._alone,
             timeout=self._timeout(tool.timeout),
         )
@@ -242,9 +247,8 @@ class NodeCalls:
         if outcome.status is CallStatus.UNKNOWN:
             is_safe = isinstance(self._worker, Tool) and self._worker.idempotent
             return is_safe and not scope.executing
-        if isinstance(self.cause, AgentError) and not hasattr(self.cause, "retryable"):
-            # A quota or a set-up that failed would only fail again.
-            return type(self.cause) in (AgentError, NodeFailed)
+        if isinstance(self.cause, _LASTING):
+            return False
         return outcome.status is CallStatus.ERROR and scope.call.started is not None
 
     async def _close(self, scope: CallScope, outcome: Outcome) -> None:

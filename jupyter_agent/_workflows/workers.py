@@ -16,6 +16,7 @@ from .._core.tool import Tool, ToolError
 from .._runtime.attachments import is_instance
 from .._runtime.children.confinement import TIMEOUT_SECONDS, Confinement
 from .._runtime.children.isolation import isolate
+from .._runtime.execution import Execution
 from .._runtime.functions import _OPTIONS, is_async, take_confinement
 from .._runtime.schemas import explain
 from .._runtime.scope import CallScope
@@ -32,11 +33,6 @@ class Delegate:
 
     run: Callable[[CallScope, dict[str, Any], str | None], Awaitable[Any]]
     """Takes the call, its arguments, and the id of a child run to go on from."""
-
-
-def place(function: Callable[..., Any], confinement: Confinement | None) -> Callable[..., Any]:
-    """Where a node's function executes. The result, sync or async, takes the node's arguments."""
-    return function if confinement is None else isolate(function, confinement)
 
 
 def as_tool(worker: Callable[..., Any] | Tool, *, isolated: bool) -> Tool:
@@ -69,14 +65,19 @@ def _for_function(function: Callable[..., Any], isolated: bool) -> Tool:
         fields.setdefault("timeout", TIMEOUT_SECONDS)
     return Tool(
         spec=ToolSpec("", "", _ANY_ARGUMENTS),
-        function=place(function, confinement if isolated else None),
+        function=isolate(function, confinement) if isolated else function,
+        portable=True,
         validate=functools.partial(_converted, _conversions(function)),
         **fields,
     )
 
 
-def prepared(tool: Tool, failed: Callable[[BaseException], object]) -> Callable[..., Any]:
-    """The tool's function, with its input checked and copied on the thread where it runs."""
+def prepared(tool: Tool, run: Execution, failed: Callable[[BaseException], object]) -> Tool:
+    """The one place that decides where a node's function executes.
+
+    Its input is checked and copied in this process, and `failed` hears what it raised.
+    """
+    tool = run.cluster.place(tool) if run.cluster else tool
 
     def call(**arguments: Any) -> Any:
         try:
@@ -92,7 +93,7 @@ def prepared(tool: Tool, failed: Callable[[BaseException], object]) -> Callable[
             failed(error)
             raise
 
-    return acall if is_async(tool.function) else call
+    return replace(tool, function=acall if is_async(tool.function) else call, portable=False)
 
 
 def _conversions(function: Callable[..., Any]) -> dict[str, type]:

@@ -11,6 +11,7 @@ import pytest
 
 from jupyter_agent import (
     Agent,
+    AuthenticationError,
     ConfigError,
     ModelError,
     Price,
@@ -311,6 +312,11 @@ def test_an_agent_node_goes_on_where_it_was(waits):
     assert calls(failed) == [("a", "error")] * 2
     run = flow.run(resume=failed)
     assert (run.output, used, run.usage.requests) == ({"a": "Seen."}, [1], 4)
+
+
+def test_a_rejected_key_is_not_retried():
+    flow = flow_of(node("a", prompt="Hi", onError="retry"), a=scripted(AuthenticationError("no")))
+    assert calls(failure_of(flow.run).run) == [("a", "error")]
 
 
 def test_an_agent_node_has_a_timeout():
