@@ -15,8 +15,9 @@ from .._core.errors import (
 )
 from .._core.text import one_line
 from .._runtime.retrying import retry_after
-from .connections import Route, TransportFailure
+from .connections import Route
 from .target import Target
+from .transports import TransportFailure
 
 
 class ImagesRefused(ModelError):

@@ -10,13 +10,14 @@ from .._core.errors import AuthenticationError, ConfigError, ModelError
 from .._core.model import Chunk, ModelRequest, Pricing, ReportProgress
 from .._core.usage import FREE, Price
 from . import attachments, connections, failures
-from .connections import Route, TransportFailure
+from .connections import Route
 from .prices import WINDOWS, find_price
 from .protocols import PROTOCOLS
 from .protocols.base import Reader
 from .protocols.ollama import DEFAULT_WINDOW
 from .settings import Settings, read_settings
 from .target import Target
+from .transports import TransportFailure
 
 _LONGEST_ERROR = 65_536
 _HEADERS = {
@@ -108,7 +109,7 @@ class RemoteModel:
                     raise failures.reported(
                         target, said, status=reply.status, headers=reply.headers, sent=sent
                     )
-                async for data in reply.body:
+                while data := await reply.read_more():
                     for chunk in reader.feed(data):
                         yield chunk
                     if reader.ended:
