@@ -25,7 +25,6 @@ from .host import current_host
 from .instructions import with_project_file
 from .run import Run
 from .stored import find_run, load_run
-from .undoing import offer_undo
 from .work import RESUMING, Order, Origin, check_quota, new_run, resumable
 
 if TYPE_CHECKING:
@@ -248,6 +247,8 @@ def _assemble(order: AgentOrder, lane: Lane, task: Task, quota: Quota, earlier: 
         for note in notes:
             run.note(note)
         if undoable:
+            from .undoing import offer_undo  # which loads all the built-in tools
+
             task.on_begin = functools.partial(offer_undo, run, undoable)
         return await run_agent(run, replace(plan, middleware=origin.middleware), task)
 

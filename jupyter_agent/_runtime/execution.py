@@ -1,4 +1,4 @@
-"""One run's life: its state, its events, its place in the tree, and how it stops.
+"""One run's life: its state, its place in the tree, and how it stops.
 
 What the run does is a function that `launch` is given. Everything here happens on the runtime's
 loop, unless its docstring says "any thread".
@@ -12,22 +12,22 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._core import events
-from .._core.bus import Bus
 from .._core.commands import Answer, Question, RunCommand, Stop
 from .._core.errors import AgentError, QuotaExceeded, RunCancelled
-from .._core.events import Countdown, Ending, Event
-from .._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
+from .._core.events import Countdown, Ending
+from .._core.items import AssistantMessage, ToolCall
 from .._core.ledger import Account, exceeded
 from .._core.quota import Quota
 from .._core.record import RunRecord
 from .._core.states import CallStatus, Signal, State, advance
-from .._core.storage import Journal, Store
-from .._core.text import new_id
+from .._core.storage import Store
 from . import loops
 from .clock import Clock, Stopwatch
+from .emitter import BUS as BUS
+from .emitter import Emitter
 from .gate import GATE, Pool
 from .lanes import Lane
-from .results import Outcome, failure
+from .results import failure
 from .stopping import StopFlag, Stopped
 from .tracebacks import summary
 
@@ -41,9 +41,6 @@ GRACE_SECONDS = 2.0
 
 _SAVING_SECONDS = 1.0
 
-BUS = Bus()
-"""Every event of every run in the process."""
-
 WaitingFor = Literal["person", "countdown"] | None
 
 NOT_RUN = failure("The run was stopped before this call began.", CallStatus.CANCELLED)
@@ -52,7 +49,7 @@ STILL_RUNNING = failure(
 )
 
 
-class Execution:
+class Execution(Emitter):
     def __init__(
         self,
         *,
@@ -69,15 +66,11 @@ class Execution:
         store: Store | None = None,
     ) -> None:
         """Any thread. `caller` is the tool call that starts it, and `earlier` what it resumes."""
-        self.id = new_id()
         self.quota = quota
         self.lane = lane
-        self.clock = clock
         self.can_ask = can_ask
         self.auto_approve = auto_approve
         self.store = store
-        self.journal: Journal | None = None
-        """Where its events are kept, if anywhere. Set before `launch`."""
         self.caller = caller
         self.parent: Execution | None = caller.run if caller else None
         self.root: Execution = self.parent.root if self.parent else self
@@ -88,8 +81,6 @@ class Execution:
         self.cluster: Cluster | None = self.parent.cluster if self.parent else None
         """Where its requests and tools execute, if not here."""
         self.consents: Consents | None = self.parent.consents if self.parent else None
-        self.bus = Bus()
-        """The events of this run and its descendants."""
         self.stopping = StopFlag()
         self.calls: dict[str, CallScope] = {}
         """Those that are under way."""
@@ -119,9 +110,7 @@ class Execution:
             parent_call_id=caller.call.call_id if caller else None,
             resumed_from=earlier.id if earlier else None,
         )
-        events.stamp(created, self.id, 1, clock.now())
-        self.record = RunRecord(created)
-        self._seq = 1
+        super().__init__(created, clock, self.parent)
         self._earlier = earlier
         self._on_end: list[Callable[[], object]] = []
         self._task: asyncio.Task[None] | None = None
@@ -212,40 +201,7 @@ class Execution:
         else:
             self._end(Signal.DRAINED)
 
-    # Events
-
-    def emit(self, event: Event) -> None:
-        if not self.record.state.final:  # abandoned work may still report
-            self._emit(event)
-
-    def mark_undone(self, call_ids: tuple[str, ...]) -> None:
-        """The one thing that can still happen to a run that has ended."""
-        self._emit(events.CallsUndone(call_ids=call_ids))
-
-    def _emit(self, event: Event) -> None:
-        self._seq += 1
-        events.stamp(event, self.id, self._seq, self.clock.now())
-        self.record.apply(event)
-        if self.journal:
-            self.journal.write(event)
-        self._publish(event)
-
-    def _publish(self, event: Event) -> None:
-        run: Execution | None = self
-        while run:
-            run.bus.publish(event)
-            run = run.parent
-        BUS.publish(event)
-
-    def add(self, item: Item) -> None:
-        self.emit(events.ItemAdded(item=item))
-
-    def update(self, item: Item) -> None:
-        self.emit(events.ItemUpdated(item=item))
-
-    def note(self, text: str) -> None:
-        if text not in self.record.notes:
-            self.emit(events.NoteAdded(text=text))
+    # Accounts
 
     def report_usage(self) -> None:
         spent, held = self.account.spent, self.account.held
@@ -260,25 +216,6 @@ class Execution:
             await asyncio.wrap_future(journal.flush())
             if journal.problem:
                 self.root.note(journal.problem)
-
-    def close_call(self, call: ToolCall, outcome: Outcome) -> tuple[ToolCall, ToolCallResult]:
-        """Give a call its one result."""
-        call = replace(call, status=outcome.status)
-        result = ToolCallResult(
-            call_id=call.call_id,
-            name=call.name,
-            text=outcome.text,
-            output=outcome.output,
-            error=outcome.error,
-            details=outcome.details,
-            display=outcome.display,
-            attachments=outcome.attachments,
-            changes=outcome.changes,
-            undo=outcome.undo,
-        )
-        self.update(call)
-        self.add(result)
-        return call, result
 
     # Waiting
 

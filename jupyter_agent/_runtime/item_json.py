@@ -14,7 +14,7 @@ _KINDS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(I
 
 
 def item_to_json(item: Item) -> dict[str, Any]:
-    fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    fields = {name: getattr(item, name) for name in item.__dataclass_fields__}
     if "attachments" in fields:
         fields["attachments"] = [dataclasses.asdict(each) for each in fields["attachments"]]
     if isinstance(item, ToolCallResult):

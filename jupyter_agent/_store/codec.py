@@ -1,6 +1,5 @@
 """Events as JSON text, and back."""
 
-import dataclasses
 import functools
 import json
 from collections.abc import Mapping
@@ -24,8 +23,8 @@ _KINDS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(E
 
 
 def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if names := getattr(type(value), "__dataclass_fields__", None):
+        return {name: getattr(value, name) for name in names}
     return dict(value) if isinstance(value, Mapping) else str(value)
 
 

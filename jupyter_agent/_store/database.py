@@ -11,6 +11,7 @@ import queue
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -32,8 +33,7 @@ _LINGER_SECONDS = 0.1
 @dataclass(slots=True)
 class _Job:
     function: Callable[[sqlite3.Connection], Any]
-    future: Future[Any]
-    urgent: bool
+    on_done: Callable[[Any, Exception | None], object]
 
 
 class Database:
@@ -43,7 +43,9 @@ class Database:
         self.owners = Owners(home / "processes")
         self._db: sqlite3.Connection | None = None
         self._limited_to = 0
-        self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self._jobs: deque[_Job] = deque()
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._asleep = True
         self._pid = os.getpid()
         threading.Thread(target=self._serve, name="jupyter-agent-store", daemon=True).start()
         atexit.register(self._finish)
@@ -57,8 +59,24 @@ class Database:
         """
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
-        self._jobs.put(_Job(function, future, urgent))
+
+        def on_done(result: T, error: Exception | None) -> None:
+            future.set_exception(error) if error else future.set_result(result)
+
+        self.post(function, on_done, urgent=urgent)
         return future
+
+    def post(
+        self,
+        function: Callable[[sqlite3.Connection], Any],
+        on_done: Callable[[Any, Exception | None], object],
+        *,
+        urgent: bool = True,
+    ) -> None:
+        """As `submit`, at less cost. `on_done` gets the result or the error, and must not raise."""
+        self._jobs.append(_Job(function, on_done))
+        if urgent or self._asleep:
+            self._bell.put(None)
 
     def call(self, function: Callable[[sqlite3.Connection], T]) -> T:
         return self.submit(function).result()
@@ -73,12 +91,16 @@ class Database:
             self._run(self._gather())
 
     def _gather(self) -> list[_Job]:
-        jobs = [self._jobs.get()]
-        deadline = time.monotonic() + _LINGER_SECONDS
+        """Waking this thread costs as much as a write, so only an urgent job rings, or a first."""
         with contextlib.suppress(queue.Empty):
-            while not jobs[-1].urgent and (left := deadline - time.monotonic()) > 0:
-                jobs.append(self._jobs.get(timeout=left))
-        return jobs + [self._jobs.get() for _ in range(self._jobs.qsize())]
+            self._bell.get(timeout=_LINGER_SECONDS)
+        self._asleep = True
+        while not self._jobs:
+            self._bell.get()
+        self._asleep = False
+        while not self._bell.empty():
+            self._bell.get()
+        return [self._jobs.popleft() for _ in range(len(self._jobs))]
 
     def _run(self, jobs: list[_Job]) -> None:
         results = None
@@ -97,10 +119,10 @@ class Database:
                     self._run([job])
                 return
             for job in jobs:
-                job.future.set_exception(self._explained(error))
+                job.on_done(None, self._explained(error))
         else:
             for job, result in zip(jobs, results, strict=True):
-                job.future.set_result(result)
+                job.on_done(result, None)
 
     def _begin(self) -> sqlite3.Connection:
         db = self._db or self._open()

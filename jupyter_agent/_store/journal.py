@@ -60,12 +60,13 @@ class RunJournal:
     def write(self, event: Event) -> None:
         if self.problem:
             if self._record.state.final:
-                self._submit(self._write_whole, urgent=True)
-        elif not isinstance(event, PASSING):
+                self._database.post(self._write_whole, self._written)
+        elif type(event) not in PASSING:
             self._pending.append(event)
             if not self._queued:
                 self._queued = True
-                self._submit(functools.partial(self._write_pending, []), urgent=False)
+                write = functools.partial(self._write_pending, [])
+                self._database.post(write, self._written, urgent=False)
 
     def flush(self) -> Future[Any]:
         flushed: Future[None] = Future()
@@ -73,14 +74,11 @@ class RunJournal:
         if self.problem and not self._record.state.final:
             flushed.set_result(None)  # a store that is stuck must not slow every step
         else:
-            self._database.submit(_nothing).add_done_callback(lambda _: flushed.set_result(None))
+            self._database.post(_nothing, lambda *_: flushed.set_result(None))
         return flushed
 
-    def _submit(self, function: Callable[[sqlite3.Connection], None], *, urgent: bool) -> None:
-        self._database.submit(function, urgent=urgent).add_done_callback(self._written)
-
-    def _written(self, done: Future[None]) -> None:
-        if (error := done.exception()) is None:
+    def _written(self, result: None, error: Exception | None) -> None:
+        if error is None:
             self._has_row = True
             return
         self.problem = f"This run is not being saved. {error}"
