@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError
 from .._core.quota import Quota
+from .._runtime.cluster import check_executor
 from .host import current_host
 from .run import Run
 from .stored import find_run
@@ -40,6 +41,7 @@ class Workflow:
         *,
         agents: Mapping[str, Any] | None = None,
         approve: Literal["ask", "auto"] | None = None,
+        executor: Any = None,
     ) -> Self:
         """Read and check a workflow. Nothing that it declares is imported or started yet.
 
@@ -47,12 +49,14 @@ class Workflow:
             source: The path of a JSON or YAML file, or the same content as a dict.
             agents: By name, functions, `Agent`s and `command`s. They replace those of the file.
             approve: "auto" runs nodes and tools that need approval without asking.
+            executor: A `dask.distributed.Client`, on whose workers the nodes run.
         """
         from .._workflows import files
         from .workflow_agents import check_agents
         from .workflow_runs import Flow
 
         agents = check_agents(agents)
+        check_executor(executor)
         if approve not in (None, "ask", "auto"):
             raise ConfigError(f'approve= cannot be {approve!r}. Give "ask" or "auto".')
         path, document = None, source
@@ -63,14 +67,19 @@ class Workflow:
             document = files.read(path)
         flow = Flow.of(document, agents, path, path.parent if path else Path.cwd(), approve)
         flow.refuse(flow.definition.problems)
-        return cls(flow)
+        return cls(replace(flow, executor=executor))
 
     @property
     def name(self) -> str:
         return self._flow.definition.name
 
     def run(
-        self, trigger: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+        self,
+        trigger: Any = None,
+        *,
+        resume: Run | str | None = None,
+        quota: Quota | None = None,
+        executor: Any = None,
     ) -> Run:
         """Run to the end, with live cards in a notebook. Raises unless the run succeeds.
 
@@ -78,20 +87,31 @@ class Workflow:
             trigger: A dict of the values that `{{trigger.name}}` refers to.
             resume: In place of a trigger, a run that has ended, or its id.
             quota: Overrides the file's, field by field. On a resume it is the new total.
+            executor: Overrides the workflow's.
         """
-        return run_blocking(self._order(trigger, resume, quota))
+        return run_blocking(self._order(trigger, resume, quota, executor))
 
     async def arun(
-        self, trigger: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+        self,
+        trigger: Any = None,
+        *,
+        resume: Run | str | None = None,
+        quota: Quota | None = None,
+        executor: Any = None,
     ) -> Run:
         """As `run`, for `await`. Cancelling the task stops the run."""
-        return await run_awaiting(self._order(trigger, resume, quota))
+        return await run_awaiting(self._order(trigger, resume, quota, executor))
 
     def start(
-        self, trigger: Any = None, *, resume: Run | str | None = None, quota: Quota | None = None
+        self,
+        trigger: Any = None,
+        *,
+        resume: Run | str | None = None,
+        quota: Quota | None = None,
+        executor: Any = None,
     ) -> Run:
         """As `run`, but return at once and leave the run going in the background."""
-        return run_background(self._order(trigger, resume, quota))
+        return run_background(self._order(trigger, resume, quota, executor))
 
     def inspect(self, run: Run | str) -> "pd.DataFrame":
         """A row for each node of a run, by id: its status, attempts, input, output and time.
@@ -142,13 +162,17 @@ class Workflow:
         count = len(self._flow.definition.nodes)
         return f"<Workflow {self.name!r}, {count:,} node{'s' * (count != 1)}>"
 
-    def _order(self, trigger: Any, resume: Run | str | None, quota: Any) -> "WorkflowOrder":
+    def _order(
+        self, trigger: Any, resume: Run | str | None, quota: Any, executor: Any = None
+    ) -> "WorkflowOrder":
         from .workflow_runs import WorkflowOrder
 
         if trigger is not None and resume is not None:
             raise ConfigError("A resumed run has its own trigger. Give a trigger or resume=.")
         check_quota(quota)
-        order = WorkflowOrder(flow=self._flow.bound(), quota=quota, cell=current_host().cell())
+        flow = self._flow if executor is None else replace(self._flow, executor=executor)
+        check_executor(flow.executor)
+        order = WorkflowOrder(flow=flow.bound(), quota=quota, cell=current_host().cell())
         if resume is not None:
             return replace(order, resume=find_run(resume))
         self._flow.check_trigger(trigger := {} if trigger is None else trigger)

@@ -53,6 +53,7 @@ class Flow:
     approve: str | None
     workers: Mapping[str, Tool | Delegate] = field(default_factory=dict)
     """By node, once it is `bound`."""
+    executor: Any = None
 
     @classmethod
     def of(
@@ -63,7 +64,8 @@ class Flow:
         return cls(definition, agents, path, folder, approve)
 
     def with_document(self, document: Any) -> "Flow":
-        return Flow.of(document, self.agents, self.path, self.folder, self.approve)
+        flow = Flow.of(document, self.agents, self.path, self.folder, self.approve)
+        return replace(flow, executor=self.executor)
 
     def refuse(self, problems: list[Problem]) -> None:
         if problems and self.path:
@@ -286,6 +288,7 @@ def _assemble(origin: WorkflowOrigin, lane: Lane, earlier: Run | None) -> Run:
         lane=lane,
         settings=host.settings(),
         earlier=earlier,
+        executor=flow.executor,
     )
     origin.first_id = origin.first_id or run.id
     if run._execution.journal:

@@ -67,6 +67,7 @@ _BY_KIND = {
     "OutputError": Look(
         "Answer in the wrong form", "braces", "error", "Retry, or simplify the output type."
     ),
+    "NodeFailed": Look("A node failed", "cross", "error", "Retry repeats no finished node."),
     "ModelError": Look("No usable reply", "cross", "error"),
 }
 _REPEATS = Look("Going in circles", "repeat", "warn", "A clearer prompt may help.", _CONTINUE)

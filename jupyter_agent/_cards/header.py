@@ -29,7 +29,9 @@ def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
     if state is State.WAITING and _asks(record):
         label = "Waiting for you"
     created = record.created
-    who = created.model if created.agent in ("", "agent") else f"{created.agent} · {created.model}"
+    who = " · ".join(
+        filter(None, ["" if created.agent == "agent" else created.agent, created.model])
+    )
     stop = Node("stop", button("Stop", Stop(), "stop"), only="live")
     return box(
         "header",

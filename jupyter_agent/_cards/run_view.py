@@ -13,13 +13,14 @@ from .controls import countdown_line, progress_bar
 from .endings import draw_ending
 from .footer import Footer
 from .header import draw_header
+from .job import JobBody
 from .markup import icon, tag, worded
 from .nodes import Memo, Node, box
 from .questions import draw_question
 from .steps import Steps
 from .values import Canvas
 
-BODIES: dict[str, Callable[[Setting], Body]] = {"agent": Steps}
+BODIES: dict[str, Callable[[Setting], Body]] = {"agent": Steps, "batch": JobBody}
 """By `record.created.kind`. A kind that has none is drawn as an agent's run is."""
 
 

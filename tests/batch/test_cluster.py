@@ -7,10 +7,11 @@ import threading
 import time
 
 import cloudpickle
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from jupyter_agent import Agent, ConfigError, Price, Quota, on_cancel, progress, tool
+from jupyter_agent import Agent, ConfigError, Price, Quota, Workflow, on_cancel, progress, tool
 from jupyter_agent.testing import call
 from tests.batch.helpers import answering, words
 from tests.support.chat_server import Endless, HttpError, Say
@@ -141,6 +142,27 @@ def test_a_lost_workers_request_is_sent_again_and_its_reservation_is_spent(clien
     os.kill(client.run(os.getpid, workers=[busy])[busy], signal.SIGKILL)
     assert run.wait().output["output"][0] == "ok"
     assert (len(server.requests), run.usage.requests, run.usage.output_tokens) == (2, 2, 1005)
+    client.wait_for_workers(2)
+
+
+def test_a_workflows_nodes_run_on_the_workers_and_a_lost_one_follows_its_declaration(
+    client, server, tmp_path
+):
+    def load():
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"table": pd.DataFrame({"n": [1, 2]}), "pid": os.getpid()}
+
+    nodes = [
+        {"id": "load", "agent": "load", "idempotent": True},
+        {"id": "add", "agent": "add", "input": {"table": "{{load.output.table}}"}},
+        {"id": "say", "agent": "say", "prompt": "It is {{add.output}}."},
+    ]
+    agents = {"load": load, "add": lambda table: int(table["n"].sum()), "say": agent_at(server)}
+    output = Workflow.load({"nodes": nodes}, agents=agents, executor=client).run().output
+    assert (output["add"], output["say"]) == (3, "done")
+    assert output["load"]["pid"] in client.run(os.getpid).values()
     client.wait_for_workers(2)
 
 
