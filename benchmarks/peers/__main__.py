@@ -62,6 +62,9 @@ def main() -> bool:
     print_table(["CPU time", *headings], rows)
     if options.wall:
         print_table(["By the clock", *headings], [row(*each, ".wall") for each in found.items()])
+    if Ours.name in found:
+        seconds = found[Ours.name]["price table"]
+        print(f"Without price=, our first run takes {seconds:.2f} s more, for the price table.")
     for name in missed:
         print(f"Missed: {name}")
     print_load()

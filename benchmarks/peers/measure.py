@@ -8,7 +8,7 @@ import sys
 
 from ..measuring import Sample, peak_mb, timed
 from ..server import Server, words
-from .adapters import ADAPTERS, Adapter
+from .adapters import ADAPTERS, Adapter, Ours
 
 AT_ONCE = 200
 
@@ -59,6 +59,12 @@ async def measure(library: type[Adapter], server: Server, *, only_first: bool) -
     with timed(sample, "chunk", per=chunks):
         answer = await adapter.ask("go")
     assert answer.split() == "".join(words(chunks)).split() and adapter.chunks_seen == chunks
+
+    if library is Ours:
+        from jupyter_agent._providers.prices import find_price
+
+        with timed(sample, "price table"):  # which is looked up by address, with no request
+            assert await find_price("https://api.openai.com/v1", "gpt-4o-mini")
     return sample
 
 

@@ -55,11 +55,13 @@ class Account:
     @property
     def held(self) -> Usage:
         """The worst case of the requests in flight, here and below."""
+        inputs, outputs, usd = 0, 0, 0.0
+        for hold in self._holds:
+            inputs += hold.input_tokens
+            outputs += hold.output_tokens
+            usd += hold.usd
         return Usage(
-            input_tokens=sum(hold.input_tokens for hold in self._holds),
-            output_tokens=sum(hold.output_tokens for hold in self._holds),
-            usd=sum(hold.usd for hold in self._holds),
-            estimated=bool(self._holds),
+            input_tokens=inputs, output_tokens=outputs, usd=usd, estimated=bool(self._holds)
         )
 
     def count_replay(self) -> None:

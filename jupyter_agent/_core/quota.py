@@ -3,7 +3,7 @@
 import enum
 import math
 import numbers
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from .errors import ConfigError
@@ -98,7 +98,7 @@ def _checked(name: str, value: Any) -> Any:
 
 def given(quota: Quota) -> dict[str, Any]:
     """The fields that the user set."""
-    values = ((field.name, getattr(quota, field.name)) for field in fields(quota))
+    values = ((name, getattr(quota, name)) for name in quota.__dataclass_fields__)
     return {name: value for name, value in values if value is not UNSET}
 
 

@@ -20,7 +20,7 @@ WINDOWS: dict[tuple[str, str], int | None] = {}
 
 async def find_price(address: str, model: str) -> Pricing:
     if not address.startswith("https://"):
-        return None  # no vendor serves plain HTTP, and the table takes a second to load
+        return None  # no vendor serves plain HTTP, and the table is slow to load
     if (address, model) not in _found:
         _found[address, model] = await asyncio.to_thread(_look_up, address, model)
     return _found[address, model]

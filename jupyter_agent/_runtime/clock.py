@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextvars import Context
 
 
 class Clock:
@@ -13,7 +14,8 @@ class Clock:
         return time.monotonic()
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> asyncio.TimerHandle:
-        return asyncio.get_running_loop().call_later(seconds, callback)
+        # The loop keeps even a cancelled timer's context, which could hold a whole run.
+        return asyncio.get_running_loop().call_later(seconds, callback, context=Context())
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -1,10 +1,11 @@
 """How many tokens a request holds: at most, for the cap, and probably, for the window."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.model import ModelRequest
+from .._core.model import Message, ModelRequest
 
 BYTES_PER_TOKEN = 3
 """On the careful side for prose and code."""
@@ -32,6 +33,8 @@ class Sizer:
         self._model_name = model_name
         self._parts: tuple[Any, ...] = (None, None, None)
         self._preamble = (0, 0)
+        self._messages: Sequence[Message] = ()
+        self._message_tokens = 0
 
     def at_most(self, request: ModelRequest, counted: Counted | None) -> int:
         return sum(self._known_and_new(request, counted))
@@ -62,5 +65,8 @@ class Sizer:
             template = _TOOL_TEMPLATE_TOKENS if tools else _TEMPLATE_TOKENS
             size = len(text.encode(errors="replace")) + template
             self._parts, self._preamble = parts, (hash((self._model_name, text)), size)
+        if request.messages is not self._messages:  # one request is measured several times
+            self._messages = tuple(request.messages)
+            self._message_tokens = sum([message._most_tokens for message in self._messages])
         preamble, size = self._preamble
-        return preamble, size + sum([message._most_tokens for message in request.messages])
+        return preamble, size + self._message_tokens

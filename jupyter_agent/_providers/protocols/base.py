@@ -48,6 +48,11 @@ class Protocol(ABC):
             piece = message._encoded[self._cache_key] = self.encode_message(message)
         return piece
 
+    def all_encoded(self, messages: Sequence[Message]) -> list[bytes]:
+        """With no call for those that are known, which in a long conversation is nearly all."""
+        key = self._cache_key
+        return [message._encoded.get(key) or self.encoded(message) for message in messages]
+
     def encoded_tools(self, request: ModelRequest) -> bytes:
         tools = tuple(request.tools)
         if tools != self._tools[0]:

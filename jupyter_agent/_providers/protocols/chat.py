@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from ..._core.items import Attachment, ToolCall
@@ -76,16 +77,19 @@ class ChatCompletions(Protocol):
 
     def _history(self, messages: Sequence[Message]) -> list[bytes]:
         filler = _FILLER if self.preset.assistant_after_tool else b""
+        encoded = self.all_encoded(messages)
+        if not filler and not any(map(attrgetter("attachments"), messages)):
+            return encoded
         pieces: list[bytes] = []
         shown: list[bytes] = []  # a tool message holds text only, so these follow the results
         after_tool = False
-        for message in messages:
+        for message, piece in zip(messages, encoded, strict=True):
             if after_tool and message.role != "tool":
                 if shown or message.role == "user":
                     pieces += [filler, *shown]
                     shown = []
                 after_tool = False
-            pieces.append(self.encoded(message))
+            pieces.append(piece)
             if message.role == "tool":
                 after_tool = True
                 if message.attachments:

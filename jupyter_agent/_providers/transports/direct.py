@@ -4,11 +4,11 @@ The layers of httpx, httpcore and anyio above that parser would cost more than t
 """
 
 import asyncio
-import contextvars
 import errno
 import socket
 import ssl
 from collections.abc import Mapping
+from contextvars import Context
 from functools import lru_cache
 from typing import NamedTuple, cast
 from urllib.parse import quote, urlsplit
@@ -57,6 +57,8 @@ class Direct(asyncio.Protocol):
         self._http = h11.Connection(h11.CLIENT, _LONGEST_HEAD)
         self._socket: asyncio.Transport | None = None
         self._closed = False
+        self._context = Context()
+        """For the socket and its timers, which would else keep a run that has ended alive."""
         self._timeout: float | None = None
         self._arrival: asyncio.Future[bool] | None = None
 
@@ -71,8 +73,7 @@ class Direct(asyncio.Protocol):
         except (h11.LocalProtocolError, UnicodeError):  # its words would repeat the value
             raise ConfigError("A header holds characters that cannot be sent. Check it.") from None
         if self._socket is None:
-            # An empty context, or the socket would keep the run that opened it alive.
-            connecting = asyncio.create_task(self._connect(address), context=contextvars.Context())
+            connecting = asyncio.create_task(self._connect(address), context=self._context)
             # Cancelled as it connects, asyncio would leave the socket open. We close it on arrival.
             if failure := await asyncio.shield(connecting):
                 raise failure
@@ -160,10 +161,12 @@ class Direct(asyncio.Protocol):
         assert self._socket is not None
         if self._closed:
             raise TransportFailure("dropped", "the connection was lost")
-        contextvars.Context().run(self._socket.resume_reading)
+        self._context.run(self._socket.resume_reading)
         loop = asyncio.get_running_loop()
         self._arrival = loop.create_future()
-        timer = None if self._timeout is None else loop.call_later(self._timeout, self._wake, False)
+        timer = None
+        if self._timeout is not None:
+            timer = loop.call_later(self._timeout, self._wake, False, context=self._context)
         try:
             if not await self._arrival:
                 raise TransportFailure("stalled", "")

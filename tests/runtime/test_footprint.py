@@ -1,0 +1,109 @@
+"""What work leaves behind, and how much of it waiting causes. Counts, never times."""
+
+import asyncio
+import gc
+import subprocess
+import sys
+import threading
+import weakref
+
+import psutil
+
+from jupyter_agent import Agent, Price, Quota, delete_run, subscribe
+from jupyter_agent._api import run as run_module
+from jupyter_agent._api.storage import open_store
+from jupyter_agent._runtime import loops
+from jupyter_agent._runtime.execution import Execution
+from jupyter_agent._runtime.gate import Gate, Pool, Ticket
+from tests.support.chat_server import calls
+
+
+def served(server, **options):
+    return Agent("openai-chat:test", base_url=server.base_url, price=Price(1, 1), **options)
+
+
+def executions():
+    gc.collect()
+    return sum(type(each) is Execution for each in gc.get_objects())
+
+
+def test_runs_leave_no_threads_sockets_or_results_behind(server, home, monkeypatch):
+    class Result:
+        pass
+
+    def fetch():
+        results.append(weakref.ref(result := Result()))
+        return result
+
+    def run_and_count(times):
+        for _ in range(times):
+            server.script(calls(("fetch", {})), "done")
+            agent.run("go")
+        gc.collect()
+        return set(threading.enumerate()), len(psutil.Process().net_connections())
+
+    monkeypatch.setattr(run_module, "RUNS_KEPT", 2)
+    agent, results = served(server, tools=[fetch]), []
+    threads, sockets = run_and_count(2)
+    later_threads, later_sockets = run_and_count(20)
+    assert later_threads <= threads and later_sockets <= sockets
+    assert [result() is not None for result in results] == [False] * 20 + [True] * 2
+
+
+def test_a_batch_keeps_no_finished_row(server, home):
+    def count(event):
+        if event.type == "request_sent" and "Row 55" in event.request.messages[0].text:
+            during.append(executions())
+
+    before, during = executions(), []
+    unsubscribe = subscribe(count)
+    try:
+        served(server).batch(range(60), "Row {n}", quota=Quota(concurrency=2)).run()
+    finally:
+        unsubscribe()
+    assert during[0] - before <= 5  # the job, and each worker's row and the one before it
+
+
+def test_neither_idle_connections_nor_timers_keep_a_job_alive(server, home):
+    run = served(server).batch(range(3), "Row {n}").run()
+    job = weakref.ref(run._execution)
+    delete_run(run)
+    del run
+    open_store().call(id)  # so that both threads have let go of their last work
+    loops.call(int)
+    gc.collect()
+    assert job() is None
+
+
+def test_requests_behind_the_cap_go_in_order_and_are_not_all_looked_at_each_time():
+    class Counting(Gate):
+        looks = 0
+
+        def _admit(self, ticket):
+            self.looks += 1
+            return super()._admit(ticket)
+
+    async def request(number):
+        ticket = Ticket(Pool(None), object)
+        await gate.enter(ticket)
+        order.append(number)
+        await asyncio.sleep(0)
+        gate.leave(ticket)
+
+    async def scenario():
+        await asyncio.gather(*map(request, range(500)))
+
+    gate, order = Counting(), []
+    gate.requests.limit = 4
+    asyncio.run(scenario())
+    assert order == list(range(500)) and gate.looks <= 1000
+
+
+def test_a_first_run_loads_no_library_that_it_has_no_use_for(server, home):
+    code = f"""
+import sys, jupyter_agent
+jupyter_agent.Agent("openai-chat:test", base_url={server.base_url!r}).run("go")
+print({{"httpx", "anyio", "genai_prices", "pandas", "jupyter_agent.tools"}} & set(sys.modules))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.strip() == "set()"
