@@ -1,0 +1,90 @@
+"""What any release stored opens whole. A saved format is never made again."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from jupyter_agent import Budget, Memory, Workflow, history, load_run, metrics
+from jupyter_agent._api.host import Host
+from jupyter_agent._runtime import request_keys
+from jupyter_agent._store import schema
+from tests.store.formats.make import FLOW, INBOX, SCOPE, labeller
+from tests.support.runs import results, scripted, statuses, until
+
+SAVED = sorted(Path(__file__).with_name("formats").glob("*.sql"))
+
+
+@pytest.fixture(params=SAVED, ids=lambda path: path.stem)
+def saved(request, home, monkeypatch):
+    home.mkdir()
+    with contextlib.closing(sqlite3.connect(home / "history.db", isolation_level=None)) as db:
+        db.executescript(request.param.read_text("utf-8"))
+        db.execute("UPDATE watchers SET folder = ?", (os.fsencode(home.parent / "inbox"),))
+    monkeypatch.setattr(Host, "scope", lambda self: SCOPE)
+    request_keys._taken.clear()
+
+
+def run_of(agent):
+    table = history()
+    return load_run(table["id"][table["agent"] == agent].iloc[0])
+
+
+def test_every_format_is_saved():
+    assert sorted(int(path.stem) for path in SAVED) == [*range(1, len(schema.MIGRATIONS) + 1)]
+
+
+def test_runs_chats_and_budgets(saved):
+    first = run_of("analyst")
+    assert (first.text, results(first), first.code) == ("Three é.", ["3", "Three."], "x = 3\nx")
+    assert (first.items[0].attachments[0].media_type, first.usage.requests) == ("image/gif", 4)
+    assert Budget("team", 5, None).spent == pytest.approx(
+        history().query("chat == 'sales'").usd.sum()
+    )
+    agent = scripted("Four.")
+    agent.chat("sales").run("And now?")
+    sent = [message.text for message in agent.model.requests[0].messages]
+    assert [text.splitlines()[-1] for text in sent] == [
+        "They counted.",
+        "Sure?",
+        "Yes.",
+        "And now?",
+    ]
+    assert (run_of("victim").state, statuses(run_of("victim"))) == ("abandoned", ["unknown"])
+
+
+def test_replies_facts_and_answers_are_not_paid_for_again(saved):
+    assert scripted(replay=True).run("Again?").text == "Stored."
+    assert Memory("work").facts == {1: "Weights are in grams."}
+    output = labeller(["new"]).batch(["a", "b", "c"], "Label {}", name="reviews").run().output
+    assert output["output"].tolist() == ["old", "old", "new"]
+
+
+def test_workflows_and_watchers(saved):
+    agents = {"load": lambda: 1 / 0, "add": lambda table: int(table["n"].sum())}
+    assert Workflow.load(FLOW, agents=agents).run(resume=run_of("totals")).output["add"] == 3
+    assert len(metrics().workflows) == 2
+    Path("inbox").mkdir()
+    for name in ("old", "new"):
+        Path(f"inbox/{name}.txt").write_text(name)
+    seen = []
+    flow = Workflow.load(INBOX, agents={"see": lambda name: seen.append(name)})
+    watcher = flow.watch("inbox", existing=True, settle=0)
+    until(lambda: seen)
+    watcher.stop(finish=True)
+    watcher.wait()
+    assert seen == ["new.txt"]
+
+
+@pytest.mark.parametrize("breaks", [False, True])
+def test_a_migration_happens_wholly_or_not_at_all(saved, home, monkeypatch, breaks):
+    step = ("CREATE TABLE later (x)", "no such statement" if breaks else "SELECT 1")
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, step))
+    with pytest.raises(Exception, match="syntax") if breaks else contextlib.nullcontext():
+        assert run_of("analyst").text == "Three é."
+    with contextlib.closing(sqlite3.connect(home / "history.db")) as db:
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+    assert ("later" in tables, version == len(schema.MIGRATIONS)) == (not breaks, not breaks)
