@@ -12,6 +12,8 @@ from .nodes import Memo, Node, box
 
 _QUESTIONS = 3
 """More rows may be asking. They appear as these are answered."""
+_YIELDS = "width:60%;min-width:10em;max-width:0;overflow:hidden;text-overflow:ellipsis"
+"""A long cell is cut, so that the answers beside it stay in view."""
 
 
 class JobBody:
@@ -88,4 +90,4 @@ def _row(row: FinishedRow, names: list[str]) -> Markup:
     if row.error:
         cells = [tag("td", "missing", "failed", colspan=len(names), title=row.error)]
     label = tag("th", "", row.label, scope="row")
-    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells), *cells)
+    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells, style=_YIELDS), *cells)
