@@ -3,13 +3,20 @@
 import contextvars
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .._core.commands import Answer, Approve, Deny, Question, Submit
 from .._core.errors import RunCancelled
+from .._core.text import clip
+from .._core.tool import Displayed
 from .._runtime.execution import Execution
 from .host import View
+
+Read = Callable[[str], str]
+
+_PREVIEW_CHARACTERS = 20_000
+_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 
 
 class TypedAnswers:
@@ -23,8 +30,9 @@ class TypedAnswers:
         await run.clock.sleep(self.view.patience)
         if self.view.connected:
             return
+        asking = functools.partial(ask, question, print, lambda prompt: input(prompt))
         try:
-            answer = await run.lane.call(functools.partial(_ask, question), self._context.copy())
+            answer = await run.lane.call(asking, self._context.copy())
         except RunCancelled as error:
             run.root.stop(error)
         except Exception:  # the input has closed
@@ -33,53 +41,103 @@ class TypedAnswers:
             run.send(answer)
 
 
-def _ask(question: Question) -> Answer:
-    lines = [question.message, question.problem]
+def ask(question: Question, write: Callable[[str], object], read: Read) -> Answer:
+    """`write` shows lines, and `read` shows a prompt and gives what was typed."""
+
+    def say(*lines: str) -> None:
+        write(printable("\n".join(filter(None, [question.message, question.problem, *lines]))))
+
+    def typed(prompt: str) -> str:
+        return read(printable(prompt)).strip()
+
     if question.kind == "form":
-        print(_printable("\n".join(filter(None, lines))))
-        fields = question.schema.get("properties", {})
-        values = {name: _read_field(name, field) for name, field in fields.items()}
-        given = {name: value for name, value in values.items() if value != ""}
-        if fields and not given:
-            return Deny(question_id=question.id)
-        return Submit(question_id=question.id, values=given)
+        say()
+        return _fill_in(question, typed)
     if question.kind == "choice":
-        lines += [f"  {number}: {each}" for number, each in enumerate(question.choices, 1)]
-        print(_printable("\n".join(filter(None, lines))))
-        typed = input("Type a number: ").strip()
-        if typed.isdecimal() and 1 <= int(typed) <= len(question.choices):
-            return Submit(question_id=question.id, values={"choice": int(typed) - 1})
-        return Deny(question_id=question.id)
-    lines += _call_lines("The agent wants to call", question.tool, question.values)
+        say(*(f"  {number}: {each}" for number, each in enumerate(question.choices, 1)))
+        number = _number(typed("Type a number: "), len(question.choices))
+        if number is None:
+            return Deny(question_id=question.id)
+        return Submit(question_id=question.id, values={"choice": number})
+    lines = list(_call_lines("The agent wants to call", question.tool, question.values))
+    if isinstance(question.preview, Displayed):
+        lines.append(clip(question.preview.data.get("text/plain", ""), _PREVIEW_CHARACTERS))
     for call in question.upcoming:
         lines += _call_lines("Then, as last time,", call.name, call.arguments)
-    print(_printable("\n".join(filter(None, lines))))
+    say(*lines)
     what = "them all" if question.upcoming else "it"
     choices = "y, always, or n" if question.may_always else "y or n"
-    typed = input(f"Run {what}? Type {choices}, or a reason not to: ").strip()
-    if typed.lower() in ("y", "yes", "always"):
-        return Approve(question_id=question.id, always=typed.lower() == "always", upcoming=True)
-    return Deny(question_id=question.id, reason="" if typed.lower() in ("n", "no") else typed)
+    words = typed(f"Run {what}? Type {choices}, or a reason not to: ")
+    if words.lower() in ("y", "yes", "always"):
+        return Approve(question_id=question.id, always=words.lower() == "always", upcoming=True)
+    return Deny(question_id=question.id, reason="" if words.lower() in ("n", "no") else words)
 
 
 def _call_lines(opening: str, tool: str, arguments: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{opening} {tool} with"
+    yield f"{opening} {tool}{' with' if arguments else ''}"
     for name, value in arguments.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        yield f"  {name}: " + text.replace("\n", "\n    ")
+        yield f"  {name}: " + _as_text(value).replace("\n", "\n    ")
 
 
-def _read_field(name: str, field: dict[str, Any]) -> Any:
-    choices = f" ({', '.join(map(str, field['enum']))})" if "enum" in field else ""
-    typed = input(_printable(f"{field.get('title', name)}{choices}: ")).strip()
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _number(typed: str, count: int) -> int | None:
+    """The index that a number from 1 stands for."""
+    return next((index for index in range(count) if typed == str(index + 1)), None)
+
+
+def _fill_in(question: Question, typed: Read) -> Answer:
+    """An empty line keeps a field's value. Nothing but empty lines declines, unless that fits."""
+    schema, kept, given = question.schema, {}, {}
+    fields = {name: _plain(each, schema) for name, each in schema.get("properties", {}).items()}
+    for name, field in fields.items():
+        if (start := question.values.get(name, field.get("default"))) is not None:
+            kept[name] = start
+        shown = f" [{_as_text(start)}]" if name in kept else ""
+        if words := typed(f"{_label(name, field)}{shown}: "):
+            given[name] = _value(words, field)
+    is_complete = kept and not question.problem and kept.keys() >= set(schema.get("required", ()))
+    if fields and not given and not is_complete:
+        return Deny(question_id=question.id)
+    return Submit(question_id=question.id, values=kept | given)
+
+
+def _plain(field: Any, schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the wrapping that an optional value or an enum's class gets."""
+    field = field if isinstance(field, dict) else {}
+    kinds = [each for each in field.get("anyOf", ()) if each != {"type": "null"}]
+    field = {**kinds[0], **field} if len(kinds) == 1 else field
+    return {**schema.get("$defs", {}).get(field.get("$ref", "").rpartition("/")[2], {}), **field}
+
+
+def _label(name: str, field: dict[str, Any]) -> str:
+    hints = [
+        field.get("description"),
+        ", ".join(map(_as_text, field.get("enum", ()))),
+        field.get("type") == "boolean" and "y or n",
+        field.get("format") == "date" and "YYYY-MM-DD",
+        field.get("type") in ("array", "object") and "as JSON",
+    ]
+    hint = "; ".join(filter(None, hints))
+    return f"{field.get('title', name)}{f' ({hint})' if hint else ''}"
+
+
+def _value(words: str, field: dict[str, Any]) -> Any:
+    for choice in field.get("enum", ()):
+        if _as_text(choice) == words:
+            return choice
     if field.get("type") == "string":
-        return typed
+        return words
+    if field.get("type") == "boolean":
+        return _YES_OR_NO.get(words.lower(), words)
     try:
-        return json.loads(typed)
+        return json.loads(words)
     except ValueError:
-        return typed
+        return words
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """An escape sequence in model code could hide, in a terminal, the line that is approved."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,31 @@
+"""The way in from a terminal: `jupyter agent`."""
+
+import importlib
+import itertools
+import sys
+
+from .._core.errors import AgentError
+from .arguments import parse
+
+
+def main() -> int:
+    """Takes over the process's streams and signals, so only a launcher may call it."""
+    words = sys.argv[1:]
+    as_json = "--json" in itertools.takewhile("--".__ne__, words)
+    refusal = None
+    try:
+        options = parse(words, as_json=as_json)
+    except AgentError as error:
+        refusal = error
+    from .terminal import Terminal  # only now, so that --help is quick
+
+    terminal = Terminal(as_json=as_json)
+    try:
+        if refusal:
+            raise refusal
+        terminal.use_model(getattr(options, "model", None))
+        module = importlib.import_module(options.module, __name__)
+        code: int = getattr(module, options.command)(terminal, options)
+    except (Exception, KeyboardInterrupt) as error:
+        code = terminal.refuse(error)
+    return terminal.close(code)

@@ -1,0 +1,114 @@
+"""`resume`."""
+
+import contextlib
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from .._api.run import Run
+from .._api.storage import require_store
+from .._api.stored import _read, latest_attempt, load_run
+from .._api.workflow import Workflow
+from .._api.workflow_runs import origin_of
+from .._core.errors import ConfigError
+from .._core.states import State
+from .._core.text import one_line
+from .._workflows import files
+from .arguments import UsageError, quota_of
+from .flows import approval
+from .progress import STARTED_HERE
+from .talking import make_agent
+from .terminal import Terminal
+
+
+def resume(terminal: Terminal, options: Namespace) -> int:
+    quota, store = quota_of(options), require_store("Resuming")
+    run = latest_attempt(load_run(options.id))
+    created = run._record.created
+    if created.parent_id:
+        raise ConfigError(f"Run {run.id} is part of run {created.parent_id}. Resume that.")
+    if not run.state.final:
+        raise ConfigError(f"Run {run.id} is still {run.state} in another process. Stop it there.")
+    if created.kind == "batch":
+        raise ConfigError(
+            f"Run {run.id} is a batch, whose data and agent are not stored. Run its cell or "
+            "script again: no finished row is repeated."
+        )
+    if options.file and created.kind != "workflow":
+        raise UsageError(f"Run {run.id} is not a workflow's. Leave --file out.")
+    if run.state is State.SUCCEEDED:
+        terminal.screen.say("It has already succeeded, so nothing runs again.")
+        return terminal.attend(lambda: run)
+    model = _model_if_started_here(run)
+    terminal.use_model(options.model or model)
+    if created.kind == "workflow":
+        worker = _workflow(terminal, options, run, is_ours=model is not None)
+        verb = worker.run
+    elif model is not None:
+        verb = make_agent(options).run  # type: ignore[assignment]
+    else:
+        raise ConfigError(
+            f"Run {run.id} began in a notebook or a script, and its agent's tools and variables "
+            f'lived there. Resume it there, with agent.run(resume="{run.id}").'
+        )
+    stored = _read(store, run.id)
+    if model is not None and stored:
+        _return_to(terminal, Path(stored.scope))
+    return terminal.attend(lambda: verb(resume=run, quota=quota))
+
+
+def _model_if_started_here(run: Run) -> str | None:
+    notes = (note for note in run._record.notes if note.startswith(STARTED_HERE))
+    return next((note.removeprefix(STARTED_HERE) for note in notes), None)
+
+
+def _return_to(terminal: Terminal, folder: Path) -> None:
+    """The paths in its prompt or trigger start from there."""
+    if folder == Path.cwd():
+        return
+    try:
+        os.chdir(folder)
+    except OSError as error:
+        terminal.screen.say(f"Going on here, and not in {folder}: {error.strerror}.")
+    else:
+        terminal.screen.say(f"Going on in {folder}, where it began.")
+
+
+def _workflow(terminal: Terminal, options: Namespace, run: Run, *, is_ours: bool) -> Workflow:
+    if options.file:
+        return Workflow.load(options.file, approve=approval(options))
+    origin, say = origin_of(run), terminal.screen.say
+    document = origin.definition.document
+    used = dict.fromkeys(node.agent for node in origin.definition.nodes.values())
+    if missing := [name for name in used if name not in document.get("agents", {})]:
+        raise ConfigError(
+            f"Run {run.id} needs {one_line(', '.join(f'`{name}`' for name in missing))}, which "
+            f'lived in a notebook or a script. Resume it there, with flow.run(resume="{run.id}"), '
+            "or give --file with a workflow that declares its agents."
+        )
+    flow = Workflow._of_run(run, approval(options))
+    with contextlib.suppress(ConfigError):  # the file need not be there any more
+        if origin.path and files.plain_copy(files.read(origin.path), []) != document:
+            say(f"{origin.path} has changed. This is the stored version; --file takes the new one.")
+    # `agents=` may have replaced what the file declares, which then nobody has chosen to run.
+    if not (is_ours or options.auto):
+        listed = "\n".join(f"  {line}" for line in _programs(flow))
+        about = f"Run {run.id} began elsewhere. From {origin.folder}, it would use\n{listed}"
+        if not terminal.asker.can_ask:
+            raise ConfigError(f"{about}\nTo agree, resume it in a terminal, or give --auto.")
+        say(about)
+        if not terminal.asker.confirm("Go on? Type y or n: "):
+            raise ConfigError("Nothing was run.")
+    return flow
+
+
+def _programs(flow: Workflow) -> Iterator[str]:
+    for name, declared in flow._flow.definition.agents.items():
+        parts = [
+            f"{key} {shlex.join(value) if isinstance(value, list) else value}"
+            for key in ("function", "command", "env", "model", "baseUrl", "tools", "output")
+            if (value := declared.get(key))
+        ]
+        yield f"{name}: {'; '.join(parts) or 'the default model'}"

@@ -1,0 +1,178 @@
+"""All that reaches stdout and stderr.
+
+Both descriptors are taken over, so that what a node prints, or a program that it starts, becomes
+plain lines on stderr: it can neither spoil the answer nor steer the terminal.
+"""
+
+import contextlib
+import io
+import os
+import re
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+from .._core.text import new_id
+
+# Controls, the marks that turn text round, and the halves that a file name's odd bytes become.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_MOST_HELD = 1_000
+_LONGEST_LINE = 65_536
+_RELAY_SECONDS = 2.0
+
+
+def harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r", ""))
+
+
+class _Stream:
+    def __init__(self, descriptor: int, encoding: str) -> None:
+        self.descriptor = os.dup(descriptor)
+        self.is_terminal = os.isatty(descriptor)
+        self.error: OSError | None = None
+        self._encoding = encoding
+
+    def write(self, text: str) -> None:
+        data = text.encode(self._encoding, "backslashreplace")
+        try:
+            while data and not self.error:
+                data = data[os.write(self.descriptor, data) :]
+        except OSError as error:
+            self.error = error
+
+
+class Screen:
+    """Any thread. `on_lost` is called once, if stdout takes no more."""
+
+    def __init__(self, on_lost: Callable[[OSError], object]) -> None:
+        while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+            pass  # one of the three was closed, and its number must not go to another file
+        os.close(spare)
+        self._encoding = sys.stdout.encoding if sys.stdout else "utf-8"
+        self.out, self.err = _Stream(1, self._encoding), _Stream(2, self._encoding)
+        self._on_lost = on_lost
+        self._lock = threading.RLock()
+        self._drawn: list[str] = []
+        self._mid_line = False
+        """An answer has left the terminal's cursor inside a line."""
+        self._held: deque[tuple[_Stream, str]] | None = None
+        self._left_out = 0
+        self._mark, self._marked = f"{new_id()}\n", threading.Semaphore(0)
+        reader, self._pipe = os.pipe()
+        self._point_at(self._pipe)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+        threading.Thread(target=self._relay, args=(reader,), daemon=True).start()
+
+    @property
+    def is_live(self) -> bool:
+        """Whether lines can be redrawn. A job in the background would draw over the shell's."""
+        if not self.err.is_terminal or os.getenv("TERM") == "dumb" or os.name != "posix":
+            return False
+        try:
+            return os.tcgetpgrp(self.err.descriptor) == os.getpgrp()
+        except OSError:
+            return False
+
+    def answer(self, text: str) -> None:
+        """To stdout. A file or a pipe gets the text as it is."""
+        self._write(self.out, harmless(text) if self.out.is_terminal else text)
+
+    def say(self, text: str) -> None:
+        """Lines that stay, on stderr."""
+        self._write(self.err, f"{harmless(text)}\n")
+
+    def show(self, lines: Sequence[str]) -> None:
+        """Lines that replace the last ones shown, where a terminal allows it."""
+        with self._lock:
+            if self._held is not None or self._mid_line or not self.is_live:
+                return
+            columns, rows = os.get_terminal_size(self.err.descriptor)
+            fitting = lines[-max(1, (rows or 24) - 2) :]
+            new = [" ".join(harmless(each).split())[: (columns or 80) - 1] for each in fitting]
+            if new != self._drawn:
+                # With wrapping off, wide characters cannot add a row that erasing would miss.
+                text = "".join(f"{line}\n" for line in new)
+                self.err.write(f"{self._erasure()}\x1b[?7l{text}\x1b[?7h")
+                self._drawn = new
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[Callable[[str], None]]:
+        """Keep the terminal still while a person reads and types. Gives the way to write to it."""
+        with self._lock:
+            self._write(self.err, "")
+            self._held, self._left_out = deque(maxlen=_MOST_HELD), 0
+        try:
+            yield lambda text: self.err.write(harmless(text))
+        finally:
+            with self._lock:
+                held, self._held = self._held, None
+                if self._left_out:
+                    self.say(f"[… {self._left_out:,} lines left out while you were asked …]")
+                for stream, text in held:
+                    self._write(stream, text)
+
+    @contextlib.contextmanager
+    def handed_back(self) -> Iterator[None]:
+        """For `input()`, which edits a line only if it has the terminal itself."""
+        self.catch_up()
+        with self.held():
+            self._point_at(self.err.descriptor)
+            try:
+                yield
+            finally:
+                self._point_at(self._pipe)
+
+    def catch_up(self) -> None:
+        """Wait until what others have printed is shown."""
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        os.write(self._pipe, self._mark.encode())
+        self._marked.acquire(timeout=_RELAY_SECONDS)
+
+    def close(self) -> None:
+        self.catch_up()
+        self.show([])
+        self._point_at(self.err.descriptor)
+
+    def _write(self, stream: _Stream, text: str) -> None:
+        with self._lock:
+            if stream.error:
+                return
+            if self._held is not None and stream.is_terminal:
+                self._left_out += len(self._held) == _MOST_HELD
+                self._held.append((stream, text))
+                return
+            if stream is self.err:
+                text = f"{self._erasure()}{chr(10) * self._mid_line}{text}"
+                self._mid_line = False
+            elif stream.is_terminal and text:
+                self.err.write(self._erasure())
+                self._mid_line = self.err.is_terminal and not text.endswith("\n")
+            if stream.is_terminal or stream is self.err:
+                stream.write(text)
+        if stream is self.out:
+            if not stream.is_terminal:  # without the lock, since a slow reader blocks this
+                stream.write(text)
+            if stream.error:
+                self._on_lost(stream.error)
+
+    def _erasure(self) -> str:
+        drawn, self._drawn = self._drawn, []
+        return f"\r\x1b[{len(drawn)}A\x1b[J" if drawn else ""
+
+    def _point_at(self, descriptor: int) -> None:
+        os.dup2(descriptor, 1)
+        os.dup2(descriptor, 2)
+
+    def _relay(self, reader: int) -> None:
+        with os.fdopen(reader, encoding=self._encoding, errors="backslashreplace") as pipe:
+            while line := pipe.readline(_LONGEST_LINE):
+                text = line.removesuffix(self._mark)
+                if text:
+                    self.say(_COLOURS.sub("", text.removesuffix("\n")))
+                if text != line:
+                    self._marked.release()

@@ -1,0 +1,121 @@
+"""`ask` and `chat`."""
+
+import contextlib
+import functools
+import importlib
+import json
+import os
+import select
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from .._api.agent import Agent
+from .._api.chat import Chat
+from .._core.errors import ConfigError
+from .._core.items import UserMessage
+from .._core.text import one_line
+from ..tools import python
+from .arguments import UsageError, quota_of
+from .terminal import Terminal
+from .wording import counted
+
+INSTRUCTIONS = (
+    "You are an assistant in the user's terminal. Use the python tool to compute, and to read the "
+    "files in the working folder, and never guess a value. Answer briefly, in plain text."
+)
+MOST_BYTES = 2_000_000
+"""Of a prompt on stdin."""
+
+_SILENT_SECONDS = 2.0
+_PASTE_SECONDS = 0.02
+
+
+def make_agent(options: Namespace) -> Agent:
+    return Agent(
+        instructions=INSTRUCTIONS,
+        tools=[python(namespace={"__name__": "__main__"})],
+        approve="auto" if options.auto else None,
+    )
+
+
+def ask(terminal: Terminal, options: Namespace) -> int:
+    quota = quota_of(options)
+    words = " ".join(word for word in options.prompt if word != "-")
+    piped = "" if os.isatty(0) and "-" not in options.prompt else _all_input(terminal)
+    prompt = "\n\n".join(filter(str.strip, [words, piped]))
+    if not prompt:
+        raise UsageError('There is no prompt. Pipe one in, or give it: jupyter agent ask "..."')
+    return terminal.attend(lambda: make_agent(options).run(prompt, quota=quota))
+
+
+def chat(terminal: Terminal, options: Namespace) -> int:
+    quota = quota_of(options)
+    talk = make_agent(options).chat(options.name)
+    if options.new:
+        talk.clear()
+    has_person = os.isatty(0) and terminal.screen.err.is_terminal
+    if has_person:
+        _greet(terminal, talk)
+    for prompt in filter(str.strip, _typed(terminal) if has_person else _piped_lines()):
+        code = terminal.attend(functools.partial(talk.run, prompt, quota=quota))
+        if terminal.signals.ending:
+            return terminal.interrupted()
+        if terminal.screen.out.error or (code and not has_person):
+            return code
+    return 0
+
+
+def _greet(terminal: Terminal, talk: Chat) -> None:
+    say = terminal.screen.say
+    say(f"Chat with {terminal.settings().model}. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
+    if asked := [item.text for item in talk.items if isinstance(item, UserMessage)]:
+        say(f"It goes on from {counted(len(asked), 'turn')}. The last: {one_line(asked[-1], 80)}")
+
+
+def _typed(terminal: Terminal) -> Iterator[str]:
+    while True:
+        with terminal.screen.handed_back():
+            with contextlib.suppress(ImportError):
+                importlib.import_module("readline")  # which gives input() its editing keys
+            try:
+                print(file=sys.stderr)
+                lines = [input("> ")]
+                while _is_ready(_PASTE_SECONDS):  # lines pasted together are one turn
+                    lines.append(input("  "))
+            except EOFError:
+                print(file=sys.stderr)
+                return
+            except KeyboardInterrupt:
+                if terminal.signals.ending:
+                    raise
+                print("\nCtrl-D ends the chat.", file=sys.stderr)
+                continue
+        yield "\n".join(lines).strip()
+
+
+def _piped_lines() -> Iterator[str]:
+    while sys.stdin and (line := sys.stdin.buffer.readline(MOST_BYTES + 1)):
+        yield _decoded(line).strip()
+
+
+def _all_input(terminal: Terminal) -> str:
+    if not _is_ready(_SILENT_SECONDS):
+        terminal.screen.say("Waiting for stdin to end. If nothing is to come, add < /dev/null.")
+    return _decoded(sys.stdin.buffer.read(MOST_BYTES + 1)).strip("\n") if sys.stdin else ""
+
+
+def _is_ready(seconds: float) -> bool:
+    return os.name == "posix" and bool(select.select([0], [], [], seconds)[0])
+
+
+def _decoded(data: bytes) -> str:
+    if len(data) > MOST_BYTES:
+        raise ConfigError(
+            f"The prompt on stdin is over the limit of {MOST_BYTES:,} bytes. Save it as a file, "
+            "and name that in the prompt."
+        )
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+    except UnicodeError:
+        raise ConfigError("What came on stdin is not UTF-8 text. Convert it with iconv.") from None

@@ -1,0 +1,199 @@
+"""A run's surroundings on the command line, and how a command ends."""
+
+import json
+import os
+import signal
+import threading
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .._api import host
+from .._api.agent import _configured_url
+from .._api.config import JupyterAgent
+from .._api.host import Host, View
+from .._api.run import KNOWN, Run, subscribe
+from .._core.errors import AgentError, ConfigError, QuotaExceeded, RunCancelled, RunInterrupted
+from .._core.events import Event, RunCreated
+from .._core.ports import RunHandle
+from .._core.states import State
+from .._runtime import loops
+from .._runtime.tracebacks import summary
+from .asking import Asker
+from .progress import STARTED_HERE, Follower, standing
+from .screen import Screen
+from .signals import Signals
+from .wording import error_json, output_line, reworded, run_json, spent
+
+FAILED, WRONG_SET_UP, EXHAUSTED, PIPE_CLOSED = 1, 2, 3, 141
+
+_STUCK_SECONDS = 1.0
+
+
+class _Attended(View):
+    @property
+    def connected(self) -> bool:
+        return True  # the `Asker` puts its questions
+
+
+class Terminal(Host):
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.signals = Signals()
+        self.screen = Screen(self._lose_stdout)
+        self.asker = Asker(self.screen)
+        self.follower = Follower(self.screen, self.asker)
+        self.stop: Callable[[], object] = lambda: None
+        """Stops the work under way, from any thread."""
+        self.has_abandoned = False
+        self._model: str | None = None
+        self._default_model = ""
+        self._run: Run | None = None
+        self._concluding = threading.Lock()
+        host.finders.insert(0, lambda: self)
+        subscribe(self._hear)
+        warnings.filterwarnings("ignore", "Resuming, though")  # the run's note says the same
+
+    # As a host
+
+    def settings(self) -> JupyterAgent:
+        settings = super().settings()
+        if self._model:
+            settings.base_url = _configured_url(self._model, settings) or ""
+            settings.model = self._model
+        self._default_model = settings.model
+        return settings
+
+    def scope(self) -> str:
+        return str(Path.cwd())
+
+    def can_ask(self, foreground: bool) -> bool:
+        return self.asker.can_ask
+
+    def show(self, run: RunHandle) -> View:
+        return _Attended()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, RunCreated) and event.parent_id is None:
+            run = KNOWN[event.run_id]
+            loops.post(run._execution.note, f"{STARTED_HERE}{self._default_model}")
+            if not event.background and self._run is None:
+                self._follow(run)
+        self.follower.hear(event)
+
+    # For the commands
+
+    def use_model(self, model: str | None) -> None:
+        self._model = model
+
+    def write_json(self, document: Any) -> None:
+        self.screen.answer(f"{json.dumps(document)}\n")
+
+    def attend(self, verb: Callable[[], Run]) -> int:
+        """Show a run from start to end, and give its exit code. Raises if none could start."""
+        self._run, was_interrupted = None, False
+        try:
+            run = verb()
+        except (AgentError, RunInterrupted) as error:
+            if error.run is None:
+                raise
+            run, was_interrupted = error.run, isinstance(error, RunInterrupted)
+        with self._concluding:
+            return self._conclude(run, was_interrupted=was_interrupted)
+
+    def catch_up(self) -> None:
+        self.follower.catch_up()
+        self.asker.wait()
+        self.screen.catch_up()
+
+    def refuse(self, error: BaseException) -> int:
+        """Report what ended a command outside any run."""
+        self.signals.release()
+        self.follower.status = lambda: ""
+        if isinstance(error, KeyboardInterrupt):
+            error, code = RunCancelled("Interrupted."), self.interrupted()
+        else:
+            code = code_of(error)
+        if not isinstance(error, AgentError):
+            self.screen.say("".join(traceback.format_exception(error)).rstrip())
+            error = AgentError(summary(error))
+        self.screen.catch_up()
+        self.screen.say(reworded(str(error)))
+        if self.as_json:
+            self.write_json({"error": error_json(error)})
+        return code
+
+    def interrupted(self) -> int:
+        return 128 + (self.signals.ending or signal.SIGINT)
+
+    def close(self, code: int) -> int:
+        if is_main := threading.current_thread() is threading.main_thread():
+            self.signals.release()
+        if (error := self.screen.out.error) and code <= 128:
+            code = PIPE_CLOSED if isinstance(error, BrokenPipeError) else FAILED
+        self.screen.close()
+        if code > 128 and code != PIPE_CLOSED:
+            self.signals.end_by(code - 128)
+        if self.has_abandoned or not is_main:  # an orderly exit could wait for that tool
+            if is_main:
+                self.signals.die()
+            os._exit(code)
+        return code
+
+    def _follow(self, run: Run) -> None:
+        self._run, self.stop = run, run.cancel
+        self.follower.status = lambda: standing(run)
+        self.follower.streamed = None if self.as_json else run
+        run._execution.on_end(lambda: self._mind_stuck(run))
+
+    def _mind_stuck(self, run: Run) -> None:
+        """A tool that will not stop has the main thread, which would otherwise end the command."""
+
+        def leave() -> None:
+            with self._concluding:
+                if self._run is run:
+                    was_interrupted = str(run.error).startswith("Interrupted")
+                    self.close(self._conclude(run, was_interrupted=was_interrupted))
+
+        if run.error and run._execution._running_tools():
+            self.has_abandoned = True
+            timer = threading.Timer(_STUCK_SECONDS, leave)
+            timer.daemon = True
+            timer.start()
+
+    def _conclude(self, run: Run, *, was_interrupted: bool) -> int:
+        is_fresh, self._run = self._run is run, None
+        self.catch_up()
+        if self.as_json:
+            self.write_json(run_json(run))
+        elif run._record.created.kind == "workflow":
+            self.screen.answer("".join(output_line(*each) for each in run.output.items()))
+        elif not is_fresh:  # it had succeeded before
+            self.screen.answer(f"{run.text}\n")
+        if not self.screen.out.error:
+            self._sum_up(run)
+        return self.interrupted() if was_interrupted else code_of(run.error)
+
+    def _sum_up(self, run: Run) -> None:
+        facts = ", ".join([f"{run._record.seconds:.1f} s", *spent(run.usage)])
+        self.screen.say(f"Run {run.id} {run.state}: {facts}")
+        if run.state is State.SUCCEEDED:
+            return
+        self.screen.say(reworded(str(run.error)))
+        if (journal := run._execution.journal) and not journal.problem and run.items:
+            self.screen.say(f"To go on: jupyter agent resume {run.id}")
+
+    def _lose_stdout(self, error: OSError) -> None:
+        if not isinstance(error, BrokenPipeError):
+            self.screen.say(f"The output cannot be written: {error.strerror}.")
+        self.stop()
+
+
+def code_of(error: BaseException | None) -> int:
+    if error is None:
+        return 0
+    if isinstance(error, QuotaExceeded):
+        return EXHAUSTED
+    return WRONG_SET_UP if isinstance(error, ConfigError) else FAILED

@@ -1,0 +1,88 @@
+"""Runs, usage and errors as a terminal's user should read them, and as JSON."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .._api.run import Run
+from .._core.text import dollars
+from .._core.usage import Usage
+from .._workflows.values import as_json, shown
+
+_OUTPUT_CHARACTERS = 2_000
+
+# The library's advice names Python's arguments, and here the same things are flags.
+_ADVICE: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"\bQuota\(usd=\.\.\.\), tokens= or budget=": "--usd or --tokens",
+    r"\b(?:Quota|watch)\((\w+)=([^)]*)\)": lambda found: (
+        f"--{found[1].replace('_', '-')} {found[2]}".removesuffix(" ...")
+    ),
+    r"or None for no limit": "or none for no limit",
+    r'%%agent --auto or Agent\(approve="auto"\)': "--auto",
+    r'%%agent --model (\S+), Agent\("anthropic:NAME"\)': r"--model \1",
+    r" or pass (?:api_key|base_url)=": "",
+    r"\bfailed= is": "--failed is",
+    r"\bpolling=True": "--polling",
+    r" Restart the kernel to end it\.": "",
+    r" \(run\.error\.__cause__ has the traceback\)": "",
+    r"history\(\) or runs\(\)": "`jupyter agent history`",
+    r"Add it to the trigger\.": "Give it after the file, as NAME=VALUE.",
+}
+
+
+def reworded(message: str) -> str:
+    for pattern, advice in _ADVICE.items():
+        message = re.sub(pattern, advice, message)
+    return message
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def spent(usage: Usage) -> list[str]:
+    if not usage.requests:
+        return []
+    cost = "price unknown" if usage.unpriced else dollars(usage.usd)
+    return [counted(usage.requests, "request"), counted(usage.tokens, "token"), cost]
+
+
+def output_line(node: str, value: Any) -> str:
+    if not isinstance(value, str):
+        value = json.dumps(shown(value, _OUTPUT_CHARACTERS), ensure_ascii=False)
+    return f"{node}: {value}\n"
+
+
+def usage_json(usage: Usage) -> dict[str, Any]:
+    counts = {name: getattr(usage, name) for name in ("requests", "input_tokens", "output_tokens")}
+    return counts | {"usd": None if usage.unpriced else usage.usd}
+
+
+def error_json(error: BaseException | None) -> dict[str, Any] | None:
+    if error is None:
+        return None
+    limit = getattr(error, "limit", None)
+    return {"kind": type(error).__name__, "message": reworded(str(error)), "limit": limit}
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    kind = run._record.created.kind
+    is_flow = kind == "workflow"
+    return {
+        "id": run.id,
+        "kind": kind,
+        "state": run.state.value,
+        "text": run.text,
+        "output": {k: _data(v) for k, v in run.output.items()} if is_flow else run.output,
+        "usage": usage_json(run.usage),
+        "error": error_json(run.error),
+    }
+
+
+def _data(value: Any) -> Any:
+    try:
+        data = as_json(value)
+    except Exception:  # it holds itself, say
+        data = shown(value, 100 * _OUTPUT_CHARACTERS)
+    return json.loads(json.dumps(data), parse_constant=lambda _: None)  # JSON has no NaN
