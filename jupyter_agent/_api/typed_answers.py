@@ -120,7 +120,7 @@ def _label(name: str, field: dict[str, Any]) -> str:
         field.get("format") == "date" and "YYYY-MM-DD",
         field.get("type") in ("array", "object") and "as JSON",
     ]
-    hint = "; ".join(filter(None, hints))
+    hint = "; ".join(str(each) for each in hints if each)
     return f"{field.get('title', name)}{f' ({hint})' if hint else ''}"
 
 

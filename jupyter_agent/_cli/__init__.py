@@ -26,6 +26,6 @@ def main() -> int:
         terminal.use_model(getattr(options, "model", None))
         module = importlib.import_module(options.module, __name__)
         code: int = getattr(module, options.command)(terminal, options)
-    except (Exception, KeyboardInterrupt) as error:
+    except BaseException as error:
         code = terminal.refuse(error)
     return terminal.close(code)

@@ -5,13 +5,14 @@ plain lines on stderr: it can neither spoil the answer nor steer the terminal.
 """
 
 import contextlib
-import io
+import faulthandler
 import os
 import re
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from typing import TextIO
 
 from .._core.text import new_id
 
@@ -62,8 +63,8 @@ class Screen:
         self._mark, self._marked = f"{new_id()}\n", threading.Semaphore(0)
         reader, self._pipe = os.pipe()
         self._point_at(self._pipe)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+        sys.stdout, sys.stderr = self._reopened(1), self._reopened(2)
+        faulthandler.enable(self.err.descriptor)  # in a crash, nobody would empty the pipe
         threading.Thread(target=self._relay, args=(reader,), daemon=True).start()
 
     @property
@@ -167,6 +168,10 @@ class Screen:
     def _point_at(self, descriptor: int) -> None:
         os.dup2(descriptor, 1)
         os.dup2(descriptor, 2)
+
+    def _reopened(self, descriptor: int) -> TextIO:
+        """Python's own streams remember what kind of file they had."""
+        return open(descriptor, "w", 1, self._encoding, "backslashreplace", closefd=False)
 
     def _relay(self, reader: int) -> None:
         with os.fdopen(reader, encoding=self._encoding, errors="backslashreplace") as pipe:

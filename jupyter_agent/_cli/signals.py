@@ -33,7 +33,7 @@ class Signals:
     def release(self) -> None:
         """From here on a signal has its usual effect, as a pool that ends its workers expects."""
         signal.set_wakeup_fd(-1)
-        for number in _ENDINGS:
+        for number in (signal.SIGINT, *_ENDINGS):
             if signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, signal.SIG_DFL)
 
