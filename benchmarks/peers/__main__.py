@@ -29,10 +29,11 @@ def measure(names: list[str], rounds: int) -> dict[str, Sample]:
     with running_server() as server:
         for number in range(rounds + 1):  # round 0 only fills the bytecode cache
             for name, taken in samples.items():
-                print(f"Round {number} of {rounds}: {name}", file=sys.stderr)
                 python = sys.executable if name == Ours.name else PEERS_PYTHON
                 arguments = (name, server.port, number)
                 taken.append(in_fresh_process(f"{__package__}.measure", *arguments, python=python))
+                if number:
+                    print(f"Round {number} of {rounds}:", *row(name, taken[-1]), file=sys.stderr)
     return {name: medians(taken[1:]) for name, taken in samples.items()}
 
 
