@@ -8,7 +8,11 @@ const run = (script, ...args) =>
   execFileSync(process.execPath, [`node_modules/${script}`, ...args], { stdio: "inherit" });
 
 await build({
-  entryPoints: { widget: "src/widget/index.ts", card: "style/card.css", live: "style/live.css" },
+  entryPoints: [
+    { out: "widget", in: "src/widget/index.ts" },
+    { out: "editor", in: "src/editor/index.ts" },
+    ...["card", "flow", "live", "editor"].map((out) => ({ out, in: `style/${out}.css` })),
+  ],
   outdir: "../jupyter_agent/_static",
   bundle: true,
   format: "esm",

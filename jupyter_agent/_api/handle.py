@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from .._core.bus import Subscriber
 from .._core.commands import FollowUp, RunCommand, Stop
 from .._core.errors import ConfigError
+from .._core.graph import Graph
 from .._core.items import Item
 from .._core.record import RunRecord
 from .host import current_host
@@ -37,6 +38,19 @@ class Handle:
     @property
     def code(self) -> str:
         return self._run.code
+
+    @property
+    def graph(self) -> Graph:
+        from .._workflows.outline import graph_of
+        from .workflow_runs import origin_of
+
+        return graph_of(origin_of(self._run).definition)
+
+    @property
+    def finished_nodes(self) -> dict[str, str]:
+        from .workflow_runs import origin_of
+
+        return {name: each.status for name, each in dict(origin_of(self._run).results).items()}
 
     @property
     def can_undo(self) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._core.errors import ConfigError
 from .._core.events import Event, ProgressReported
-from .._core.ports import ChatHandle, RunHandle
+from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._runtime.execution import Execution
 
 if TYPE_CHECKING:
@@ -72,6 +73,12 @@ class Host:
         from .._cards.static import chat_bundle
 
         display(chat_bundle(chat), raw=True)
+
+    def show_watcher(self, watcher: WatcherHandle) -> View:
+        return View()
+
+    def show_editor(self, draft: DraftHandle) -> None:
+        raise ConfigError("The editor needs a notebook. Elsewhere, edit the workflow's file.")
 
     def adopt(self, run: Execution) -> None:
         """A top-level run is starting, in the foreground or the background."""

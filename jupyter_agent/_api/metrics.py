@@ -36,9 +36,20 @@ class Metrics:
         tables = (table for table in (self.workflows, self.agents) if not table.empty)
         return "\n\n".join(table.to_string(float_format="{:.4g}".format) for table in tables)
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from .._cards.metrics_view import draw_metrics
+        from .._cards.static import picture_bundle
+
+        status = self._runs["status"]
+        runs = self._runs.assign(good=status.isin(_GOOD), bad=status.isin(_BAD))
+        cards = draw_metrics(self.workflows, self.agents, self.queue, runs)
+        return picture_bundle(repr(self), *cards)
+
 
 def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
     """Success rate, durations, cost and queue depth, as `.workflows`, `.agents` and `.queue`.
+
+    Display it for charts.
 
     Args:
         workflow: Only this `Workflow`, or the one of this name.

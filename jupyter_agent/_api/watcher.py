@@ -5,8 +5,10 @@ import contextlib
 import functools
 import logging
 import sqlite3
+import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +17,7 @@ from .._core.items import ToolCall
 from .._core.quota import Quota, given, overlay
 from .._core.text import dollars
 from .._core.usage import Usage
+from .._core.watching import Watch
 from .._runtime.execution import Execution
 from .._runtime.lanes import Lane
 from .._runtime.scope import current_call
@@ -26,7 +29,7 @@ from .._workflows.watching.intake import Intake
 from .._workflows.watching.manager import Manager, Snapshot, batch_trigger
 from .._workflows.watching.options import Options
 from .handle import Handle
-from .host import current_host
+from .host import View, current_host
 from .storage import require_store
 from .stored import load_run
 from .verbs import _launch
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 
 _TICK_SECONDS = 0.02
 _EXIT_SECONDS = 5
+_AWAITED_CARDS = 3
 
 _watchers: dict[tuple[object, ...], "Watcher"] = {}
 """The latest, by store, workflow and folder."""
@@ -53,8 +57,10 @@ class Watcher:
         self._flow, self._options, self._quota, self._store = flow, options, quota, store
         self._key = (store.path, flow.definition.name, options.folder)
         self._cell = current_host().cell()
+        self._shown_in = _cell_number()
         self._runs = _Runs(flow, store)
         self._listeners: dict[object, Callable[[], object]] = {}
+        self._cards: deque[View] = deque(maxlen=_AWAITED_CARDS)
         self._manager = self._new_manager(watching=True)
 
     @property
@@ -66,9 +72,7 @@ class Watcher:
     @property
     def counts(self) -> dict[str, int]:
         """How many files are queued, running, waiting, done, failed and skipped."""
-        now = self._snapshot()
-        names = ("queued", "running", "waiting", "done", "failed", "skipped")
-        return {name: getattr(now, name) for name in names}
+        return self._snapshot().counts
 
     @property
     def usage(self) -> Usage:
@@ -126,7 +130,8 @@ class Watcher:
             finish: Work off the queue first, with a batch that is not full, as `duration` does.
         """
         self._manager.stop(finish=finish)
-        self._join(None)
+        if self._join(None):
+            self._finish_cards()
 
     def wait(self, timeout: float | None = None) -> Self:
         """Block until it ends, and raise its `error` if it has one. An interrupt stops it.
@@ -135,6 +140,7 @@ class Watcher:
         """
         if not self._join(timeout):
             raise TimeoutError(f"The watcher is still {self.state} after {timeout:g} s.")
+        self._finish_cards()
         if self.error:
             raise self.error.with_traceback(None)
         return self
@@ -157,6 +163,7 @@ class Watcher:
             finally:
                 self._manager = manager
                 manager.start()
+                self._changed()
 
     def __repr__(self) -> str:
         now = self._snapshot()
@@ -164,6 +171,19 @@ class Watcher:
         parts = ", ".join([now.state, *counts, dollars(now.usage.usd)])
         error = f": {now.error}" if now.error else ""
         return f"<Watcher {self._flow.definition.name!r} on {self._options.folder}, {parts}{error}>"
+
+    @property
+    def _ipython_display_(self) -> Callable[[], None] | None:
+        """None leaves it one line, as under its own card or in a terminal."""
+        host = current_host()
+        return self._show if host.shows_cards and _cell_number() != self._shown_in else None
+
+    def _show(self) -> None:
+        self._cards.append(current_host().show_watcher(_WatcherHandle(self)))
+
+    def _finish_cards(self) -> None:
+        for card in list(self._cards):
+            card.finish()
 
     # For its card. Any thread may call these, and none blocks.
 
@@ -220,6 +240,47 @@ class Watcher:
         return True
 
 
+def _cell_number() -> int | None:
+    get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)
+    return getattr(get_ipython(), "execution_count", None)
+
+
+class _WatcherHandle:
+    """Implements the `WatcherHandle` port."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def look(self) -> Watch:
+        watcher, now = self._watcher, self._watcher._snapshot()
+        return Watch(
+            workflow=watcher._flow.definition.name,
+            folder=str(watcher._options.folder),
+            patterns=tuple(watcher._options.patterns),
+            state=now.state,
+            has_ended=now.has_ended,
+            counts=now.counts,
+            usage=now.usage,
+            limits=watcher._manager.limits,
+            error=str(now.error) if now.error else None,
+            done=now.latest_done,
+            failed=now.latest_failed,
+            can_retry=_watchers.get(watcher._key) is watcher,
+        )
+
+    def going(self) -> list[tuple[Handle, tuple[str, ...]]]:
+        return self._watcher._handles()
+
+    def listen(self, callback: Callable[[], object]) -> Callable[[], None]:
+        return self._watcher._listen(callback)
+
+    def stop(self) -> None:
+        self._watcher._ask_to_stop()
+
+    def retry_failed(self) -> int:
+        return self._watcher.retry_failed()
+
+
 class _Runs:
     """Each is a top-level run, so that it can be loaded, counted and deleted by itself."""
 
@@ -268,8 +329,10 @@ def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
             if old._key == key or is_rerun:
                 old.stop()
                 del _watchers[old._key]
+                old._changed()
         watcher = _watchers[key] = Watcher(flow, options, quota, store)
         watcher._manager.start()
+    watcher._show()
     return watcher
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .._workflows.definition import Definition
     from .._workflows.problems import Problem
     from .watcher import Watcher
+    from .workflow_editor import Editor
     from .workflow_runs import Flow, WorkflowOrder
 
 Folder = str | os.PathLike[str]
@@ -33,6 +34,7 @@ class Workflow:
 
     def __init__(self, flow: "Flow") -> None:
         self._flow = flow
+        self._editor: Editor | None = None
 
     @classmethod
     def load(
@@ -157,6 +159,22 @@ class Workflow:
         options = {"pattern": pattern, "depth": depth, "settle": settle, "existing": existing}
         more = {"batch": batch, "duration": duration, "failed": failed, "polling": polling}
         return watch(self._flow, quota, folder=folder, **options, **more)
+
+    def edit(self) -> None:
+        """Show an editor in the notebook. Its Save writes the file, and updates this workflow.
+
+        Edits that are not saved stay with this workflow, for the next `edit()`.
+        """
+        from .workflow_editor import Editor
+
+        self._editor = self._editor or Editor(self)
+        current_host().show_editor(self._editor)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from .._cards.graph import draw_workflow, workflow_text
+        from .._cards.static import picture_bundle
+
+        return picture_bundle(workflow_text(self._flow.graph), draw_workflow(self._flow.graph))
 
     def __repr__(self) -> str:
         count = len(self._flow.definition.nodes)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
+from .._core.graph import Graph
 from .._core.quota import Quota, overlay
 from .._core.states import State
 from .._core.tool import Tool, ToolError
@@ -20,6 +21,7 @@ from .._workflows import files, values
 from .._workflows.calls import FINALLY_SECONDS
 from .._workflows.definition import Definition, Node, define
 from .._workflows.engine import Engine
+from .._workflows.outline import graph_of
 from .._workflows.problems import InvalidWorkflow, Problem
 from .._workflows.results import Result, Results, from_rows
 from .._workflows.templates import follow
@@ -62,6 +64,10 @@ class Flow:
         definition = define(document, agents, path.stem if path else "workflow")
         definition.problems.extend(all_misfits(definition, agents))
         return cls(definition, agents, path, folder, approve)
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.definition)
 
     def with_document(self, document: Any) -> "Flow":
         flow = Flow.of(document, self.agents, self.path, self.folder, self.approve)

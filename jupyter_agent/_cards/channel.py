@@ -28,8 +28,10 @@ class CardWidget(anywidget.AnyWidget):
 class Channel:
     """Only the painter's thread sends."""
 
-    def __init__(self, frontend: Frontend, receive: Callable[[object], None]) -> None:
-        self._widget = CardWidget(_esm=asset("widget.js"), _css=asset("live.css"))
+    def __init__(
+        self, frontend: Frontend, receive: Callable[[object], None], script: str, styles: str
+    ) -> None:
+        self._widget = CardWidget(_esm=asset(script), _css=asset(styles))
         self._widget.on_msg(lambda _, content, buffers: receive(content))
         self._unroute = frontend.route(self._widget)
         self.model_id: str = self._widget.model_id

@@ -7,7 +7,6 @@ from .._core.ports import ChatHandle, Frontend
 from .inbox import Refused
 from .nodes import Node
 from .scenes import SAID_CHARACTERS, ChatScene
-from .static import has_ended
 from .surface import Keeper, Surface
 from .wire import ClearChat, Request, Say
 
@@ -42,7 +41,7 @@ class ChatView(Surface):
 
     def _act(self, request: Request) -> None:
         command = request.command
-        if not has_ended(self._scene):
+        if not self._scene.ended:
             raise Refused("The agent is still working. Wait for it, or stop it.")
         if isinstance(command, Say):
             if not command.text.strip() or len(command.text) > SAID_CHARACTERS:

@@ -26,7 +26,7 @@ _NEARLY = 0.8
 
 def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
     label, symbol = STATES[state]
-    if state is State.WAITING and _asks(record):
+    if state is State.WAITING and asks(record):
         label = "Waiting for you"
     created = record.created
     who = " · ".join(
@@ -54,9 +54,9 @@ def _replayed(record: RunRecord) -> Node | None:
     return Node("replayed", tag("span", "badge", f"{words} ", title=about))
 
 
-def _asks(record: RunRecord) -> bool:
+def asks(record: RunRecord) -> bool:
     children = (child for each in list(record.children.values()) for child in list(each))
-    return bool(record.questions) or any(map(_asks, children))
+    return bool(record.questions) or any(map(asks, children))
 
 
 def count(number: int) -> str:
@@ -72,32 +72,32 @@ def _meters(record: RunRecord, state: State) -> list[Markup]:
     steps = f"{taken:,} step{'' if taken == 1 else 's'}"
     split = f": {usage.input_tokens:,} in, {usage.output_tokens:,} out"
     meters = [
-        _meter("Steps", steps, usage.requests, limits.steps),
-        _meter(
-            "Tokens", f"{about}{count(usage.tokens)} tokens", usage.tokens, limits.tokens, split
-        ),
+        meter("Steps", steps, usage.requests, limits.steps),
+        meter("Tokens", f"{about}{count(usage.tokens)} tokens", usage.tokens, limits.tokens, split),
     ]
+    if record.created.kind == "workflow" and not taken:  # most nodes use no model
+        meters = []
     # These two seldom matter, so they show only once they do.
     for name, used, limit in (
         ("Tool calls", usage.tool_calls, limits.tool_calls),
         ("Files", usage.files, limits.files),
     ):
         if limit and used >= limit / 2:
-            meters.append(_meter(name, f"{used:,} {name.lower()}", used, limit))
+            meters.append(meter(name, f"{used:,} {name.lower()}", used, limit))
     if usage.unpriced and not usage.usd:
         meters.append(tag("span", "meter", "no price", title="This model's price is not known"))
     else:
         cost = f"{about}{dollars(usage.usd)}{'+' if usage.unpriced else ''}"
         cap = tag("span", "cap", f" of {dollars(limits.usd)}") if limits.usd and usage.usd else ""
-        meters.append(_meter("Cost", tag("span", "", cost, cap), usage.usd, limits.usd))
+        meters.append(meter("Cost", tag("span", "", cost, cap), usage.usd, limits.usd))
     if state is State.RUNNING:
-        meters.append(_meter("Time", clock(record.state_since - record.seconds), 0, limits.seconds))
+        meters.append(meter("Time", clock(record.state_since - record.seconds), 0, limits.seconds))
     else:
-        meters.append(_meter("Time", duration(record.seconds), record.seconds, limits.seconds))
+        meters.append(meter("Time", duration(record.seconds), record.seconds, limits.seconds))
     return meters
 
 
-def _meter(name: str, text: str, used: float, limit: float | None, more: str = "") -> Markup:
+def meter(name: str, text: str, used: float, limit: float | None, more: str = "") -> Markup:
     if limit is None:
         return tag("span", "meter", text, title=f"{name}: no limit{more}")
     if name == "Time":

@@ -15,7 +15,7 @@ from .surface import Keeper, Surface
 from .wire import Request
 
 KEPT_CARDS = 25
-_PATIENCE_SECONDS = 1.0
+PATIENCE_SECONDS = 1.0
 """How long a stopped cell waits for a slow renderer."""
 
 _ended_cards = Keeper(KEPT_CARDS)
@@ -48,7 +48,7 @@ class LiveCard(Surface):
         """Return once the output holds the ended run."""
         self._painter.wake(hurry=True)
         succeeded = self._shown.run.record.state is State.SUCCEEDED
-        self._published.wait(None if succeeded else _PATIENCE_SECONDS)
+        self._published.wait(None if succeeded else PATIENCE_SECONDS)
 
     def _hear(self, event: Event) -> None:
         is_end = isinstance(event, StateChanged) and event.state.final

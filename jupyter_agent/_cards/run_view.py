@@ -11,6 +11,7 @@ from .._core.text import one_line
 from .bodies import Abilities, Body, Setting
 from .controls import countdown_line, progress_bar
 from .endings import draw_ending
+from .flow import flow_body
 from .footer import Footer
 from .header import draw_header
 from .job import JobBody
@@ -20,7 +21,11 @@ from .questions import draw_question
 from .steps import Steps
 from .values import Canvas
 
-BODIES: dict[str, Callable[[Setting], Body]] = {"agent": Steps, "batch": JobBody}
+BODIES: dict[str, Callable[[Setting], Body]] = {
+    "agent": Steps,
+    "batch": JobBody,
+    "workflow": flow_body,
+}
 """By `record.created.kind`. A kind that has none is drawn as an agent's run is."""
 
 
@@ -84,6 +89,8 @@ class RunView:
             shell = tag("details", f"run nested {state}", open=not state.final)
             return Node(record.id, shell, (summary, *filter(None, below)))
         name = f"Agent run: {one_line(record.created.model, 100)}"
+        if record.created.kind == "workflow":
+            name = f"Workflow run: {one_line(record.created.agent, 100)}"
         attributes = {"data_run": record.id, "role": "group", "aria_label": name}
         return box("run", f"run {state}", header, *below, **attributes)
 

@@ -12,12 +12,13 @@ from .._core.text import clip, dollars, new_id, one_line
 from .._core.usage import Usage
 from .bodies import Abilities
 from .controls import actions, button, encoded
+from .flow import flow_lines
 from .footer import FOOTER_KEYS
 from .header import count
 from .markup import icon, quiet, tag
 from .nodes import Node, box
 from .run_view import RunView
-from .transcript import transcript
+from .transcript import transcript, with_outcome
 from .values import Canvas
 from .wire import ClearChat, Reveal, Say
 
@@ -27,22 +28,29 @@ SAID_CHARACTERS = 100_000
 
 class Scene(Protocol):
     canvas: Canvas
+    noun: str
 
     @property
     def runs(self) -> list[RunHandle]: ...
+
+    @property
+    def ended(self) -> bool:
+        """Nothing will change until somebody acts."""
 
     def draw(self) -> Node: ...
 
     def text(self) -> str: ...
 
 
-def _root(*children: Node | None) -> Node:
+def root_of(*children: Node | None) -> Node:
     # Without the last two classes, MathJax would typeset what lies between two prices.
     html = tag("div", **{"class": "ja-root mathjax_ignore tex2jax_ignore"})
     return Node("", html, tuple(filter(None, children)))
 
 
 class RunScene:
+    noun = "run"
+
     def __init__(self, run: RunHandle, clicks: Callable[[], str] = lambda: "always") -> None:
         self.run = run
         self.canvas = Canvas()
@@ -54,6 +62,10 @@ class RunScene:
     def runs(self) -> list[RunHandle]:
         return [self.run]
 
+    @property
+    def ended(self) -> bool:
+        return self.run.record.state.final
+
     def draw(self) -> Node:
         run, record = self.run, self.run.record
         if self._view.record is not record:  # a follow-up has taken the card
@@ -64,13 +76,18 @@ class RunScene:
         if self._recalled and (prompt := _prompt(record)):
             header, *rest = card.children
             card = replace(card, children=(header, box("prompt", "body recalled", prompt), *rest))
-        return _root(card)
+        return root_of(card)
 
     def text(self) -> str:
-        return transcript(self.run.record, with_prompt=self._recalled)
+        run, record = self.run, self.run.record
+        if record.created.kind == "workflow":
+            return with_outcome(flow_lines(run.graph, record, run.finished_nodes), record)
+        return transcript(record, with_prompt=self._recalled)
 
 
 class ChatScene:
+    noun = "run"
+
     def __init__(self, chat: ChatHandle) -> None:
         self.id = new_id()
         self.chat = chat
@@ -82,6 +99,10 @@ class ChatScene:
     @property
     def runs(self) -> list[RunHandle]:
         return list(self.chat.turns)
+
+    @property
+    def ended(self) -> bool:
+        return all(run.record.state.final for run in self.runs)
 
     def reveal(self) -> None:
         self._shown += _TURNS
@@ -101,7 +122,7 @@ class ChatScene:
         if not turns:
             turns = [Node("empty", tag("div", "empty", "No messages yet."))]
         going = next((run for run in runs if not run.record.state.final), None)
-        return _root(
+        return root_of(
             box(
                 "chat",
                 "chat",

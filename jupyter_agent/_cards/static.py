@@ -8,10 +8,10 @@ from typing import Any
 from .._core.ports import ChatHandle, RunHandle
 from .markup import encodable, quiet
 from .nodes import Node, saved_html
-from .scenes import ChatScene, RunScene, Scene
+from .scenes import ChatScene, RunScene, Scene, root_of
 from .wire import MIME, CardData
 
-_SNAPSHOT = Node("snapshot", quiet("A snapshot of a run that had not ended."))
+_FLOW_CLASSES = ('class="ja-graph"', 'class="ja-run ja-flow')
 
 
 @cache
@@ -22,23 +22,31 @@ def asset(name: str) -> str:
 
 def bundle(scene: Scene, root: Node, model_id: str | None, *, ended: bool) -> dict[str, Any]:
     if not ended:
-        root = Node(root.key, root.html, (*root.children, _SNAPSHOT))
+        note = Node("snapshot", quiet(f"A snapshot of a {scene.noun} that had not ended."))
+        root = Node(root.key, root.html, (*root.children, note))
+    return _bundle(root, scene.text(), [run.record.id for run in scene.runs], model_id)
+
+
+def picture_bundle(text: str, *cards: Node) -> dict[str, Any]:
+    """For what has no run, and never changes."""
+    return _bundle(root_of(*cards), text, [], None)
+
+
+def _bundle(root: Node, text: str, run_ids: list[str], model_id: str | None) -> dict[str, Any]:
     bundles: list[Mapping[str, Any]] = []
     html = saved_html(root, bundles)
-    run_ids = [run.record.id for run in scene.runs]
+    styles = asset("card.css")
+    if any(each in html for each in _FLOW_CLASSES):
+        styles += asset("flow.css")
     return {
-        "text/html": f"<style>{asset('card.css')}</style>{html}",
-        "text/plain": encodable(scene.text()),
+        "text/html": f"<style>{styles}</style>{html}",
+        "text/plain": encodable(text),
         MIME: vars(CardData(run_ids=run_ids, model_id=model_id, bundles=bundles)),
     }
 
 
-def has_ended(scene: Scene) -> bool:
-    return all(run.record.state.final for run in scene.runs)
-
-
 def _still(scene: Scene) -> dict[str, Any]:
-    ended = has_ended(scene)
+    ended = scene.ended
     return bundle(scene, scene.draw(), None, ended=ended)
 
 

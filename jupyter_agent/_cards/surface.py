@@ -18,7 +18,7 @@ from .inbox import BURST, Inbox, Refused, id_of
 from .nodes import Node, embeds
 from .painter import Painter
 from .scenes import Scene
-from .static import bundle, has_ended
+from .static import bundle
 from .table import Table
 from .wire import WIDGET_MIME, Hello, Receipt, Request, Reveal, ShowRequest, TurnPage, Undo
 
@@ -28,6 +28,8 @@ _SNAPSHOT_CHARACTERS_PER_SECOND = 30_000
 
 class Surface:
     """Subclasses say what a command means, and call `wake` when their scene has changed."""
+
+    assets = ("widget.js", "live.css")
 
     def __init__(self, scene: Scene, frontend: Frontend, *, interactive: bool) -> None:
         self._scene = scene
@@ -45,7 +47,7 @@ class Surface:
         self._next_snapshot = 0.0
         self._closing = False
         self._output = frontend.new_output()
-        self._channel = Channel(frontend, self._receive) if interactive else None
+        self._channel = Channel(frontend, self._receive, *self.assets) if interactive else None
 
     @property
     def connected(self) -> bool:
@@ -63,13 +65,17 @@ class Surface:
     def _open(self) -> None:
         """Take a place in the cell, on the cell's thread."""
         with self._painting:
-            ended = has_ended(self._scene)
+            ended = self._scene.ended
             self._publish(self._scene.draw(), ended)
         self.wake()
 
     def _act(self, request: Request) -> None:
         """Carry out a command that starts or clears work. Raises `Refused`."""
         raise NotImplementedError
+
+    def _send(self, request: Request, command: RunCommand) -> None:
+        """Runs on any thread, and must not keep it."""
+        self._run(request).send(command)
 
     def _before_frame(self) -> None:
         """Runs on the painter's thread."""
@@ -101,7 +107,7 @@ class Surface:
                 self._receipts.extend(each for each in list(self._given) if each.id == request_id)
             elif isinstance(message.command, RunCommand):
                 # Not through the painter: Stop must not wait for a slow renderer.
-                self._run(message).send(message.command)
+                self._send(message, message.command)
                 self._receipts.append(Receipt(id=message.id, problem=""))
             elif len(self._requests) >= BURST:
                 raise Refused("The card is busy. Try again in a moment.")
@@ -135,7 +141,7 @@ class Surface:
         receipts = _drain(self._receipts) + [self._answer(each) for each in _drain(self._requests)]
         self._given.extend(each for each in receipts if each not in self._given)
         self._before_frame()
-        ended = has_ended(self._scene)
+        ended = self._scene.ended
         if not channel and not ended:
             return None
         root = self._scene.draw()

@@ -27,11 +27,16 @@ def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
         elif isinstance(item, AssistantMessage) and item.text:
             is_whole = item.status in ("complete", "streaming")
             lines.append(item.text if is_whole else f"{item.text} [{item.status}]")
+    return with_outcome(lines, record)
+
+
+def with_outcome(lines: list[str], record: RunRecord) -> str:
     if record.ending:
-        lines.append(f"{record.ending.kind}: {record.ending.message}")
+        lines = [*lines, f"{record.ending.kind}: {record.ending.message}"]
     usage = record.usage
     cost = "no price" if usage.unpriced and not usage.usd else dollars(usage.usd)
-    facts = [STATES[record.state][0], record.created.model, f"{usage.tokens:,} tokens", cost]
+    who = record.created.model or record.created.agent
+    facts = [STATES[record.state][0], who, f"{usage.tokens:,} tokens", cost]
     if usage.replayed:
         facts.insert(1, "partly replayed" if usage.requests else "replayed")
     return encodable("\n".join([*lines, *record.notes, f"({' · '.join(facts)})"]))

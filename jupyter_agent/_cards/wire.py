@@ -130,7 +130,47 @@ class ClearChat:
     type: Literal["clear_chat"] = "clear_chat"
 
 
-Command = RunCommand | FollowUp | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat
+@dataclass(frozen=True, kw_only=True)
+class RetryFailed:
+    type: Literal["retry_failed"] = "retry_failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """What a person does in the workflow editor. Nodes are named by their keys."""
+
+    action: Literal[
+        "select",
+        "add",
+        "delete",
+        "connect",
+        "disconnect",
+        "set",
+        "undo",
+        "redo",
+        "name_file",
+        "save",
+        "save_with_copy",
+    ]
+    node: str = ""
+    other: str = ""
+    """The node that waits, or the field to set."""
+    text: str = ""
+    type: Literal["edit"] = "edit"
+
+
+Command = (
+    RunCommand
+    | FollowUp
+    | TurnPage
+    | Reveal
+    | Undo
+    | ShowRequest
+    | Say
+    | ClearChat
+    | RetryFailed
+    | Edit
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,10 @@ from typing import Any, Literal, Protocol
 
 from .bus import Subscriber
 from .commands import FollowUp, RunCommand
+from .graph import Field, Graph, Loss, Sketch
 from .items import Item
 from .record import RunRecord
+from .watching import Watch
 
 
 class RunHandle(Protocol):
@@ -24,6 +26,14 @@ class RunHandle(Protocol):
     @property
     def code(self) -> str:
         """The code that worked."""
+
+    @property
+    def graph(self) -> Graph:
+        """Only a workflow's run has this and `finished_nodes`."""
+
+    @property
+    def finished_nodes(self) -> Mapping[str, str]:
+        """By id: "success", "skipped", or "continued" after a failure."""
 
     @property
     def can_undo(self) -> bool:
@@ -66,6 +76,58 @@ class ChatHandle(Protocol):
         """Start a turn in the background. The caller shows it."""
 
     def clear(self) -> None: ...
+
+
+class WatcherHandle(Protocol):
+    def look(self) -> Watch: ...
+
+    def going(self) -> Sequence[tuple[RunHandle, tuple[str, ...]]]:
+        """The runs under way, each with its files."""
+
+    def listen(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Hear whenever either of those changes. The callback may only take note and return."""
+
+    def stop(self) -> None:
+        """Does not wait."""
+
+    def retry_failed(self) -> int: ...
+
+
+class DraftHandle(Protocol):
+    """A workflow that is being edited. Nodes are named by key, and the whole by "".
+
+    What cannot be done raises `ConfigError`, and changes nothing.
+    """
+
+    @property
+    def saved(self) -> Graph: ...
+
+    def look(self) -> Sketch: ...
+
+    def fields(self, key: str) -> list[Field]: ...
+
+    def add(self, agent: str, after: str) -> str:
+        """Returns the new node's key."""
+
+    def delete(self, key: str) -> None: ...
+
+    def connect(self, first: str, second: str) -> None: ...
+
+    def disconnect(self, first: str, second: str) -> None: ...
+
+    def set(self, key: str, field: str, text: str) -> None: ...
+
+    def undo(self) -> None: ...
+
+    def redo(self) -> None: ...
+
+    def name_file(self, name: str) -> None: ...
+
+    def save(self, agreed: str, *, keep: bool) -> Loss | str:
+        """Says what it did, or else what would be lost unless `agreed` is that loss's token.
+
+        With `keep`, what would be lost is copied first.
+        """
 
 
 class CellOutput(Protocol):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._api.host import Cell, Host, View
-from .._core.ports import ChatHandle, RunHandle
+from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._core.states import State
 from .._runtime import loops
 from .._runtime.execution import Execution
@@ -82,6 +82,21 @@ class KernelHost(Host):
 
         self._overview.open()  # the extension says hello to any kernel that shows a card
         show_chat(chat, self.kernel)
+
+    def show_watcher(self, watcher: WatcherHandle) -> View:
+        from .._cards.watcher_view import WatcherCard
+
+        if has_person := self.can_ask(foreground=True):
+            self._overview.open()
+        card = WatcherCard(watcher, self.kernel, interactive=has_person)
+        return _CardView(card, clickable=has_person)
+
+    def show_editor(self, draft: DraftHandle) -> None:
+        from .._cards.editor_view import show_editor
+
+        if has_person := self.can_ask(foreground=True):
+            self._overview.open()
+        show_editor(draft, self.kernel, interactive=has_person)
 
     def pump(self) -> None:
         self.kernel.pump()

@@ -21,7 +21,7 @@ from .problems import Place, Problem, choices
 from .schema import check_shape
 from .templates import BadTemplate, Reference, parse, references
 
-_RESERVED = ("trigger", "run", "input")
+RESERVED = ("trigger", "run", "input")
 _LONGEST_DELAY_SECONDS = 3600
 
 
@@ -203,7 +203,7 @@ class _Nodes:
         if first := self._nodes.get(node.id):
             section, index = first.place
             self._complain(place, f"{section}[{index}] has the same id. Rename one.")
-        elif node.id in _RESERVED:
+        elif node.id in RESERVED:
             self._complain(place, f"References use `{node.id}` already. Choose another id.")
         elif node.id and not re.fullmatch(r"[\w-]+", node.id):
             self._complain(place, "An id takes only letters, digits, _ and -. Rename it.")

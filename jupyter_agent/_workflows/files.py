@@ -38,7 +38,7 @@ def read(path: Path) -> Any:
                 f"The file is over the limit of {MOST_BYTES // 10**6} MB. "
                 "Pass large data in the trigger, or by its path."
             )
-        return _from_json(data) if _is_json(path) else yaml_text.parse(data)[0]
+        return _from_json(data) if is_json(path) else yaml_text.parse(data)[0]
     except Unreadable as error:
         raise InvalidWorkflow(str(path), [Problem((), str(error), line=error.line)]) from None
 
@@ -48,7 +48,7 @@ def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
     lines: dict[Place, int] = {}
     with contextlib.suppress(Unreadable, OSError), path.open("rb") as file:
         data = file.read(MOST_BYTES)
-        lines = yaml_text.parse(data.replace(b"\t", b" ") if _is_json(path) else data)[1]
+        lines = yaml_text.parse(data.replace(b"\t", b" ") if is_json(path) else data)[1]
 
     def line_of(place: Place) -> int | None:
         return lines.get(place) or (line_of(place[:-1]) if place else None)
@@ -59,10 +59,15 @@ def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
 
 def save(document: Mapping[str, Any], path: Path) -> None:
     """As JSON or YAML by the file's suffix, and wholly or not at all."""
-    if _is_json(path):
+    if is_json(path):
         text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     else:
         text = yaml_text.dump(document)
+    if len(text.encode("utf-8", "backslashreplace")) > MOST_BYTES:
+        raise ConfigError(
+            f"{path} would be over the limit of {MOST_BYTES // 10**6} MB, and could not be loaded. "
+            "Pass large data in the trigger, or by its path."
+        )
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{new_id(6)}.tmp")
     try:
@@ -121,7 +126,7 @@ def _yes_or_no(word: yaml_text.YesOrNo, place: Place, problems: list[Problem]) -
     return str(word)
 
 
-def _is_json(path: Path) -> bool:
+def is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 

@@ -1,5 +1,6 @@
 /** What a script adds to a card's HTML, whether the card is live or saved. */
 import { INSERT_EVENT } from "./bridge";
+import { markNodes, toggleNode } from "./graph";
 
 const CONTROLS = "a, button, input, select, summary, textarea, [role=button], .ja-scroll, pre";
 const COPIED_MS = 1500;
@@ -19,8 +20,10 @@ export function enhance(host: HTMLElement): void {
     const control = (event.target as Element).closest<HTMLElement>("a, button");
     if (control?.matches(".ja-copy")) void copy(control);
     else if (control?.matches(".ja-checked")) showSource(control, event);
+    else if (control?.matches("a.ja-node")) toggleNode(control, event);
     else if (control?.matches(".ja-insert, .ja-copy-all") && event.detail < 2) void take(control);
   });
+  host.addEventListener("toggle", markNodes, true);
   // Lumino's own switch: keys pressed on such an element fire no notebook shortcut.
   host.addEventListener("focusin", (event) => {
     const target = event.target as HTMLElement;

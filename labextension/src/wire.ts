@@ -140,16 +140,28 @@ export interface ClearChat {
   type: "clear_chat";
 }
 
+export interface RetryFailed {
+  type: "retry_failed";
+}
+
+export interface Edit {
+  action: "select" | "add" | "delete" | "connect" | "disconnect" | "set" | "undo" | "redo" | "name_file" | "save" | "save_with_copy";
+  node: string;
+  other: string;
+  text: string;
+  type: "edit";
+}
+
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat | RetryFailed | Edit;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat | RetryFailed | Edit;
 
 export interface CardData {
   run_ids: Array<string>;

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,9 @@ _FEEDS_ITSELF = (
     "it, so the workflow seems to feed itself. Write its files elsewhere, or narrow pattern=. "
     "retry_failed() runs it."
 )
+
+LATEST = 5
+"""How many files that are done, and how many that failed, a card lists."""
 
 Group = list[Arrival]
 """The files of one run."""
@@ -47,6 +51,7 @@ class Intake:
         self.id, self._last_filter = claimed
         self.lineage = Lineage(options)
         self.counts: Counter[str] = Counter()
+        self.latest_done: deque[Arrival] = deque(maxlen=LATEST)
         self.spent = Usage()
         """By the runs of earlier watches."""
         self.fresh: deque[Arrival] = deque()
@@ -68,6 +73,7 @@ class Intake:
         self.counts.update(each.state for each in stored)
         self.spent = sum((each.usage for each in stored if each.usage), Usage())
         self._done = {each.digest for each in stored if each.state == "done"}
+        self.latest_done.extend(each for each in stored if each.state == "done")
         for each in stored:
             if each.state == "failed":
                 self._note_failure(each)
@@ -183,6 +189,7 @@ class Intake:
 
     def succeed(self, group: Group) -> None:
         self.change(group, "done", ended=time.time(), error=None)
+        self.latest_done.extend(group)
         for each in group:
             self._done.add(each.digest)
             self._twins.pop(each.digest, None)
@@ -220,6 +227,10 @@ class Intake:
                     self.change([each], "failed", error=why, moved_to=None)
             self._note_failure(each)
             self._make_way(each)
+
+    def latest_failed(self) -> list[Arrival]:
+        """Newest first."""
+        return list(islice(reversed(self._failed.values()), LATEST))
 
     def retry_failed(self) -> int:
         groups: dict[str, Group] = {}

@@ -24,10 +24,12 @@ from ..._core.ledger import Account
 from ..._core.quota import Quota
 from ..._core.states import State
 from ..._core.usage import Usage
+from ..._core.watching import EndedFile
 from ..._runtime import loops
 from ..._runtime.execution import Execution
 from ..._runtime.gate import Pool
 from ..._runtime.tracebacks import summary
+from ..._store.arrivals import Arrival
 from ..spending import limit_above
 from .folder import Scanner, Sighting
 from .intake import Group, Intake
@@ -69,6 +71,13 @@ class Snapshot:
     error: AgentError | None = None
     going: tuple[tuple[Execution, tuple[str, ...]], ...] = ()
     """The runs under way, each with its files."""
+    latest_done: tuple[EndedFile, ...] = ()
+    latest_failed: tuple[EndedFile, ...] = ()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        names = ("queued", "running", "waiting", "done", "failed", "skipped")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def has_ended(self) -> bool:
@@ -99,6 +108,7 @@ class Manager(threading.Thread):
             raise
         self._account = Account(quota)
         self._account.spent = intake.spent
+        self.limits = self._account.limits
         self._pool = Pool(self._account.limits.concurrency)
         tell = functools.partial(self.post, self._hear)
         self._scanner = Scanner(options, seen, tell, lambda: intake.counts["queued"] < MOST_QUEUED)
@@ -320,7 +330,14 @@ class Manager(threading.Thread):
             usage=self._account.spent,
             error=self._error,
             going=tuple((run, tuple(each.path for each in group)) for run, group in going.items()),
+            latest_done=tuple(map(_as_ended, reversed(self.intake.latest_done))),
+            latest_failed=tuple(map(_as_ended, self.intake.latest_failed())),
         )
+
+
+def _as_ended(file: Arrival) -> EndedFile:
+    seconds = file.ended and file.started and max(0, file.ended - file.started)
+    return EndedFile(file.path, seconds, file.error)
 
 
 def batch_trigger(files: list[dict[str, Any]]) -> dict[str, Any]:
