@@ -8,7 +8,6 @@ from .._api.run import Run
 from .._api.watcher import Watcher
 from .._api.workflow import Workflow
 from .._api.workflow_runs import origin_of
-from .._core.errors import AgentError
 from .._core.states import State
 from .._core.text import one_line
 from .._runtime.interrupts import watching
@@ -46,8 +45,9 @@ def watch(terminal: Terminal, options: Namespace) -> int:
         if options.retry_failed:
             watcher.retry_failed()
         watcher._join(None)
-    terminal.catch_up()
-    shown.sum_up(watcher)
+    with terminal.finishing():
+        terminal.catch_up()
+        shown.sum_up(watcher)
     if heard.interrupted:
         return terminal.interrupted()
     return code_of(watcher.error) or (FAILED if shown.has_failures else 0)
@@ -93,7 +93,7 @@ class _Watch:
         if not (files := self._files(run)):
             return
         terminal.has_abandoned |= run.state is State.ABANDONED
-        self.has_failures |= isinstance(error, AgentError)
+        self.has_failures |= error is not None
         if terminal.as_json:
             terminal.write_json({**run_json(run), "files": files})
         else:

@@ -6,6 +6,7 @@ import logging
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -19,9 +20,13 @@ from .asking import Asker
 from .screen import Screen
 from .wording import reworded, spent
 
+STARTED_HERE = "Started from the command line, where the default model was "
+"""Opens a note on each top-level run. It is stored, and `resume` knows its own runs by it."""
+
 _TICK_SECONDS = 0.1
 _SPINNER = "|/-\\"
 _MOST_LINES = 8
+_AS_MEANT = (CallStatus.SUCCESS, CallStatus.CANCELLED)
 _PLAIN_SECONDS = 5.0
 """The least time between two plain lines on the progress of one thing."""
 
@@ -68,6 +73,7 @@ class Follower:
         self._screen, self._asker = screen, asker
         self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._runs: dict[str, _Shown] = {}
+        self._notes: deque[str] = deque(maxlen=100)
         self._written: dict[str, list[str]] = {}
         threading.Thread(target=self._serve, daemon=True).start()
 
@@ -137,7 +143,9 @@ class Follower:
                 if event.countdown:
                     self._tell_plainly(work)
             case events.NoteAdded() if not event.text.startswith(STARTED_HERE):
-                self._screen.say(f"{shown.prefix}{reworded(event.text)}")
+                if event.text not in self._notes:  # every turn and file would repeat it
+                    self._notes.append(event.text)
+                    self._screen.say(f"{shown.prefix}{reworded(event.text)}")
             case events.QuestionAsked():
                 self._asker.put(run._execution.root, event.question, shown.work[None].label)
 
@@ -176,7 +184,7 @@ class Follower:
 
     def _end_call(self, shown: _Shown, result: ToolCallResult) -> None:
         work = shown.work.pop(result.call_id, None)
-        if not (work and work.call and (self.tells_calls or result.error)):
+        if not (work and work.call and (self.tells_calls or work.call.status not in _AS_MEANT)):
             return
         call, is_node = work.call, shown.run._record.created.kind == "workflow"
         given = "" if is_node else f"({_arguments(call)})"
@@ -208,10 +216,6 @@ class Follower:
         spinner = _SPINNER[int(time.monotonic() * 5) % len(_SPINNER)]
         status = self.status()
         self._screen.show([*(f"{spinner} {each}" for each in lines), status] if status else [])
-
-
-STARTED_HERE = "Started from the command line, where the default model was "
-"""Opens a note on each top-level run. It is stored, and `resume` knows its own runs by it."""
 
 
 def standing(run: Run) -> str:

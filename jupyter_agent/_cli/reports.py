@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,6 +15,7 @@ from .._core.text import dollars, one_line
 from .._store.runs import list_runs
 from .screen import harmless
 from .terminal import FAILED, Terminal
+from .wording import reworded
 
 
 def history(terminal: Terminal, options: Namespace) -> int:
@@ -53,8 +55,13 @@ class _SetUp(Diagnosis):
         return super()._sections()[:1]
 
 
+def _reworded(row: Row) -> Row:
+    details = [reworded(line) for line in row.details]
+    return replace(row, summary=reworded(row.summary), details=details, advice=reworded(row.advice))
+
+
 def doctor(terminal: Terminal, options: Namespace) -> int:
-    rows = [row for row in setup_rows(Agent()) if row.name != "Clicks"]
+    rows = [_reworded(row) for row in setup_rows(Agent()) if row.name != "Clicks"]
     found = _SetUp(setup=rows, signs=[], runs=[])
     if terminal.as_json:
         terminal.write_json({"ok": found.ok, "setup": found.to_dict()["setup"]})

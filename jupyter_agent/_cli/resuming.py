@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._api.agent import Agent
 from .._api.run import Run
 from .._api.storage import require_store
 from .._api.stored import _read, latest_attempt, load_run
@@ -43,11 +44,11 @@ def resume(terminal: Terminal, options: Namespace) -> int:
         return terminal.attend(lambda: run)
     model = _model_if_started_here(run)
     terminal.use_model(options.model or model)
+    worker: Agent | Workflow
     if created.kind == "workflow":
         worker = _workflow(terminal, options, run, is_ours=model is not None)
-        verb = worker.run
     elif model is not None:
-        verb = make_agent(options).run  # type: ignore[assignment]
+        worker = make_agent(options)
     else:
         raise ConfigError(
             f"Run {run.id} began in a notebook or a script, and its agent's tools and variables "
@@ -56,7 +57,7 @@ def resume(terminal: Terminal, options: Namespace) -> int:
     stored = _read(store, run.id)
     if model is not None and stored:
         _return_to(terminal, Path(stored.scope))
-    return terminal.attend(lambda: verb(resume=run, quota=quota))
+    return terminal.attend(lambda: worker.run(resume=run, quota=quota))
 
 
 def _model_if_started_here(run: Run) -> str | None:

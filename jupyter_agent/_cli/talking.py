@@ -9,6 +9,7 @@ import select
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .._api.agent import Agent
 from .._api.chat import Chat
@@ -24,6 +25,11 @@ INSTRUCTIONS = (
     "You are an assistant in the user's terminal. Use the python tool to compute, and to read the "
     "files in the working folder, and never guess a value. Answer briefly, in plain text."
 )
+# The notebook's own says that the data is already loaded.
+DESCRIPTION = (
+    "Run Python in the user's working folder, with pandas installed. Variables last from call to "
+    "call. Returns the last expression's value, and what was printed."
+)
 MOST_BYTES = 2_000_000
 """Of a prompt on stdin."""
 
@@ -32,9 +38,10 @@ _PASTE_SECONDS = 0.02
 
 
 def make_agent(options: Namespace) -> Agent:
+    tool = python(namespace={"__name__": "__main__"})
     return Agent(
         instructions=INSTRUCTIONS,
-        tools=[python(namespace={"__name__": "__main__"})],
+        tools=[replace(tool, spec=replace(tool.spec, description=DESCRIPTION))],
         approve="auto" if options.auto else None,
     )
 
@@ -56,6 +63,7 @@ def chat(terminal: Terminal, options: Namespace) -> int:
         talk.clear()
     has_person = os.isatty(0) and terminal.screen.err.is_terminal
     if has_person:
+        terminal.offers_resume = False  # the next turn goes on from it
         _greet(terminal, talk)
     for prompt in filter(str.strip, _typed(terminal) if has_person else _piped_lines()):
         code = terminal.attend(functools.partial(talk.run, prompt, quota=quota))

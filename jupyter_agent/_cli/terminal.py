@@ -1,12 +1,14 @@
 """A run's surroundings on the command line, and how a command ends."""
 
+import contextlib
 import json
 import os
 import signal
+import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from .._core.events import Event, RunCreated
 from .._core.ports import RunHandle
 from .._core.states import State
 from .._runtime import loops
+from .._runtime.interrupts import watching
+from .._runtime.jobs import SyncJob
 from .._runtime.tracebacks import summary
 from .asking import Asker
 from .progress import STARTED_HERE, Follower, standing
@@ -41,13 +45,14 @@ class _Attended(View):
 class Terminal(Host):
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
+        self.screen = Screen(self._lose_stdout)  # first, since it sees to closed streams
         self.signals = Signals()
-        self.screen = Screen(self._lose_stdout)
         self.asker = Asker(self.screen)
         self.follower = Follower(self.screen, self.asker)
         self.stop: Callable[[], object] = lambda: None
         """Stops the work under way, from any thread."""
         self.has_abandoned = False
+        self.offers_resume = True
         self._model: str | None = None
         self._default_model = ""
         self._run: Run | None = None
@@ -100,8 +105,23 @@ class Terminal(Host):
             if error.run is None:
                 raise
             run, was_interrupted = error.run, isinstance(error, RunInterrupted)
-        with self._concluding:
+        with self.finishing(), self._concluding:
             return self._conclude(run, was_interrupted=was_interrupted)
+
+    @contextlib.contextmanager
+    def finishing(self) -> Iterator[None]:
+        """A late Ctrl-C must not tear the report. It counts only if nobody is reading that."""
+        done = threading.Event()
+
+        def leave_if_blocked() -> None:
+            if not done.wait(_STUCK_SECONDS):
+                os._exit(self.interrupted())
+
+        with watching(lambda _: threading.Thread(target=leave_if_blocked, daemon=True).start()):
+            try:
+                yield
+            finally:
+                done.set()
 
     def catch_up(self) -> None:
         self.follower.catch_up()
@@ -153,15 +173,14 @@ class Terminal(Host):
 
         def leave() -> None:
             with self._concluding:
-                if self._run is run:
+                if self._run is run and _is_main_in_a_tool():
                     was_interrupted = str(run.error).startswith("Interrupted")
                     self.close(self._conclude(run, was_interrupted=was_interrupted))
 
-        if run.error and run._execution._running_tools():
-            self.has_abandoned = True
-            timer = threading.Timer(_STUCK_SECONDS, leave)
-            timer.daemon = True
-            timer.start()
+        self.has_abandoned |= run.state is State.ABANDONED
+        timer = threading.Timer(_STUCK_SECONDS, leave)
+        timer.daemon = True
+        timer.start()
 
     def _conclude(self, run: Run, *, was_interrupted: bool) -> int:
         is_fresh, self._run = self._run is run, None
@@ -182,7 +201,8 @@ class Terminal(Host):
         if run.state is State.SUCCEEDED:
             return
         self.screen.say(reworded(str(run.error)))
-        if (journal := run._execution.journal) and not journal.problem and run.items:
+        journal = run._execution.journal
+        if self.offers_resume and journal and not journal.problem and run.items:
             self.screen.say(f"To go on: jupyter agent resume {run.id}")
 
     def _lose_stdout(self, error: OSError) -> None:
@@ -197,3 +217,8 @@ def code_of(error: BaseException | None) -> int:
     if isinstance(error, QuotaExceeded):
         return EXHAUSTED
     return WRONG_SET_UP if isinstance(error, ConfigError) else FAILED
+
+
+def _is_main_in_a_tool() -> bool:
+    top = sys._current_frames()[threading.main_thread().ident or 0]
+    return any(frame.f_code is SyncJob.run.__code__ for frame, _ in traceback.walk_stack(top))

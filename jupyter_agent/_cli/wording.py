@@ -8,6 +8,7 @@ from typing import Any
 from .._api.run import Run
 from .._core.text import dollars
 from .._core.usage import Usage
+from .._runtime.attachments import is_instance
 from .._workflows.values import as_json, shown
 
 _OUTPUT_CHARACTERS = 2_000
@@ -21,6 +22,9 @@ _ADVICE: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"or None for no limit": "or none for no limit",
     r'%%agent --auto or Agent\(approve="auto"\)': "--auto",
     r'%%agent --model (\S+), Agent\("anthropic:NAME"\)': r"--model \1",
+    r"Give Agent\(price=.*, or limit tokens\.": (
+        "Give --usd none with --tokens N, or in a workflow's file give the agent a `price`."
+    ),
     r" or pass (?:api_key|base_url)=": "",
     r"\bfailed= is": "--failed is",
     r"\bpolling=True": "--polling",
@@ -49,8 +53,11 @@ def spent(usage: Usage) -> list[str]:
 
 
 def output_line(node: str, value: Any) -> str:
+    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+        return f"{node}:\n{value}\n"  # which pandas cuts short
     if not isinstance(value, str):
-        value = json.dumps(shown(value, _OUTPUT_CHARACTERS), ensure_ascii=False)
+        value = shown(value, _OUTPUT_CHARACTERS)
+        value = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return f"{node}: {value}\n"
 
 

@@ -100,6 +100,11 @@ def test_a_second_signal_abandons_a_node_that_will_not_stop(cli):
     assert list(history().state) == ["abandoned"]
 
 
+def test_a_node_that_keeps_the_main_thread_does_not_keep_the_command(cli):
+    code, run = cli.json("run", cli.flow({"id": "nap", "agent": "stubborn", "timeout": 0.2}))
+    assert (code, run["state"]) == (1, "failed")
+
+
 def test_a_watch_reports_each_file_and_retries_those_that_failed(cli):
     drop(**{"good.txt": "1", "bad\x1b[2J.txt": "x", "other.csv": "3"})
     watch = ("watch", cli.flow(SIZE), "in", *AT_ONCE, "--pattern", "*.txt", "--duration", "0")

@@ -70,8 +70,7 @@ def test_a_closed_pipe_stops_the_run_quietly(cli, server):
     process.stdout.close()
     process.stdout = None
     assert process.wait(60) == 141
-    assert "Error" not in (said := process.stderr.read())
-    assert "cancelled" not in said
+    assert [line for line in process.stderr if "price" not in line] == []
     assert list(history().state) == ["cancelled"]
 
 
@@ -103,6 +102,13 @@ def test_a_chat_outlives_ctrl_c_and_reopens_by_name(cli, server):
     assert (done.returncode, [each["state"] for each in turns]) == (1, ["succeeded", "failed"])
     prompts = [text.rpartition("\n\n")[2] for text in said(server.requests[-1])]
     assert prompts == ["one", "two\nlines", "three", "four"]
+
+
+def test_closed_streams_do_no_harm_and_a_full_disk_is_a_failure(cli):
+    script = "jupyter agent doctor >&- <&-; echo $? >&2; jupyter agent doctor > /dev/full"
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "0\nThe output cannot be written: No space left on device.\n"
 
 
 def test_a_wrong_command_is_json_too(cli):
