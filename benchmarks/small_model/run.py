@@ -50,6 +50,7 @@ def rivals_of(expected, namespace):
 def measure(tables):
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.run_line_magic("load_ext", "jupyter_agent")
+    shell.run_line_magic("config", "JupyterAgent.recent_cells = 1")  # not other tables' cells
     scores, times, steps = {}, [], []
     for table, (setup, questions) in tables.items():
         for question, solution in questions.items():

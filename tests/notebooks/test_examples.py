@@ -34,8 +34,8 @@ OUTCOMES = {
         ([(1042, 25)], "Booked for 02 January, express."),
     ),
     "05-chats-memory-replay-undo": (
-        "'kg' in chat.items[-3].arguments['code'], df.shape, len(Memory('example').facts)",
-        (True, (344, 8), 1),
+        "chat.items[-2].changes[0].name, df.shape, len(Memory('example').facts)",
+        ("df", (344, 8), 1),
     ),
     "06-label-a-table": (
         "set(labels._status), labels.sentiment[:2].tolist()",

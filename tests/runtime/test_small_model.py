@@ -97,14 +97,13 @@ def test_hints_spell_what_the_question_names(make, server, question, hints):
     assert last(server.requests[0]) == f"{question}\nUse: {hints}"
 
 
-def test_the_grammar_has_only_what_the_table_has(make, server):
+def test_the_grammar_has_the_real_columns_and_assigns_only_after_such_an_example(make, server):
     agent = make()
     agent.run("Mean unit price?")
-    agent.run("Mean age?")
-    sales, crew = (request["grammar"] for request in server.requests)
-    assert "numeric ::= \"'unitPrice (£)'\"\n" in sales
-    assert "period" in sales
-    assert "period" not in crew
+    agent.run("Add a new column called double: unit price times two.")
+    reading, adding = (request["grammar"] for request in server.requests)
+    assert "\"'unitPrice (£)'\"" in reading.partition("column ::= ")[2]
+    assert ('" = "' in reading, '" = "' in adding) == (False, True)
 
 
 def test_withheld_values_reach_no_request(make, server):
@@ -203,13 +202,13 @@ def test_a_follow_up_stays_with_its_table_also_after_a_summary(make, server):
     chat.run("Mean age?")
     chat.run("And the highest?")
     assert server.requests[2]["messages"][-2]["content"] == code("crew.age.mean()")
-    assert 'table ::= "crew"' in server.requests[2]["grammar"]
+    assert "crew is a DataFrame with these" in said(server.requests[2])
     server.script("They asked about ages.")
     chat.compact()
     server.script(code("crew.age.min()"), "30.")
     chat.run("And the lowest age?")
     assert "They asked about ages." in said(server.requests[-2])
-    assert 'table ::= "crew"' in server.requests[-2]["grammar"]
+    assert "crew is a DataFrame with these" in said(server.requests[-2])
 
 
 def test_a_long_chat_is_compacted_and_never_loses_its_tables(make, server):

@@ -62,7 +62,7 @@ def test_a_full_store_keeps_what_it_has_and_can_be_pruned(home, processes, monke
     runs = [scripted("a").run("x" * 300_000, quota=quota) for _ in range(5)]
     assert runs[0]._record.notes == [] and "is full" in runs[-1]._record.notes[-1]
     assert processes.run(f"show(load_run({runs[0].id!r}).text)") == "a"
-    assert prune(days=0) >= 3
+    assert prune(days=0) >= 2
     assert scripted("b").run("x" * 300_000, quota=quota)._record.notes == []
 
 

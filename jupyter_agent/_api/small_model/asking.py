@@ -10,7 +10,7 @@ from ...tools._python.variables import HEADING
 from .examples import Example, block, nearest
 from .notes import hints, in_brief, in_words
 from .replies import CodeRequest
-from .syntax import code_rules
+from .syntax import ANY_CODE, code_rules
 from .turns import Turn
 
 EARLIER_TURNS = 2
@@ -18,8 +18,6 @@ _CODE_TOKENS = 300
 _NOTE_CHARACTERS = 1000
 
 _TASK = "Answer each question about the data with one short block of pandas code."
-_ANY_CODE = r"code ::= [^`#\n] [^`]*"
-_FILTER = re.compile(r" [=<>]=? |\.str\.|\.isna\(")
 _VARIABLE = re.compile(r"^(\w+): ", re.MULTILINE)
 
 
@@ -35,7 +33,7 @@ def ask_for_code(request: ModelRequest, turns: Sequence[Turn], instructions: str
         messages.append(Message(role="user", text=_hinted(each.question, each.hints)))
         messages.append(Message(role="assistant", text=each.reply or "…"))
     messages.append(replace(turn.asked, text=_hinted(turn.question, hints(table))))
-    settings = {**request.settings, "grammar": _grammar(turn, earlier, examples)}
+    settings = {**request.settings, "grammar": _grammar(turn, examples)}
     if turn.results:  # told of its error, the model writes the same again
         settings |= {"temperature": 0.8, "seed": len(turn.results)}
     return CodeRequest(
@@ -58,23 +56,22 @@ def _others(turn: Turn) -> str:
     return turn.context.get("python", "").removeprefix(HEADING).strip()
 
 
-def _grammar(turn: Turn, earlier: Sequence[Turn], examples: Sequence[Example]) -> str:
+def _grammar(turn: Turn, examples: Sequence[Example]) -> str:
     table = turn.subject
     start = r"import pandas as pd\n" if "pd.to_datetime(" in hints(table) else ""
     root = rf'root ::= "```python\n{start}" code "\n```"'
     if not turn.results and not (table and table.named.relevance):
         # Words will do, but no figure about a table that nothing computed.
         root += " | [^`0-9]+" if table else " | [^`]+"
-    if table is None or " = " in examples[-1].reply:  # the grammar has no assignments
-        return f"{root}\n{_ANY_CODE}"
-    views = [each.subject for each in earlier if each.subject and each.subject.name == table.name]
-    names = [*_VARIABLE.findall(_others(turn)), *(t.name for t in turn.tables if t is not table)]
-    named = [name for name in names if name in re.findall(r"\w+", turn.question)]
-    if named and not table.named.relevance:
-        return f"{root}\n{_ANY_CODE}"
-    # With no such example before it, a filter that the model starts is one that it made up.
-    guesses = not turn.results and any(_FILTER.search(each.reply) for each in examples[-2:])
-    return f"{root}\n{code_rules(table, views, turn.question, named, guesses=guesses)}"
+    # Another variable, or a table too wide to be listed, has keys that are not known here.
+    others = set(_VARIABLE.findall(_others(turn))) & set(re.findall(r"\w+", turn.question))
+    if table is None or table.more_columns or others:
+        return f"{root}\n{ANY_CODE}"
+    columns = [column for each in turn.tables for column in each.columns]
+    labels = [label for column in columns for label in (column.name, *column.values)]
+    # With no such example before it, an assignment is a slip that would spoil the user's table.
+    assigns = any(" = " in each.reply for each in examples[-2:])
+    return f"{root}\n{code_rules(labels, assigns=assigns)}"
 
 
 def _hinted(question: str, hints: str) -> str:
