@@ -118,20 +118,17 @@ class Editor:
                 raise ConfigError(
                     "Not saved. Give a file name that ends in .yaml or .json, with no folder."
                 )
-            if "name" not in document and path.stem != flow.definition.name:
+            named = {}
+            if "name" not in document and path != flow.path and path.stem != self._checked.name:
                 # Its history and its watchers know it by name, which was the old file's.
-                document = {"name": flow.definition.name} | document
+                named = {"name": self._checked.name}
             loss = loss_at(path, flow.definition.document if path == flow.path else None)
             if loss and loss.token != agreed:
                 return loss
             kept = f" The old file is `{keep_copy(path).name}`." if loss and keep else ""
-            files.save(document, path)
+            files.save(document := named | document, path)
+            self._draft.top.source = named | self._draft.top.source
             self._workflow._flow = replace(flow, path=path).with_document(document)
-            if document.keys() != self._draft.top.source.keys() and "name" in document:
-                top = self._draft.top
-                top.source = {
-                    k: top.source.get(k, v) for k, v in document.items() if k != "finally"
-                }
             self._take(self._draft)
             return f"Saved `{path.name}`.{kept}"
 

@@ -23,15 +23,23 @@ _PATCH_NODES = 250
 class CardWidget(anywidget.AnyWidget):
     _esm = traitlets.Unicode().tag(sync=True)
     _css = traitlets.Unicode().tag(sync=True)
+    assets = ("widget.js", "live.css")
+
+
+class EditorWidget(CardWidget):
+    """A class of its own, since a page keeps one style sheet for each."""
+
+    assets = ("editor.js", "editor.css")
 
 
 class Channel:
     """Only the painter's thread sends."""
 
     def __init__(
-        self, frontend: Frontend, receive: Callable[[object], None], script: str, styles: str
+        self, frontend: Frontend, receive: Callable[[object], None], kind: type[CardWidget]
     ) -> None:
-        self._widget = CardWidget(_esm=asset(script), _css=asset(styles))
+        script, styles = kind.assets
+        self._widget = kind(_esm=asset(script), _css=asset(styles))
         self._widget.on_msg(lambda _, content, buffers: receive(content))
         self._unroute = frontend.route(self._widget)
         self.model_id: str = self._widget.model_id

@@ -11,6 +11,7 @@ from .._core.errors import ConfigError
 from .._core.graph import Field, Loss, Sketch
 from .._core.ports import DraftHandle, Frontend, RunHandle
 from .._core.text import one_line
+from .channel import EditorWidget
 from .controls import button, encoded
 from .graph import Picture, draw_workflow, face, node_count, position, workflow_text
 from .inbox import Refused
@@ -261,7 +262,7 @@ def _faults(sketch: Sketch) -> Node:
 
 
 class EditorView(Surface):
-    assets = ("editor.js", "editor.css")
+    widget_class = EditorWidget
 
     def __init__(self, draft: DraftHandle, frontend: Frontend, *, interactive: bool) -> None:
         self._draft, self._shown = draft, EditorScene(draft)

@@ -134,7 +134,7 @@ class GraphBody:
                 inside.insert(0, Node("earlier", quiet(f"Earlier attempts not shown: {hidden}")))
             if not cards:
                 why = "was skipped, since its if is false" if status == "skipped" else "has not run"
-                inside = [Node("why", quiet(f"{step.id} {why}.")), source_of(step)]
+                inside = [source_of(step, why)]
             return self._picture.fold(index, *inside, is_open=is_open)
 
         return self._folds[index].get((cards, status, is_open), make)

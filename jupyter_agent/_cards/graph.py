@@ -121,9 +121,11 @@ def _after(step: Step) -> str:
     return f"({'; '.join(words)})" if words else ""
 
 
-def source_of(step: Step) -> Node:
+def source_of(step: Step, remark: str = "") -> Node:
     text = json.dumps(step.source, indent=2, ensure_ascii=False)
-    return Node("source", code_block(clip(text, _SOURCE_CHARACTERS), "json"))
+    about = quiet(" ".join(filter(None, [step.id, _after(step), remark])))
+    code = Node("code", code_block(clip(text, _SOURCE_CHARACTERS), "json"))
+    return box("source", "parts", Node("about", about), code)
 
 
 def node_count(graph: Graph) -> str:

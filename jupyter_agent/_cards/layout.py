@@ -76,7 +76,7 @@ def _lay_out(count: int, links: tuple[tuple[tuple[int, int], Kind], ...]) -> Lay
     lanes = 1 + max(lane for _, lane in cells.values())
     across = layers <= _WIDEST_ACROSS or layers <= lanes
     depth, breadth = (WIDTH, HEIGHT) if across else (HEIGHT, WIDTH)
-    gap, lane_gap = (44, 16) if across else (30, 20)
+    gap, lane_gap = (44, 16) if across else (34, 20)
 
     def point(cell: int, along: float, aside: float = breadth / 2) -> Point:
         layer, lane = cells[cell]

@@ -12,7 +12,7 @@ from .._core.commands import RunCommand
 from .._core.errors import AgentError
 from .._core.ports import Frontend, RunHandle
 from .._core.text import one_line
-from .channel import Channel
+from .channel import CardWidget, Channel
 from .footer import Footer
 from .inbox import BURST, Inbox, Refused, id_of
 from .nodes import Node, embeds
@@ -29,7 +29,7 @@ _SNAPSHOT_CHARACTERS_PER_SECOND = 30_000
 class Surface:
     """Subclasses say what a command means, and call `wake` when their scene has changed."""
 
-    assets = ("widget.js", "live.css")
+    widget_class = CardWidget
 
     def __init__(self, scene: Scene, frontend: Frontend, *, interactive: bool) -> None:
         self._scene = scene
@@ -47,7 +47,7 @@ class Surface:
         self._next_snapshot = 0.0
         self._closing = False
         self._output = frontend.new_output()
-        self._channel = Channel(frontend, self._receive, *self.assets) if interactive else None
+        self._channel = Channel(frontend, self._receive, self.widget_class) if interactive else None
 
     @property
     def connected(self) -> bool:

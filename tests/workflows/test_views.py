@@ -1,0 +1,242 @@
+"""The graph, the watcher's card and the charts, as the kernel draws them."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+from jupyter_agent import Agent, Price, Quota, load_run, metrics, tool
+from jupyter_agent._api.handle import Handle
+from jupyter_agent._api.host import Host
+from jupyter_agent._api.watcher import _WatcherHandle
+from jupyter_agent._cards import layout
+from jupyter_agent._cards.static import run_bundle
+from jupyter_agent._cards.watcher_view import WatcherCard
+from jupyter_agent._cards.wire import WIDGET_MIME
+from jupyter_agent.testing import ScriptedModel, call
+from tests.cards.fakes import Frontend, buttons, parsed
+from tests.workflows.helpers import failure_of, flow_of, node
+
+HOSTILE = '"><img src=x onerror=alert(1)><script>1</script>'
+
+
+def page_of(bundle):
+    return parsed(bundle["text/html"]).select_one(".ja-root")
+
+
+def statuses(page):
+    return {each.strong.text: each["class"][-1][3:] for each in page.select(".ja-node")}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_edge_joins_its_nodes_and_no_two_nodes_overlap(seed):
+    chance = random.Random(seed)
+    names = [f"n{number}" for number in range(chance.randint(1, 40))]
+    needs = [chance.sample(names[:i], min(i, chance.randint(0, 3))) for i in range(len(names))]
+    nodes = [node(name, "echo", needs=own) for name, own in zip(names, needs, strict=True)]
+    drawn = layout.lay_out(flow_of(*nodes)._flow.graph)
+
+    wanted = {(names.index(need), index) for index, own in enumerate(needs) for need in own}
+    assert sorted((edge.source, edge.target) for edge in drawn.edges) == sorted(wanted)
+    for (x, y), (other_x, other_y) in itertools.combinations(drawn.corners, 2):
+        assert abs(x - other_x) >= layout.WIDTH or abs(y - other_y) >= layout.HEIGHT
+    for x, y in drawn.corners:
+        assert 0 <= x <= drawn.width - layout.WIDTH
+        assert 0 <= y <= drawn.height - layout.HEIGHT
+    for edge in drawn.edges:
+        for index, (x, y) in ((edge.source, edge.points[0]), (edge.target, edge.points[-1])):
+            left, top = drawn.corners[index]
+            assert 0 <= x - left <= layout.WIDTH
+            assert 0 <= y - top <= layout.HEIGHT
+        way = 0 if drawn.across else 1
+        assert all(a[way] < b[way] for a, b in itertools.pairwise(edge.points))
+
+
+def test_a_workflow_shows_its_structure_also_as_plain_text():
+    flow = flow_of(
+        node("a", "echo", onError={"compensate": "undo"}),
+        node("undo", "echo"),
+        node("b", "echo", if_="a.output", onError="retry"),
+        last=[node("tidy", "echo")],
+    )
+    bundle = flow._repr_mimebundle_()
+    assert bundle["text/plain"].splitlines() == [
+        "Workflow 'test', 4 nodes",
+        "  a: echo (on failure undo)",
+        "  undo: echo [undo]",
+        "  b: echo (after a) [if, retry]",
+        "  tidy: echo [finally]",
+    ]
+    kinds = sorted(each["class"][1] for each in page_of(bundle).select(".ja-edge"))
+    assert kinds == ["ja-by-compensate", "ja-by-finally", "ja-by-needs"]
+    assert ".ja-sheet" in bundle["text/html"]
+
+
+def test_only_a_card_with_a_graph_carries_its_styles():
+    run = Agent(ScriptedModel(["Hello"])).run("Hi")
+    assert ".ja-sheet" not in run_bundle(Handle(run))["text/html"]
+
+
+def test_nodes_show_how_they_ended_also_from_the_store():
+    flow = flow_of(
+        node("good", "echo"),
+        node("passed", "boom", onError="continue"),
+        node("unwanted", "echo", if_=False),
+        node("bad", "boom", retryConfig={"maxAttempts": 5, "delayMs": 0}),
+        node("later", "echo"),
+    )
+    run = failure_of(flow.run).run
+    for each in (run, load_run(run.id)):
+        bundle = run_bundle(Handle(each))
+        page = page_of(bundle)
+        assert list(statuses(page).values()) == ["success", "continued", "skipped", "error", "idle"]
+        (opened,) = page.select(".ja-node-fold[open]")
+        assert opened.summary.text == "bad"
+        assert len(opened.select(".ja-call.ja-error")) == 3
+        assert "×5" in page.select_one(".ja-node.ja-error").text
+        assert "[failed] bad: boom (after unwanted)\n    ValueError: boom" in bundle["text/plain"]
+        assert "[not run] later" in bundle["text/plain"]
+
+
+def test_large_and_tangled_workflows_stay_small():
+    chain = flow_of(*(node(f"n{number}", "echo") for number in range(2000)))
+    names = [f"n{number}" for number in range(70)]
+    tangle = flow_of(*(node(name, "echo", needs=names[:i]) for i, name in enumerate(names)))
+    for flow, shown in ((chain, 150), (tangle, 70)):
+        bundle = flow._repr_mimebundle_()
+        assert len(page_of(bundle).select(".ja-tiles > .ja-node")) == shown
+        assert len(bundle["text/html"]) < 400_000
+    assert chain._repr_mimebundle_()["text/plain"].endswith("1,850 more nodes …]")
+
+    bundle = run_bundle(Handle(flow_of(*(node(f"n{n}", "echo") for n in range(210))).run()))
+    assert "210 done" in page_of(bundle).select_one(".ja-progress").text
+    assert len(page_of(bundle).select(".ja-call")) == 110
+    assert "210 done" in bundle["text/plain"]
+
+
+def test_text_stays_text_in_every_view(home, tmp_path):
+    def fail(**_):
+        raise ValueError(HOSTILE)
+
+    flow = flow_of(node("a", HOSTILE, input={HOSTILE: HOSTILE}), name=HOSTILE, **{HOSTILE: fail})
+    run = failure_of(flow.run).run
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "<img src=x>").write_text("1")
+    watcher = flow.watch(tmp_path / "in", settle=0, existing=True)
+    watcher.stop(finish=True)
+    frontend = Frontend()
+    WatcherCard(_WatcherHandle(watcher), frontend, interactive=False)
+    bundles = [flow._repr_mimebundle_(), run_bundle(Handle(run)), metrics()._repr_mimebundle_()]
+    for bundle in [*bundles, frontend.bundles[0]]:
+        assert HOSTILE in page_of(bundle).text
+        assert not page_of(bundle).select("img, script, [onerror]")
+
+
+# The watcher
+
+
+@pytest.fixture
+def watch(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(Host, "can_ask", lambda *_, **__: True)
+
+    def start(flow, *names, **options):
+        watcher = flow.watch(tmp_path / "in", settle=0.05, **options)
+        frontend = Frontend()
+        WatcherCard(_WatcherHandle(watcher), frontend, interactive=True)
+        frontend.hello()
+        for name in names:
+            (tmp_path / "in" / name).write_text(name)
+        return watcher, frontend
+
+    return start
+
+
+def shows(frontend, *counts):
+    def tiles():
+        return {each.text for each in frontend.page.select(".ja-count")}
+
+    frontend.wait_for(lambda: tiles() >= set(counts))
+
+
+def test_the_card_asks_for_each_file_and_its_answer_reaches_that_file(watch):
+    sent = []
+    send = tool(lambda name: sent.append(name), name="send", needs_approval=True)
+    flow = flow_of(node("send", input={"name": "{{trigger.fileName}}"}), send=send)
+    watcher, frontend = watch(flow, *"abcde")
+    shows(frontend, "5 waiting")
+    frontend.wait_for(lambda: "2 more will ask" in frontend.page.text)
+    first = frontend.page.select_one(".ja-asking > strong").text
+    assert frontend.click("Approve") == ""
+    shows(frontend, "4 waiting", "1 done")
+    assert sent == [first]
+
+    assert frontend.click("Stop") == ""
+    shows(frontend, "4 queued", "0 waiting")
+    frontend.wait_for(lambda: "Stopped" in frontend.bundles[-1]["text/plain"])
+    assert watcher.state == "stopped"
+    assert "The queue is kept" in page_of(frontend.bundles[-1]).text
+    assert WIDGET_MIME not in frontend.bundles[-1]
+
+
+def test_the_card_shows_the_form_of_an_agent_node_and_the_spend(watch):
+    booked = []
+
+    def book(seats: int):
+        """Book seats."""
+        booked.append(seats)
+
+    agent = Agent(ScriptedModel([call("book"), "Done"]), tools=[book], price=Price(1, 1))
+    flow = flow_of(node("ask", prompt="Book"), ask=agent)
+    watcher, frontend = watch(flow, "a", quota=Quota(usd=0.5))
+    form = frontend.wait_for(lambda: frontend.page.select_one("form[data-into=values]"))
+    command = json.loads(form["data-command"]) | {"values": {"seats": 2}}
+    assert frontend.request(command, form.find_parent(attrs={"data-run": True})["data-run"]) == ""
+    shows(frontend, "1 done")
+    assert booked == [2]
+    assert watcher.usage.usd > 0
+    assert f"${watcher.usage.usd:.6f} of $0.50" in frontend.page.select_one(".ja-meters").text
+
+
+def test_failures_are_listed_and_retried_from_the_card_of_a_watcher_that_has_ended(watch):
+    broken = [True]
+
+    def check():
+        if broken:
+            raise ValueError("not yet")
+
+    watcher, frontend = watch(flow_of(node("check"), check=check), *"abcdefg")
+    shows(frontend, "7 failed")
+    watcher.stop()
+    assert len(frontend.page.select(".ja-file.ja-error")) == 5
+    assert "not yet" in frontend.page.select_one(".ja-file").text
+    broken.clear()
+    assert frontend.click("Retry failed") == ""
+    shows(frontend, "7 done", "0 failed")
+    frontend.wait_for(lambda: not buttons(frontend.page))
+
+
+# Metrics
+
+
+def test_the_charts_hold_every_run(home):
+    assert page_of(metrics()._repr_mimebundle_()).text == "No runs are stored."
+    flow = flow_of(node("invert", input={"x": "{{trigger.x}}"}), invert=lambda x: 1 / x)
+    for x in (1, 2, 3):
+        flow.run({"x": x})
+    failure_of(flow.run, {"x": 0})
+    Agent(ScriptedModel(["Hello"]), name="greeter").run("Hi")
+
+    bundle = metrics()._repr_mimebundle_()
+    first, alone = page_of(bundle).select(".ja-metrics")
+    assert [each.text for each in first.select(".ja-count")][:2] == ["4 runs", "75% succeeded"]
+    over_time, by_duration = (
+        [column["title"].rpartition(": ")[2] for column in chart.select(".ja-column")]
+        for chart in first.select(".ja-chart")
+    )
+    assert sum(int(words.split()[0]) for words in over_time) == 3
+    assert sum(int(words.split()[2]) for words in over_time) == 1
+    assert sum(map(int, by_duration)) == 4
+    assert [cell.text for cell in first.select("tbody tr > *")][:3] == ["invert", "4", "75%"]
+    assert alone.tbody.th.text == "greeter"
+    assert bundle["text/plain"] == repr(metrics())
