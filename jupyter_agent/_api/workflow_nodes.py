@@ -1,4 +1,4 @@
-"""How each node of a run stands, for `Workflow.inspect` and for the graph."""
+"""How each node of a run stands, for `Workflow.inspect`."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from .._core.graph import Graph, Step
 from .._core.text import clip, new_id, one_line
 from .highlight import code_block
-from .layout import MOST_NODES, WIDTH, Edge, Layout, Point, lay_out
+from .layout import MOST_NODES, Edge, Layout, Point, lay_out
 from .markup import icon, quiet, spaced, tag
 from .nodes import Node, box
 
@@ -36,7 +36,9 @@ class Picture:
         """A node's style."""
         if not (layout := self.layout):
             return None
-        return f"{position(layout, layout.corners[index])};width:{_share(layout, WIDTH)}"
+        return (
+            f"{position(layout, layout.corners[index])};width:{_share(layout, layout.node_size[0])}"
+        )
 
     def link(self, index: int, classes: str, *content: Markup) -> Node:
         """A node that opens its fold."""
@@ -57,7 +59,14 @@ class Picture:
             # Held open by an inline element, which takes no room where our styles are lost.
             strut = Node("strut", tag("span", "strut", style=f"height:{layout.height}px"))
             way = "across" if layout.across else "down"
-            sheet = box("sheet", f"sheet {way}", strut, self._edges, *nodes, style=size)
+            sheet = box(
+                "sheet",
+                f"sheet {way} {'small' * layout.small}",
+                strut,
+                self._edges,
+                *nodes,
+                style=size,
+            )
         name = f"Graph of {one_line(self.graph.name, 100)}"
         return box("graph", "graph", sheet, role="group", aria_label=name)
 

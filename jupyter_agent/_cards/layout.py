@@ -12,7 +12,8 @@ MOST_NODES = 150
 MOST_CROSSED = 1_000
 """Rows that edges reach or cross, summed over the edges. Work and size grow with this."""
 
-WIDTH, HEIGHT = 148, 46
+_ROOMY_NODES = 30
+"""More are drawn small, with one line each, so that more of them are in view."""
 _WIDEST_ACROSS = 5
 """Layers that fit side by side in a cell."""
 _MARGIN = 8
@@ -36,6 +37,8 @@ class Layout:
 
     across: bool
     """Left to right, or else downwards."""
+    small: bool
+    node_size: Point
     width: float
     height: float
     corners: tuple[Point, ...]
@@ -75,8 +78,10 @@ def _lay_out(count: int, links: tuple[tuple[tuple[int, int], Kind], ...]) -> Lay
     layers = 1 + max(layer for layer, _ in cells.values())
     lanes = 1 + max(lane for _, lane in cells.values())
     across = layers <= _WIDEST_ACROSS or layers <= lanes
-    depth, breadth = (WIDTH, HEIGHT) if across else (HEIGHT, WIDTH)
-    gap, lane_gap = (44, 16) if across else (34, 20)
+    small = count > _ROOMY_NODES
+    size = (104, 24) if small else (148, 46)
+    depth, breadth = size if across else size[::-1]
+    gap, lane_gap = (44, 8 if small else 16) if across else (24, 8) if small else (34, 20)
 
     def point(cell: int, along: float, aside: float = breadth / 2) -> Point:
         layer, lane = cells[cell]
@@ -96,6 +101,8 @@ def _lay_out(count: int, links: tuple[tuple[tuple[int, int], Kind], ...]) -> Lay
     ends = [point(cell, depth, breadth if cell < count else breadth / 2) for cell in cells]
     return Layout(
         across=across,
+        small=small,
+        node_size=size,
         width=max(x for x, _ in ends) + _MARGIN,
         height=max(y for _, y in ends) + _MARGIN,
         corners=tuple(point(index, 0, 0) for index in range(count)),

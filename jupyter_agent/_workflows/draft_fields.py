@@ -73,10 +73,10 @@ def _node(draft: Draft, entry: Entry, agents: Sequence[str], prompted: bool) -> 
     if on_error == "compensate":
         others = [each.id for each in draft.entries if each is not entry and not each.is_finally]
         yield choice("compensate", "Compensating node", handler["compensate"], others)
-    yield line("description", "Description")
     more = _yaml({key: value for key, value in source.items() if key not in _OWN})
     hint = "idempotent: true\nretryConfig: {maxAttempts: 3}"
     yield Field(key="more", label="Other keys", text=more, kind="yaml", hint=hint)
+    yield line("description", "Description")
 
 
 def set_field(draft: Draft, entry: Entry, key: str, text: str) -> None:

@@ -103,6 +103,16 @@ def test_the_editor_by_dragging_and_by_keyboard(notebook):
     ]
 
 
+def test_a_graph_that_overflows_shows_the_node_that_asks(notebook):
+    cell = """
+nodes = [{"id": f"n{n}", "agent": "read"} for n in range(40)] + [{"id": "last", "agent": "send"}]
+Workflow.load({"nodes": nodes}, agents=agents).start();"""
+    card = live(notebook.run(FLOW + cell))
+    expect(node(card, "last")).to_contain_class("ja-waiting")
+    expect(node(card, "last")).to_be_in_viewport()
+    expect(node(card, "n0")).not_to_be_in_viewport()
+
+
 def test_nodes_open_their_cards_live_and_in_an_untrusted_notebook_with_no_kernel(notebook):
     output = notebook.run(FLOW + "flow.run();")
     card = live(output)

@@ -37,18 +37,19 @@ def test_every_edge_joins_its_nodes_and_no_two_nodes_overlap(seed):
     nodes = [node(name, "echo", needs=own) for name, own in zip(names, needs, strict=True)]
     drawn = layout.lay_out(flow_of(*nodes)._flow.graph)
 
+    width, height = drawn.node_size
     wanted = {(names.index(need), index) for index, own in enumerate(needs) for need in own}
     assert sorted((edge.source, edge.target) for edge in drawn.edges) == sorted(wanted)
     for (x, y), (other_x, other_y) in itertools.combinations(drawn.corners, 2):
-        assert abs(x - other_x) >= layout.WIDTH or abs(y - other_y) >= layout.HEIGHT
+        assert abs(x - other_x) >= width or abs(y - other_y) >= height
     for x, y in drawn.corners:
-        assert 0 <= x <= drawn.width - layout.WIDTH
-        assert 0 <= y <= drawn.height - layout.HEIGHT
+        assert 0 <= x <= drawn.width - width
+        assert 0 <= y <= drawn.height - height
     for edge in drawn.edges:
         for index, (x, y) in ((edge.source, edge.points[0]), (edge.target, edge.points[-1])):
             left, top = drawn.corners[index]
-            assert 0 <= x - left <= layout.WIDTH
-            assert 0 <= y - top <= layout.HEIGHT
+            assert 0 <= x - left <= width
+            assert 0 <= y - top <= height
         way = 0 if drawn.across else 1
         assert all(a[way] < b[way] for a, b in itertools.pairwise(edge.points))
 

@@ -4,6 +4,7 @@ import type { ReadonlyPartialJSONObject } from "@lumino/coreutils";
 import { Widget } from "@lumino/widgets";
 
 import { addCopyButtons } from "../enhance";
+import { followGraph } from "../graph";
 import { type CardData, MIME } from "../wire";
 
 export class SavedCard extends Widget {
@@ -21,6 +22,7 @@ export class SavedCard extends Widget {
     const html = typeof source === "string" ? source.replace(/^<style>.*?<\/style>/s, "") : "";
     this.node.innerHTML = trusted ? html : sanitizer.sanitize(html);
     addCopyButtons(this.node);
+    if (this.node.querySelector(".ja-graph")) followGraph(this.node);
     for (const code of this.node.querySelectorAll(".ja-worked .ja-code")) {
       const insert = document.createElement("button");
       insert.type = "button";

@@ -3,6 +3,7 @@ import type { AnyModel } from "@anywidget/types";
 
 import { bridge, LIVE_EVENT, SAVED_EVENT } from "../bridge";
 import { enhance } from "../enhance";
+import { followGraph } from "../graph";
 import { tick } from "./clocks";
 import { listenToControls } from "./controls";
 import { Follower } from "./follow";
@@ -17,6 +18,7 @@ export function mount(el: HTMLElement, link: Link, model: AnyModel): () => void 
   host.tabIndex = -1;
   const mirror = new Mirror(host, link.root, model);
   const follower = new Follower(host);
+  const followNode = followGraph(host);
   const clocks = host.getElementsByClassName("ja-clock");
   const timer = setInterval(() => link.connected && tick(clocks, link.now), TICK_MS);
   listenToControls(host, link);
@@ -37,6 +39,7 @@ export function mount(el: HTMLElement, link: Link, model: AnyModel): () => void 
         tick(clocks, link.now);
         announce();
       });
+      followNode();
       // Otherwise the keyboard would start again from the top of the page.
       if (focused && !focused.isConnected) {
         const next = "[data-editing] .ja-when-editing [data-field], [data-enter]";
