@@ -17,6 +17,7 @@ from .._runtime.functions import as_tool, make_tool
 from .._runtime.middleware import check_middleware
 from .._runtime.output import OutputType
 from .._runtime.plan import Plan, add_tool
+from .._runtime.scope import current_call
 from .batch import Batch
 from .chat import Chat
 from .conversation import Conversation, open_conversation
@@ -278,9 +279,15 @@ def _sub_agent(agent: Agent) -> Tool:
         Args:
             prompt: The whole task. The agent sees nothing else of this conversation.
         """
+        scope = current_call()
+        assert scope is not None
+        # A retry goes on with the child, whose finished calls must not be made again.
+        before = scope.run.record.children.get(scope.call.retry_of or "")
         try:
-            return (await agent.arun(prompt)).output
+            child = agent.arun(resume=before[-1].id) if before else agent.arun(prompt)
+            return (await child).output
         except AgentError as error:
+            scope.run.facade._unfinished.append(error.run)
             so_far = error.run.text if error.run else ""
             partial = f" Its last words: {clip(so_far, 1000)}" if so_far else ""
             raise ToolError(f"{agent.name} did not finish: {error}{partial}") from error

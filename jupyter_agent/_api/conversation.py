@@ -170,12 +170,12 @@ class Conversation:
         changes = list(self._unsaved.values())
 
         def saved(done: "Future[None]") -> None:
-            for change in [] if done.exception() else changes:
-                if self._unsaved.get(change[0]) is change:
-                    del self._unsaved[change[0]]
+            for each in [] if done.exception() else changes:
+                if self._unsaved.get(each[0]) is each:
+                    del self._unsaved[each[0]]
 
-        write = functools.partial(change_turns, scope=self._scope, name=self.name, changes=changes)
-        self._store.submit(write).add_done_callback(saved)
+        change = (self._scope, self.name, changes, [run._family for run in self.runs])
+        self._store.submit(lambda db: change_turns(db, *change)).add_done_callback(saved)
 
     def _check_not_inside(self, run: Run) -> None:
         ancestor = run._execution.parent

@@ -104,8 +104,17 @@ def memory_tools(memory: Memory) -> list[Tool]:
         """
         return f"Forgot: {memory.remove(id)}"
 
-    options = {"ordered": True, "parallel": True, "idempotent": True, "clarify": False}
-    return [make_tool(function, **options) for function in (remember, recall, forget)]  # type: ignore[arg-type]
+    return [
+        make_tool(
+            function,
+            ordered=True,
+            parallel=True,
+            idempotent=True,
+            clarify=False,
+            lasting=function is not recall,
+        )
+        for function in (remember, recall, forget)
+    ]
 
 
 def _search(facts: dict[int, str], query: str) -> list[int]:

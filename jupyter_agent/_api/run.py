@@ -49,6 +49,8 @@ class Run:
         """Shared by a top-level run, its descendants and all that resume it."""
         self._origin = origin
         self._successor: Run | None = None
+        self._unfinished: list[Run | None] = []
+        """Its sub-agents that may be resumed, held in case the store is off."""
         execution.facade = KNOWN[execution.id] = self
 
     @property

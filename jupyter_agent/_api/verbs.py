@@ -4,10 +4,12 @@ import asyncio
 
 from .._core.errors import ExpectedEnding, RunCancelled
 from .._runtime import loops
+from .._runtime.execution import Execution
+from .._runtime.interrupts import Watch, watching
 from .._runtime.jobs import unarmed
 from .._runtime.lanes import AwaitingLane, BlockingLane, Lane
 from .._runtime.scope import current_call
-from .._runtime.waiting import attending, block, check_may_block, wait, wait_for_companions
+from .._runtime.waiting import block, check_may_block, wait, wait_for_companions
 from .handle import Handle
 from .host import View, current_host
 from .run import Run, remember
@@ -19,14 +21,31 @@ class AwaitInterrupted(ExpectedEnding, asyncio.CancelledError):
     """A `KeyboardInterrupt` that left a task would end the kernel's loop, so `arun` raises this."""
 
 
+class _Start:
+    """Holds an interrupt back while a run is made, or it would be claimed and never launched."""
+
+    def __init__(self) -> None:
+        self._execution: Execution | None = None
+
+    def interrupt(self, count: int) -> None:
+        if self._execution:
+            self._execution.interrupt(count)
+
+    def launch(self, run: Run, watch: Watch) -> View:
+        view = _launch(run)
+        self._execution = run._execution
+        if watch.interrupted:
+            loops.post(self.interrupt, 1)
+        return view
+
+
 def run_blocking(order: Order) -> Run:
     check_may_block()
-    with unarmed():
+    start = _Start()
+    with unarmed(), watching(start.interrupt) as watch:
         run = order.make(BlockingLane())
-        if run.state.final:
-            return run
-        with attending(run._execution) as watch:
-            view = _launch(run)
+        if not run.state.final:
+            view = start.launch(run, watch)
             block(run._execution, current_host().pump)
             view.finish()
     return run._result(watch)
@@ -37,11 +56,13 @@ async def run_awaiting(order: Order) -> Run:
     # On one of our own loops, a sync tool would block it for every other run.
     shared = caller is not None and loops.current_level() is not None
     lane = caller.run.lane if caller and shared else AwaitingLane()
-    run = order.make(Lane() if loops.current_level() == 0 and not shared else lane)
-    if run.state.final:
-        return run
-    with attending(run._execution, asyncio.get_running_loop()) as watch:
-        view = _launch(run)
+    start = _Start()
+    with watching(start.interrupt, asyncio.get_running_loop()) as watch:
+        with unarmed():
+            run = order.make(Lane() if loops.current_level() == 0 and not shared else lane)
+            if run.state.final:
+                return run
+            view = start.launch(run, watch)
         cancellation = await wait(run._execution)
         view.finish()
         if watch.interrupted:
@@ -57,11 +78,12 @@ async def run_awaiting(order: Order) -> Run:
 
 
 def run_background(order: Order) -> Run:
-    with unarmed():
+    start = _Start()
+    with unarmed(), watching(start.interrupt) as watch:
         run = order.make(Lane())
         if not run.state.final:
-            _launch(run)
-    return run
+            start.launch(run, watch)
+    return run._result(watch) if watch.interrupted else run
 
 
 def _launch(run: Run) -> View:

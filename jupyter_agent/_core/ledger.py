@@ -22,6 +22,11 @@ def exceeded(limit: str, problem: str) -> QuotaExceeded:
     return QuotaExceeded(f"{problem} To go on, resume with a larger Quota({limit}=...).", limit)
 
 
+def _used(most: int, limit: str) -> str:
+    noun = limit.replace("_", " ")
+    return f"The limit of {most:,} {noun[:-1] if most == 1 else noun} is used."
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Hold:
     """The worst case of one request in flight."""
@@ -78,7 +83,7 @@ class Account:
         for account in self.chain:
             most = getattr(account.limits, limit)
             if most is not None and getattr(account.spent, limit) >= most:
-                raise exceeded(limit, f"The limit of {most:,} {limit.replace('_', ' ')} is used.")
+                raise exceeded(limit, _used(most, limit))
         self._charge(Usage(files=1) if limit == "files" else Usage(tool_calls=1))
 
     def reserve(self, input_tokens: int, output_tokens: int, price: Price) -> Hold | None:
@@ -131,7 +136,7 @@ class Account:
         limits, spent = self.limits, self.spent
         # With replayed steps, or a runaway would pay for as many again on every Run All.
         if limits.steps is not None and spent.requests + spent.replayed >= limits.steps:
-            raise exceeded("steps", f"The limit of {limits.steps:,} steps is used.")
+            raise exceeded("steps", _used(limits.steps, "steps"))
         tokens = input_tokens + output_tokens
         if limits.tokens is not None and spent.tokens + tokens > limits.tokens:
             raise exceeded(

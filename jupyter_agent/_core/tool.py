@@ -99,6 +99,8 @@ class Tool:
     """One of our own that only waits, as a sub-agent does: on the runtime's loop, with no slot."""
     portable: bool = False
     """Whether it needs nothing of the kernel's, so that it may run on a Dask worker."""
+    lasting: bool = False
+    """Its effect is in the store, so a replay gives its result without running it."""
     clarify: bool = True
     """Whether a person could fill in an argument that the model left out."""
     preview: Callable[[dict[str, Any]], Any] | None = None

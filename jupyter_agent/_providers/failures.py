@@ -49,6 +49,7 @@ _OVERFLOW = _any_of(
     "request_too_large",
 )
 _WINDOW = r"(?:context (?:length|size|window) (?:is |of |\()|tokens allowed \(|> )(\d{3,9})"
+_MODERATED = _any_of("flagged", "moderation", r"content.(policy|filter)")
 _TOO_FAST = _any_of("rate_limit", "too_many_requests")
 _NO_IMAGES = _any_of(
     r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
@@ -104,6 +105,8 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         )
     if status == 407:
         return ModelError(f"The proxy wants a login ({detail}). Put it in HTTP_PROXY.")
+    if status == 403 and re.search(_MODERATED, text):
+        return ModelError(f"{name} refused this input ({detail}). Reword it.")
     if status in (401, 403) or re.search(_BAD_KEY, text):
         problem = "was refused access with this key" if target.key_source else "needs a key"
         return AuthenticationError(f"{name} {problem} ({detail}). {target.key_advice}.")

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from .._core import events
 from .._core.conversation import in_context, latest_context, to_messages
-from .._core.errors import ContextOverflow, ModelError
+from .._core.errors import ContextOverflow, OutputError
 from .._core.items import AssistantMessage, Item, Summary, ToolCall, ToolCallResult, UserMessage
+from .._core.ledger import exceeded
 from .._core.model import DEFAULT_MAX_TOKENS, Message, ModelRequest
 from .._core.text import clip
 from .execution import Execution
@@ -45,6 +46,7 @@ class Compactor:
         self._plan = plan
         self._task = task
         self._steps = steps
+        self._gave_up = False
         endpoint = getattr(plan.model, "endpoint", None)
         self._model = (endpoint, plan.model.name)
         self._learned = _learned if endpoint else {}
@@ -72,7 +74,12 @@ class Compactor:
         size = self._steps.sizer.probably(request, self._task.counted)
         if size + min(request.max_tokens, window // 2) <= _FULL * window:
             return False
-        return await self.compact(keep=_KEPT, worth=0.1)
+        try:
+            return not self._gave_up and await self.compact(keep=_KEPT, worth=0.1)
+        except OutputError as error:  # the request may well fit without one
+            self._gave_up = True
+            self._run.note(str(error))
+            return True  # an earlier part may have been summarised
 
     async def recover(self, request: ModelRequest, overflow: ContextOverflow) -> bool:
         """Returns whether the next request will be smaller than the one that overflowed."""
@@ -140,24 +147,36 @@ class Compactor:
         """The summary with as many of the steps as fit one request, and how many that is."""
         max_tokens = min(2048, window // 8)
         room = int(0.55 * window * BYTES_PER_TOKEN)
-        for last_try in (False, False, True):
+        words, widest, overflows = max_tokens // 2, min(16_384, window // 4), 0
+        while True:
             part, taken = _fitting(steps, room)
             text = f"The summary so far:\n{so_far or '(none)'}\n\nThe new part:\n{part}"
             request = ModelRequest(
                 messages=(Message(role="user", text=text),),
-                instructions=INSTRUCTIONS.format(max_tokens // 2),
+                instructions=INSTRUCTIONS.format(words),
                 max_tokens=max_tokens,
                 settings=for_provider(self._plan.settings),
             )
             try:
                 reply = await self._steps.ask(request, aside=True)
-                break
             except ContextOverflow:
-                if last_try:
+                if (overflows := overflows + 1) == 3:
                     raise
                 room = len(part.encode(errors="replace")) // 3
+                continue
+            is_cut = reply.ending.finish == "length"
+            if not is_cut or reply.clipped_by or max_tokens == widest:
+                break
+            max_tokens = widest  # reasoning counts against it too
+        if is_cut and reply.clipped_by:
+            raise exceeded(reply.clipped_by, "A summary was cut short to stay within the quota.")
         if not (reply.said and reply.said.text.strip()):
-            raise ModelError("The model gave no summary of the conversation. Try again.")
+            raise OutputError(
+                "The model gave no summary of the conversation. Lower its reasoning effort, or "
+                "start a new chat."
+            )
+        if is_cut:
+            self._run.note("The summary was cut by the output limit, and may leave things out.")
         return reply.said.text.strip(), taken
 
 

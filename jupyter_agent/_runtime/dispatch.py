@@ -119,12 +119,16 @@ class Dispatcher:
             return failure(self._no_such_tool(scope.call.name))
         if problem:
             return failure(problem)
+        if (result := self._replay.decision(scope.call).result) is not None:
+            return Outcome(CallStatus.SUCCESS, result)
         arguments, edited = await self._agreed(scope, tool)
         keeper = self._keeper
         keep = None
         if keeper and keeper.keep and keeper is not tool:
             keep = functools.partial(keeper.keep, tool.name)
         outcome = await execute(scope, tool, arguments, keep)
+        if tool.lasting and outcome.status is CallStatus.SUCCESS:
+            self._replay.decide(scope.call, Decision(result=outcome.text))
         return replace(outcome, text=_EDITED + outcome.text) if edited else outcome
 
     async def _agreed(self, scope: CallScope, tool: Tool) -> tuple[dict[str, object], bool]:

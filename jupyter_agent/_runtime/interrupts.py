@@ -117,9 +117,9 @@ def watching(
     wake_up = _wake_up(os.getpid())
     current = signal.getsignal(signal.SIGINT)
     handler = current if isinstance(current, _Handler) else _Handler()
-    wake_up.claim()
     handler.watches.append(watch)
-    signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGINT, handler)  # first, so that no interrupt breaks the rest
+    wake_up.claim()
     try:
         yield watch
     finally:

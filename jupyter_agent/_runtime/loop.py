@@ -1,7 +1,7 @@
 """The agent loop: ask the model, run its calls, and go round until it answers."""
 
 import contextvars
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from .._core.errors import ContextOverflow, ModelError, OutputError
 from .._core.items import AssistantMessage, Item, Notice, ToolCall, UserMessage
 from .._core.ledger import exceeded
 from .._core.model import Message, ModelRequest
+from .._core.record import RunRecord
 from .._core.states import CallStatus
 from .._core.tool import Tool
 from .compaction import Compactor, for_provider
@@ -46,7 +47,11 @@ async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
     if task.compact:
         await compactor.compact(keep=0)
     dispatcher = Dispatcher(run, tools, plan.middleware, replay)
-    return await _Loop(run, plan, task, tools, steps, compactor, dispatcher).until_answered()
+    try:
+        return await _Loop(run, plan, task, tools, steps, compactor, dispatcher).until_answered()
+    except OutputError:
+        replay.forget()
+        raise
 
 
 class _Loop:
@@ -92,7 +97,7 @@ class _Loop:
         items = self._run.record.items
         self._dispatcher.remember(items)
         retry = self._task.retry
-        if calls := [retry] if retry else _safe_to_repeat(items, self._tools):
+        if calls := [retry] if retry else _to_make_again(self._run.record, self._tools):
             again = [
                 ToolCall(name=c.name, arguments=c.arguments, retry_of=c.call_id) for c in calls
             ]
@@ -181,16 +186,22 @@ async def _give_context(run: Execution, tools: Mapping[str, Tool], task: Task) -
         run.update(replace(asked, context=news))
 
 
-def _safe_to_repeat(items: Sequence[Item], tools: Mapping[str, Tool]) -> list[ToolCall]:
-    """The idempotent calls of the last reply whose outcome is unknown."""
+def _to_make_again(record: RunRecord, tools: Mapping[str, Tool]) -> list[ToolCall]:
+    """Of the last reply: idempotent calls whose outcome is unknown, and unfinished sub-agents."""
+    items = record.items
     calls: list[ToolCall] = []
     for item in reversed(items):
         if isinstance(item, ToolCall):
             calls.insert(0, item)
         elif calls or item.type != "tool_result":
             break
-    unknown = (call for call in calls if call.status is CallStatus.UNKNOWN)
-    return [call for call in unknown if call.name in tools and tools[call.name].idempotent]
+    return [
+        call
+        for call in calls
+        if (tool := tools.get(call.name)) and call.status is not CallStatus.SUCCESS
+        if (tool.idempotent and call.status is CallStatus.UNKNOWN)
+        or (tool.inline and call.call_id in record.children)
+    ]
 
 
 def _base_request(plan: Plan, tools: Mapping[str, Tool]) -> ModelRequest:

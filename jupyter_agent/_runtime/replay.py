@@ -26,11 +26,13 @@ MOST_UPCOMING = 50
 
 @dataclass(frozen=True)
 class Decision:
-    """What a person did to a call, apart from approving it."""
+    """What a replay repeats about a call. Never its approval."""
 
     arguments: Mapping[str, Any] | None = None
     edited: bool = False
     denied: str = ""
+    result: str | None = None
+    """Of a call whose effect outlasts its kernel, and so is not made again."""
 
 
 @dataclass
@@ -41,12 +43,15 @@ class Attempt:
     replaces: list["Attempt"] = field(default_factory=list)
     """The goes before it, whose stored replies its own overwrite."""
     slots: list[str] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    """The slots of those goes, until this one has a reply to show for them."""
 
     def clear_the_way(self) -> None:
         while self.replaces:
             slots = self.replaces.pop().slots
             while slots:
-                free_slot(slots.pop())
+                self.stale.append(slots.pop())
+                free_slot(self.stale[-1])
 
 
 class Replay:
@@ -91,6 +96,8 @@ class Replay:
             free_slot(slot)  # for the retry
             raise
         self._attempt.slots.append(slot)
+        # They may not be overwritten, since the rejected code changed what the model is told.
+        self._drop(self._attempt.stale)
         if self._slot and self._stored.get("next") != slot:
             self._keep(self._stored | {"next": slot})
         # A reply that our own quota cut short is not what a larger quota should get.
@@ -99,6 +106,15 @@ class Replay:
         self._places = {call.call_id: place for place, call in enumerate(reply.calls)}
         self._keep(stored)
         return reply
+
+    def forget(self) -> None:
+        """These replies led nowhere, and would do so again."""
+        self._drop(self._attempt.slots if self._attempt else [])
+
+    def _drop(self, slots: list[str]) -> None:
+        if slots and self._run.store:
+            self._run.store.drop_replies(tuple(slots))
+            slots.clear()
 
     def decision(self, call: ToolCall) -> Decision:
         return _decision(self._stored, self._places.get(call.call_id))

@@ -11,6 +11,7 @@ from .execution import Execution
 from .replies import Reply, ReplyBuilder
 from .reserving import Reservation
 from .retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_left
+from .stopping import NeverSent
 from .tracebacks import summary
 
 
@@ -78,17 +79,21 @@ class Requester:
                 if hold.output_tokens < request.max_tokens:
                     request = replace(request, max_tokens=hold.output_tokens)
                 announce(run, request)
-                refused = False
+                refused = unsent = False
                 try:
                     ending = await self._stream(request, builder)
                 except ModelError as error:
                     refused = error.refused
                     raise
+                except NeverSent:
+                    unsent = True
+                    raise
                 except ConfigError:
                     refused = not builder.bytes_received()
                     raise
                 finally:
-                    used = Usage() if refused else self._usage(ending, hold, builder)
+                    if not unsent:
+                        used = Usage() if refused else self._usage(ending, hold, builder)
         finally:
             reservation.settle(used)
         assert ending is not None

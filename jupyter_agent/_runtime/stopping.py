@@ -10,6 +10,10 @@ class Stopped(BaseException):
     """Unwinds a run's own tasks. Never reaches a user."""
 
 
+class NeverSent(asyncio.CancelledError):
+    """The work was still in a cluster's queue when it was stopped."""
+
+
 class StopFlag:
     """Only what is marked `interruptible` is cancelled, so clean-up code can await in peace."""
 

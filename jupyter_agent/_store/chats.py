@@ -1,5 +1,6 @@
 """Which runs are the turns of a named chat."""
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,8 +40,19 @@ def change_turns(
     scope: str,
     name: str,
     changes: Sequence[tuple[str, str | None, bool]],
+    known: Sequence[str],
 ) -> None:
-    """Each change has the id of the turn's first run, its cell, and whether it is in context."""
+    """Each change has the id of the turn's first run, its cell, and whether it is in context.
+
+    `known` has the turns of this kernel. A cell branches from before those of another, too.
+    """
+    theirs = "scope = ?1 AND chat = ?2 AND kept AND run_id NOT IN (SELECT value FROM json_each(?3))"
+    chat = (storable(scope), storable(name), json.dumps(known))
+    db.executemany(
+        f"UPDATE turns SET kept = 0 WHERE {theirs} "
+        f"AND position >= (SELECT min(position) FROM turns WHERE {theirs} AND cell = ?4)",
+        [(*chat, cell) for _, cell, kept in changes if cell and kept],
+    )
     db.executemany(
         "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?) "
         "ON CONFLICT (run_id) DO UPDATE SET kept = excluded.kept",

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from .database import storable
@@ -10,41 +10,40 @@ from .database import storable
 
 def find(db: sqlite3.Connection, scope: str, name: str) -> str | None:
     """The id of the job's first attempt."""
-    query = "SELECT family FROM jobs WHERE scope = ? AND name = ?"
+    query = "SELECT first_id FROM jobs WHERE scope = ? AND name = ?"
     row = db.execute(query, (storable(scope), storable(name))).fetchone()
     return row and str(row[0])
 
 
-def claim(db: sqlite3.Connection, scope: str, name: str, family: str, is_new: bool) -> bool:
+def claim(db: sqlite3.Connection, scope: str, name: str, first_id: str, is_new: bool) -> bool:
     """A new job that finds its name taken is withdrawn."""
     if is_new and find(db, scope, name):
-        db.execute("DELETE FROM runs WHERE id = ?", (family,))
+        db.execute("DELETE FROM runs WHERE id = ?", (first_id,))
         return False
-    row = (storable(scope), storable(name), family)
+    row = (storable(scope), storable(name), first_id)
     db.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", row)
     return True
 
 
 def latest_setups(db: sqlite3.Connection, scope: str, prefix: str) -> list[dict[str, Any]]:
     rows = db.execute(
-        "SELECT setup FROM jobs JOIN runs ON runs.id = jobs.family "
+        "SELECT setup FROM jobs JOIN runs ON runs.id = jobs.first_id "
         "WHERE jobs.scope = ? AND instr(name, ?) = 1 ORDER BY jobs.rowid DESC LIMIT 20",
         (storable(scope), prefix),
     )
     return [json.loads(setup) for (setup,) in rows]
 
 
-def keep(db: sqlite3.Connection, family: str, answers: Mapping[str, str]) -> None:
-    rows = [(family, key, text) for key, text in answers.items()]
-    db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", rows)
+def keep(db: sqlite3.Connection, first_id: str, key: str, text: str) -> None:
+    db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", (first_id, key, text))
 
 
-def read_one(db: sqlite3.Connection, family: str, key: str) -> str | None:
-    query = "SELECT answer FROM answers WHERE family = ? AND key = ?"
-    row = db.execute(query, (family, key)).fetchone()
+def read_one(db: sqlite3.Connection, first_id: str, key: str) -> str | None:
+    query = "SELECT answer FROM answers WHERE first_id = ? AND key = ?"
+    row = db.execute(query, (first_id, key)).fetchone()
     return row and str(row[0])
 
 
-def read_all(db: sqlite3.Connection, family: str) -> Iterator[tuple[str, str]]:
-    query = "SELECT key, answer FROM answers WHERE family = ? AND key NOT LIKE 'rows:%'"
-    return db.execute(query, (family,))
+def read_all(db: sqlite3.Connection, first_id: str) -> Iterator[tuple[str, str]]:
+    query = "SELECT key, answer FROM answers WHERE first_id = ? AND key NOT LIKE 'rows:%'"
+    return db.execute(query, (first_id,))

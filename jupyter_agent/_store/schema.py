@@ -72,16 +72,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE jobs (
             scope TEXT NOT NULL,
             name TEXT NOT NULL,
-            family TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            first_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
             PRIMARY KEY (scope, name)
         )""",
-        "CREATE INDEX jobs_by_family ON jobs (family)",
+        "CREATE INDEX jobs_by_run ON jobs (first_id)",
         # `key` is a digest of all that decides a row's answer.
         """CREATE TABLE answers (
-            family TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+            first_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
             key TEXT NOT NULL,
             answer TEXT NOT NULL,
-            PRIMARY KEY (family, key)
+            PRIMARY KEY (first_id, key)
         ) WITHOUT ROWID""",
         # The nodes of a workflow that a resume need not run. `run_id` is the first attempt.
         # `value` is null if the output could not be stored, and then `lost` says why.

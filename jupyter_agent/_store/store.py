@@ -67,6 +67,10 @@ class SqliteStore(Database):
         query = "INSERT OR REPLACE INTO replies VALUES (?, ?, ?)"
         self.submit(lambda db: db.execute(query, (slot, run_id, to_json(reply))).close())
 
+    def drop_replies(self, slots: Sequence[str]) -> None:
+        rows = [(slot,) for slot in slots]
+        self.submit(lambda db: db.executemany("DELETE FROM replies WHERE slot = ?", rows).close())
+
 
 def _then(first: Future[Any], function: Callable[[], T]) -> Future[T]:
     second: Future[T] = Future()

@@ -98,7 +98,7 @@ def test_stopping_closes_the_workers_streams_and_drops_what_is_queued(client, se
     assert ended(run).state == "cancelled"
     server.wait_for(lambda: server.open_streams == 0)
     until(lambda: not any(client.processing().values()))
-    assert len(server.requests) < 12
+    assert len(server.requests) <= run.usage.requests < 12
 
 
 def test_stopping_ends_a_tool_on_a_worker(client, tmp_path):

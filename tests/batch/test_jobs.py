@@ -14,6 +14,7 @@ from jupyter_agent import (
     Price,
     Quota,
     QuotaExceeded,
+    StoreError,
     delete_run,
     history,
     load_run,
@@ -24,7 +25,7 @@ from jupyter_agent._core.commands import Approve, Deny, Resume
 from jupyter_agent.testing import call
 from tests.batch.helpers import answering, asked, words
 from tests.support.chat_server import ChatServer, HttpError, Say
-from tests.support.runs import ended, until
+from tests.support.runs import ended, results, scripted, until
 
 
 def agent_at(server, **options):
@@ -72,7 +73,7 @@ def test_a_changed_definition_asks_for_all_rows_and_says_why(name, part, change)
     agent = answering(lambda _: "1", **base | change)
     agent.model.name = "other" if part == "model" else agent.model.name
     run = agent.batch(words(2), "{text}!" if part == "prompt" else "{text}", name=name).run()
-    assert (len(asked(agent)), run._record.notes[0].startswith(f"The {part} changed")) == (2, True)
+    assert (len(asked(agent)), f"in its {part}, so all" in run._record.notes[0]) == (2, True)
 
 
 def test_a_pilot_projects_the_rest_and_is_not_paid_for_again():
@@ -246,3 +247,44 @@ def test_a_row_whose_tool_was_cut_by_a_crash_does_not_call_it_again(processes):
     processes.crash("job.run()")
     assert "outcome is unknown" in processes.run("show(job.run().output.output[0])")
     assert (processes.folder / "paid").read_text() == "1"
+
+
+def test_a_job_inside_a_tool_is_the_same_job_outside_it():
+    agent = answering()
+
+    def label():
+        job = agent.batch(words(4), "{text}", name="inner")
+        job.pilot(2)
+        return job.run().output["output"].tolist()
+
+    assert results(scripted(call("label"), "ok", tools=[label]).run("go"))[0].count("W") == 4
+    assert (label(), len(asked(agent))) == (["W0", "W1", "W2", "W3"], 4)
+
+
+def test_another_jobs_run_cannot_be_resumed():
+    ours, theirs = (answering().batch(words(1), "{text}", name=name) for name in "ab")
+    ours.run()
+    with pytest.raises(ConfigError, match="not an attempt at this job"):
+        ours.run(resume=theirs.run())
+
+
+@pytest.mark.parametrize(
+    ("words_of_403", "state"), [("Input was flagged", "succeeded"), ("No", "failed")]
+)
+def test_one_rows_403_never_blocks_the_others(server, words_of_403, state):
+    server.script(lambda body: HttpError(403, words_of_403) if "w1" in str(body) else "ok")
+    job = agent_at(server).batch(words(5), "{text}", quota=Quota(concurrency=1))
+    run = [ended(job.start()) for _ in range(2)][-1]
+    assert (run.state, (run.output["_status"] == "succeeded").sum()) == (state, 4)
+
+
+def test_a_full_store_stops_the_job_and_loses_no_answer(monkeypatch):
+    sizes = {"store_mb": 1}
+    monkeypatch.setattr("jupyter_agent._api.config._from_files", lambda: {"JupyterAgent": sizes})
+    agent = answering(lambda text: text * 4000)
+    job = agent.batch(words(150), "{text}")
+    with pytest.raises(StoreError, match="is full"):
+        job.run()
+    assert len(asked(agent)) < 120
+    sizes["store_mb"] = 100
+    assert (set(job.run().output["_status"]), len(asked(agent))) == ({"succeeded"}, 150)

@@ -44,6 +44,13 @@ def test_the_output_is_on_the_inputs_index_with_a_column_for_each_field(processe
     [
         pd.MultiIndex.from_tuples([("a", 1), ("a", 2)], names=["k", None]),
         pd.date_range("2030-01-01", periods=2, tz="Europe/Paris", name="day"),
+        pd.MultiIndex.from_arrays(
+            [
+                pd.period_range("2030", periods=2, freq="M"),
+                pd.to_timedelta([1, 2], unit="h"),
+                pd.array([1, None], dtype="Int64"),
+            ]
+        ),
     ],
 )
 def test_a_stored_table_has_its_index(processes, index):
@@ -60,6 +67,7 @@ def test_a_stored_table_has_its_index(processes, index):
         ({"n": [3.0], "x": [0.125], "a:b": [1]}, "{n} {n:.1f} {x:.0%} {a:b}", "3 3.0 12% 1"),
         ({"n": [2**60], "x": np.float32([0.1])}, "{n} {x}", f"{2**60} 0.1"),
         ({0: ["zero"], 1: [[1, 2]]}, "{0} {1}", "zero [1, 2]"),
+        ({"v": [np.arange(2000)]}, "{v}", str(list(range(2000)))),
     ],
 )
 def test_cells_reach_the_model_as_they_are(data, template, prompt):
@@ -121,3 +129,26 @@ def test_cells_may_hold_images_and_documents_and_an_edited_file_is_asked_again(t
     with pytest.warns(UserWarning):
         job.run()
     assert [text[-6:] for text in asked(agent)[2:]] == ["second"]
+
+
+class Ratio(pydantic.BaseModel):
+    parts: list[int]
+
+    @pydantic.computed_field
+    def inverse(self) -> float:
+        return 1 / self.parts[0]
+
+
+def test_a_row_that_cannot_become_cells_fails_alone_and_cells_are_the_readers_own():
+    job = answering(lambda text: f'{{"parts": [{text}]}}').batch([2, 0, 2], "{}", output=Ratio)
+    with pytest.warns(UserWarning, match="ZeroDivisionError"):
+        run = job.run()
+    run.output["parts"][0].append(9)
+    assert run.output["parts"].tolist() == [[2], None, [2]]
+
+
+def test_cut_and_empty_answers_are_failures():
+    agent = answering(lambda text: text * 99 if text == "cut" else "", settings={"max_tokens": 5})
+    with pytest.warns(UserWarning, match="2 rows of 2 failed"):
+        errors = agent.batch(["cut", "empty"], "{}").run().output["_error"]
+    assert ("cut by" in errors[0], "empty" in errors[1]) == (True, True)

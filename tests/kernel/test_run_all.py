@@ -1,6 +1,7 @@
 """Restart and Run All, on real kernels that share a store."""
 
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_run_all_is_free_and_a_cell_run_again_asks_anew(notebook, server):
     assert len(server.requests) == 4
 
 
-def test_a_named_chat_gains_no_duplicates_and_belongs_to_its_notebook(notebook, server):
+def test_a_named_chat_gains_no_duplicates_and_belongs_to_its_notebook(notebook, home):
     asked = "[item.text for item in chat.items if item.type == 'user_message']"
     for _ in range(2):
         with notebook() as kernel:
@@ -55,8 +56,15 @@ def test_a_named_chat_gains_no_duplicates_and_belongs_to_its_notebook(notebook, 
             kernel.run("chat.run('3');", cell_id="two", person=False)
             assert kernel.value(asked) == ["1", "2", "3"]
     assert before == ["1", "2", "3"]
-    with notebook("other.ipynb") as kernel:
-        assert kernel.value("Agent().chat('sales').items") == []
+    with notebook("other.ipynb") as first, notebook("other.ipynb") as second:
+        for kernel in (first, second):
+            kernel.run("chat = Agent().chat('sales')")
+            assert kernel.value("chat.items") == []
+        for kernel in (first, second):
+            kernel.run("chat.run('1');", cell_id="one", person=False)
+    with closing(sqlite3.connect(home / "history.db")) as db:
+        query = "SELECT count(*) FROM turns WHERE kept AND scope LIKE '%other.ipynb'"
+        assert db.execute(query).fetchone() == (1,)
 
 
 def test_agents_md_joins_the_instructions_and_the_card_says_so(notebook, server, home):
@@ -72,3 +80,13 @@ def test_agents_md_joins_the_instructions_and_the_card_says_so(notebook, server,
         kernel.run("%config JupyterAgent.agents_md = False")
         kernel.run("%%agent\nHello", person=False)
         assert "AGENTS.md" not in server.requests[-1]["messages"][0]["content"]
+
+
+def test_run_all_never_brings_back_an_attempt_that_was_asked_anew(notebook, server):
+    wrong, right = (calls(("python", {"code": f"y = {value}"})) for value in (200, 4))
+    server.script(wrong, "Wrong.", right, "Right.", right, "Right.")
+    for tries in (2, 1):
+        with notebook() as kernel:
+            for _ in range(tries):
+                kernel.run("%%agent --auto\nSet y.", cell_id="one", person=False)
+            assert kernel.value("y") == 4

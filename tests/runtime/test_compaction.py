@@ -101,3 +101,16 @@ def test_a_summary_cannot_pass_the_quota():
     assert (caught.value.run.usage.requests, model.summaries) == (1, 1)
     chat.run(resume=caught.value.run, quota=Quota(steps=2))
     assert model.summaries == 1
+
+
+@pytest.mark.parametrize(
+    ("summary", "note"), [("", "gave no summary"), ("word " * 9999, "was cut")]
+)
+def test_a_bad_summary_is_named_and_wedges_no_chat(summary, note):
+    def reply(request):
+        return summary if request.instructions.startswith(INSTRUCTIONS[:30]) else "word " * 300
+
+    model = ScriptedModel(itertools.repeat(reply))
+    chat = Agent(model, settings={"context_window": 4096}).chat()
+    runs = [chat.run(f"Question {turn}?") for turn in range(9)]
+    assert any(note in each for run in runs for each in run._record.notes)

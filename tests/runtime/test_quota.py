@@ -66,7 +66,7 @@ def test_seconds_stop_a_tool_that_is_running():
 
 def test_documents_count_as_files(tmp_path):
     (tmp_path / "a.txt").write_text("a")
-    with pytest.raises(QuotaExceeded, match="1 files"):
+    with pytest.raises(QuotaExceeded, match="1 file is"):
         scripted("unused").run([tmp_path / "a.txt"] * 2, quota=Quota(files=1))
 
 
@@ -149,8 +149,7 @@ def test_one_cap_covers_the_requests_of_all_runs(monkeypatch):
             yield ModelReply()
 
     started = [Agent(Held()).start("go") for _ in range(5)]
-    until(lambda: len(GATE._waiting) == 3)
-    assert len(inside) == 2
+    until(lambda: len(GATE._waiting) == 3 and len(inside) == 2)
     release.set()
     assert [run.wait().state for run in started] == ["succeeded"] * 5
 

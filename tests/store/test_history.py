@@ -1,6 +1,8 @@
 """Stored runs: listing, loading, resuming after a restart, and deleting."""
 
+import gc
 import json
+import signal
 import stat
 import threading
 
@@ -12,6 +14,7 @@ from jupyter_agent import (
     ConfigError,
     Quota,
     QuotaExceeded,
+    RunInterrupted,
     StoreError,
     delete_run,
     history,
@@ -180,3 +183,29 @@ def test_a_chats_name_belongs_to_its_folder(tmp_path, monkeypatch):
     (tmp_path / "other").mkdir()
     monkeypatch.chdir(tmp_path / "other")
     assert scripted().chat("sales").items == []
+
+
+@pytest.mark.parametrize("store", ["on", "off"])
+def test_a_resume_goes_on_with_a_sub_agent_and_repeats_none_of_its_calls(monkeypatch, store):
+    monkeypatch.setenv("JUPYTER_AGENT_STORE", store)
+    paid = []
+
+    def pay(n: int):
+        paid.append(n)
+
+    clerk = scripted(*(call("pay", n=n) for n in range(3)), "All paid.", name="clerk", tools=[pay])
+    agent = scripted(call("clerk", prompt="Pay."), "Done.", tools=[clerk])
+    first = ended(agent.start("go", quota=Quota(steps=3)))
+    gc.collect()
+    run = agent.run(resume=first, quota=Quota(steps=9))
+    assert (paid, results(run)[-1], run.usage.requests) == ([0, 1, 2], "All paid.", 6)
+
+
+@pytest.mark.parametrize("verb", ["run", "start"])
+def test_an_interrupt_while_a_run_is_being_made_wedges_nothing(monkeypatch, verb):
+    chat = scripted(*"ab").chat("sales")
+    with monkeypatch.context() as patch:
+        patch.setattr(chat._conversation, "_changed", lambda: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(RunInterrupted):
+            getattr(chat, verb)("1")
+    assert chat.start("2").wait(30).state == "succeeded"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jupyter_agent import Agent, Price, Quota, delete_run, tool
+from jupyter_agent import Agent, Memory, Price, Quota, delete_run, tool
 from jupyter_agent._api.handle import Handle
 from jupyter_agent._core.commands import Approve, AskAgain, Deny
 from jupyter_agent._runtime import request_keys
@@ -164,3 +164,17 @@ def test_a_stored_reply_grants_no_approval(person, paid_before, monkeypatch):
     ran = []
     run = ended(paying(ran).start("go"))
     assert (ran, run.state, "nobody to ask" in results(run)[0]) == ([], "failed", True)
+
+
+def test_replies_that_never_matched_the_output_are_not_reused():
+    assert ended(scripted("a", "b", "c", output=int, replay=True).start("go")).state == "failed"
+    restart()
+    assert scripted("7", output=int, replay=True).run("go").output == 7
+
+
+def test_a_replay_leaves_the_users_edits_to_a_memory():
+    scripted(call("remember", fact="March."), "ok", memory="work", replay=True).run("go")
+    Memory("work").edit(1, "June.")
+    restart()
+    run = scripted(memory="work", replay=True).run("go")
+    assert (run.usage.replayed, Memory("work").facts) == (2, {1: "June."})

@@ -1,5 +1,6 @@
 """What each prompt of a job has come to, and the table that people get."""
 
+import copy
 import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -68,4 +69,6 @@ def _column(values: list[Any]) -> "pd.Series[Any]":
     if kinds == {int, type(None)}:
         fits = all(value is None or abs(value) < 2**63 for value in values)
         return pd.Series(values, dtype="Int64" if fits else object)
+    if kinds & {list, dict}:  # an edit to one cell must reach no other, and no later read
+        return pd.Series([copy.deepcopy(value) for value in values], dtype=object)
     return pd.Series(values, dtype=None if values else object)

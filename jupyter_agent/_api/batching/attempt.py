@@ -62,7 +62,7 @@ class BatchOrder(Order):
             earlier = self._earlier(job)
             asked = self.quota or Quota()
             if earlier:
-                job.inherit(earlier)
+                job.inherit(_origin_of(earlier).first_id, getattr(earlier._origin, "job", None))
                 asked = overlay(_origin_of(earlier).asked, asked) if self.resume else asked
             origin.asked, origin.opening = asked, _opening(origin, earlier)
             quota = overlay(_UNLESS_SET, asked)
@@ -81,7 +81,11 @@ class BatchOrder(Order):
                 earlier=earlier,
                 executor=self.executor,
             )
-            job.claim(run)
+            try:
+                job.claim(run)
+            except ConfigError as error:
+                run._execution.launch(functools.partial(_fail, error))  # or it would stay queued
+                raise
         job.keep_layout(origin.whole)
         if self.sample:
             job.keep_layout(origin.layout)
@@ -90,13 +94,20 @@ class BatchOrder(Order):
         return run
 
     def _earlier(self, job: Job) -> Run | None:
-        last = self.resume or job.last_attempt()
+        named = job.last_attempt()
+        last = self.resume or named
+        if named and last and _origin_of(named).first_id != getattr(last._origin, "first_id", ""):
+            raise ConfigError(f"Run {last.id} is not an attempt at this job. Leave resume= out.")
         if last and not (latest := latest_attempt(last)).state.final:
             raise ConfigError(
                 f"This job is still {latest.state}, as run {latest.id}. Wait for that or cancel "
                 "it, or give this one a name= of its own."
             )
         return last and resumable(last, "batch")
+
+
+async def _fail(error: Exception, run: Execution) -> None:
+    raise error
 
 
 class _Table(Origin):
@@ -111,6 +122,10 @@ class _Table(Origin):
 
     @property
     def answers(self) -> Mapping[str, Answer]:
+        raise NotImplementedError
+
+    @property
+    def first_id(self) -> str:
         raise NotImplementedError
 
     def output(self, run: Run) -> "pd.DataFrame":
@@ -146,6 +161,10 @@ class BatchOrigin(_Table):
     def answers(self) -> Mapping[str, Answer]:
         return self.job.answers
 
+    @property
+    def first_id(self) -> str:
+        return self.job.first_id
+
     def output(self, run: Run) -> "pd.DataFrame":
         table = super().output(run)
         table.attrs.update(self._projected)
@@ -154,6 +173,7 @@ class BatchOrigin(_Table):
     def setup(self) -> dict[str, Any]:
         return {
             "asked": quota_to_json(self.asked),
+            "first": self.first_id,
             "outline": self.outline,
             "fields": self.fields,
             "layout": self.layout.id,
@@ -185,6 +205,9 @@ class BatchOrigin(_Table):
             for note in filter(None, [getattr(self.plan.model, "note", ""), self.opening]):
                 run.note(note)
             tally.report()
+            for key in list(self.job.unsaved):
+                if error := await self.job.keep(key, self.answers[key]):
+                    raise error
             count = run.account.limits.concurrency or self._settings.max_concurrent_requests
             if todo := self._todo():
                 await self._check_price(run)
@@ -202,16 +225,15 @@ class BatchOrigin(_Table):
             self.job.release()
 
     def _todo(self) -> list[tuple[int, str]]:
-        """Rows that failed before come last, so that they cannot hold up the others."""
+        """Rows that met an error before come last, so that they cannot hold up the others."""
         first: dict[str, int] = {}
         for place, key in zip(self._places, self.layout.keys, strict=True):
             first.setdefault(key, place)
-        return [
-            (place, key)
-            for status in ("pending", "failed")
-            for key, place in first.items()
-            if self.answers.get(key, PENDING).status == status
-        ]
+        left = [(p, k) for k, p in first.items() if self._answer(k).status != "succeeded"]
+        return sorted(left, key=lambda row: self._answer(row[1]).error is not None)
+
+    def _answer(self, key: str) -> Answer:
+        return self.answers.get(key, PENDING)
 
     async def _check_price(self, run: Execution) -> None:
         """One run's default cap gives way to its token limit, but a job has none by default."""
@@ -230,8 +252,8 @@ class BatchOrigin(_Table):
 
     def _project(self, run: Execution, workers: int) -> None:
         keys = set(self.whole.keys)
-        left = sum(self.answers.get(key, PENDING).status != "succeeded" for key in keys)
-        sample = [self.answers.get(key, PENDING) for key in self.layout.keys]
+        left = sum(self._answer(key).status != "succeeded" for key in keys)
+        sample = list(map(self._answer, self.layout.keys))
         if projected := projection(sample, left, workers):
             self._projected = {"projected_usd": projected[0], "projected_seconds": projected[1]}
             self._closing = projection_in_words(run, left, *projected)
@@ -250,21 +272,25 @@ class _StoredOrigin(_Table):
 
     def __init__(self, stored: "Stored", store: "SqliteStore") -> None:
         super().__init__(Order())
-        self._store, self._family, self._setup = store, stored.family, stored.setup
+        self._store, self._setup = store, stored.setup
         self.asked = quota_from_json(stored.setup["asked"])
         self.outline, self.fields = stored.setup["outline"], stored.setup["fields"]
 
     @property
     def answers(self) -> Mapping[str, Answer]:
-        return read_answers(self._store, self._family)
+        return read_answers(self._store, self.first_id)
+
+    @property
+    def first_id(self) -> str:
+        return str(self._setup["first"])
 
     @functools.cached_property
     def layout(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self._family, self._setup["layout"])
+        return Layout.read(self._store, self.first_id, self._setup["layout"])
 
     @functools.cached_property
     def whole(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self._family, self._setup["whole"])
+        return Layout.read(self._store, self.first_id, self._setup["whole"])
 
 
 def restore(stored: "Stored", store: "SqliteStore") -> Origin:
@@ -283,5 +309,7 @@ def _opening(origin: BatchOrigin, earlier: Run | None) -> str:
     changed = changed_parts(before, origin.outline) if before else []
     if changed and not any(key in job.answers for key in keys):
         parts = " and ".join(changed)
-        return f"The {parts} changed since the last job, so all {len(keys):,} rows are asked anew."
+        return (
+            f"This job differs from the last in its {parts}, so all {len(keys):,} rows are asked."
+        )
     return what_is_left(keys, job.answers, _origin_of(earlier).whole.keys) if earlier else ""

@@ -29,10 +29,10 @@ class Job:
     scope: str
     name: str
     answers: dict[str, Answer] = field(default_factory=dict)
-    problem: str = ""
-    """Why some answer is not in the store."""
-    _family: str = ""
-    _unsaved: set[str] = field(default_factory=set)
+    first_id: str = ""
+    """Of its first attempt, under which the answers are stored."""
+    unsaved: set[str] = field(default_factory=set)
+    _is_stored: bool = False
 
     def last_attempt(self) -> Run | None:
         from ..._store import jobs
@@ -40,8 +40,8 @@ class Job:
         run = _unstored.get((self.store, self.scope, self.name))
         if run and run.id in KNOWN:
             return run
-        family = self.store and self.store.read(lambda db: jobs.find(db, self.scope, self.name))
-        return load_run(family) if family else None
+        first_id = self.store and self.store.read(lambda db: jobs.find(db, self.scope, self.name))
+        return load_run(first_id) if first_id else None
 
     def nearest_outline(self, outline: Mapping[str, str]) -> Mapping[str, str] | None:
         """That of the unnamed job which this one looks like an edit of."""
@@ -54,68 +54,63 @@ class Job:
         edits = ((changed_parts(old, outline), old) for old in alike)
         return next((old for parts, old in edits if "prompt" not in parts or len(parts) == 1), None)
 
-    def inherit(self, earlier: Run) -> None:
+    def inherit(self, first_id: str, before: "Job | None") -> None:
+        """`before` is the last attempt's, if that was in this process."""
+        self.first_id = first_id
         if self.store:
-            self.answers = read_answers(self.store, earlier._family)
-        before: Job | None = getattr(earlier._origin, "job", None)
+            self.answers = read_answers(self.store, first_id)
         if before:
-            self._unsaved = set(before._unsaved)
-            self.answers |= {key: before.answers[key] for key in self._unsaved}
+            self.unsaved = set(before.unsaved)
+            self.answers |= {key: before.answers[key] for key in self.unsaved}
 
     def claim(self, run: Run) -> None:
         """From now on, the name leads to this run."""
         from ..._store import jobs
         from ..._store.journal import RunJournal
 
-        self._family = family = run._family
+        is_new, self.first_id = not self.first_id, self.first_id or run.id
         if self.store and isinstance(journal := run._execution.journal, RunJournal):
             journal.open()
-            first = family == run.id
-            if not self.store.call(lambda db: jobs.claim(db, self.scope, self.name, family, first)):
+            claim = (self.scope, self.name, self.first_id, is_new)
+            if not self.store.call(lambda db: jobs.claim(db, *claim)):
                 raise ConfigError("Another kernel has just started this job. Leave it to it.")
-        else:
-            self.store = None
+            self._is_stored = True
         _unstored[self.store, self.scope, self.name] = run
 
     def release(self) -> None:
-        if self.store and not self._unsaved:
+        if self._is_stored and not self.unsaved:
             _unstored.pop((self.store, self.scope, self.name), None)
 
-    def keep(self, key: str, answer: Answer) -> "asyncio.Future[None]":
-        """Done once it is on disk. One that could not be written goes again with the next."""
+    def keep(self, key: str, answer: Answer) -> "asyncio.Future[BaseException | None]":
+        """Done once it is on disk, or with the reason why it is only in memory."""
         from ..._store import jobs
 
         self.answers[key] = answer
-        self._unsaved.add(key)
+        self.unsaved.add(key)
         loop = asyncio.get_running_loop()
-        saved: asyncio.Future[None] = loop.create_future()
-        if self.store is None:
+        saved: asyncio.Future[BaseException | None] = loop.create_future()
+        if not (self.store and self._is_stored):
             saved.set_result(None)
             return saved
-        again = [
-            each for each, _ in zip(self._unsaved, range(100 * bool(self.problem)), strict=False)
-        ]
-        kept = {each: self.answers[each] for each in (key, *again)}
-        texts = {each: value.to_json() for each, value in kept.items()}
 
         def written(error: BaseException | None) -> None:
-            if error:
-                self.problem = f"Answers are not being saved. {error}"
-            else:
-                self._unsaved -= {each for each in kept if self.answers[each] is kept[each]}
-                self.problem = self.problem if self._unsaved else ""
+            if not error and self.answers[key] is answer:
+                self.unsaved.discard(key)
             if not saved.done():
-                saved.set_result(None)
+                saved.set_result(error)
 
-        asked = self.store.submit(lambda db: jobs.keep(db, self._family, texts))
-        asked.add_done_callback(lambda done: loop.call_soon_threadsafe(written, done.exception()))
+        text = answer.to_json()
+        self.store.post(
+            lambda db: jobs.keep(db, self.first_id, key, text),
+            lambda _, error: loop.call_soon_threadsafe(written, error),
+        )
         return saved
 
     def keep_layout(self, layout: "Layout") -> None:
         from ..._store import jobs
 
-        if self.store:
-            self.store.submit(lambda db: jobs.keep(db, self._family, {layout.id: layout.to_json()}))
+        if self.store and self._is_stored:
+            self.store.submit(lambda db: jobs.keep(db, self.first_id, layout.id, layout.to_json()))
 
 
 @dataclass(frozen=True)
@@ -131,38 +126,52 @@ class Layout:
         return cls(f"rows:{digest([index.tolist(), keys])}", index, keys)
 
     def to_json(self) -> str:
-        index = self.index
-        fields = {"labels": index.tolist(), "names": index.names, "dtype": str(index.dtype)}
-        return json.dumps(fields | {"keys": self.keys}, default=str)
+        levels = [self.index.get_level_values(level) for level in range(self.index.nlevels)]
+        described = [
+            {
+                "name": level.name,
+                "dtype": str(level.dtype),
+                "labels": [
+                    None if null else v
+                    for v, null in zip(level.tolist(), level.isna(), strict=True)
+                ],
+            }
+            for level in levels
+        ]
+        return json.dumps({"levels": described, "keys": self.keys}, default=str)
 
     @classmethod
-    def read(cls, store: "SqliteStore", family: str, layout_id: str) -> "Layout":
+    def read(cls, store: "SqliteStore", first_id: str, layout_id: str) -> "Layout":
         import pandas as pd
 
         from ..._store import jobs
 
-        text = store.call(lambda db: jobs.read_one(db, family, layout_id))
+        text = store.call(lambda db: jobs.read_one(db, first_id, layout_id))
         if text is None:
             return cls(layout_id, pd.RangeIndex(0), [])
         fields = json.loads(text)
-        labels, names = fields["labels"], fields["names"]
-        if len(names) > 1:
-            index: pd.Index[Any] = pd.MultiIndex.from_tuples(map(tuple, labels), names=names)
-        else:
-            dtype = fields["dtype"] if fields["dtype"].startswith("datetime") else None
-            index = pd.Index(labels, name=names[0], dtype=dtype)
+        levels = [
+            pd.Index(each["labels"], name=each["name"], dtype=_restorable(each["dtype"]))
+            for each in fields["levels"]
+        ]
+        index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
         return cls(layout_id, index, fields["keys"])
 
 
-def read_answers(store: "SqliteStore", family: str) -> dict[str, Answer]:
+def _restorable(dtype: str) -> str | None:
+    """Labels of the other types are JSON values, or else come back as text."""
+    return dtype if dtype.startswith(("datetime", "timedelta", "period", "Int", "UInt")) else None
+
+
+def read_answers(store: "SqliteStore", first_id: str) -> dict[str, Answer]:
     from ..._store import jobs
 
     try:
         return store.call(
-            lambda db: {key: Answer.from_json(text) for key, text in jobs.read_all(db, family)}
+            lambda db: {key: Answer.from_json(text) for key, text in jobs.read_all(db, first_id)}
         )
     except (ValueError, KeyError, TypeError) as error:
         raise StoreError(
-            f"The answers of job {family} are damaged in the store ({error}). Give the job "
-            f"another name, or delete it with delete_run({family!r})."
+            f"The answers of job {first_id} are damaged in the store ({error}). Give the job "
+            f"another name, or delete it with delete_run({first_id!r})."
         ) from error

@@ -50,19 +50,21 @@ class Rows:
             for place in column.isna().to_numpy().nonzero()[0].tolist():
                 cells[place] = None
             self._pieces.append((cells, piece[1]))
+        # Now, since reading many files is slow, and can still be interrupted.
+        self._digests = list(map(self._digest, range(len(self))))
 
     def __len__(self) -> int:
         return len(self.index)
 
     def keys(self, salt: str) -> list[str]:
-        start = hashlib.blake2b(salt.encode(), digest_size=12)
-        keys = []
-        for place in range(len(self)):
-            digest = start.copy()
-            for part in self._parts(place):
-                digest.update(_content(part) + b"\0")
-            keys.append(digest.hexdigest())
-        return keys
+        start = salt.encode()
+        return [hashlib.blake2b(start + each, digest_size=12).hexdigest() for each in self._digests]
+
+    def _digest(self, place: int) -> bytes:
+        digest = hashlib.blake2b(digest_size=16)
+        for part in self._parts(place):
+            digest.update(_content(part) + b"\0")
+        return digest.digest()
 
     def is_text(self, place: int) -> bool:
         return len(self._parts(place)) == 1
@@ -155,6 +157,8 @@ def _formatted(cell: Any, spec: str) -> str:
     # One null turns a column of whole numbers into floats, which must not change the other rows.
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 and spec[-1:] in "d":
         cell = int(cell)
+    if is_instance(cell, "numpy", "ndarray"):  # its own text leaves the middle out
+        cell = cell.tolist()
     try:
         return format(cell, spec)
     except (ValueError, TypeError) as error:

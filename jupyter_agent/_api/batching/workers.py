@@ -15,6 +15,7 @@ from ..._core.errors import (
     ModelError,
     QuotaExceeded,
     RateLimited,
+    StoreError,
 )
 from ..._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
 from ..._core.ledger import Account
@@ -42,7 +43,6 @@ FAILURES_IN_A_ROW = 50
 """So many, of rows that had not failed before, are taken for a fault of the job's."""
 
 _SPENT_AS = {"steps": "requests"}
-_CUT = "The answer was cut by the output limit."
 
 
 class Workers:
@@ -81,9 +81,9 @@ class Workers:
                 place, key = row
                 answer = await self._answer(place, key, self._job.answers.get(key, PENDING))
                 run.record.children.pop(slot.call.call_id, None)
-                await self._job.keep(key, answer)
-                if self._job.problem:
-                    run.note(self._job.problem)
+                if unsaved := await self._job.keep(key, answer):
+                    words = f"{unsaved} The job stopped, since a restart would lose its answers."
+                    self._reason = self._reason or StoreError(words)
                 if answer.status != "pending":
                     self._tally.count(place, key, answer)
         except AgentError as error:
@@ -95,25 +95,38 @@ class Workers:
     async def _answer(self, place: int, key: str, before: Answer) -> Answer:
         try:
             prompt = None if before.items else await self._prompt(place)
-        except Exception as error:  # a file or an image of this row's
-            problem = str(error) if isinstance(error, ConfigError) else summary(error)
+        except Exception as fault:  # in a file or an image of this row's
+            problem = str(fault) if isinstance(fault, ConfigError) else summary(fault)
             return Answer("failed", None, problem, before.usd)
         row = self._start(prompt, [item_from_json(item) for item in before.items])
         if self._plan.tools:
             row.bus.subscribe(functools.partial(self._note_calls, row, key, before))
         await row.until_ended()
         usd, seconds = before.usd + row.account.spent.usd, row.record.seconds
+        error = one_line(str(row.error), 2000) if row.error else None
         if row.record.state is State.SUCCEEDED:
             self._streak = 0
-            kind, last = self._plan.output, row.record.items[-1]
-            cut = isinstance(last, AssistantMessage) and last.status == "cut"
-            output = kind.to_cells(row.output) if kind else row.output
-            return Answer("succeeded", output, _CUT if cut else None, usd, seconds)
+            output, error = self._output_of(row)
+            if error is None:
+                return Answer("succeeded", output, None, usd, seconds)
         unfinished = Answer(usd=usd, items=_to_go_on_from(row.record.items))
-        if self._run.stopping.is_set or self._ends_job(row, is_retry=before.status == "failed"):
+        if row.error and self._run.stopping.is_set:
             return unfinished
-        error_text = one_line(str(row.error), 2000)
-        return unfinished._replace(status="failed", error=error_text, seconds=seconds)
+        if self._ends_job(row, is_retry=before.error is not None):
+            return unfinished._replace(error=None if self._reason else error)
+        return unfinished._replace(status="failed", error=error, seconds=seconds)
+
+    def _output_of(self, row: Execution) -> tuple[Any, str | None]:
+        """The row's cells, or why they are no answer."""
+        kind, last = self._plan.output, row.record.items[-1]
+        if isinstance(last, AssistantMessage) and last.status == "cut":
+            return None, "The answer was cut by the output limit, max_tokens."
+        if kind is None:
+            return row.output, None if row.output.strip() else "The answer was empty."
+        try:
+            return kind.to_cells(row.output), None
+        except Exception as error:  # in a serialiser or a computed field of the user's
+            return None, summary(error)
 
     async def _prompt(self, place: int) -> Prompt:
         if self._rows.is_text(place):
@@ -157,7 +170,11 @@ class Workers:
         """Whether the row's error is none of its own, and would be that of the others too."""
         error = row.error
         if isinstance(error, QuotaExceeded) and _binds(self._run.account, row.account, error.limit):
-            self._reason = self._reason or QuotaExceeded(str(error), error.limit)
+            again = self._run.record.created.resumed_from and error.limit != "budget"
+            note = " That counts this job's earlier attempts. Another name= makes a separate job."
+            self._reason = self._reason or QuotaExceeded(
+                f"{error}{note * bool(again)}", error.limit
+            )
             return True
         asks_long_wait = isinstance(error, RateLimited) and error.retry_after is not None
         if isinstance(error, ConfigError) or asks_long_wait or getattr(error, "_for_all", False):

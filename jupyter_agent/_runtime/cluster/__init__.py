@@ -4,6 +4,7 @@ The loop stays in the kernel, and with it the quota, approvals, the store and th
 gets one request that is already reserved, or one call, so it has no way to spend more.
 """
 
+import warnings
 from typing import Any
 
 from ..._core.errors import ConfigError
@@ -21,3 +22,5 @@ def check_executor(executor: Any) -> None:
         raise ConfigError("executor= needs a Client that was made without asynchronous=True.")
     if executor.status != "running":
         raise ConfigError(f"The Dask client is {executor.status}. Make a new one.")
+    if not executor.nthreads():  # an adaptive cluster may yet start some
+        warnings.warn("The Dask cluster has no workers, so work will wait for one.", stacklevel=3)

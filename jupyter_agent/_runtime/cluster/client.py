@@ -14,6 +14,7 @@ from ..._core.tool import Tool, WorkerLost
 from ..children import pickling
 from ..children.isolation import KernelOnly, rebuilt_error
 from ..scope import CURRENT
+from ..stopping import NeverSent
 from ..tracebacks import summary
 from . import worker
 
@@ -77,7 +78,8 @@ class Cluster:
         try:
             ending = await asyncio.shield(task)
         except asyncio.CancelledError:
-            await self._stop(name, task)
+            if not await self._stop(name, task):
+                raise NeverSent from None
             raise
         finally:
             self._reporters.pop(name, None)
@@ -110,19 +112,29 @@ class Cluster:
             raise WorkerLost(f"The Dask cluster lost this task ({summary(error)}).") from error
         return ending
 
-    async def _stop(self, name: str, task: "asyncio.Future[Any]") -> None:
-        """Returns once no worker is running it. Dask's own cancel would leave its thread going."""
+    async def _stop(self, name: str, task: "asyncio.Future[Any]") -> bool:
+        """Returns whether it had begun, once no worker is running it.
+
+        Dask's own cancel would leave its thread going.
+        """
         from distributed import Event, Future
 
+        began = True
+
         async def stop() -> None:
-            await Event(name, self._client).set()  # so that it never begins
+            nonlocal began
+            event = Event(name, self._client)
+            was_set = await event.is_set()
+            await event.set()  # so that it never begins
             running = await self._client.run(worker.stop, name, on_error="ignore")
+            began = was_set or any(running.values()) or task.done()
             if not any(running.values()):
                 await self._client.cancel([Future(name, self._client)])
 
         with contextlib.suppress(Exception):  # a cluster that is gone is running nothing
             await self._on_clients_loop(stop())
             await task
+        return began
 
     def _on_clients_loop(self, work: Any) -> "asyncio.Future[Any]":
         if self._client.status != "running":
