@@ -111,6 +111,3 @@ def displayer(run: Run) -> Callable[[], None] | None:
             view.finish()
 
     return None if is_in_this_cell(run._record) else show
-
-
-Run._ipython_display_ = property(displayer)  # type: ignore[attr-defined]

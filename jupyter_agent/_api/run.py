@@ -131,6 +131,12 @@ class Run:
         text = f": {one_line(self.text, 60)!r}" if self.text else ""
         return f"<Run {self.id} {self.state}, {usage.tokens:,} tokens{cost}{text}>"
 
+    @property
+    def _ipython_display_(self) -> Callable[[], None] | None:
+        from .handle import displayer
+
+        return displayer(self)
+
     def _result(self, watch: Watch) -> Self:
         self._origin.conclude(self)
         if watch.interrupted:

@@ -84,7 +84,9 @@ class Channel:
                 restart=restart,
                 settled=settled,
             )
-            self._widget.send(asdict(patch))
+            # Not asdict(patch), which copies every string of every node.
+            sent = [vars(put) | {"embed": put.embed and asdict(put.embed)} for put in puts]
+            self._widget.send(vars(patch) | {"puts": sent, "receipts": [*map(asdict, receipts)]})
         if settled and self._outputs:
             self._close_outputs(keep={id(embed) for embed in embeds(root)})
         return more

@@ -1,12 +1,41 @@
-"""The thread on which a card is drawn. It exists only while there is something to draw."""
+"""The thread on which a card is drawn. A card has it only while there is something to draw."""
 
 import contextvars
+import functools
 import logging
+import queue
 import threading
 import time
 from collections.abc import Callable
 
 FRAME_SECONDS = 1 / 13
+_IDLE_THREADS = 8
+_NAME = "jupyter-agent-card"
+
+# Used again, since ipykernel opens a socket for each thread that sends, and closes it late.
+_idle: list[queue.SimpleQueue[Callable[[], object]]] = []
+
+
+def _start(work: Callable[[], object]) -> None:
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), name=_NAME, daemon=True).start()
+    inbox.put(work)
+
+
+def _serve(inbox: queue.SimpleQueue[Callable[[], object]]) -> None:
+    thread = threading.current_thread()
+    while True:
+        work = inbox.get()
+        thread.name = _NAME
+        work()
+        del work
+        if len(_idle) >= _IDLE_THREADS:
+            return
+        thread.name = f"{_NAME}-idle"
+        _idle.append(inbox)
 
 
 class Painter:
@@ -28,9 +57,7 @@ class Painter:
             self._hurried |= hurry
             self._changed.notify()
             if not self._alive:
-                work = self._context.copy().run
-                name = "jupyter-agent-card"
-                threading.Thread(target=work, args=(self._work,), name=name, daemon=True).start()
+                _start(functools.partial(self._context.copy().run, self._work))
                 self._alive = True
 
     def _work(self) -> None:
