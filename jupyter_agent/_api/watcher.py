@@ -33,8 +33,8 @@ from .host import View, current_host
 from .storage import require_store
 from .stored import load_run
 from .verbs import _launch
-from .work import check_quota
-from .workflow_runs import ONLY_WHERE_SET, Flow, WorkflowOrder, origin_of
+from .work import ONLY_WHERE_SET, check_quota
+from .workflow_runs import Flow, WorkflowOrder, origin_of
 
 if TYPE_CHECKING:
     import pandas as pd

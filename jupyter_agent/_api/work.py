@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 
 CLOCK = Clock()
 
+ONLY_WHERE_SET = Quota(
+    steps=None, tool_calls=None, tokens=None, seconds=None, depth=None, files=None
+)
+"""Of a job of many runs, only dollars and concurrency have a default."""
+
 RESUMING = threading.RLock()
 """Held from `resumable` until the run that resumes is made."""
 

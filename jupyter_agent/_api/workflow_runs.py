@@ -30,16 +30,12 @@ from .agent import Agent
 from .budget import quota_from_json, quota_to_json
 from .host import current_host
 from .run import Run
-from .work import RESUMING, Order, Origin, new_run, resumable
+from .work import ONLY_WHERE_SET, RESUMING, Order, Origin, new_run, resumable
 from .workflow_agents import agent_worker, all_misfits, make_declared, run_child
 
 if TYPE_CHECKING:
     from .._store.runs import Stored
     from .._store.store import SqliteStore
-
-ONLY_WHERE_SET = Quota(
-    steps=None, tool_calls=None, tokens=None, seconds=None, depth=None, files=None
-)
 
 
 @dataclass(frozen=True, eq=False)

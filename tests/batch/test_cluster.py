@@ -7,6 +7,7 @@ import threading
 import time
 
 import cloudpickle
+import dask
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -25,6 +26,8 @@ cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as a notebook's f
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        # Or a worker that is down at the wrong moment after an earlier kill is dropped for good.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
         Client(cluster) as client,
     ):

@@ -23,7 +23,7 @@ from ..host import current_host
 from ..run import Run
 from ..storage import open_store
 from ..stored import latest_attempt
-from ..work import RESUMING, Order, Origin, new_run, resumable
+from ..work import ONLY_WHERE_SET, RESUMING, Order, Origin, new_run, resumable
 from .answers import PENDING, Answer, as_frame
 from .definition import changed_parts, digest, outline
 from .job import DERIVED, Job, Layout, read_answers
@@ -38,8 +38,6 @@ if TYPE_CHECKING:
     from ..._store.store import SqliteStore
     from ..agent import Agent
     from ..config import JupyterAgent
-
-_UNLESS_SET = Quota(steps=None, tool_calls=None, tokens=None, seconds=None, depth=None, files=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +63,7 @@ class BatchOrder(Order):
                 job.inherit(_origin_of(earlier).first_id, getattr(earlier._origin, "job", None))
                 asked = overlay(_origin_of(earlier).asked, asked) if self.resume else asked
             origin.asked, origin.opening = asked, _opening(origin, earlier)
-            quota = overlay(_UNLESS_SET, asked)
+            quota = overlay(ONLY_WHERE_SET, asked)
             if isinstance(quota.depth, int):
                 quota = replace(quota, depth=quota.depth + 1)  # a row is no sub-agent
             run = new_run(
