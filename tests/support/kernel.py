@@ -3,6 +3,7 @@
 import ast
 import os
 import queue
+import signal
 import sys
 import time
 import uuid
@@ -55,7 +56,14 @@ class Kernel:
         self.version = version
         self.cwd = cwd
         self.manager = KernelManager(ip="127.0.0.1")
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [
+            sys.executable,
+            "-Xfaulthandler",
+            "-m",
+            "ipykernel_launcher",
+            "-f",
+            "{connection_file}",
+        ]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         self.manager.start_kernel(cwd=cwd, env={**os.environ, **VERSIONS[version], **(env or {})})
         self.client = self.manager.client()
@@ -116,7 +124,8 @@ class Kernel:
     def wait_for(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not (found := condition()):
-            assert time.monotonic() < deadline, "the kernel never got there"
+            if time.monotonic() > deadline:
+                raise AssertionError(f"the kernel never got there: {self._last_words()}")
             self._receive()
         return found
 
@@ -133,6 +142,14 @@ class Kernel:
         data = {"method": "custom", "content": content}
         message = self.client.session.msg("comm_msg", {"comm_id": view["model_id"], "data": data})
         self.client.shell_channel.send(message)
+
+    def _last_words(self):
+        """Have a stuck kernel print its stacks, and end."""
+        if (code := self.manager.provisioner.process.poll()) is not None:
+            return f"it had exited with {code}"
+        os.kill(self.pid, signal.SIGABRT)
+        self.manager.provisioner.process.wait()
+        return "its stacks are in the captured stderr"
 
     def _receive(self):
         for channel, timeout in (
