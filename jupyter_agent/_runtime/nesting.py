@@ -61,6 +61,7 @@ def run_coroutine(coroutine: Coroutine[Any, Any, T]) -> T:
         except BaseException as error:
             return None, error
 
+    due = len(getattr(loop, "_ready", ()))
     task = loop.create_task(contained())
     try:
         value, error = loop.run_until_complete(task)
@@ -68,6 +69,10 @@ def run_coroutine(coroutine: Coroutine[Any, Any, T]) -> T:
         if task.cancel():
             with contextlib.suppress(asyncio.CancelledError):
                 loop.run_until_complete(task)
+        # The turn of the loop that we are inside may predate the patch. It has counted its
+        # callbacks, which have now run, and would end the kernel if it found fewer.
+        for _ in range(due):
+            loop.call_soon(int)
     if error:
         raise error
     result: T = value

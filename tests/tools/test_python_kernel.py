@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.kernel import running_kernel
 from tests.support.runs import until
 
 SETUP = """
@@ -68,6 +69,18 @@ def test_await_reaches_what_an_earlier_cell_started(kernel, verb):
     kernel.run("go = asyncio.Event(); task = asyncio.ensure_future(go.wait())")
     kernel.run(cell("go.set()\nprint(await task)", verb=verb))
     assert told(kernel) == ["True"]
+
+
+def test_a_kernels_first_await_may_come_under_arun_on_a_busy_loop(tmp_path):
+    with running_kernel(cwd=tmp_path) as kernel:
+        kernel.run(SETUP)
+        kernel.run(
+            "async def spin():\n"
+            "    while 'done' not in globals(): await asyncio.sleep(0)\n"
+            "tasks = [asyncio.ensure_future(spin()) for _ in range(5)]"
+        )
+        kernel.run(cell("done = 1\nawait asyncio.gather(*tasks)\nprint('ok')", verb=VERBS[1]))
+        assert told(kernel) == ["ok"]
 
 
 @pytest.mark.parametrize("verb", VERBS)
