@@ -130,7 +130,14 @@ class Lab:
             code,
         )
         self.page.evaluate("nb.content.scrollToItem(nb.content.activeCellIndex).then(() => 0)")
-        self.command("notebook:run-cell")
+        # In one step, since an earlier card that had the focus may take it back as it ends.
+        self.page.evaluate(
+            """index => {
+                nb.content.activeCellIndex = index;
+                jupyterapp.commands.execute('notebook:run-cell');
+            }""",
+            index,
+        )
         return self.output(index)
 
     def clear(self):
