@@ -213,8 +213,15 @@ def unarmed() -> Iterator[None]:
         job._arm()
 
 
-def _on_kick(number: int, frame: object) -> None:
+def _on_kick(number: int, frame: types.FrameType | None) -> None:
     job = getattr(_local, "job", None)
+    # One handler can run inside another. SIGINT's must get to tell the kernel, and then stops
+    # a sync tool itself.
+    on_interrupt = getattr(type(signal.getsignal(signal.SIGINT)).__call__, "__code__", None)
+    while frame and isinstance(job, SyncJob) and job._stop_wanted:
+        if frame.f_code is on_interrupt:
+            return
+        frame = frame.f_back
     if job:
         job._raise_if_wanted()
 

@@ -15,7 +15,6 @@ from .lanes import BlockingLane
 from .scope import CallScope, current_call
 
 _TICK_SECONDS = 0.02
-_TURNS_TO_CANCEL = 10
 
 
 @contextlib.contextmanager
@@ -99,11 +98,6 @@ async def wait(run: Execution) -> asyncio.CancelledError | None:
 
 async def wait_for_companions(watch: Watch) -> None:
     """`gather` ends the cell with the first run that raises, so none does until all have ended."""
-    # The kernel cancels the cell over a few turns of its loop. A TaskGroup whose child had ended
-    # before that would leave the cell as if all were well.
-    for _ in range(_TURNS_TO_CANCEL):
-        with contextlib.suppress(asyncio.CancelledError):
-            await asyncio.sleep(0)
     watch.ready = True
     others = [each for each in watch.companions if each.loop is watch.loop]
     while not all(each.ready for each in others):
