@@ -10,6 +10,7 @@ from typing import Any
 
 from .._core.errors import ConfigError
 from .._core.text import new_id
+from .._runtime.small_files import read_up_to
 from . import yaml_text
 from .limits import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Unreadable
 from .problems import InvalidWorkflow, Place, Problem
@@ -25,13 +26,7 @@ _JSON_HINTS = {
 
 
 def read(path: Path) -> Any:
-    try:
-        if not path.is_file():
-            raise ConfigError(f"{path} is not a file. Give the path of a JSON or YAML workflow.")
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+    data = read_up_to(path, MOST_BYTES, "Give the path of a JSON or YAML workflow.")
     try:
         if len(data) > MOST_BYTES:
             raise Unreadable(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.errors import ConfigError
+from ..._runtime.small_files import read_up_to
 from .entries import Entry, read_entry
 
 MOST_BYTES = 1_000_000
@@ -45,13 +46,7 @@ def _is_no_path(text: str) -> bool:
 
 
 def _load(path: Path) -> object:
-    try:
-        if not path.is_file():
-            raise ConfigError(f"{path} is not a file. Give mcp() the path of a JSON file.")
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+    data = read_up_to(path, MOST_BYTES, "Give mcp() the path of a JSON file.")
     if len(data) > MOST_BYTES:
         raise ConfigError(f"{path} is over the limit of 1 MB. Keep only `mcpServers` in it.")
     too_deep = ConfigError(
