@@ -40,16 +40,24 @@ class _Column:
         elif stores := [getattr(array, name) for name in _STORES if hasattr(array, name)]:
             for store in stores:
                 self._add(store, room)
+            self._unknown = getattr(array, "sp_index", None)  # the rows of a sparse column's values
         else:
             self._unknown = array
 
     def same(self, other: "_Column") -> bool:
         return bool(
-            (self.dtype is other.dtype or self.dtype == other.dtype)
+            _same_type(self.dtype, other.dtype)
             and all(map(Buffer.same, self.buffers, other.buffers))
             and all(map(_same_data, (d for _, d in self.arrow), (d for _, d in other.arrow)))
             and _same_data(self._unknown, other._unknown)
         )
+
+
+def _same_type(this: Any, that: Any) -> bool:
+    # To pandas, categories in another order are the same type, though each code means another.
+    return this is that or bool(
+        this == that and (this.name != "category" or this.categories.equals(that.categories))
+    )
 
 
 def _same_data(this: Any, that: Any) -> bool:
@@ -57,7 +65,7 @@ def _same_data(this: Any, that: Any) -> bool:
 
 
 def _same_labels(this: Any, that: Any) -> bool:
-    return bool(this.names == that.names and this.dtype == that.dtype and this.equals(that))
+    return this.names == that.names and _same_type(this.dtype, that.dtype) and this.equals(that)
 
 
 class Frame(State):

@@ -187,9 +187,10 @@ def cells_of(array: Any) -> Sequence[Any]:
     """The cells of an array of lists or the like. A sample spares a pass over one of text."""
     if array.dtype.kind != "O":
         return ()
-    sample = array.flat[:: max(1, array.size // 100)]
-    mutable = any(type(cell) in Items.KINDS or type(cell) is type(array) for cell in sample)
-    cells = list(array.flat) if mutable else []
+    kinds = set(map(type, array.flat[:: max(1, array.size // 100)]))
+    if kinds <= {type(None), float}:  # only gaps, which say nothing of the rest
+        kinds = set(map(type, array.flat))
+    cells = [] if kinds.isdisjoint({*Items.KINDS, type(array)}) else list(array.flat)
     return [cells] if len(cells) > BULK_ITEMS else cells
 
 

@@ -58,13 +58,23 @@ def walk(root: Any, room: Room | None, taken: States, namespace: dict[str, Any])
         found[id(value)] = taken[id(value)] = state
         items -= len(state.parts)
         if len(waiting) <= MAX_ITEMS:
-            waiting += _mutable(state.parts)
+            waiting += _mutable(state.parts) + _added_by_subclass(value, namespace)
     return found
 
 
 def _mutable(values: Iterable[Any]) -> list[Any]:
     kinds = {kind for kind in set(map(type, values)) if not _is_constant(kind)}
     return [value for value in values if type(value) in kinds] if kinds else []
+
+
+def _added_by_subclass(value: Any, namespace: dict[str, Any]) -> list[Any]:
+    """The state of a container or a table leaves out the methods and attributes of the user's."""
+    kind = type(value)
+    if not _is_users(kind, namespace):
+        return []
+    if issubclass(kind, Items.KINDS):
+        return [kind, object.__getattribute__(value, "__dict__")] if kind.__dictoffset__ else [kind]
+    return [kind] if is_a(value, "pandas", "DataFrame", "Series") else []
 
 
 @functools.lru_cache(maxsize=512)
@@ -136,7 +146,7 @@ def _behind_callable(value: Any, namespace: dict[str, Any]) -> list[Any] | None:
     if kind is types.FunctionType:
         if value.__globals__ is not namespace:  # a library's, or its wrapper around the user's
             return [vars(value).get("__wrapped__")]
-        return [value.__defaults__, value.__closure__]
+        return [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
     if kind is types.MethodType:
         return [value.__self__, value.__func__]
     if kind is types.BuiltinMethodType:
