@@ -345,3 +345,11 @@ def test_a_folder_s_name_is_not_written_as_a_file(tmp_path):
     with pytest.raises(ToolError, match="names a folder"):
         Tools(tmp_path, write=True).write_file(path="reports/", content="")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs root")
+def test_a_replaced_file_keeps_its_owner_and_group(root):
+    os.chown(root / "a.txt", 1234, 1235)
+    Tools(root, write=True).write_file(path="a.txt", content="new")
+    status = (root / "a.txt").stat()
+    assert (status.st_uid, status.st_gid) == (1234, 1235)

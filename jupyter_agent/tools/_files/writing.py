@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -139,13 +140,23 @@ def _replace(target: Path, data: bytes) -> None:
     try:
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)  # first, so that a private file is never exposed
+                _copy_rights(target, draft)  # first, so that a private file is never exposed
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_rights(target: Path, draft: Path) -> None:
+    """In a shared folder, it is a file's group that lets colleagues in."""
+    if hasattr(os, "chown"):
+        status = target.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # only root may give a file away
+                os.chown(draft, *owner)
+    shutil.copymode(target, draft)
 
 
 def _diff(change: _Change) -> Displayed:
