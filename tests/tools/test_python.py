@@ -252,3 +252,20 @@ def test_a_small_result_that_was_only_assigned_is_shown(code, told):
 @pytest.mark.parametrize("options", [{"values": False}, {"variables": ["df"]}])
 def test_a_narrowed_tool_shows_only_what_the_code_asks_for(options):
     assert python(namespace={}, **options).function(code="total = 3").model == NO_OUTPUT
+
+
+def test_a_long_value_leaves_room_for_what_was_printed_and_is_cut_once():
+    told = run("print('total: 42'); 'x' * 100_000").model
+    assert told.startswith("total: 42\nxxx") and len(told) <= RESULT_CHARACTERS
+    assert told.count("cut") == 1 and f"{100_000 - told.count('x'):,} characters cut" in told
+
+
+def test_a_result_beside_a_plot_reaches_the_model(plt):
+    result = run("figure, axes = plt.subplots()\n41.5, axes", {"plt": plt})
+    assert "41.5" in result.model and len(result.images) == 1
+
+
+def test_an_image_that_a_provider_would_refuse_is_only_shown():
+    png = b"\x89PNG\r\n\x1a\n" + bytes(4_000_000)
+    result = run("png", {"png": png})
+    assert result.images == () and "image/png" in result.display.parts[0].data

@@ -197,3 +197,17 @@ def test_values_are_written_exactly_or_not_at_all():
     assert replay(as_source("x", np.eye(2, dtype="int8")))[0]["x"].dtype == "int8"
     for value in (frame.set_index("s"), [object()], list(range(100_000))):
         assert as_source("x", value) is None
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.ma.array([1, 2], mask=[0, 1]),
+        np.zeros(2, "i4,f8"),
+        np.zeros((0, 3)),
+        pd.DataFrame(index=range(3)),
+        pd.DataFrame({"a": [1]}).rename_axis(columns="year"),
+    ],
+)
+def test_a_result_that_a_literal_would_change_is_not_written_out(value):
+    assert as_source("result", value) is None

@@ -9,10 +9,8 @@ from ..._core.items import Attachment
 from ..._core.text import clip, one_line
 from ..._core.tool import RESULT_CHARACTERS, Displayed, Outputs, RichResult
 from ..._runtime.attachments import image_attachment
+from .._images import MOST_IMAGES, too_large
 from .redaction import Redactor
-
-MOST_IMAGES = 8
-_IMAGE_CHARACTERS = 5_000_000  # of base64: more, and a provider refuses the whole request
 
 
 def rich_result(result: types.CallToolResult, redactor: Redactor, note: str = "") -> RichResult:
@@ -82,7 +80,7 @@ class _Content:
             self.shown.append(Displayed({media_type: data.decode(errors="replace")}))
         elif image is None:
             self._say(f"[Left out: {what}]")
-        elif len(image.data) > _IMAGE_CHARACTERS:
+        elif too_large(image):
             self._say(f"[Left out, as too large: {what}]")
         elif len(self.images) == MOST_IMAGES:
             self.told.append(f"[Not sent, after {MOST_IMAGES} images: {what}]")

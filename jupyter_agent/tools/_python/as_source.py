@@ -18,12 +18,21 @@ def as_source(name: str, value: Any) -> str | None:
     try:
         if is_a(value, "pandas", "DataFrame", "Series"):
             return f"import pandas as pd\n\n{name} = {_table(value, room)}"
-        if is_a(value, "numpy", "ndarray") and value.size <= MAX_CHARACTERS:
-            cells = _literal(value.tolist(), room)
-            return f"import numpy as np\n\n{name} = np.array({cells}, dtype={str(value.dtype)!r})"
+        if is_a(value, "numpy", "ndarray"):
+            return f"import numpy as np\n\n{name} = {_array(value, room)}"
         return f"{name} = {_literal(value, room)}"
     except (_NoSource, RecursionError):
         return None
+
+
+def _array(array: Any, room: list[int]) -> str:
+    import numpy as np
+
+    # A list of the cells would lose a mask, the fields of records, or an empty array's shape.
+    plain = type(array) is np.ndarray and not array.dtype.names and (array.size or array.ndim == 1)
+    if array.size > MAX_CHARACTERS or not plain:
+        raise _NoSource
+    return f"np.array({_literal(array.tolist(), room)}, dtype={str(array.dtype)!r})"
 
 
 def _table(table: Any, room: list[int]) -> str:
@@ -34,7 +43,8 @@ def _table(table: Any, room: list[int]) -> str:
         raise _NoSource
     if table.ndim == 1:
         return f"{_column(table, room)[:-1]}, name={_literal(table.name, room)})"
-    if not table.columns.is_unique:
+    labels = table.columns
+    if not labels.is_unique or any(labels.names) or (labels.empty and len(table)):
         raise _NoSource
     lines = (f"    {_literal(key, room)}: {_column(each, room)},\n" for key, each in table.items())
     return f"pd.DataFrame({{\n{''.join(lines)}}})"

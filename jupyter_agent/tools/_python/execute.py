@@ -7,7 +7,7 @@ import linecache
 from typing import Any
 
 from ..._core.text import clip
-from ..._core.tool import RESULT_CHARACTERS, Displayed, Outputs, RichResult
+from ..._core.tool import RESULT_CHARACTERS, Outputs, RichResult
 from ..._runtime.nesting import run_coroutine
 from ..._runtime.results import for_model
 from ..._runtime.tracebacks import short_traceback, summary
@@ -17,7 +17,7 @@ from .literals import is_a, scalar
 from .secrets import is_secret_name
 from .shell import current_shell
 from .snapshot import snapshot
-from .transcript import Transcript, image_in
+from .transcript import Transcript, images_for_model
 from .undo.tracking import Tracker
 
 NO_OUTPUT = "The code ran and gave no output."
@@ -43,7 +43,8 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
             with tracker.watching(tree):
                 value = _run(tree, filename, namespace)
             if value is not None and not figures.include(value):
-                ending = for_model(value)
+                # Text stays whole until `_told` cuts it, so that the mark has the right count.
+                ending = value if type(value) is str else for_model(value)
                 shown = snapshot(value, ending)
             figures.show()
             if echo and value is None and not transcript.parts():
@@ -53,20 +54,23 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         except BaseException as failure:
             error = summary(failure)
             ending = details = short_traceback(failure)
-    ending = clip(ending, max(_ROOM // 2, _ROOM - len(transcript.text(_ROOM))))
-    text = "\n".join(filter(None, [transcript.text(_ROOM - len(ending)), ending]))
     parts = [*transcript.parts(), *([] if shown is None else [shown])]
-    image = image_in(shown) if isinstance(shown, Displayed) else None
     return RichResult(
-        model=text or NO_OUTPUT,
+        model=_told(transcript, ending) or NO_OUTPUT,
         output=value,
         display=Outputs(tuple(parts)),
-        images=(*transcript.images(), *([image] if image else [])),
+        images=images_for_model(parts),
         error=error,
         details=details,
         changes=tracker.changes,
         undo=tracker.journal,
     )
+
+
+def _told(transcript: Transcript, ending: str) -> str:
+    """What was printed, then the value or the traceback. Each may have at least half the room."""
+    share = min(len(ending), max(_ROOM // 2, _ROOM - len(transcript.text(_ROOM))))
+    return "\n".join(filter(None, [transcript.text(_ROOM - share), clip(ending, share)]))
 
 
 def _read(code: str, namespace: dict[str, Any]) -> tuple[ast.Module, str]:

@@ -15,6 +15,7 @@ from typing import Any
 from ..._core.tool import Displayed
 from ..._runtime.attachments import image_attachment
 from .diversions import Detour, Replacement, diverted
+from .literals import is_a, scalar
 from .transcript import MAX_DISPLAYS, Transcript
 
 
@@ -35,11 +36,12 @@ class Figures:
         """Models like to select the Agg backend, which would end the user's inline plots."""
 
     def include(self, value: Any) -> bool:
-        """If the value is a plot, see that its figure is drawn once, and return True."""
+        """If the value has a plot, see that its figure is drawn once. True if that tells all."""
         figure = _figure_of(value)
         if figure is not None and figure not in self._open():
             self._draw(figure)
-        return figure is not None
+        beside = value if type(value) in (list, tuple) else ()  # as in `total, ax`
+        return figure is not None and not any(map(_is_result, beside))
 
     def close(self) -> None:
         for number, manager in list((_registry().figs if _registry() else {}).items()):
@@ -78,6 +80,12 @@ class _OwnManagers(Replacement):
 
 def _registry() -> Any:
     return getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
+
+
+def _is_result(value: Any) -> bool:
+    """Not an array, which is what plotting calls return beside their artists."""
+    is_table = is_a(value, "pandas", "DataFrame", "Series")
+    return is_table or type(value) is dict or (value is not None and scalar(value) is not None)
 
 
 def _figure_of(value: Any) -> Any:

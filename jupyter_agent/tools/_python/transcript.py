@@ -10,12 +10,12 @@ from typing import Any
 
 from ..._core.items import Attachment
 from ..._core.tool import Displayed, Printed
+from .._images import MOST_IMAGES, too_large
 
 HEAD_CHARACTERS = 30_000
 TAIL_CHARACTERS = 10_000
 MAX_DISPLAYS = 50
 MAX_DISPLAY_CHARACTERS = 10_000_000
-MAX_IMAGES = 8
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _IMAGE_TYPES = ("image/png", "image/jpeg")
@@ -109,11 +109,6 @@ class Transcript:
             mark = _cut_mark(self._characters_cut + len(text) - kept)
             return text[: kept - kept // 4] + mark + text[len(text) - kept // 4 :]
 
-    def images(self) -> tuple[Attachment, ...]:
-        with self._lock:
-            found = [image_in(display.bundle) for display in self._displays]
-        return tuple(filter(None, found))[:MAX_IMAGES]
-
     def _displays_mark(self) -> list[Printed]:
         mark = f"[… {self._displays_cut:,} displays cut: too many or too large …]\n"
         return [Printed("stdout", mark)] if self._displays_cut else []
@@ -135,7 +130,12 @@ def _merged(entries: list[Any]) -> Iterator[Printed | Displayed]:
             yield Printed(stream, "".join(printed.text for printed in group))
 
 
-def image_in(bundle: Displayed) -> Attachment | None:
+def images_for_model(parts: list[Any]) -> tuple[Attachment, ...]:
+    found = (_image_in(part) for part in parts if isinstance(part, Displayed))
+    return tuple(each for each in found if each and not too_large(each))[:MOST_IMAGES]
+
+
+def _image_in(bundle: Displayed) -> Attachment | None:
     kind = next((kind for kind in _IMAGE_TYPES if kind in bundle.data), None)
     return None if kind is None else Attachment(kind, str(bundle.data[kind]).strip())
 
@@ -143,8 +143,9 @@ def image_in(bundle: Displayed) -> Attachment | None:
 def _as_text(part: Printed | Displayed) -> str:
     if isinstance(part, Printed):
         return as_seen(part.text).rstrip("\n")
-    if image_in(part):
-        return "[An image was shown to the user.]"
+    if image := _image_in(part):
+        unsent = " It is too large to send to you." if too_large(image) else ""
+        return f"[An image was shown to the user.{unsent}]"
     text = str(part.data.get("text/plain", ""))
     if not text or text.startswith("<IPython."):  # the wrapper's repr says nothing of its content
         kinds = ("text/markdown", "text/latex", "application/json", "text/html")
