@@ -35,6 +35,8 @@ _NO_CREDIT = _any_of(
     "usage_limit_exceeded",
     "credit balance is too low",
     "billing_error",
+    "reached your specified (workspace )?API usage limit",
+    r"key limit exceeded \(\w+ limit\)",
 )
 _BAD_KEY = _any_of("invalid_api_key", "authentication_error", "api.key.(not valid|invalid)")
 _OVERFLOW = _any_of(
@@ -81,8 +83,10 @@ def reported(
     said = one_line(target.redact(_message(body), sent)).rstrip(".")
     labels = [f"HTTP {status}"] if status else []
     detail = ": ".join(filter(None, [*labels, said])) or "no reason given"
+    if status and 300 <= status < 400:
+        return _redirected(target, status, headers.get("location", ""), sent)
     error = _classify(target, status or _inner_status(body), _signature(body), detail)
-    if status and (status in (404, 405, 407) or 300 <= status < 400):
+    if status in (404, 405, 407):
         error._for_all = not isinstance(error, ImagesRefused)
     # A 500, or a gateway's 502 or 504, may come after the model has done the work.
     if status and (status < 500 or status in (503, 529)) and status != 408:
@@ -93,6 +97,18 @@ def reported(
         verdict = headers.get("x-should-retry", "")
         error.retryable = {"true": True, "false": False}.get(verdict, error.retryable)
         error.retry_after = _retry_after(headers, body)
+    return error
+
+
+def _redirected(target: Target, status: int, location: str, sent: Iterable[str]) -> ModelError:
+    """A redirect is not followed, since the key and the conversation would go with it."""
+    public = re.sub(r"(?<=//)[^/]*@|[?#].*", "", one_line(target.redact(location, sent)))
+    error = ModelError(
+        f"{target.address} redirects to {public or 'another address'} (HTTP {status}). "
+        "Correct base_url, or sign in to the network.",
+        refused=True,
+    )
+    error._for_all = True
     return error
 
 
@@ -133,7 +149,7 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         )
     if status == 404 and target.preset.protocol == "ollama":
         return ModelError(f"Ollama lacks the model ({detail}). Run: ollama pull {target.model}")
-    if status and (status in (404, 405) or 300 <= status < 400):
+    if status in (404, 405):
         return ModelError(
             f"{target.address} does not serve {name} ({detail}). "
             "Check the model's name and base_url."
@@ -234,6 +250,13 @@ def _no_connection(
 
 def broke_off(target: Target) -> NetworkError:
     return NetworkError(f"The reply of {target.name} broke off before its end. Try again.")
+
+
+def compressed(target: Target, encoding: str) -> ModelError:
+    return ModelError(
+        f"The reply of {target.name} came compressed ({encoding}). Send no "
+        "accept-encoding header of your own, or turn compression off in the gateway."
+    )
 
 
 def not_understood(target: Target, sample: bytes, sent: Iterable[str]) -> ModelError:

@@ -27,6 +27,10 @@ class Preset:
     cap_field: str = "max_tokens"
     asks_for_usage: bool = True
     reasoning_echo: Literal["as_received", "always", "never"] = "as_received"
+    thinking_switch: bool = False
+    """Reasoning is turned off by `thinking`, and not by an effort of "none"."""
+    format_beside_tools: bool = True
+    """Takes a `response_format` in a request that describes tools."""
     router: bool = False
     """Has OpenRouter's fields for cost, reasoning and caching."""
     signs_calls: bool = False
@@ -92,6 +96,7 @@ PRESETS = {
         url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY",),
         pdfs="image_url",
+        format_beside_tools=False,
         signs_calls=True,
     ),
     "deepseek": Preset(
@@ -99,12 +104,14 @@ PRESETS = {
         key_variables=("DEEPSEEK_API_KEY",),
         output="json",
         reasoning_echo="always",
+        thinking_switch=True,
     ),
     "groq": Preset(
         url="https://api.groq.com/openai/v1",
         key_variables=("GROQ_API_KEY",),
         output="json",
         reasoning_echo="never",
+        format_beside_tools=False,
     ),
     "mistral": Preset(
         url="https://api.mistral.ai/v1",

@@ -1,7 +1,7 @@
 """A model behind an HTTP server, whatever its protocol."""
 
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
@@ -20,6 +20,7 @@ from .target import Target
 from .transports import TransportFailure
 
 _LONGEST_ERROR = 65_536
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _HEADERS = {
     "content-type": "application/json",
     "accept-encoding": "identity",
@@ -120,18 +121,22 @@ class RemoteModel:
         except TransportFailure as failure:
             if not reader.complete:  # else only the usage can be missing
                 raise failures.unreachable(target, route, failure, settings.timeout) from None
-        if fault := self._fault(reader, settings):
+        if fault := self._fault(reader, reply.headers, settings):
             raise fault
         yield reader.reply()
 
-    def _fault(self, reader: Reader, settings: Settings) -> ModelError | None:
+    def _fault(
+        self, reader: Reader, headers: Mapping[str, str], settings: Settings
+    ) -> ModelError | None:
         sent = settings.headers.values()
         if reader.error is not None:
             return failures.reported(self._target, reader.error, sent=sent)
+        if reader.complete and not reader.unreadable:
+            return None
+        if (encoding := headers.get("content-encoding", "")).lower() in _COMPRESSIONS:
+            return failures.compressed(self._target, encoding)
         if reader.unreadable:
             return failures.not_understood(self._target, reader.unreadable, sent)
-        if reader.complete:
-            return None
         if not reader.stray:
             return failures.broke_off(self._target)
         said = _parse(reader.stray)
@@ -148,5 +153,5 @@ def _parse(body: bytes) -> Any:
     text = body.decode(errors="replace")
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

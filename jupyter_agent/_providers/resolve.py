@@ -90,13 +90,13 @@ def _base_url(provider: str, base_url: str | None) -> SplitResult:
 
 
 def _chat_dialect(url: SplitResult) -> Preset:
-    if vendor := _CHAT_VENDORS.get(url.hostname):
-        return vendor
+    preset = _CHAT_VENDORS.get(url.hostname, COMPATIBLE)
     # "openai-chat" names a protocol, so a stranger's server does not get the user's OpenAI key.
     paired = os.environ.get("OPENAI_BASE_URL") and _base_url("openai-chat", None).netloc
     if url.hostname not in _LOOPBACK and url.netloc != paired:
-        return COMPATIBLE
-    return replace(COMPATIBLE, key_variables=PRESETS["openai-chat"].key_variables)
+        return preset
+    variables = (*preset.key_variables, *PRESETS["openai-chat"].key_variables)
+    return replace(preset, key_variables=variables)
 
 
 def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: str | None) -> Target:

@@ -1,3 +1,4 @@
+import gzip
 import traceback
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -13,6 +14,7 @@ from jupyter_agent._core.errors import (
     RateLimited,
 )
 from jupyter_agent._providers import resolve_model
+from jupyter_agent._providers.protocols import framing
 from tests.providers.helpers import PROVIDERS, ask, model_at, reserved_port, says
 from tests.support.chat_server import ChatServer, Cut, HttpError, Raw, delta, sse
 
@@ -53,6 +55,11 @@ def error(message="No", **fields):
             True,
         ),
         (400, "Your credit balance is too low", CreditExhausted, False, True),
+        (400, "You have reached your specified API usage limits", CreditExhausted, False, True),
+        (400, "You reached your specified workspace API usage limit", CreditExhausted, False, True),
+        (403, "Key limit exceeded (monthly limit)", CreditExhausted, False, True),
+        (429, "API key limit exceeded (60 a minute)", RateLimited, True, True),
+        pytest.param(400, b"[" * 5000, ModelError, False, True, id="nested"),
         (429, "Slow down", RateLimited, True, True),
         (429, "Too many tokens a minute: reduce the length", RateLimited, True, True),
         (429, [error("You exceeded your current quota", code=429)], RateLimited, True, True),
@@ -238,3 +245,26 @@ def test_secrets_in_the_address_are_sent_and_not_shown(server):
     shown = f"{caught.value} {model!r} {model.endpoint} {model._target!r}"
     assert "word" not in shown
     assert "query-secret" not in shown
+
+
+def test_a_redirect_is_not_followed_and_its_place_is_named(server):
+    with ChatServer() as other:
+        moved = {"Location": f"http://me:hidden@127.0.0.1:{other.port}/v2/chat?token=hidden"}
+        raised = failure(server, HttpError(308, b"", headers=moved), api_key=KEY)
+    assert f"redirects to http://127.0.0.1:{other.port}/v2/chat (HTTP 308)" in str(raised)
+    assert "hidden" not in str(raised)
+    assert (other.connections, raised.refused, raised.retryable) == (0, True, False)
+
+
+def test_a_compressed_reply_is_named_as_such(server):
+    packed = gzip.compress(sse(delta("stop", content="Hi")))
+    raised = failure(server, HttpError(200, packed, headers={"Content-Encoding": "gzip"}))
+    assert "compressed (gzip)" in str(raised)
+    assert str(raised).isprintable()
+
+
+@pytest.mark.parametrize("line", [b"x" * 100, b"data: " + b"x" * 100 + b"\n", b"data:\n" * 20])
+def test_an_event_that_never_ends_is_refused(server, monkeypatch, line):
+    monkeypatch.setattr(framing, "_LONGEST_EVENT", 1000)
+    raised = failure(server, Raw([line] * 100, hang=True), settings={"timeout": 5})
+    assert "an event that never ends" in str(raised)

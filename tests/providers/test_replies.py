@@ -1,5 +1,6 @@
 """Endings, usage, and the sealed reasoning that only its maker gets back."""
 
+import codecs
 import json
 
 import pytest
@@ -218,3 +219,10 @@ def test_unknown_events_are_ignored(server, provider):
     novel = b'event: novel\nid: 1\ndata: {"type":\ndata: "novel", "message": "A notice"}\n\n'
     server.script(Raw([novel, says(provider).body]))
     assert ask(model_at(server, provider)).text == "Hi"
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_byte_order_mark_costs_no_event(server, provider):
+    server.script(Raw(codecs.BOM_UTF8 + says(provider).body))
+    answer = ask(model_at(server, provider))
+    assert (answer.text, answer.reply.input_tokens) == ("Hi", 5)

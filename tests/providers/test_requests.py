@@ -241,7 +241,7 @@ def test_openai_and_anthropic_enforce_a_schema_beside_tools():
     ("provider", "field", "value"),
     [
         (
-            "gemini",
+            "openai-chat",
             "response_format",
             {"type": "json_schema", "json_schema": {"name": "answer", "schema": SUM}},
         ),
@@ -319,3 +319,56 @@ def test_anthropic_gets_alternating_turns_with_results_first_and_no_blank_text(s
     assert (result["tool_use_id"], result["is_error"]) == (said["content"][0]["id"], True)
     assert result["content"][0]["text"].strip()
     assert text["text"] == "Three"
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["claude-sonnet-4-5", "claude-haiku-4-5-20251001", "claude-opus-4-20250514", "claude-3-7-x"],
+)
+def test_a_claude_from_before_adaptive_thinking_gets_a_budget(model):
+    def asked(effort, cap=4096):
+        body = for_vendor(f"anthropic:{model}", settings={"reasoning": effort}, max_tokens=cap)
+        assert "output_config" not in body
+        return body.get("thinking")
+
+    assert [asked(effort) for effort in ("low", True, "high")] == [
+        {"type": "enabled", "budget_tokens": tokens} for tokens in (1024, 2048, 3072)
+    ]
+    assert (asked("low", 2000)["budget_tokens"], asked("high", 1024)) == (1024, None)
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-6", "claude-opus-4.8", "claude-haiku-5-5"])
+def test_a_later_claude_gets_no_budget(model):
+    body = for_vendor(f"anthropic:{model}", settings={"reasoning": "low"})
+    assert body["thinking"] == {"type": "adaptive"}
+
+
+def test_deepseek_stops_thinking_by_its_own_switch():
+    off, on = (for_vendor("deepseek:x", settings={"reasoning": each}) for each in (False, "high"))
+    assert (off["thinking"], "reasoning_effort" in off) == ({"type": "disabled"}, False)
+    assert (on["reasoning_effort"], "thinking" in on) == ("high", False)
+
+
+@pytest.mark.parametrize("spec", ["groq:x", "gemini:x"])
+def test_a_vendor_that_rejects_a_format_beside_tools_never_gets_both(spec):
+    repair = for_vendor(spec, tools=[ADD], may_call_tools=False, output_schema=SUM)
+    assert ("response_format" in repair, repair["tool_choice"]) == (False, "none")
+    assert "response_format" in for_vendor(spec, output_schema=SUM)
+
+
+def test_every_alternative_of_a_tool_stays_open_to_the_model():
+    def action(name, **more):
+        fields = {"action": {"const": name}, "id": {"type": "string"}, **more}
+        return {"type": "object", "properties": fields, "required": [*fields]}
+
+    either = {"oneOf": [action("read"), action("rename", to={"type": "string"})]}
+    (tool,) = for_vendor("anthropic:x", tools=[ToolSpec("f", "", either)])["tools"]
+    assert tool["input_schema"] == {
+        "type": "object",
+        "properties": {
+            "action": {"anyOf": [{"const": "read"}, {"const": "rename"}]},
+            "id": {"type": "string"},
+            "to": {"type": "string"},
+        },
+        "required": ["action", "id"],
+    }

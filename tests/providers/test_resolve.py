@@ -92,6 +92,11 @@ def test_a_compatible_server_gets_a_key_only_if_it_is_meant_for_it(monkeypatch):
     assert secrets("https://models.example/v1") == ()
     monkeypatch.setenv("OPENAI_BASE_URL", "https://models.example/v1")
     assert secrets(None) == secrets("https://models.example/v1") == ("openai",)
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://api.groq.com/openai/v1")
+    assert secrets(None) == ("groq",)
+    monkeypatch.delenv("GROQ_API_KEY")
+    assert secrets(None) == ("openai",)
+    assert secrets("https://api.mistral.ai/v1") == ()
 
 
 def prepared(spec, **options):

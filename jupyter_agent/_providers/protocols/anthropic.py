@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +17,10 @@ _VERSION = "2026-10-21"
 _VERSION_WITH_SAMPLING = "2023-06-01"
 _CACHE = {"type": "ephemeral"}
 _LEAST_THINKING = 1024
+_BEFORE_ADAPTIVE = r"claude-([34]-|[a-z]+-4(?![-.][6-9]))"
+"""Claude 4.5 and earlier reject adaptive thinking, and take a budget of tokens."""
+_THINKING_SHARES = {"minimal": 0, "low": 0.25, "medium": 0.5}
+_MOST_THINKING_SHARE = 0.75
 _MOST_UNIONS = 16
 _THOUGHTS = ("thinking", "redacted_thinking")
 _FINISH: dict[str, Finish] = {
@@ -43,6 +48,10 @@ class Anthropic(Protocol):
             config["format"] = {"type": "json_schema", "schema": closed}
         if settings.effort == "none":
             fields["thinking"] = {"type": "disabled"}
+        elif settings.effort and self._needs_budget(settings):
+            share = _THINKING_SHARES.get(settings.effort, _MOST_THINKING_SHARE)
+            budget = _budget(request.max_tokens, share)
+            fields["thinking"] = {"type": "enabled", "budget_tokens": budget}
         elif settings.effort:
             fields["thinking"], config["effort"] = {"type": "adaptive"}, settings.effort
         if config:
@@ -63,6 +72,10 @@ class Anthropic(Protocol):
         turns, prefix = self._history(request.messages, zlib.crc32(encode(instructions) + tools))
         content = body(fields, tools=[tools], messages=turns)
         return content, AnthropicReader(self.owner, request.max_tokens, prefix)
+
+    def _needs_budget(self, settings: Settings) -> bool:
+        is_early = re.search(_BEFORE_ADAPTIVE, self.target.model)
+        return bool(is_early) and "thinking" not in settings.fields
 
     def _history(self, messages: Sequence[Message], prefix: int) -> tuple[list[bytes], int]:
         """Alternating turns, and a checksum of all that precedes the reply.
@@ -125,6 +138,10 @@ class Anthropic(Protocol):
         return named | {"input": call.arguments}
 
 
+def _budget(max_tokens: int, share: float) -> int:
+    return max(_LEAST_THINKING, int(max_tokens * share))
+
+
 def _fit_thinking(fields: Json, max_tokens: int) -> None:
     """A thinking budget must be below the output cap, which the quota may have lowered."""
     thinking = fields.get("thinking")
@@ -132,7 +149,7 @@ def _fit_thinking(fields: Json, max_tokens: int) -> None:
     if isinstance(budget, int) and budget >= max_tokens:
         del fields["thinking"]
         if max_tokens > _LEAST_THINKING:
-            room = max(_LEAST_THINKING, max_tokens * 3 // 4)
+            room = _budget(max_tokens, _MOST_THINKING_SHARE)
             fields["thinking"] = {**(thinking or {}), "budget_tokens": room}
 
 

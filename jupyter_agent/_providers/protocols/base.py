@@ -1,5 +1,6 @@
 """What the protocols share: a writer of requests, and a reader for each reply."""
 
+import codecs
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -124,6 +125,7 @@ class Reader(ABC):
 
     def feed(self, data: bytes) -> list[Chunk]:
         if self._start is not None and len(self._start) < _LONGEST_STRAY:
+            data = data if self._start else data.removeprefix(codecs.BOM_UTF8)
             self._start += data
         try:
             payloads = self._frames.feed(data)

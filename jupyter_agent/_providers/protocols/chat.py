@@ -46,6 +46,8 @@ class ChatCompletions(Protocol):
             fields["tool_choice"] = "none"
         if settings.effort and preset.router:
             fields["reasoning"] = {"effort": settings.effort}
+        elif settings.effort == "none" and preset.thinking_switch:
+            fields["thinking"] = {"type": "disabled"}
         elif settings.effort:
             fields["reasoning_effort"] = settings.effort
         goes_on = request.tools or len(request.messages) > 1
@@ -64,7 +66,7 @@ class ChatCompletions(Protocol):
 
     def _response_format(self, request: ModelRequest) -> Json | None:
         schema, mode = request.output_schema, self.preset.output
-        if schema is None:
+        if schema is None or (request.tools and not self.preset.format_beside_tools):
             return None
         if mode == "strict" and (closed := schemas.strict(schema)):
             described = {"name": "answer", "schema": closed, "strict": True}

@@ -29,8 +29,7 @@ class JsonLines:
             self._partial.clear()
         if rest:
             self._partial += rest
-            if len(self._partial) > _LONGEST_EVENT:
-                raise ValueError("an event that never ends")
+            _check_length(len(self._partial))
         return lines
 
 
@@ -40,6 +39,8 @@ class ServerSentEvents(JsonLines):
     def __init__(self) -> None:
         super().__init__()
         self._data: list[bytes] = []
+        self._unfinished = 0
+        """The bytes that have come since an event was last whole."""
 
     def feed(self, data: bytes) -> list[bytes]:
         payloads = []
@@ -50,4 +51,13 @@ class ServerSentEvents(JsonLines):
                 if payload := b"\n".join(self._data).strip():
                     payloads.append(payload)
                 self._data.clear()
+                self._unfinished = 0
+        if self._data:
+            self._unfinished += len(data)
+            _check_length(self._unfinished)
         return payloads
+
+
+def _check_length(length: int) -> None:
+    if length > _LONGEST_EVENT:
+        raise ValueError("an event that never ends")

@@ -132,7 +132,6 @@ class ResponsesReader(Reader):
             case "response.completed" | "response.incomplete":
                 self._read_end(event["response"])
             case "response.failed":
-                self._read_usage(event["response"].get("usage") or {})
                 self.fail(event["response"].get("error") or "the response failed")
             case kind if kind == "error" or event.get("error"):
                 self.fail(event)

@@ -43,13 +43,26 @@ def plain_root(schema: Mapping[str, Any]) -> Json:
     if not any(key in schema for key in ("anyOf", "oneOf", "allOf")):
         return {"type": "object", "properties": {}, **schema}
     root = inline(schema)
-    properties = dict(root.get("properties", {}))
-    required = list(root.get("required", ()))
-    for key in ("anyOf", "oneOf", "allOf"):
-        for branch in root.pop(key, ()):
-            properties = branch.get("properties", {}) | properties
-            required += branch.get("required", ()) if key == "allOf" else ()
-    return root | {"type": "object", "properties": properties, "required": sorted({*required})}
+    parts = [root, *root.pop("allOf", ())]
+    parts += [_any_of(branches) for key in ("anyOf", "oneOf") if (branches := root.pop(key, ()))]
+    properties: Json = {}
+    for part in parts:
+        properties = part.get("properties", {}) | properties
+    required = {name for part in parts for name in part.get("required", ())}
+    return root | {"type": "object", "properties": properties, "required": sorted(required)}
+
+
+def _any_of(branches: list[Json]) -> Json:
+    """One object that admits every branch, also where they differ on a property."""
+    forms: dict[str, list[Any]] = {}
+    for branch in branches:
+        for name, form in branch.get("properties", {}).items():
+            if form not in forms.setdefault(name, []):
+                forms[name].append(form)
+    return {
+        "properties": {k: v[0] if len(v) == 1 else {"anyOf": v} for k, v in forms.items()},
+        "required": set.intersection(*(set(each.get("required", ())) for each in branches)),
+    }
 
 
 class _Inexpressible(Exception):
