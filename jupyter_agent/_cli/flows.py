@@ -11,9 +11,10 @@ from .._api.workflow_runs import origin_of
 from .._core.states import State
 from .._core.text import one_line
 from .._runtime.interrupts import watching
+from .advice import reworded
 from .arguments import quota_of
 from .terminal import FAILED, Terminal, code_of
-from .wording import error_json, reworded, run_json, spent, usage_json
+from .wording import error_json, run_json, spent, usage_json
 
 _WATCHING = ("depth", "settle", "existing", "batch", "duration", "failed", "polling")
 

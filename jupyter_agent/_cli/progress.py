@@ -16,9 +16,10 @@ from .._core.events import Countdown, Event, Progress
 from .._core.items import AssistantMessage, ToolCall, ToolCallResult
 from .._core.states import CallStatus, State
 from .._core.text import clip, one_line
+from .advice import reworded, reworded_for_call
 from .asking import Asker
 from .screen import Screen
-from .wording import reworded, spent
+from .wording import spent
 
 STARTED_HERE = "Started from the command line, where the default model was "
 """Opens a note on each top-level run. It is stored, and `resume` knows its own runs by it."""
@@ -189,7 +190,7 @@ class Follower:
         call, is_node = work.call, shown.run._record.created.kind == "workflow"
         given = "" if is_node else f"({_arguments(call)})"
         took = "" if call.started is None else f"  {result.timestamp - call.started:.1f} s"
-        why = f"  {reworded(result.error)}" if result.error else ""
+        why = f"  {reworded_for_call(result.error)}" if result.error else ""
         self._screen.catch_up()  # what it printed belongs above its line
         self._screen.say(f"{call.status:<9} {work.label}{given}{took}{why}")
         if is_node and result.details and self.tells_calls:

@@ -13,9 +13,9 @@ from .._api.storage import require_store
 from .._api.stored import COLUMNS
 from .._core.text import dollars, one_line
 from .._store.runs import list_runs
+from .advice import reworded
 from .screen import harmless
 from .terminal import FAILED, Terminal
-from .wording import reworded
 
 
 def history(terminal: Terminal, options: Namespace) -> int:

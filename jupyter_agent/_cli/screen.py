@@ -8,6 +8,7 @@ import contextlib
 import faulthandler
 import os
 import re
+import select
 import sys
 import threading
 from collections import deque
@@ -37,11 +38,13 @@ class _Stream:
 
     def write(self, text: str) -> None:
         data = text.encode(self._encoding, "backslashreplace")
-        try:
-            while data and not self.error:
+        while data and not self.error:
+            try:
                 data = data[os.write(self.descriptor, data) :]
-        except OSError as error:
-            self.error = error
+            except BlockingIOError:  # another program that shares it has made it non-blocking
+                select.select([], [self.descriptor], [])
+            except OSError as error:
+                self.error = error
 
 
 class Screen:

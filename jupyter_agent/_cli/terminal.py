@@ -25,11 +25,12 @@ from .._runtime import loops
 from .._runtime.interrupts import watching
 from .._runtime.jobs import SyncJob
 from .._runtime.tracebacks import summary
+from .advice import reworded
 from .asking import Asker
 from .progress import STARTED_HERE, Follower, standing
 from .screen import Screen
 from .signals import Signals
-from .wording import error_json, output_line, reworded, run_json, spent
+from .wording import error_json, output_line, run_json, spent
 
 FAILED, WRONG_SET_UP, EXHAUSTED, PIPE_CLOSED = 1, 2, 3, 141
 

@@ -1,8 +1,6 @@
 """Runs, usage and errors as a terminal's user should read them, and as JSON."""
 
 import json
-import re
-from collections.abc import Callable
 from typing import Any
 
 from .._api.run import Run
@@ -10,35 +8,9 @@ from .._core.text import dollars
 from .._core.usage import Usage
 from .._runtime.attachments import is_instance
 from .._workflows.values import as_json, shown
+from .advice import reworded
 
 _OUTPUT_CHARACTERS = 2_000
-
-# The library's advice names Python's arguments, and here the same things are flags.
-_ADVICE: dict[str, str | Callable[[re.Match[str]], str]] = {
-    r"\bQuota\(usd=\.\.\.\), tokens= or budget=": "--usd or --tokens",
-    r"\b(?:Quota|watch)\((\w+)=([^)]*)\)": lambda found: (
-        f"--{found[1].replace('_', '-')} {found[2]}".removesuffix(" ...")
-    ),
-    r"or None for no limit": "or none for no limit",
-    r'%%agent --auto or Agent\(approve="auto"\)': "--auto",
-    r'%%agent --model (\S+), Agent\("anthropic:NAME"\)': r"--model \1",
-    r"Give Agent\(price=.*, or limit tokens\.": (
-        "Give --usd none with --tokens N, or in a workflow's file give the agent a `price`."
-    ),
-    r" or pass (?:api_key|base_url)=": "",
-    r"\bfailed= is": "--failed is",
-    r"\bpolling=True": "--polling",
-    r" Restart the kernel to end it\.": "",
-    r" \(run\.error\.__cause__ has the traceback\)": "",
-    r"history\(\) or runs\(\)": "`jupyter agent history`",
-    r"Add it to the trigger\.": "Give it after the file, as NAME=VALUE.",
-}
-
-
-def reworded(message: str) -> str:
-    for pattern, advice in _ADVICE.items():
-        message = re.sub(pattern, advice, message)
-    return message
 
 
 def counted(number: int, thing: str) -> str:

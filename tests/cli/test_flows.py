@@ -144,3 +144,18 @@ def test_a_form_is_filled_in_in_a_terminal(cli, server):
     child.expect("write: Noted.")
     assert (cli.end(child), Path("log").read_text()) == (0, "café ")
     assert server.requests[0]["model"] == "other"
+
+
+def test_a_limit_that_ran_out_names_the_place_that_raises_it(cli):
+    def saved(tokens):
+        agents = {"writer": {"model": None, "quota": {"tokens": tokens}}}
+        return cli.flow({"id": "n", "agent": "writer", "prompt": "Hi"}, agents=agents)
+
+    done = cli("run", saved(100_000), "--tokens", "10")
+    assert (done.returncode, "a larger --tokens." in done.stderr) == (3, True)
+    assert "--file" not in done.stderr
+    done = cli("run", saved(10))
+    assert "Raise `tokens` in its `quota` or its agent's, and resume with --file." in done.stderr
+    assert "--tokens" not in done.stderr
+    again = cli("resume", done.stderr.split()[-1], "--file", saved(100_000))
+    assert (again.returncode, again.stdout) == (0, "n: done\n")

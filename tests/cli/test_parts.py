@@ -1,16 +1,22 @@
 """Flags, wording and typed answers, without a process."""
 
+import ast
 import datetime
 import enum
+import os
+import re
+import select
+import threading
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from jupyter_agent import Agent, ConfigError, Quota, tool
 from jupyter_agent._api.typed_answers import ask
-from jupyter_agent._cli import talking, wording
+from jupyter_agent._cli import advice, talking, wording
 from jupyter_agent._cli.arguments import parse, quota_of
-from jupyter_agent._cli.screen import harmless
+from jupyter_agent._cli.screen import _Stream, harmless
 from jupyter_agent._core.commands import Deny, Question
 from jupyter_agent._core.tool import Displayed
 
@@ -40,7 +46,64 @@ def test_only_the_limits_given_are_set():
 def test_a_wrong_command_names_its_fault(line, reason):
     with pytest.raises(ConfigError) as caught:
         quota_of(parsed(line))
-    assert reason in wording.reworded(str(caught.value))
+    assert reason in advice.reworded(str(caught.value))
+
+
+def test_each_pattern_of_advice_still_has_its_sentence():
+    def text(node):
+        if isinstance(node, ast.JoinedStr):
+            return "".join(text(part) or "X" for part in node.values)
+        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+    own = Path(advice.__file__).parent
+    files = [path for path in own.parent.rglob("*.py") if path.parent != own]
+    texts = {text(node) for path in files for node in ast.walk(ast.parse(path.read_bytes()))}
+    patterns = [advice._RESUME, *advice._ADVICE]
+    assert [each for each in patterns if not any(map(re.compile(each).search, texts))] == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "clock.watch(symbol=ACME) broke, as did Quota(region=eu)",
+        "watch(depth=9) is not valid. Give less.",
+        "Use polling=True or pass api_key= to the client",
+        "failed= is 3, or None for no limit",
+        "Call history() or runs() first",
+    ],
+)
+def test_the_words_of_a_tool_are_not_taken_for_advice(words):
+    message = f"Node `n` failed: ValueError: {words}"
+    assert advice.reworded(message) == message
+
+
+@pytest.mark.parametrize(
+    ("message", "fix"),
+    [
+        ("m needs a key (HTTP 401). Pass api_key=.", "401). Set OPENAI_BASE_URL to that server"),
+        ("m needs a key. Set GROQ_API_KEY or pass api_key=.", "Set GROQ_API_KEY."),
+        ('Start a new chat, or raise settings={"num_ctx": ...}.', "raise `num_ctx` in the"),
+        ("Watch again with a larger Quota(tool_calls=...).", "larger --tool-calls."),
+    ],
+)
+def test_advice_can_be_followed_in_a_terminal(message, fix):
+    assert fix in advice.reworded(message)
+    assert "=" not in advice.reworded(message)
+
+
+def test_a_full_pipe_that_does_not_block_loses_nothing(monkeypatch):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    stream, received = _Stream(writer, "utf-8"), []
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        late = threading.Thread(target=lambda: received.append(pipe.read()))
+        wait = select.select
+        monkeypatch.setattr(select, "select", lambda *a: (late.ident or late.start(), wait(*a)))
+        stream.write("x" * 300_000)
+        os.close(stream.descriptor)
+        late.join()
+    assert (stream.error, received) == (None, [b"x" * 300_000])
 
 
 def test_after_two_dashes_a_flag_is_part_of_the_prompt():
