@@ -5,21 +5,22 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from .._core.errors import ConfigError
 from .._core.model import ToolSpec
 from .._core.text import one_line
-from .._core.tool import InvalidArguments, OutcomeUnknown, Tool, ToolError
+from .._core.tool import OutcomeUnknown, Tool, ToolError
 from .._runtime.attachments import is_instance
 from .._runtime.children.confinement import TIMEOUT_SECONDS, Argv, is_argv
 from .._runtime.children.process import Ended, TooMuchOutput, run_child
 from .._runtime.functions import Approval, check_name, check_options, take_confinement
+from ._arguments import validated
+from ._redaction import Redactor
 
 OUTPUT_BYTES = 16 << 20
-
-_PROBLEMS = 8
 
 
 def command(
@@ -82,7 +83,7 @@ def command(
     async def call(**arguments: Any) -> Any:
         stdin = await asyncio.to_thread(_to_json, arguments)
         ended = await run_child(line, confinement, stdin, _read, cwd=folder, account=account)
-        return await asyncio.to_thread(_result, ended)
+        return await asyncio.to_thread(_result, ended, Redactor((env or {}).items()))
 
     about = f"Run the program {name}." if description is None else description
     return Tool(
@@ -112,6 +113,7 @@ def _read_schema(
         return {"type": "object", "properties": {}, "additionalProperties": True}, dict
     import jsonschema
     import referencing
+    from referencing.exceptions import Unresolvable
 
     wanted = (
         'Give a JSON Schema such as {"type": "object", "properties": {"n": {"type": "number"}}}.'
@@ -131,17 +133,17 @@ def _read_schema(
     validator = kind(schema, registry=referencing.Registry())  # which fetches no `$ref`
     required = schema.get("required", ())
 
+    def errors_in(arguments: dict[str, Any]) -> list[jsonschema.ValidationError]:
+        try:
+            return list(validator.iter_errors(arguments))
+        except Unresolvable as error:
+            raise ConfigError(
+                f"command(parameters=...) has a `$ref` to {error.ref!r}, which is not in it. "
+                "Put that schema under `$defs`."
+            ) from None
+
     def validate(arguments: Mapping[str, Any]) -> dict[str, Any]:
-        errors = list(validator.iter_errors(dict(arguments)))
-        # Models write null for an argument that they mean to leave out.
-        if nulls := {e.path[0] for e in errors if e.path and arguments[str(e.path[0])] is None}:
-            return validate({key: value for key, value in arguments.items() if key not in nulls})
-        if not errors:
-            return dict(arguments)
-        problems = (one_line(f"{e.json_path}: {e.message}") for e in errors[:_PROBLEMS])
-        only_missing = all(e.validator == "required" and not e.path for e in errors)
-        missing = [key for key in required if only_missing and key not in arguments]
-        raise InvalidArguments("; ".join(problems), missing)
+        return validated(arguments, required, errors_in, lambda error: error.json_path)
 
     return schema, validate
 
@@ -176,10 +178,12 @@ def _read(stdout: IO[bytes]) -> bytes:
     return output
 
 
-def _result(ended: Ended[bytes]) -> Any:
+def _result(ended: Ended[bytes], redactor: Redactor) -> Any:
+    # A program that fails often quotes its request, key and all.
+    ended = replace(ended, stderr=redactor.text(ended.stderr))
     if ended.killed_by or ended.output is None:
         raise OutcomeUnknown(ended.told("The program"))
-    start = one_line(ended.output[:2000].decode(errors="replace"), 500)
+    start = one_line(redactor.text(ended.output[:8000].decode(errors="replace")), 500)
     if ended.status:
         raise ToolError(ended.told("The program") + (f" On stdout: “{start}”." if start else ""))
     try:

@@ -69,6 +69,10 @@ def noise(request):
     return "heard"
 
 
+def large(request, size):
+    return "x" * size
+
+
 def spawn(request):
     """Leaves a process that is in another session, and no longer ends when its input does."""
     child = subprocess.Popen(["sleep", "600"], start_new_session=True, stdout=subprocess.DEVNULL)
@@ -76,7 +80,8 @@ def spawn(request):
     return json.dumps([os.getpid(), child.pid])
 
 
-TOOLS = {f.__name__: f for f in (about, reply, crash, wait, release, ask, ask_later, noise, spawn)}
+OWN = (about, reply, crash, wait, release, ask, ask_later, noise, large, spawn)
+TOOLS = {each.__name__: each for each in OWN}
 TOOLS |= {name: lambda request: request["params"]["name"] for name in sys.argv[1:]}
 
 

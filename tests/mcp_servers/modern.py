@@ -1,6 +1,7 @@
 """A server on the official SDK, over HTTP. It wants a key, and fails a call to order.
 
-/mcp keeps sessions, /stateless does not, and /newest refuses the handshake.
+/mcp keeps sessions, /stateless does not, /plain answers in plain JSON, and /newest
+refuses the handshake.
 """
 
 import asyncio
@@ -66,12 +67,14 @@ with_sessions = server.streamable_http_app()
 managers = [server.session_manager]
 stateless = server.streamable_http_app(stateless_http=True)
 managers.append(server.session_manager)
+plain = server.streamable_http_app(json_response=True)
+managers.append(server.session_manager)
 
 
 def refusal(request, message):
     if request.headers.get("authorization") != "Bearer right-key":
         return Response(status_code=401)
-    if request.url.path not in ("/mcp", "/stateless", "/newest"):
+    if request.url.path not in ("/mcp", "/stateless", "/plain", "/newest"):
         return Response(status_code=404)
     if (request.url.path, message.get("method")) == ("/newest", "initialize"):
         versions = {"supported": ["2026-07-28"], "requested": "2025-11-25"}
@@ -92,7 +95,7 @@ async def app(scope, receive, send):
     async def replay():
         return again.pop() if again else await receive()
 
-    served = with_sessions if scope["path"] == "/mcp" else stateless
+    served = {"/mcp": with_sessions, "/plain": plain}.get(scope["path"], stateless)
     handler = refusal(request, json.loads(body or "{}")) or served
     await handler(scope | {"path": "/mcp"}, replay, send)
 

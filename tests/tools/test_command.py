@@ -72,6 +72,12 @@ def test_output_as_windows_programs_write_it(tmp_path, encoding):
         ("echo Loading; echo 1", {}, "error", "not JSON.*Loading 1"),
         ("yes [ | head -n 100000", {}, "error", "not JSON"),
         ("yes | head -c 9999999 >&2; echo last >&2; exit 1", {}, "error", "y ?last"),
+        (
+            "echo $TOKEN >&2; echo $TOKEN; exit 1",
+            {"env": {"TOKEN": "k3y-1"}},
+            "error",
+            "(<hidden>.*){2}",
+        ),
         ("echo 1; kill -SEGV $$", {}, "unknown", "killed by SIGSEGV"),
         ("yes", {}, "unknown", "more than 16 MB"),
         ("sleep 600 & wait", {"timeout": 0.2}, "unknown", "timed out after 0.2 s and was stopped"),
@@ -122,6 +128,13 @@ def test_arguments_are_checked_against_the_schema():
     with pytest.raises(InvalidArguments) as caught:
         program.validate({"n": None})
     assert caught.value.missing == ("n",)
+    with pytest.raises(InvalidArguments, match="is not of type 'integer'"):
+        program.validate({"n": "long " * 1000})
+
+
+def test_a_reference_that_leads_nowhere_is_named():
+    program = command(["cat"], parameters={"properties": {"n": {"$ref": "#/$defs/count"}}})
+    assert "`$ref` to '/$defs/count'" in once(program, n=1)[1].text
 
 
 @pytest.mark.parametrize(
@@ -145,6 +158,7 @@ def test_it_is_named_after_its_script(argv, name):
         (["cat", 1], {}, "as a list"),
         (["cat"], {"name": "a b"}, "cannot name a tool"),
         (["cat"], {"timeout": 0}, r"command\(timeout=0\)"),
+        (["cat"], {"env": {"A": "\0"}}, "env="),
         (["cat"], {"cwd": "no-such-folder"}, "folder that exists"),
         (["cat"], {"parameters": {"n": int}}, "does not describe an object"),
         (["cat"], {"parameters": {"properties": {"n": {"type": "int"}}}}, "is not valid"),

@@ -13,14 +13,14 @@ TEXT = json.dumps(SERVERS, ensure_ascii=False, indent=2)
 
 
 def entry(fields):
-    return read_config({"mcpServers": {"docs": fields}})[1][0]
+    return read_config({"mcpServers": {"docs": fields}})[1]["docs"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "mcp.json").write_text(TEXT, encoding=encoding, newline=line_end)
-    [loaded] = read_config(tmp_path / "mcp.json")[1]
+    [loaded] = read_config(tmp_path / "mcp.json")[1].values()
     assert (loaded.name, loaded.args) == ("größe", ("日本語", "C:\\Users\\Zoë"))
 
 
@@ -81,7 +81,7 @@ def test_variables_are_expanded_once(monkeypatch):
 
 
 def test_a_disabled_entry_is_not_checked():
-    assert read_config({"mcpServers": {"docs": {"url": "", "disabled": True}}})[1] == []
+    assert read_config({"mcpServers": {"docs": {"url": "", "disabled": True}}})[1] == {"docs": None}
 
 
 @pytest.mark.parametrize("option", [{"trust": "no"}, {"timeout": 0}, {"mode": "new"}])

@@ -13,9 +13,11 @@ from PIL import Image
 
 from jupyter_agent import ConfigError
 from jupyter_agent._core.commands import Approve, Submit
+from jupyter_agent._core.tool import InvalidArguments
 from jupyter_agent.testing import call
 from jupyter_agent.tools import mcp
-from jupyter_agent.tools._mcp import connection
+from jupyter_agent.tools._mcp import connection, transports
+from jupyter_agent.tools._mcp.schemas import Schema
 from tests.mcp_servers.launch import agent_for, connected, faulty, is_gone, use
 from tests.support.runs import ended, recorded_events, results, scripted, statuses, until
 
@@ -187,6 +189,27 @@ def test_an_edited_entry_ends_its_old_server_once_its_calls_are_done(tools):
         until(lambda: is_gone(old))
 
 
+@pytest.mark.parametrize("change", ["disabled", "removed"])
+def test_an_entry_that_is_taken_out_ends_its_server(tmp_path, change):
+    file = tmp_path / "mcp.json"
+    entry = faulty(TAKEN_OUT=change)
+    file.write_text(json.dumps({"mcpServers": {"s": entry}}))
+    pid = about(mcp(file))["pid"]
+    edited = {"s": entry | {"disabled": True}} if change == "disabled" else {"other": entry}
+    file.write_text(json.dumps({"mcpServers": edited}))
+    mcp(file)
+    until(lambda: is_gone(pid))
+
+
+def test_a_reply_past_the_limit_costs_one_call(monkeypatch):
+    monkeypatch.setattr(transports, "MOST_MESSAGE_BYTES", 1_000_000)
+    sizes = [900_000, 900_000, 1_100_000, 1]
+    with connected(faulty()) as tools:
+        run = agent_for(tools, *(call("s__large", size=size) for size in sizes)).run("go")
+    assert statuses(run) == ["success", "success", "unknown", "success"]
+    assert "a message of over 1 MB. Ask for less" in results(run)[2]
+
+
 def test_noise_on_either_pipe_harms_nothing_and_is_not_logged(tools, caplog):
     assert use(tools, "noise").text == "heard"
     assert caplog.text == ""
@@ -234,6 +257,14 @@ def test_choices_show_their_titles_and_send_their_values(tools, person):
     assert json.loads(told) == {"action": "accept", "content": {"one": "g", "many": ["r"]}}
 
 
+def test_no_form_asks_for_a_missing_argument_while_another_is_wrong():
+    schema = Schema({"properties": {"n": {"type": "integer"}}, "required": ["city"]})
+    for arguments, missing in [({"n": 1}, ("city",)), ({"n": "one"}, ())]:
+        with pytest.raises(InvalidArguments, match="'city' is a required") as caught:
+            schema.validate(arguments)
+        assert caught.value.missing == missing
+
+
 def test_with_nobody_to_ask_the_question_is_cancelled(tools):
     told = use(tools, "ask", schema=NAME_FORM).text
     assert '"action": "cancel"' in told
@@ -255,6 +286,8 @@ def test_a_form_on_the_wrong_card_moves_when_that_call_ends(tools, person):
     bystander = waiting(tools, "s__ask_later", schema=NAME_FORM)
     use(tools, "release")
     until(lambda: asker._execution.record.questions and bystander._execution.record.questions)
+    (form,) = bystander._execution.record.questions.values()
+    assert "may be about another card's call" in form.message
     bystander.cancel()
 
     def answer_all():

@@ -8,6 +8,7 @@ from jupyter_agent import ConfigError
 from jupyter_agent._core.commands import Approve, Deny, Submit
 from jupyter_agent.testing import call
 from jupyter_agent.tools import mcp
+from jupyter_agent.tools._mcp import transports
 from tests.mcp_servers.launch import (
     agent_for,
     connected,
@@ -190,3 +191,17 @@ def test_a_rate_limit_is_waited_out(modern, waits):
 def test_a_call_that_meets_a_lost_session_is_sent_on_a_new_one(modern):
     with connected(modern()) as tools:
         assert use(tools, "fail", status=404, times=1).text == "recovered"
+
+
+@pytest.mark.parametrize("path", ["mcp", "plain"])
+def test_a_reply_past_the_limit_costs_one_call(modern, monkeypatch, path):
+    monkeypatch.setattr(transports, "MOST_MESSAGE_BYTES", 1_000_000)
+    with connected(modern(path)) as tools:
+        run = agent_for(tools, call("s__large"), call("s__count", what="failed")).run("go")
+    assert statuses(run) == ["unknown", "success"]
+    assert "over the limit" in results(run)[0]
+
+
+def test_a_reply_that_is_not_mcp_leaves_the_outcome_unknown(modern):
+    with connected(modern()) as tools:
+        assert statuses(agent_for(tools, call("s__fail", status=200)).run("go")) == ["unknown"]

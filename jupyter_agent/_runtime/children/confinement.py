@@ -73,6 +73,9 @@ def is_argv(value: object) -> bool:
 
 def is_environment(value: object) -> bool:
     return isinstance(value, Mapping) and all(
-        isinstance(name, str) and isinstance(text, str) and "=" not in name
+        isinstance(name, str)
+        and isinstance(text, str)
+        and "=" not in name
+        and "\0" not in name + text
         for name, text in value.items()
     )

@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,8 @@ class Guard:
         self._tree: set[psutil.Process] = set()
         self._counted = time.monotonic()
         self._told_to_stop = False
+        self._line_too_long = False
+        self._relay: threading.Thread | None = None
         self._status: int | None = None
         self._woken, self._waker = socket.socketpair()
         self._waker.setblocking(False)
@@ -62,7 +65,12 @@ class Guard:
         # When memory runs out, Linux is to pick the program, which inherits this, not the kernel.
         with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
             score.write("1000")
-        self._program = subprocess.Popen(argv, **options)
+        stdout = subprocess.PIPE if self._orders["line_bytes"] else None
+        self._program = subprocess.Popen(argv, stdout=stdout, **options)
+        if self._program.stdout:
+            pipes = self._program.stdout.fileno(), os.dup(1)
+            self._relay = threading.Thread(target=self._pass_on, args=pipes, daemon=True)
+            self._relay.start()
         # Our copies would hide from either end that the other has closed its pipe.
         nothing = os.open(os.devnull, os.O_RDWR)
         os.dup2(nothing, 0)
@@ -76,7 +84,26 @@ class Guard:
                 self._ask_to_end()
         finally:
             self._sweep()
+        if self._relay:
+            self._relay.join(_SWEEP_SECONDS)  # the pipe may still hold its last words
+        if self._line_too_long:
+            limit = self._orders["line_bytes"] / 10**6
+            print(f"\n[Ended for a message of over {limit:g} MB. Ask for less.]", file=sys.stderr)
         return {"status": self._status, "cause": cause}
+
+    def _pass_on(self, source: int, target: int) -> None:
+        line = 0
+        with suppress(OSError):  # the reader has gone
+            while chunk := os.read(source, 2**16):
+                if line + len(chunk.partition(b"\n")[0]) > self._orders["line_bytes"]:
+                    # Both pipes stay open, so that the reason is the last thing written.
+                    self._line_too_long = self._told_to_stop = True
+                    return
+                line = len(chunk.rpartition(b"\n")[2]) + (0 if b"\n" in chunk else line)
+                while chunk:
+                    chunk = chunk[os.write(target, chunk) :]
+        os.close(source)
+        os.close(target)
 
     def _cause_to_end(self) -> str | None:
         limited = self._memory or self._cpu

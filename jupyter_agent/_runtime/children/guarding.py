@@ -17,6 +17,7 @@ def guarded(
     memory_mb: float | None = None,
     cpu_seconds: float | None = None,
     account: tuple[int, int] | None = None,
+    line_bytes: int | None = None,
     report: bool = False,
 ) -> list[str]:
     """A command line that runs `argv` on the same pipes, environment and working folder.
@@ -31,6 +32,8 @@ def guarded(
             needs some, to pass the signal on.
         memory_mb, cpu_seconds: For the whole tree together.
         account: The user and group ids to run it under.
+        line_bytes: A longer line on stdout ends the program, with the reason on stderr. This is
+            for a reader that sets no limit of its own.
         report: End stderr with `guard.REPORT` and how the program ended, as JSON.
     """
     psutil = find_spec("psutil")
@@ -42,6 +45,7 @@ def guarded(
         "memory_mb": memory_mb,
         "cpu_seconds": cpu_seconds,
         "account": account,
+        "line_bytes": line_bytes,
         "report": report,
     }
     # -I -S: it starts quickly, and neither the program's variables nor its folder can affect it.

@@ -19,6 +19,10 @@ CALL: contextvars.ContextVar["Call | None"] = contextvars.ContextVar("mcp_call",
 _MESSAGE_CHARACTERS = 4000
 _MOST_FIELDS = 100
 _NOBODY = "[The server asked the user a question, and there was nobody to answer.]"
+_WHICH_CALL = (
+    "(Several of its calls are under way, and it does not say which one asks. "
+    "This may be about another card's call.)"
+)
 
 
 class Call:
@@ -62,7 +66,7 @@ class Calls:
         possible = [known] if known else sorted(self._open, key=lambda c: c.asking.locked())
         for call in possible:
             if call.scope and call.scope.run.can_ask and not call.ended.done():
-                form = asyncio.create_task(self._ask(call, call.scope, params))
+                form = asyncio.create_task(self._ask(call, call.scope, params, len(possible) > 1))
                 either: list[asyncio.Future[Any]] = [form, call.ended]
                 try:
                     await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -76,11 +80,13 @@ class Calls:
         return types.ElicitResult(action="cancel")
 
     async def _ask(
-        self, call: Call, scope: CallScope, params: types.ElicitRequestFormParams
+        self, call: Call, scope: CallScope, params: types.ElicitRequestFormParams, unsure: bool
     ) -> types.ElicitResult:
         redactor = self._entry.redactor
         # Named, so that no server can pass its question off as ours or as another's.
         message = f"{self._entry} asks: {clip(redactor.text(params.message), _MESSAGE_CHARACTERS)}"
+        if unsure:
+            message += f" {_WHICH_CALL}"
         async with call.asking:
             answer = await fill_in(scope, message, redactor.data(params.requested_schema))
         if answer is None:

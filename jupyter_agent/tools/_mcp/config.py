@@ -27,8 +27,8 @@ _JSON_HINTS = {
 }
 
 
-def read_config(config: object) -> tuple[Path | None, list[Entry]]:
-    """The file, if it is one, and the entries that are not disabled."""
+def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
+    """The file, if it is one, and the entries by name. One that is disabled is None."""
     if isinstance(config, Mapping):
         return None, _entries(config, "The MCP configuration")
     # Never quoted in the message: text in place of a path may hold a key.
@@ -96,7 +96,7 @@ def _too_deep(value: object) -> bool:
     return any(isinstance(each, dict | list) for each in level)
 
 
-def _entries(config: object, source: str) -> list[Entry]:
+def _entries(config: object, source: str) -> dict[str, Entry | None]:
     servers = None
     if isinstance(config, Mapping):
         servers = config.get("mcpServers", config.get("servers"))  # the second is VS Code's
@@ -106,4 +106,4 @@ def _entries(config: object, source: str) -> list[Entry]:
         raise ConfigError(f"{source} names no server. Its form is {_FORM}.")
     if len(servers) > MOST_SERVERS:
         raise ConfigError(f"{source} is over the limit of {MOST_SERVERS} servers. Remove some.")
-    return [entry for name, fields in servers.items() if (entry := read_entry(name, fields))]
+    return {name: read_entry(name, fields) for name, fields in servers.items()}

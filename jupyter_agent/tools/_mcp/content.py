@@ -10,7 +10,7 @@ from ..._core.text import clip, one_line
 from ..._core.tool import RESULT_CHARACTERS, Displayed, Outputs, RichResult
 from ..._runtime.attachments import image_attachment
 from .._images import MOST_IMAGES, too_large
-from .redaction import Redactor
+from .._redaction import Redactor
 
 
 def rich_result(result: types.CallToolResult, redactor: Redactor, note: str = "") -> RichResult:

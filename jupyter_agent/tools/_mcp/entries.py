@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
-from .redaction import Redactor
+from .._redaction import Redactor
 
 _TYPES = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 _VARIABLE = re.compile(r"(\$?)\$\{([^{}]*)\}")

@@ -9,9 +9,11 @@ from ..._core.errors import RateLimited
 from ..._core.text import one_line
 from ..._core.tool import OutcomeUnknown, ToolError
 from .entries import Entry
-from .transports import Exchange
+from .transports import MOST_MESSAGE_BYTES, Exchange
 
 _NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+# Only by their words do these errors of the SDK's differ from a server's own refusal.
+_NO_ANSWER = ("SSE stream ", "HTTP request failed: ", "Unexpected content type: ")
 _HTTP_FIXES = {
     **dict.fromkeys([401, 403], "Check the key in its `headers`."),
     **dict.fromkeys([404, 405], 'Check its `url`. An older server needs "type": "sse".'),
@@ -38,6 +40,7 @@ def of_call(entry: Entry, error: Exception, exchange: Exchange, why: str) -> Exc
         return RateLimited(f"{entry} is rate-limited.", retry_after=exchange.retry_after)
     # A gateway answers 5xx when it has lost the server, which may have done the work.
     answered = is_refusal(error) and exchange.status < 500 and exchange.status != 202
+    answered = answered and not str(error).startswith(_NO_ANSWER)
     if answered and isinstance(error, MCPError) and error.code != types.PARSE_ERROR:
         return ToolError(f"{entry} failed the call: {why}")
     return OutcomeUnknown(f"{entry} gave no result: {why}")
@@ -53,6 +56,8 @@ def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: s
     cause = error.__cause__ if isinstance(error, ConnectionClosedError) else error
     if isinstance(error, ToolError):
         return str(error)
+    if exchange.too_large or "Server-sent event exceeded" in str(error):
+        return f"its reply is over the limit of {MOST_MESSAGE_BYTES // 10**6} MB. Ask for less."
     if isinstance(error, TimeoutError):
         return f"it did not answer in time. Check that it is an MCP server.{wrote}"
     if isinstance(cause, _NEVER_CONNECTED):

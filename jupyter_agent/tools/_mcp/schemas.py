@@ -11,10 +11,8 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from ..._core.text import one_line
 from ..._core.tool import InvalidArguments
-
-_PROBLEMS = 8
+from .._arguments import validated
 
 
 class Schema:
@@ -42,15 +40,7 @@ class Schema:
             json.dumps(values, ensure_ascii=False, allow_nan=False).encode()
         except (TypeError, ValueError, RecursionError):
             raise InvalidArguments("a value is not valid JSON or not valid Unicode") from None
-        errors = self._errors(values)
-        # Models write null for what they mean to leave out.
-        if nulls := {e.path[0] for e in errors if len(e.path) == 1 and e.instance is None}:
-            values = {name: value for name, value in values.items() if name not in nulls}
-            errors = self._errors(values)
-        if errors:
-            missing = [name for name in self.json.get("required", ()) if name not in values]
-            raise InvalidArguments("; ".join(map(_explain, errors[:_PROBLEMS])), missing)
-        return values
+        return validated(values, self.json.get("required", ()), self._errors, _place)
 
     def _errors(self, values: Mapping[str, Any]) -> list[ValidationError]:
         errors: list[ValidationError] = []
@@ -60,11 +50,8 @@ class Schema:
         return errors
 
 
-def _explain(error: ValidationError) -> str:
-    place = ".".join(map(str, error.path))
-    # The message starts with the value, which may be a whole file.
-    message = error.message.replace(repr(error.instance), one_line(repr(error.instance), 60), 1)
-    return one_line(f"{place}: {message}" if place else message)
+def _place(error: ValidationError) -> str:
+    return ".".join(map(str, error.path))
 
 
 @functools.cache

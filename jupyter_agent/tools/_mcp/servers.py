@@ -6,7 +6,7 @@ hold up Stop, and an interrupt cannot reach it.
 
 import asyncio
 import os
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -48,22 +48,25 @@ def server_for(source: Path | None, entry: Entry, mode: str | None) -> "Server":
     return _servers[key]
 
 
-def replace_earlier(source: Path | None, entries: Sequence[Entry], mode: str | None) -> None:
+def replace_earlier(
+    source: Path | None, entries: Mapping[str, Entry | None], mode: str | None
+) -> None:
     """From any thread. An entry that was edited must not leave its old server running."""
 
     async def retire() -> None:
-        for entry in entries:
-            for server in _named(entry.name):
-                if source in server.sources and (server.entry, server.mode) != (entry, mode):
-                    server.retire()
+        for server in _ours():
+            name = server.entry.name
+            # A file holds all of its entries, while one dict says nothing of another's.
+            covered = source in server.sources and (source is not None or name in entries)
+            if covered and (server.entry, server.mode) != (entries.get(name), mode):
+                server.retire()
 
     if _servers:
         submit(retire())
 
 
-def _named(name: str) -> list["Server"]:
-    here = os.getpid()
-    return [each for (pid, entry, _), each in _servers.items() if (pid, entry.name) == (here, name)]
+def _ours() -> list["Server"]:
+    return [each for (pid, _, _), each in _servers.items() if pid == os.getpid()]
 
 
 class Server:
@@ -117,7 +120,7 @@ class Server:
 
         if self._connection is None or self._connection.closed:
             # One that is still ending may hold a port or a database that the new one needs.
-            earlier = (server._connection for server in _named(self.entry.name))
+            earlier = (each._connection for each in _ours() if each.entry.name == self.entry.name)
             ending = [each.owner for each in earlier if each and each.closed]
             self._connection = Connection(self.entry, self.mode, ending)
         return self._connection

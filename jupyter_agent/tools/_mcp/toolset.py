@@ -52,7 +52,7 @@ def mcp(
         raise ConfigError(f'mode={mode!r} is not valid. Give "auto", "legacy" or None.')
     source, entries = read_config(config)
     servers.replace_earlier(source, entries, mode)
-    return McpTools(source, tuple(entries), trust, timeout, mode)
+    return McpTools(source, tuple(filter(None, entries.values())), trust, timeout, mode)
 
 
 @dataclass(frozen=True, repr=False)

@@ -25,7 +25,7 @@ from ..._runtime.children import guarded, minimal_environment
 from ..._runtime.retrying import retry_after
 from .entries import Entry
 
-MOST_EVENT_BYTES = 50_000_000  # the SDK's 1 MiB is less than a screenshot
+MOST_MESSAGE_BYTES = 50_000_000  # the SDK's 1 MiB for an event is less than a screenshot
 
 _KEPT_BYTES = 65_536
 _QUOTED_CHARACTERS = 600
@@ -40,6 +40,7 @@ class Exchange:
     status: int = 0
     retry_after: float | None = None
     has_session: bool = False
+    too_large: bool = False
     began: bool = False
     """The server took the request, so a later refusal is only of an answer to its question."""
 
@@ -88,7 +89,7 @@ class Link:
 
     @contextlib.asynccontextmanager
     async def _remote(self) -> AsyncIterator[Any]:
-        url, limit = self._entry.url, MOST_EVENT_BYTES
+        url, limit = self._entry.url, MOST_MESSAGE_BYTES
         if self._entry.transport == "sse":
             async with sse_client(
                 url, httpx_client_factory=self._http_client, max_sse_event_size=limit
@@ -121,6 +122,28 @@ class Link:
             exchange.began |= response.is_success
             exchange.has_session |= "mcp-session-id" in response.headers
             exchange.retry_after = retry_after(response.headers)
+            if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+                response.stream = _Bounded(response.stream, exchange)
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    """The body of a plain reply, which the SDK would read whatever its size."""
+
+    def __init__(self, stream: Any, exchange: Exchange) -> None:
+        self._stream = stream
+        self._exchange = exchange
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MOST_MESSAGE_BYTES:
+                self._exchange.too_large = True
+                raise httpx2.StreamError("too large")  # for this, the SDK fails only the one call
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class _Watched:
@@ -154,7 +177,8 @@ def _parameters(entry: Entry) -> StdioServerParameters:
     folders = [each for each in os.get_exec_path(env) if Path(each).is_absolute()]
     env["PATH"] = os.pathsep.join([*folders, sysconfig.get_path("scripts")])
     env |= entry.env
-    command, *args = guarded([_find(entry, env["PATH"]), *entry.args], grace=_GRACE_SECONDS)
+    argv = [_find(entry, env["PATH"]), *entry.args]
+    command, *args = guarded(argv, grace=_GRACE_SECONDS, line_bytes=MOST_MESSAGE_BYTES)
     return StdioServerParameters(command=command, args=args, env=env, cwd=entry.cwd)
 
 

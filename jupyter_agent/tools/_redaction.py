@@ -1,4 +1,4 @@
-"""Keeps what a server was given out of what it says."""
+"""Keeps what a server or a program was given out of what it says."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from .._python.secrets import HIDDEN, is_secret_name, without_secrets
+from ._python.secrets import HIDDEN, is_secret_name, without_secrets
 
 _SHORTEST = 4  # hiding "1" or "UTC" would garble the text, and protect nothing
 _PARTS = re.compile(r"^(?:Bearer|Basic|Token) +(\S+)$|://[^:/\s]*:(.*)@", re.IGNORECASE)
