@@ -269,3 +269,8 @@ def test_an_image_that_a_provider_would_refuse_is_only_shown():
     png = b"\x89PNG\r\n\x1a\n" + bytes(4_000_000)
     result = run("png", {"png": png})
     assert result.images == () and "image/png" in result.display.parts[0].data
+
+
+def test_a_value_whose_class_has_no_module_is_no_error(plt):
+    assert run("class A: __module__ = None\na = A()").error is None
+    assert run("class A: __module__ = None\nA()").error is None

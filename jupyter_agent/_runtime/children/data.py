@@ -3,6 +3,8 @@
 Every value but a JSON scalar is a list of a tag and its parts, and `_BUILDERS` is all that a tag
 can reach. A restricted unpickler would not do, since NumPy's own reducers can forge pointers.
 A path comes back as text, since a `Path` asks some readers to open it with the kernel's rights.
+
+Workflows store their values in this form too, so a tag must keep its meaning and its parts.
 """
 
 import base64
@@ -92,7 +94,7 @@ def _numpy_parts(value: Any) -> tuple[Any, ...] | None:
 
 
 def _pandas_parts(value: Any) -> tuple[Any, ...] | None:
-    if not any(kind.__module__.startswith("pandas") for kind in type(value).__mro__):
+    if not any(str(kind.__module__).startswith("pandas") for kind in type(value).__mro__):
         return None
     import pandas as pd
 

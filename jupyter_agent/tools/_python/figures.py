@@ -96,7 +96,7 @@ def _figure_of(value: Any) -> Any:
     for _ in range(4):
         if issubclass(type(value), artist):
             return value.figure and value.figure.figure  # the second step leaves a subfigure
-        package = type(value).__module__.partition(".")[0]
+        package = str(type(value).__module__).partition(".")[0]
         if package == "seaborn":
             value = getattr(value, "figure", None)
         elif package == "numpy" and value.__class__.__name__ == "ndarray" and value.size:

@@ -38,7 +38,7 @@ def scalar(value: Any) -> str | None:
     if value is None or kind in (bool, int, float, complex, range):
         return repr(value)
     if kind in (*_DATES, decimal.Decimal) or (
-        kind.__module__.partition(".")[0] == "pandas"
+        str(kind.__module__).partition(".")[0] == "pandas"
         and is_a(value, "pandas", "Timestamp", "Timedelta", "Period", "Interval")
     ):
         return str(value).removesuffix(" 00:00:00")[:MAX_STRING]
