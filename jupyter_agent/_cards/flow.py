@@ -11,14 +11,14 @@ from .._core.record import RunRecord
 from .._core.states import CallStatus, State
 from .._core.text import one_line
 from .bodies import Abilities, Body, Setting
-from .call_view import STATUSES, CallView
+from .call_view import STATUSES
 from .controls import bar, clock, duration
 from .graph import Picture, node_lines, source_of
 from .header import asks
 from .layout import MOST_NODES
 from .markup import icon, quiet, tag
 from .nodes import Memo, Node, box
-from .steps import Steps
+from .steps import CallCards, Steps
 
 _ATTEMPTS = 3
 _LOOKS = {status.value: look for status, look in STATUSES.items()} | {
@@ -75,7 +75,7 @@ class GraphBody:
     def __init__(self, setting: Setting, graph: Graph) -> None:
         self._setting, self._record, self._graph = setting, setting.record, graph
         self._picture = Picture(graph)
-        self._calls: dict[str, CallView] = {}
+        self._calls = CallCards(setting)
         self._links: list[Memo[Node]] = [Memo() for _ in graph.steps]
         self._folds: list[Memo[Node]] = [Memo() for _ in graph.steps]
         last_steps = (index for index, step in enumerate(graph.steps) if step.role == "step")
@@ -126,7 +126,7 @@ class GraphBody:
     def _fold(
         self, index: int, calls: list[ToolCall], status: str, is_open: bool, abilities: Abilities
     ) -> Node:
-        cards = tuple(self._card(call, abilities) for call in calls[-_ATTEMPTS:])
+        cards = tuple(self._calls.draw(call, abilities) for call in calls[-_ATTEMPTS:])
 
         def make() -> Node:
             step, inside = self._graph.steps[index], list(cards)
@@ -138,19 +138,6 @@ class GraphBody:
             return self._picture.fold(index, *inside, is_open=is_open)
 
         return self._folds[index].get((cards, status, is_open), make)
-
-    def _card(self, call: ToolCall, abilities: Abilities) -> Node:
-        if call.id not in self._calls:
-            self._calls[call.id] = CallView(self._setting.canvas)
-        children = list(self._record.children.get(call.call_id, ()))
-        return self._calls[call.id].draw(
-            call,
-            self._record,
-            tuple(self._setting.nest(child, abilities) for child in children),
-            retryable=False,
-            clickable=abilities.clicks != "never",
-            undone=call.call_id in abilities.undone,
-        )
 
 
 class LongBody:

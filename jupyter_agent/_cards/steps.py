@@ -61,14 +61,36 @@ class MessageView:
         return box(item.id, "message", reasoning, text, mark, aria_busy=growing and "true")
 
 
+class CallCards:
+    """The cards of one run's calls, each with the runs that it started."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+        self._views: dict[str, CallView] = {}
+
+    def draw(self, call: ToolCall, abilities: Abilities, *, retryable: bool = False) -> Node:
+        setting = self._setting
+        if call.id not in self._views:
+            self._views[call.id] = CallView(setting.canvas)
+        children = list(setting.record.children.get(call.call_id, ()))
+        return self._views[call.id].draw(
+            call,
+            setting.record,
+            tuple(setting.nest(child, abilities) for child in children),
+            retryable=retryable,
+            clickable=abilities.clicks != "never",
+            undone=call.call_id in abilities.undone,
+        )
+
+
 class Steps:
     def __init__(self, setting: Setting) -> None:
         self.id = new_id()
-        self._setting, self._record = setting, setting.record
+        self._record = setting.record
         run = setting.run
         self._evidence = Evidence(run.record, lambda: run.history) if run else None
         self._messages: dict[str, MessageView] = {}
-        self._calls: dict[str, CallView] = {}
+        self._calls = CallCards(setting)
         self._summaries: dict[str, Node] = {}
         self._revealed = 0
         setting.canvas.parts[self.id] = self
@@ -96,7 +118,7 @@ class Steps:
                 failed = item.status in (CallStatus.ERROR, CallStatus.UNKNOWN)
                 retryable = state.final and failed and item.call_id not in retried
                 retryable = retryable and abilities.can_follow(RetryCall(call_id=item.call_id))
-                nodes.append(self._call(item, retryable, abilities))
+                nodes.append(self._calls.draw(item, abilities, retryable=retryable))
             elif isinstance(item, Summary):
                 nodes.append(self._summary(item))
             elif isinstance(item, Notice):
@@ -122,19 +144,6 @@ class Steps:
             inside = (label, Prose("text").draw(item.text))
             self._summaries[item.id] = Node(item.id, tag("details", "fold reasoning"), inside)
         return self._summaries[item.id]
-
-    def _call(self, item: ToolCall, retryable: bool, abilities: Abilities) -> Node:
-        records = list(self._record.children.get(item.call_id, ()))
-        if item.id not in self._calls:
-            self._calls[item.id] = CallView(self._setting.canvas)
-        return self._calls[item.id].draw(
-            item,
-            self._record,
-            tuple(self._setting.nest(child, abilities) for child in records),
-            retryable=retryable,
-            clickable=abilities.clicks != "never",
-            undone=item.call_id in abilities.undone,
-        )
 
 
 def _unchecked(checker: Checker | None) -> Node | None:
