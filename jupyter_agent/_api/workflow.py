@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from .._store.runs import Stored
     from .._store.store import SqliteStore
     from .._workflows.definition import Definition
-    from .._workflows.problems import Problem
     from .watcher import Watcher
     from .workflow_editor import Editor
     from .workflow_runs import Flow, WorkflowOrder
@@ -201,9 +200,6 @@ class Workflow:
     def _check(self, document: Any) -> "Definition":
         """A draft with this workflow's agents. Its `problems` say why it would not load."""
         return self._flow.with_document(document).definition
-
-    def _problems(self, document: Any) -> "list[Problem]":
-        return self._check(document).problems
 
     @classmethod
     def _of_run(cls, run: Run, approve: Literal["ask", "auto"] | None = None) -> Self:

@@ -5,6 +5,7 @@ document gets `needs` only where it had it, or where the order alone would say s
 """
 
 import copy
+import keyword
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -189,7 +190,8 @@ def _renamed_in_condition(text: str, old: str, new: str) -> str:
     def bare(found: re.Match[str]) -> str:
         if not found[1]:
             return found[0]
-        return new + found[1] if new.isidentifier() else f"{{{{{new}{found[1]}}}}}"
+        is_name = new.isidentifier() and not keyword.iskeyword(new)
+        return new + found[1] if is_name else f"{{{{{new}{found[1]}}}}}"
 
     left_alone = r"""\{\{.*?\}\}|"[^"]*"|'[^']*'"""
     pattern = rf"{left_alone}|(?<![\w.]){re.escape(old)}(\.(?:output|error))\b"

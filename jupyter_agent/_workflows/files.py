@@ -41,8 +41,8 @@ def read(path: Path) -> Any:
 def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
     """JSON is near enough to YAML for the one parser to find the lines of both."""
     lines: dict[Place, int] = {}
-    with contextlib.suppress(Unreadable, OSError), path.open("rb") as file:
-        data = file.read(MOST_BYTES)
+    with contextlib.suppress(Unreadable, ConfigError):
+        data = read_up_to(path, MOST_BYTES, "")
         lines = yaml_text.parse(data.replace(b"\t", b" ") if is_json(path) else data)[1]
 
     def line_of(place: Place) -> int | None:

@@ -8,11 +8,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from .._core.errors import ConfigError
 from .._core.graph import Loss
-from . import files
+from . import files, yaml_text
 from .limits import Unreadable
 
 
@@ -32,20 +30,9 @@ def loss_at(path: Path, known: Any) -> Loss | None:
         found = files.plain_copy(files.read(path), [])
     if json.dumps(found, sort_keys=True) != json.dumps(known, sort_keys=True):
         return Loss(f"`{path.name}` has changed on disk since it was loaded.", token)
-    if dropped := "" if files.is_json(path) else _only_in_yaml(path.read_bytes()):
+    if dropped := "" if files.is_json(path) else yaml_text.what_dump_drops(path.read_bytes()):
         return Loss(f"`{path.name}` has {dropped}, which the editor cannot keep.", token)
     return None
-
-
-def _only_in_yaml(data: bytes) -> str:
-    tokens = list(yaml.scan(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
-    text = data.decode(json.detect_encoding(data), "replace")
-    in_values = sum(each.value.count("#") for each in tokens if isinstance(each, yaml.ScalarToken))
-    found = {
-        "comments": text.count("#") > in_values,
-        "anchors": any(isinstance(each, yaml.AnchorToken) for each in tokens),
-    }
-    return " and ".join(name for name, is_there in found.items() if is_there)
 
 
 def keep_copy(path: Path) -> Path:

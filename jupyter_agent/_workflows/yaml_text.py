@@ -4,6 +4,7 @@ Values are built from the parser's events, so that the limits hold before an ali
 and no tag makes an object. As in YAML 1.2, dates and `1:30` are text, and so is a code like `007`.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from .problems import Place
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,400})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _QUOTE = 'Put a value that starts with {{ in quotes: "{{trigger.filePath}}".'
 
@@ -27,7 +29,7 @@ class YesOrNo(str):
 def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
     """The document, and the line of each place in it."""
     try:
-        reader = _Reader(yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+        reader = _Reader(yaml.parse(data, _LOADER))
         return reader.document(), reader.lines
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in (error.problem or ""):  # the parser looks ahead, and has a limit too
@@ -43,6 +45,17 @@ def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
         raise Unreadable(
             "The file is not UTF-8 text, or holds a control character. Save it as UTF-8."
         ) from None
+
+
+def what_dump_drops(data: bytes) -> str:
+    tokens = list(yaml.scan(data, _LOADER))
+    text = data.decode(json.detect_encoding(data), "replace")
+    in_values = sum(each.value.count("#") for each in tokens if isinstance(each, yaml.ScalarToken))
+    found = {
+        "comments": text.count("#") > in_values,
+        "anchors": any(isinstance(each, yaml.AnchorToken) for each in tokens),
+    }
+    return " and ".join(name for name, is_there in found.items() if is_there)
 
 
 def _hint(line: bytes) -> str:
