@@ -58,7 +58,7 @@ class Watcher:
         self._key = (store.path, flow.definition.name, options.folder)
         self._cell = current_host().cell()
         self._shown_in = _cell_number()
-        self._runs = _Runs(flow, store)
+        self._runs = _Runs(flow, store, quota)
         self._listeners: dict[object, Callable[[], object]] = {}
         self._cards: deque[View] = deque(maxlen=_AWAITED_CARDS)
         self._manager = self._new_manager(watching=True)
@@ -130,7 +130,8 @@ class Watcher:
             finish: Work off the queue first, with a batch that is not full, as `duration` does.
         """
         self._manager.stop(finish=finish)
-        if self._join(None):
+        if not self._is_own_node():
+            self._join(None)
             self._finish_cards()
 
     def wait(self, timeout: float | None = None) -> Self:
@@ -138,6 +139,8 @@ class Watcher:
 
         After `timeout` seconds it raises `TimeoutError`, and the watcher goes on.
         """
+        if self._is_own_node():
+            raise ConfigError("A node cannot wait for its own watcher. Call wait() outside it.")
         if not self._join(timeout):
             raise TimeoutError(f"The watcher is still {self.state} after {timeout:g} s.")
         self._finish_cards()
@@ -156,6 +159,8 @@ class Watcher:
                 raise ConfigError("A newer watcher has replaced this one. Call it on that.")
             if (count := self._manager.retry_failed()) is not None:
                 return count
+            if self._is_own_node():
+                raise ConfigError("The watcher is stopping. Call retry_failed() once it has ended.")
             self._join(None)
             manager = self._new_manager(watching=False)
             try:
@@ -185,24 +190,10 @@ class Watcher:
         for card in list(self._cards):
             card.finish()
 
-    # For its card. Any thread may call these, and none blocks.
+    # For its card and the command line. Any thread may call these, and none blocks.
 
     def _snapshot(self) -> Snapshot:
         return self._manager.snapshot
-
-    def _listen(self, callback: Callable[[], object]) -> Callable[[], None]:
-        """Hear whenever the snapshot changes, on the watcher's thread: take note and return."""
-        token = object()
-        self._listeners[token] = callback
-
-        def unsubscribe() -> None:
-            self._listeners.pop(token, None)
-
-        return unsubscribe
-
-    def _handles(self) -> list[tuple[Handle, tuple[str, ...]]]:
-        """The runs under way, each with its files."""
-        return [(Handle(run.facade), files) for run, files in self._snapshot().going]
 
     def _ask_to_stop(self) -> None:
         self._manager.stop(finish=False)
@@ -218,14 +209,17 @@ class Watcher:
 
     def _new_manager(self, *, watching: bool) -> Manager:
         intake = functools.partial(Intake, self._store, self._flow.definition.name, self._options)
-        options, quota = self._options, self._quota
+        options, quota = self._options, overlay(self._quota, Quota(depth=None))
         return Manager(intake, options, quota, self._runs, self._changed, watching=watching)
+
+    def _is_own_node(self) -> bool:
+        """Whether the caller would wait for itself."""
+        call = current_call()
+        return call is not None and self._manager.is_running(call.run.root)
 
     def _join(self, timeout: float | None) -> bool:
         check_may_block()
-        manager, call = self._manager, current_call()
-        if call and any(call.run.root is run for run, _ in manager.snapshot.going):
-            return False  # one of its own nodes, which would wait for itself
+        manager = self._manager
         deadline = None if timeout is None else time.monotonic() + timeout
         try:
             while not manager.snapshot.has_ended:
@@ -269,10 +263,16 @@ class _WatcherHandle:
         )
 
     def going(self) -> list[tuple[Handle, tuple[str, ...]]]:
-        return self._watcher._handles()
+        return [(Handle(run.facade), files) for run, files in self._watcher._snapshot().going]
 
     def listen(self, callback: Callable[[], object]) -> Callable[[], None]:
-        return self._watcher._listen(callback)
+        listeners, token = self._watcher._listeners, object()
+        listeners[token] = callback
+
+        def unsubscribe() -> None:
+            listeners.pop(token, None)
+
+        return unsubscribe
 
     def stop(self) -> None:
         self._watcher._ask_to_stop()
@@ -284,12 +284,12 @@ class _WatcherHandle:
 class _Runs:
     """Each is a top-level run, so that it can be loaded, counted and deleted by itself."""
 
-    def __init__(self, flow: Flow, store: "SqliteStore") -> None:
+    def __init__(self, flow: Flow, store: "SqliteStore", total: Quota) -> None:
         self._flow, self._store = flow, store
         self._can_ask = current_host().can_ask(foreground=False)
-        # The watcher's limits bind them all. Only the file's own bind each run.
-        lifted = Quota(usd=None, concurrency=None)
-        self._quota = overlay(lifted, flow.definition.quota)
+        # The watcher's other limits bind them all together. Depth counts from each.
+        depths = (given(each).get("depth") for each in (total, flow.definition.quota))
+        self._quota = Quota(depth=min((d for d in depths if d is not None), default=None))
 
     def make(self, trigger: dict[str, Any], resume: str | None) -> Execution | None:
         if resume and not self._store.read(lambda db: arrivals.has_run(db, resume)):

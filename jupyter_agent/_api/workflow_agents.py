@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from .._workflows.declared import declared_command, imported
 from .._workflows.definition import Definition, Node
 from .._workflows.problems import Problem
 from .._workflows.templates import as_text
-from .._workflows.workers import Delegate, misfits
+from .._workflows.workers import Delegate, as_tool, misfits
 from .agent import Agent
 from .run import Run
 from .starting import AgentOrder
@@ -58,7 +58,7 @@ def all_misfits(definition: Definition, agents: Mapping[str, Any]) -> Iterator[P
             yield from misfits(node, None, is_agent="model" in declared)
 
 
-def make_declared(name: str, declared: Mapping[str, Any], folder: Path) -> Any:
+def make_declared(name: str, declared: Mapping[str, Any], folder: Path, *, auto: bool) -> Any:
     if "command" in declared:
         return declared_command(declared, folder)
     if "function" in declared:
@@ -68,9 +68,7 @@ def make_declared(name: str, declared: Mapping[str, Any], folder: Path) -> Any:
             return found
         if isinstance(found, Agent):
             raise ConfigError("An Agent's tools say which need approval. Remove needsApproval.")
-        if isinstance(found, Tool):
-            return replace(found, needs_approval=found.needs_approval or True)
-        return tool(found, needs_approval=True)
+        return _asking(found, auto)
     return Agent(
         declared["model"],
         name=name,
@@ -84,6 +82,17 @@ def make_declared(name: str, declared: Mapping[str, Any], folder: Path) -> Any:
     )
 
 
+def _asking(worker: Any, auto: bool) -> Any:
+    """`approve="auto"` answers what a file asks, but never the worker's own predicate."""
+    if auto:
+        return worker
+    has_rule = callable(as_tool(worker, isolated=False).needs_approval)
+    asks: Any = (lambda _: True) if has_rule else True
+    if isinstance(worker, Tool):
+        return replace(worker, needs_approval=asks)
+    return tool(worker, needs_approval=asks)
+
+
 def agent_worker(node: Node, agent: Agent, approve: str | None) -> Delegate:
     named = {ref.steps[:1] for _, ref in node.references() if ref.root == "input"}
     unnamed = [] if () in named else [key for key in node.input if (key,) not in named]
@@ -95,7 +104,9 @@ def agent_worker(node: Node, agent: Agent, approve: str | None) -> Delegate:
             agent=agent, prompt=read_prompt(_parts(arguments, unnamed)), quota=node.quota
         )
 
-    async def run(scope: CallScope, arguments: dict[str, Any], earlier_id: str | None) -> Any:
+    async def run(
+        scope: CallScope, arguments: dict[str, Any], earlier_id: str | None, _: bool
+    ) -> Any:
         # The user chose it for this agent, and there is no agent above to be more careful.
         auto = agent.approve == "auto" and approve is None and scope.run.parent is None
         child = await run_child(scope, functools.partial(order, arguments), earlier_id, auto=auto)
@@ -118,13 +129,21 @@ def _parts(arguments: dict[str, Any], unnamed: list[str]) -> list[Any]:
 
 
 async def run_child(
-    scope: CallScope, order: Any, earlier_id: str | None, *, auto: bool = False
+    scope: CallScope,
+    order: Callable[[Run | None], Order],
+    earlier_id: str | None,
+    *,
+    auto: bool = False,
 ) -> Run:
-    """`order` takes the child run to go on from, if there is one, and gives an `Order`."""
+    """`order` takes the child run to go on from, if there is one."""
 
     def make() -> Run:
-        made: Run = order(load_run(earlier_id) if earlier_id else None).make(scope.run.lane)
-        return made
+        asked = order(load_run(earlier_id) if earlier_id else None)
+        try:
+            return asked.make(scope.run.lane)
+        except ConfigError as error:
+            error.run = scope.run.facade  # which tells a wrong set-up from a wrong input
+            raise
 
     child = await asyncio.to_thread(make)  # it may read documents and the store
     scope.run.facade._origin.children.append(child)

@@ -18,7 +18,6 @@ from .._runtime.lanes import Lane
 from .._runtime.scope import CallScope
 from .._store.nodes import read_nodes
 from .._workflows import files, values
-from .._workflows.calls import FINALLY_SECONDS
 from .._workflows.definition import Definition, Node, define
 from .._workflows.engine import Engine
 from .._workflows.outline import graph_of
@@ -36,6 +35,9 @@ from .workflow_agents import agent_worker, all_misfits, make_declared, run_child
 if TYPE_CHECKING:
     from .._store.runs import Stored
     from .._store.store import SqliteStore
+
+_BOUND_ABOVE = overlay(ONLY_WHERE_SET, Quota(usd=None, concurrency=None))
+"""Not stored as asked for, or a resume by hand would have no cap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,8 @@ class Flow:
         for name in dict.fromkeys(node.agent for node in definition.nodes.values()):
             try:
                 if name not in self.agents:
-                    made[name] = make_declared(name, definition.agents[name], self.folder)
+                    declared, auto = definition.agents[name], self.approve == "auto"
+                    made[name] = make_declared(name, declared, self.folder, auto=auto)
             except ConfigError as error:
                 problems.append(Problem(("agents", name), str(error)))
         only_made = replace(definition, agents={})
@@ -92,34 +95,30 @@ class Flow:
         def worker(node: Node) -> Tool | Delegate:
             if isinstance(agent := agents[node.agent], Agent):
                 return agent_worker(node, agent, self.approve)
-            if node.quota:
-                return self._with_own_quota(node, agent)
-            return tool_for(node, tools(node.agent, node.source.get("isolated", False)))
+            tool = tool_for(node, tools(node.agent, node.source.get("isolated", False)))
+            return self._with_own_quota(node, tool) if node.quota else tool
 
         return replace(self, workers={name: worker(n) for name, n in definition.nodes.items()})
 
-    def _with_own_quota(self, node: Node, agent: Any) -> Delegate:
+    def _with_own_quota(self, node: Node, tool: Tool) -> Delegate:
         """A quota belongs to a run, so the function gets a workflow of its own."""
         own = {key: node.source[key] for key in node.source.keys() & {"idempotent", "isolated"}}
-        timeout = node.source.get("timeout", FINALLY_SECONDS if node.role == "finally" else None)
-        own |= {"timeout": timeout} if timeout else {}
+        own |= {"timeout": timeout} if (timeout := node.timeout()) else {}
         passed = {key: f"{{{{trigger[{index}]}}}}" for index, key in enumerate(node.input)}
         only = {"id": node.id, "agent": node.agent, "input": passed, **own}
-        document = {"name": node.id, "nodes": [only]}
-        flow = Flow.of(document, {node.agent: agent}, None, self.folder, self.approve).bound()
-        quota = overlay(Quota(usd=None, concurrency=None), node.quota)
+        definition = define({"name": node.id, "nodes": [only]}, [node.agent])
 
-        def order(arguments: dict[str, Any], earlier: Run | None) -> Order:
+        async def run(
+            scope: CallScope, arguments: dict[str, Any], earlier_id: str | None, alone: bool
+        ) -> Any:
+            workers = {node.id: replace(tool, parallel=tool.parallel or not alone)}
+            flow = Flow(definition, {}, None, self.folder, self.approve, workers)
             trigger = list(arguments.values())
-            return WorkflowOrder(
-                flow=flow, trigger=trigger, resume=earlier, quota=quota, is_part=True
-            )
-
-        async def run(scope: CallScope, arguments: dict[str, Any], earlier_id: str | None) -> Any:
-            child = await run_child(scope, functools.partial(order, arguments), earlier_id)
+            order = WorkflowOrder(flow=flow, trigger=trigger, quota=node.quota, is_part=True)
+            child = await run_child(scope, lambda old: replace(order, resume=old), earlier_id)
             return child.output[node.id]
 
-        return Delegate(run)
+        return Delegate(run, is_part=True)
 
     def check_trigger(self, trigger: Any, fix: str = " Add it to the trigger.") -> None:
         """What a node with an `if` refers to may be missing on purpose."""
@@ -158,7 +157,8 @@ class WorkflowOrder(Order):
                     f"Run {earlier.id} is of the workflow {before.definition.name!r}, and this "
                     f"is {name!r}. Resume it with its own."
                 )
-            if earlier.state is State.SUCCEEDED:
+            is_lost = self.is_part and any(each.lost for each in before.results.values())
+            if earlier.state is State.SUCCEEDED and not is_lost:
                 return earlier
             asked = overlay(before.order.quota or Quota(), self.quota)
             origin = WorkflowOrigin(replace(self, quota=asked, resume=None))
@@ -188,6 +188,9 @@ class WorkflowOrigin(Origin):
 
     def take_over(self, before: "WorkflowOrigin") -> None:
         self.first_id, self.children = before.first_id, before.children
+        if self.order.is_part:  # its node gives the input anew, and has no output to keep
+            self.trigger = self.order.trigger
+            return
         self.trigger = before.trigger
         nodes = self.definition.nodes
         self.results = {name: each for name, each in before.results.items() if name in nodes}
@@ -279,13 +282,14 @@ def _assemble(origin: WorkflowOrigin, lane: Lane, earlier: Run | None) -> Run:
             run, definition, flow.workers, origin.trigger, kept, counted=not order.is_part
         ).run()
 
+    defaults = _BOUND_ABOVE if order.is_part or order.is_watched else ONLY_WHERE_SET
     run = new_run(
         origin,
         work,
         kind="workflow",
         name=definition.name,
         model="",
-        quota=overlay(overlay(ONLY_WHERE_SET, definition.quota), order.quota),
+        quota=overlay(overlay(defaults, definition.quota), order.quota),
         approve=flow.approve,
         lane=lane,
         settings=host.settings(),

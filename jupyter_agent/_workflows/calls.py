@@ -10,7 +10,6 @@ from .._core import errors
 from .._core.errors import AgentError, QuotaExceeded
 from .._core.items import ToolCall
 from .._core.model import ToolSpec
-from .._core.record import RunRecord
 from .._core.states import CallStatus, State
 from .._core.tool import InvalidArguments, Tool, ToolError
 from .._runtime.attempts import execute, outcome_of_error
@@ -29,9 +28,6 @@ from .templates import Roots, as_text, fill
 from .values import mismatch, shown
 from .workers import Delegate, prepared
 
-FINALLY_SECONDS = 60
-"""The timeout of a `finally` node that has none, since Stop does not reach it."""
-
 _SHOWN_CHARACTERS = 20_000
 _APPROVED_CHARACTERS = 200_000
 _LASTING = (
@@ -42,19 +38,34 @@ _LASTING = (
 _AGREE = "Mark the node `idempotent: true`, or resume in a notebook or a terminal, and agree."
 
 
+class NodeFailed(AgentError):
+    """A node failed, and its `onError` did not let that pass. `__cause__` is what it raised."""
+
+    outcome: Outcome | None = None
+    could_pass = False
+    """Whether another attempt would be safe, and might end otherwise."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Surroundings:
     """What the nodes of one run share."""
 
     run: Execution
     workflow: str | None
-    """Its name in metrics, if it counts there."""
+    """Its name in metrics. None for a part of another, whose attempts are counted there."""
     results: Results
     roots: Roots
     earlier: Mapping[str, ToolCall]
     """By node, the last call that began in the runs that this resumes."""
     is_ending: Callable[[], bool]
     """Whether to begin nothing more."""
+
+
+def began(run: Execution, call: ToolCall, worker: Tool | Delegate | None) -> bool:
+    """A delegate that got no child run did nothing, and the child before is still to go on from."""
+    if isinstance(worker, Delegate):
+        return call.call_id in run.record.children
+    return call.started is not None
 
 
 class NodeCalls:
@@ -66,6 +77,10 @@ class NodeCalls:
         """What the last attempt raised."""
         self.limit: QuotaExceeded | None = None
         """Set if the workflow's own quota ended it, which no `onError` overrides."""
+        self.could_pass = False
+        self.is_cut_short = False
+        """It had attempts left, which it did not get because the run is ending."""
+        self._in_part: NodeFailed | None = None
         self._shared, self._run, self._node = shared, shared.run, node
         self._worker, self._alone = worker, alone
         self._before = shared.earlier.get(node.id)
@@ -89,8 +104,10 @@ class NodeCalls:
             assert self._scope is not None
             scope = self._scope
             outcome = await self._attempt(scope, wait)
-            again = attempt < retry.attempts and self._may_retry(scope, outcome)
-            if attempt < retry.attempts and outcome.status is CallStatus.UNKNOWN and not again:
+            has_more, self.could_pass = attempt < retry.attempts, self._could_pass(scope, outcome)
+            self.is_cut_short = has_more and self.could_pass and self._is_ending()
+            again = has_more and self.could_pass and not self.is_cut_short
+            if has_more and outcome.status is CallStatus.UNKNOWN and not self.could_pass:
                 why = f"{outcome.error} Only an `idempotent` node that has stopped is retried."
                 outcome = replace(outcome, error=why, text=why)
             await self._close(scope, outcome)
@@ -99,6 +116,11 @@ class NodeCalls:
             wait = (retry.wait_after(attempt), outcome.error or "")
             attempt += 1
             self._open(self._run.clock.now() + wait[0], scope.call.call_id)
+
+    def failure(self, outcome: Outcome) -> NodeFailed:
+        failed = NodeFailed(f"Node `{self._node.id}` failed: {outcome.error or outcome.text}")
+        failed.__cause__, failed.outcome, failed.could_pass = self.cause, outcome, self.could_pass
+        return failed
 
     def _fill(self) -> dict[str, Any]:
         node, roots = self._node, self._shared.roots
@@ -127,7 +149,7 @@ class NodeCalls:
 
     async def _attempt(self, scope: CallScope, wait: tuple[float, str] | None) -> Outcome:
         run, node, worker = self._run, self._node, self._worker
-        self.cause = None
+        self.cause = self._in_part = None
         try:
             run.refresh()
             if self._problem:
@@ -136,7 +158,7 @@ class NodeCalls:
                 await run.count_down(*wait, scope)
             if run.stopping.is_set or scope.stopping.is_set:
                 raise Stopped
-            if node.role == "step":  # cleaning up is never refused
+            if node.role == "step" and self._shared.workflow:  # cleaning up is never refused
                 run.account.take("tool_calls")
             given = self._arguments.get("input", {}) if node.prompt is not None else self._arguments
             await self._check("inputSchema", given)
@@ -182,7 +204,6 @@ class NodeCalls:
         running = replace(
             prepared(tool, self._run, functools.partial(setattr, self, "cause")),
             parallel=tool.parallel or not self._alone,
-            timeout=self._timeout(tool.timeout),
         )
         outcome = await execute(scope, running, arguments, None)
         if isinstance(self.cause, InvalidArguments):
@@ -197,20 +218,17 @@ class NodeCalls:
             return "it has succeeded before, but its output could not be stored and is needed."
         return ""
 
-    def _timeout(self, seconds: float | None) -> float | None:
-        return seconds or (FINALLY_SECONDS if self._node.role == "finally" else None)
-
     async def _delegate(self, scope: CallScope, worker: Delegate) -> Outcome:
-        child = self._child_to_resume(scope.call)
+        child_id = self._child_to_resume(scope.call, worker)
 
         async def delegate() -> Any:
             try:
-                return await worker.run(scope, self._arguments, child.id if child else None)
+                return await worker.run(scope, self._arguments, child_id, self._alone)
             except Exception as error:
                 self.cause = error
                 raise
 
-        seconds = self._timeout(self._node.source.get("timeout"))
+        seconds = None if worker.is_part else self._node.timeout()
         if seconds:
             scope.timer = Stopwatch(self._run.clock, seconds, scope.stop)
             scope.timer.set_running(True)
@@ -222,28 +240,36 @@ class NodeCalls:
         if seconds and outcome.status is CallStatus.CANCELLED and not self._run.stopping.is_set:
             self.cause = None
             return failure(f"It timed out after {seconds:g} s and was stopped.")
+        if worker.is_part and isinstance(failed := self.cause, NodeFailed):
+            self._in_part, self.cause = failed, failed.__cause__
+            return failed.outcome or outcome
         return outcome
 
-    def _child_to_resume(self, call: ToolCall) -> RunRecord | None:
+    def _child_to_resume(self, call: ToolCall, worker: Delegate) -> str | None:
         """So that the steps which it has paid for are kept, and it minds its unknown calls."""
         before = self._before
         children = self._run.record.children.get(before.call_id) if before else None
-        if not (before and children) or before.arguments != call.arguments:
+        if not (before and children) or not (worker.is_part or before.arguments == call.arguments):
             return None
         # An answer that was refused would only be given again.
         refused = children[-1].state is State.SUCCEEDED and before.status is CallStatus.ERROR
         was_wrong = children[-1].ending and children[-1].ending.kind == "OutputError"
         is_over = before.status is CallStatus.SUCCESS and self._node.role != "step"
-        return None if refused or was_wrong or is_over else children[-1]
+        return None if refused or was_wrong or is_over else children[-1].id
 
     def _shared_limit(self, scope: CallScope) -> QuotaExceeded | None:
         children = self._run.record.children.get(scope.call.call_id, ())
         return next(filter(None, (limit_above(each, self._run.account) for each in children)), None)
 
-    def _may_retry(self, scope: CallScope, outcome: Outcome) -> bool:
-        ending = self._node.role == "step" and self._shared.is_ending()
-        if ending or self._problem or self.limit or self._run.stopping.is_set:
+    def _is_ending(self) -> bool:
+        is_step = self._node.role == "step"
+        return self._run.stopping.is_set or (is_step and self._shared.is_ending())
+
+    def _could_pass(self, scope: CallScope, outcome: Outcome) -> bool:
+        if self._problem or self.limit:
             return False
+        if self._in_part:
+            return self._in_part.could_pass
         if outcome.status is CallStatus.UNKNOWN:
             is_safe = isinstance(self._worker, Tool) and self._worker.idempotent
             return is_safe and not scope.executing
@@ -265,14 +291,10 @@ class NodeCalls:
         )
         if call.call_id not in run.record.results:  # else the run was abandoned
             call, _ = run.close_call(call, outcome)
-        if call.started is not None:
+        if began(run, call, self._worker):
             self._before = call
         del run.calls[call.call_id]
         times = (call.timestamp, call.started, run.clock.now())
         if workflow := self._shared.workflow:
             names = (workflow, self._node.id, self._node.agent)
             self._shared.results.count(AttemptRow(*names, outcome.status.value, *times, usd))
-
-
-class NodeFailed(AgentError):
-    """A node failed, and its `onError` did not let that pass. `__cause__` is what it raised."""

@@ -23,6 +23,8 @@ from .templates import BadTemplate, Reference, parse, references
 
 RESERVED = ("trigger", "run", "input")
 _LONGEST_DELAY_SECONDS = 3600
+_FINALLY_SECONDS = 60
+"""The timeout of a `finally` node that has none, since it may begin after Stop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,10 @@ class Node:
     @property
     def quota(self) -> Quota | None:
         return Quota(**self.source["quota"]) if self.source.get("quota") else None
+
+    def timeout(self, its_agents: float | None = None) -> float | None:
+        last_resort = _FINALLY_SECONDS if self.role == "finally" else None
+        return self.source.get("timeout") or its_agents or last_resort
 
     def references(self) -> Iterator[tuple[Place, Reference]]:
         templates = {"input": self.input, "prompt": self.prompt, "attach": self.attach}

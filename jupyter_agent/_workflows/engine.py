@@ -15,7 +15,7 @@ from .._core.tool import Tool
 from .._runtime.execution import Execution
 from .._runtime.stopping import Stopped
 from .aftermath import Aftermath
-from .calls import NodeCalls, NodeFailed, Surroundings
+from .calls import NodeCalls, NodeFailed, Surroundings, began
 from .definition import Definition, Node
 from .results import Result, Results
 from .templates import fill
@@ -51,13 +51,13 @@ class Engine:
         self._tasks: set[asyncio.Task[None]] = set()
         self._context = contextvars.copy_context()
         self._steps_done = asyncio.Event()
-        began = (i for i in run.record.items if isinstance(i, ToolCall) and i.started is not None)
+        calls = (item for item in run.record.items if isinstance(item, ToolCall))
         self._shared = Surroundings(
             run=run,
             workflow=definition.name if counted else None,
             results=kept,
             roots=self._root,
-            earlier={call.name: call for call in began},
+            earlier={call.name: call for call in calls if began(run, call, workers.get(call.name))},
             is_ending=self._is_ending,
         )
 
@@ -187,6 +187,8 @@ class Engine:
         elif run.stopping.is_set or (self._is_ending() and was_cut) or run.limit_reached:
             return  # it has not finished, and a resume runs it
         elif node.on_error in ("continue", "fallback"):
+            if calls.is_cut_short:
+                return
             try:
                 output = fill(node.fallback, self._root)
             except Exception as problem:
@@ -195,9 +197,7 @@ class Engine:
             await self._results.keep(node.id, Result("continued", output, error))
             self._release(node)
         else:
-            failed = NodeFailed(f"Node `{node.id}` failed: {error}")
-            failed.__cause__ = calls.cause
-            self._fail(failed)
+            self._fail(calls.failure(outcome))
             if node.compensate:
                 undo = self._definition.nodes[node.compensate]
                 await self._start(undo, run.clock.now(), alone=alone)

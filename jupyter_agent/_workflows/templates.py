@@ -8,10 +8,9 @@ from typing import Any
 
 from .._core.text import one_line
 from .._core.tool import ToolError
-from .._runtime.attachments import is_instance
 from .._runtime.prompts import read_prompt
 from .problems import Place, choices
-from .values import as_json
+from .values import as_json, is_table
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _STEP = re.compile(rf"\.([\w-]+)|\[(-?[0-9]{{1,9}})\]|\[({_QUOTED})\]")
@@ -126,7 +125,7 @@ def _step(value: Any, step: str | int) -> Any:
         return value[int(step)]
     if isinstance(step, int):
         return getattr(value, "iloc", value)[step]
-    if _is_table(value) and step in value:
+    if is_table(value) and step in value:
         return value[step]
     # Fields and properties only: a file must not reach a method or the interpreter's insides.
     if step.startswith("_") or callable(found := getattr(value, step)):
@@ -138,18 +137,14 @@ def _lacks(value: Any, step: str | int) -> str:
     if isinstance(value, list | tuple):
         return f"a list of {len(value):,} has no `{step}`."
     fields = getattr(type(value), "model_fields", getattr(value, "__dataclass_fields__", None))
-    names = value.keys() if isinstance(value, Mapping) or _is_table(value) else fields
+    names = value.keys() if isinstance(value, Mapping) or is_table(value) else fields
     if names is None:
         return f"a {type(value).__name__} has no `{step}`."
     return f"there is no `{step}`. {choices(step, list(names)[:200])}"
 
 
-def _is_table(value: Any) -> bool:
-    return is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series")
-
-
 def as_text(value: Any) -> str:
-    if _is_table(value):
+    if is_table(value):
         return read_prompt(value).text
     data = value if isinstance(value, str) else as_json(value)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)

@@ -12,6 +12,7 @@ import json
 import math
 import sys
 import uuid
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path, PurePath
@@ -26,8 +27,9 @@ MOST_BYTES = 256 * 10**6
 """Of one stored value."""
 
 _SCALARS = (type(None), bool, int, float, str)
+_CONTAINERS = (list, tuple, set, frozenset, dict, bytes, bytearray)
 _DATA = (
-    *(list, tuple, set, frozenset, dict, bytes, bytearray, complex, str, int, float),
+    *(*_CONTAINERS, complex, str, int, float),
     *(dt.date, dt.time, dt.timedelta, Decimal, uuid.UUID),
 )
 
@@ -68,7 +70,9 @@ def loads(text: str) -> Any:
 
 def _parts(value: Any, room: int) -> tuple[Any, ...]:
     kind = type(value)
-    if isinstance(value, bytes | bytearray | list | dict) and len(value) > room:
+    # Before its items are listed, which for a long column of text would hold up every run.
+    is_column = is_instance(value, "pandas.api.extensions", "ExtensionArray")
+    if (is_column or isinstance(value, _CONTAINERS)) and len(value) > room:
         raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
     if kind is list:
         return "list", *value
@@ -114,7 +118,7 @@ def _model(module: str, name: str, fields: dict[str, Any], given: set[str]) -> A
 
     # Not validated again, since a validator may change a value each time that it sees it.
     kind = _defined(module, name, pydantic.BaseModel)
-    return kind.model_construct(given, **fields) if kind else fields
+    return kind.model_construct(_fields_set=given, **fields) if kind else fields
 
 
 def _dataclass(module: str, name: str, fields: dict[str, Any]) -> Any:
@@ -150,13 +154,20 @@ _BUILDERS: dict[str, Callable[..., Any]] = data._BUILDERS | {
 }
 
 
+def is_table(value: Any) -> bool:
+    return is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series")
+
+
 def own_copy(value: Any) -> Any:
     """So that a function which edits its input harms no other node, and no retry of its own."""
-    if type(value) is dict:
-        return {key: own_copy(each) for key, each in value.items()}
-    if type(value) is list:
-        return [own_copy(each) for each in value]
-    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+    if type(value) in (dict, OrderedDict, defaultdict, Counter):
+        copied = value.copy()
+        for key, each in value.items():
+            copied[key] = own_copy(each)
+        return copied
+    if type(value) in (list, tuple):
+        return type(value)(map(own_copy, value))
+    if is_table(value):
         # From pandas 3 on, the data is copied only when it is written to.
         return value.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
     return value
@@ -167,14 +178,27 @@ def as_json(value: Any) -> Any:
     import pydantic_core
 
     def plain(value: Any) -> Any:
-        if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+        if is_table(value):
             cells = value.astype(object).where(value.notna(), None)
             return cells.to_dict("records") if value.ndim == 2 else cells.tolist()
-        return value.tolist() if hasattr(value, "tolist") else str(value)
+        if not hasattr(value, "tolist"):
+            return str(value)
+        if getattr(getattr(value, "dtype", None), "str", "")[1:] in ("M8[ns]", "m8[ns]"):
+            value = value.astype(value.dtype.str.replace("ns", "us"))  # or it lists as a number
+        return _with_nulls(value.tolist())
 
     return pydantic_core.to_jsonable_python(
-        value, fallback=plain, inf_nan_mode="null", bytes_mode="base64"
+        _with_nulls(value), fallback=plain, inf_nan_mode="null", bytes_mode="base64"
     )
+
+
+def _with_nulls(value: Any) -> Any:
+    """pydantic fails on the NaT of a table's row, and would write its NA as text."""
+    if isinstance(value, dict):
+        return {key: _with_nulls(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_nulls(each) for each in value]
+    return None if type(value).__name__ in ("NaTType", "NAType") else value
 
 
 def shown(value: Any, room: int) -> Any:
@@ -191,7 +215,8 @@ def shown(value: Any, room: int) -> Any:
             return str(value) if isinstance(value, float) and not math.isfinite(value) else value
         if isinstance(value, bytes | bytearray):
             return f"[{len(value):,} bytes]"
-        if shape := getattr(value, "shape", None):
+        shape = getattr(value, "shape", None) if hasattr(value, "__getitem__") else None
+        if isinstance(shape, tuple) and shape and all(isinstance(n, int) for n in shape):
             return f"[{type(value).__name__} of {' × '.join(f'{n:,}' for n in shape)}]"
         if depth > 20:
             return "[…]"

@@ -31,8 +31,11 @@ _ANY_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": Tr
 class Delegate:
     """Does the work in a child run, as an `Agent` does."""
 
-    run: Callable[[CallScope, dict[str, Any], str | None], Awaitable[Any]]
-    """Takes the call, its arguments, and the id of a child run to go on from."""
+    run: Callable[[CallScope, dict[str, Any], str | None, bool], Awaitable[Any]]
+    """Takes the call, its arguments, the id of a child run to go on from, and whether no other
+    node can run beside it."""
+    is_part: bool = False
+    """The child only holds the node's quota. Its one call is the node's, with the timeout."""
 
 
 def as_tool(worker: Callable[..., Any] | Tool, *, isolated: bool) -> Tool:
@@ -44,7 +47,7 @@ def tool_for(node: Node, tool: Tool) -> Tool:
     return replace(
         tool,
         spec=ToolSpec(node.id, tool.spec.description, tool.spec.parameters),
-        timeout=node.source.get("timeout", tool.timeout),
+        timeout=node.timeout(tool.timeout),
         idempotent=node.source.get("idempotent", tool.idempotent),
     )
 

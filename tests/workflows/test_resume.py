@@ -15,10 +15,21 @@ import pandas as pd
 import pydantic
 import pytest
 
-from jupyter_agent import Agent, Price, Quota, delete_run, history, load_run, metrics
+from jupyter_agent import (
+    Agent,
+    ModelError,
+    Price,
+    Quota,
+    delete_run,
+    history,
+    load_run,
+    metrics,
+    runs,
+)
 from jupyter_agent._api.run import forget
 from jupyter_agent._workflows import values
-from jupyter_agent.testing import ScriptedModel
+from jupyter_agent.testing import ScriptedModel, call
+from tests.support.runs import scripted, until
 from tests.workflows.helpers import calls, failure_of, flow_of, node
 
 SCRIPT = """
@@ -115,7 +126,11 @@ def test_values_are_stored_as_they_are():
     class Local(pydantic.BaseModel):
         path: Path
 
+    class Numbers(pydantic.RootModel[list[int]]):
+        pass
+
     value = {
+        "numbers": Numbers([1]),
         "report": Report(cents=2, box=Box(Colour.RED, Point(1))),
         (1, 2): [Local(path="a"), {b"\xff"}, dt.date(2024, 1, 2), np.float32(1.5), "\udcff"],
     }
@@ -134,19 +149,21 @@ def test_a_stored_value_imports_and_calls_nothing():
 
 
 def as_after_a_restart(run):
-    forget(run.id)
+    for each in (run, *run._origin.children):
+        forget(each.id)
     return run.id
 
 
+@pytest.mark.parametrize("own", [{}, {"quota": {"usd": 1}}])
 @pytest.mark.parametrize("idempotent", [True, False])
-def test_an_output_that_cannot_be_stored_is_made_again_only_if_that_is_safe(idempotent):
+def test_an_output_that_cannot_be_stored_is_made_again_only_if_that_is_safe(idempotent, own):
     outcomes = iter([ValueError, type])
     agents = {"lock": threading.Lock, "use": lambda lock: next(outcomes)(lock).__name__}
     flow = flow_of(
         node("unused", "lock"),
-        node("lock", idempotent=idempotent),
+        node("lock", idempotent=idempotent, **own),
         node("between", "echo"),
-        node("use", input={"lock": "{{lock.output}}"}),
+        node("use", input={"lock": "{{lock.output}}"}, **own),
         **agents,
     )
     run_id = as_after_a_restart(failure_of(flow.run).run)
@@ -176,6 +193,38 @@ def test_what_on_error_let_pass_is_not_run_again_and_finally_is():
     run = flow.run(resume=as_after_a_restart(failure_of(flow.run).run))
     assert calls(run)[3:] == [("flaky", "success"), ("echo", "success")]
     assert run.output == {"boom": 7, "skipped": None, "flaky": 7.0, "echo": {}}
+
+
+def test_a_node_whose_retries_another_failure_cut_short_gets_them_on_resume():
+    outcomes, tries = iter([0, 1]), []
+
+    def flaky():
+        tries.append(1)
+        if len(tries) == 1:
+            until(lambda: ("first", "error") in calls(runs()[-1]))
+            raise ValueError
+        return "good"
+
+    flow = flow_of(
+        node("first"),
+        node("flaky", needs=[], onError="continue", retryConfig={"delayMs": 0}),
+        first=lambda: (until(lambda: tries), 1 / next(outcomes)),
+        flaky=flaky,
+    )
+    assert flow.run(resume=failure_of(flow.run).run).output["flaky"] == "good"
+
+
+def test_a_resume_with_a_wrong_set_up_loses_no_step_of_an_agent():
+    used = []
+
+    def look():
+        used.append(1)
+
+    agent = scripted(call("look"), ModelError("down"), "Seen.", tools=[look])
+    good, bad = (flow_of(node("a", prompt="Look"), a=each) for each in (agent, Agent("opnai:x")))
+    run = good.run(resume=failure_of(bad.run, resume=failure_of(good.run).run).run)
+    assert (run.output, used) == ({"a": "Seen."}, [1])
+    assert len(agent.model.requests[-1].messages) > 1
 
 
 def test_deleting_a_run_deletes_its_nodes(home):

@@ -11,7 +11,9 @@ import pytest
 from jupyter_agent import (
     Agent,
     AuthenticationError,
+    Budget,
     ConfigError,
+    ModelError,
     Price,
     Quota,
     QuotaExceeded,
@@ -20,6 +22,7 @@ from jupyter_agent import (
     tool,
 )
 from jupyter_agent._api.host import Cell, Host
+from jupyter_agent._api.watcher import _WatcherHandle
 from jupyter_agent._core.commands import Approve
 from jupyter_agent._workflows.watching.lineage import REFUSED_FROM, Lineage
 from jupyter_agent.testing import ScriptedModel
@@ -28,6 +31,7 @@ from tests.workflows.helpers import failure_of, flow_of, node
 
 PATH = {"path": "{{trigger.filePath}}"}
 SETTLE = 0.05
+ONCE = {"settle": 0, "existing": True, "duration": 0}
 
 
 @pytest.fixture
@@ -233,11 +237,16 @@ def test_a_limit_on_files(inbox):
     assert (watcher.counts["done"], watcher.counts["queued"]) == (2, 1)
 
 
+class NoSuchModel(ModelError):
+    _for_all = True
+
+
 @pytest.mark.parametrize(
     ("model", "told"),
     [
         (ScriptedModel(["ok"], price=None), "price"),
         (ScriptedModel([AuthenticationError("wrong key"), "ok"]), "wrong key"),
+        (ScriptedModel([NoSuchModel("HTTP 404"), "ok"]), "HTTP 404"),
     ],
 )
 def test_a_fault_of_the_set_up_stops_the_watcher_and_fails_no_file(inbox, model, told):
@@ -249,16 +258,87 @@ def test_a_fault_of_the_set_up_stops_the_watcher_and_fails_no_file(inbox, model,
     assert flow.watch(inbox, quota=Quota(tokens=10**5), duration=0).wait().counts["done"] == 1
 
 
+@pytest.mark.parametrize("state", ["failed", "exhausted"])
+def test_a_misspelt_model_or_an_agents_used_budget_fails_no_file(inbox, state):
+    drop(inbox, "a.txt")
+    dear, budget = ScriptedModel(["ok"], price=Price(1, 1)), Budget("none", 1e-9)
+    agent = Agent("opnai:x") if state == "failed" else Agent(dear, quota=Quota(budget=budget))
+    watcher = flow_of(node("a", prompt="Hi"), a=agent).watch(inbox, **ONCE)
+    failure_of(watcher.wait)
+    assert (watcher.state, watcher.counts["queued"]) == (state, 1)
+
+
+def test_a_file_that_cannot_be_attached_fails_alone(inbox):
+    drop(inbox, "a.txt")
+    reads = node("a", prompt="Hi", attach=["{{trigger.filePath}}.missing"])
+    watcher = flow_of(reads, a=Agent(ScriptedModel(["ok"]))).watch(inbox, **ONCE)
+    assert watcher.wait().counts["failed"] == 1
+
+
+def test_a_watchers_run_that_is_resumed_by_hand_has_a_cap(inbox):
+    drop(inbox, "a.txt")
+    flow = flow_of(node("boom"))
+    run_id = flow.watch(inbox, **ONCE).wait().results["run"][0]
+    limits = failure_of(flow.run, resume=run_id).run._record.created.limits
+    assert (limits.usd, limits.concurrency) == (1, 4)
+
+
+@pytest.mark.parametrize(("depth", "state"), [(1, "done"), (0, "failed")])
+def test_depth_counts_from_each_run(inbox, depth, state):
+    drop(inbox, "a.txt")
+    flow = flow_of(node("a", prompt="Hi"), a=Agent(ScriptedModel(["ok"])))
+    assert flow.watch(inbox, **ONCE, quota=Quota(depth=depth)).wait().counts[state] == 1
+
+
+@pytest.mark.parametrize("fix", ["mended", "removed", "taken by a node"])
+def test_the_rest_of_a_failed_batch_runs_once(inbox, fix):
+    seen, outcomes = [], iter([0, 1, 1])
+
+    def take():
+        seen.append("take")
+        if fix == "taken by a node":
+            (inbox / "a").unlink()
+
+    def read(paths):
+        assert next(outcomes)
+        seen.extend(Path(each).name for each in paths)
+
+    for name in "abc":
+        drop(inbox, name)
+    reads = node("read", input={"paths": "{{trigger.filePaths}}"})
+    flow = flow_of(node("take"), reads, take=take, read=read)
+    flow.watch(inbox, **ONCE, batch=3).wait()
+    if fix == "mended":
+        drop(inbox, "a", "better")
+    elif fix == "removed":
+        (inbox / "a").unlink()
+    watcher = flow.watch(inbox, **ONCE, batch=3).wait()
+    watcher.retry_failed()
+    assert watcher.wait().counts["failed"] == 0
+    after = {"mended": "take a take b c", "removed": "take b c", "taken by a node": "a b c"}
+    assert seen == ["take", *after[fix].split()]
+
+
+def test_a_node_can_stop_its_watcher_but_not_wait_for_it(inbox):
+    def act(path):
+        watcher.stop(finish=True)
+        watcher.wait()
+
+    watcher = reader([], read=act).watch(inbox, settle=0)
+    drop(inbox, "a.txt")
+    assert "cannot wait for its own watcher" in watcher.wait(30).results["error"][0]
+
+
 def test_a_file_that_waits_for_a_person_holds_up_no_other(inbox, person):
     guarded = tool(lambda path: 1, needs_approval=lambda given: "ask" in Path(given["path"]).name)
     watcher = reader([], read=guarded).watch(inbox, settle=SETTLE, quota=Quota(concurrency=1))
-    heard = []
-    watcher._listen(lambda: heard.append(watcher._snapshot().waiting))
+    heard, card = [], _WatcherHandle(watcher)
+    card.listen(lambda: heard.append(watcher._snapshot().waiting))
     for name in ("ask1", "ask2", "plain"):
         drop(inbox, name)
     reach(watcher, waiting=2, done=1)
     assert sorted(watcher.results["state"]) == ["done", "waiting", "waiting"]
-    for handle, _ in watcher._handles():
+    for handle, _ in card.going():
         (question,) = handle.record.questions.values()
         handle.send(Approve(question_id=question.id))
     reach(watcher, done=3)
@@ -279,7 +359,7 @@ def test_watching_again_replaces_the_watcher_and_takes_over_its_work(inbox, tmp_
 
     first = cell("1", inbox, spin)
     drop(inbox, "a.txt")
-    until(lambda: any(len(handle.record.items) == 3 for handle, _ in first._handles()))
+    until(lambda: any(len(run.record.items) == 3 for run, _ in first._snapshot().going))
     second = cell("2", inbox, int)
     reach(second, done=1)
     assert (first.state, ran) == ("stopped", [1])

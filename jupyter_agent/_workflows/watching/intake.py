@@ -30,6 +30,9 @@ _FEEDS_ITSELF = (
 LATEST = 5
 """How many files that are done, and how many that failed, a card lists."""
 
+_GONE = ""
+"""The mark of a file that was no longer there when its batch failed."""
+
 Group = list[Arrival]
 """The files of one run."""
 
@@ -62,6 +65,8 @@ class Intake:
         self._failed_here: dict[str, Arrival] = {}
         """By path, those that were not moved."""
         self._done: set[str] = set()
+        self._parted: set[str | None] = set()
+        """The runs that a file has left. They cannot go on, since their trigger still names it."""
         self._twins: dict[str, list[Arrival]] = {}
         """By the digest of what is in flight, the copies that take its place if it fails."""
         self._changed: dict[str, float] = {}
@@ -73,6 +78,7 @@ class Intake:
         self.counts.update(each.state for each in stored)
         self.spent = sum((each.usage for each in stored if each.usage), Usage())
         self._done = {each.digest for each in stored if each.state == "done"}
+        self._parted = {each.run_id for each in stored if each.state == "skipped"}
         self.latest_done.extend(each for each in stored if each.state == "done")
         for each in stored:
             if each.state == "failed":
@@ -125,7 +131,7 @@ class Intake:
         if sighting.problem:
             self.fail([arrival], sighting.problem, move=False)
             return
-        if generation:
+        if generation and arrival.digest not in self._done:
             self._changed[arrival.id] = sighting.changed
         self._admit(arrival)
 
@@ -145,6 +151,7 @@ class Intake:
                 self._twins.setdefault(each.digest, [])
                 groups.setdefault(each.run_id, []).append(each)
         for group in groups.values():
+            group.sort(key=lambda each: each.usage is None)  # the first holds what the run spent
             self.change(group, "queued")
             self.begun.append(group)
         for each in waiting:
@@ -214,9 +221,12 @@ class Intake:
         folder, failed = self._options.folder, self._options.failed
         for each in group:
             # One that has changed since is another arrival.
-            moves = move and mark_of(folder / each.path) == each.mark
+            mark = mark_of(folder / each.path)
+            moves = move and mark == each.mark
             target = failures.free_name(failed, each.path) if failed and moves else None
             fields = {"ended": time.time(), "error": reason, "moved_to": target and str(target)}
+            if mark is None and len(group) > 1:
+                each.mark = _GONE
             self.change([each], "failed", **fields)
             if target:
                 self._store.submit(id).exception()  # so that no file is moved and forgotten
@@ -238,7 +248,7 @@ class Intake:
             groups.setdefault(each.run_id or each.id, []).append(each)
         count = 0
         for group in groups.values():
-            back = [each for each in group if self._bring_back(each)]
+            back = [each for each in self._without_removed(group) if self._bring_back(each)]
             count += len(back)
             for each in back:
                 self._forget_failure(each)
@@ -248,6 +258,14 @@ class Intake:
             else:
                 self.start_afresh(back)
         return count
+
+    def _without_removed(self, group: Group) -> Group:
+        """Somebody may have deleted the file that spoiled a batch."""
+        folder = self._options.folder
+        kept = [e for e in group if e.moved_to or e.mark == _GONE or mark_of(folder / e.path)]
+        for each in set(group).difference(kept) if kept else ():
+            self._retire(each, f"{each.error} The file has been removed since.")
+        return kept or group
 
     def _bring_back(self, arrival: Arrival) -> bool:
         source = self._options.folder / arrival.path
@@ -267,7 +285,8 @@ class Intake:
     def _is_as_it_was(self, arrival: Arrival) -> bool:
         is_taken = arrival.digest in self._done or arrival.digest in self._twins
         mark = mark_of(self._options.folder / arrival.path)
-        return bool(arrival.digest) and not is_taken and mark in (None, arrival.mark)
+        is_whole = arrival.run_id is None or arrival.run_id not in self._parted
+        return bool(arrival.digest) and is_whole and not is_taken and mark in (None, arrival.mark)
 
     def _note_failure(self, arrival: Arrival) -> None:
         self._failed[arrival.id] = arrival
@@ -281,6 +300,7 @@ class Intake:
 
     def _retire(self, arrival: Arrival, why: str) -> None:
         self._forget_failure(arrival)
+        self._parted.add(arrival.run_id)
         self.change([arrival], "skipped", ended=arrival.ended or time.time(), error=why)
 
     def _make_way(self, arrival: Arrival) -> None:

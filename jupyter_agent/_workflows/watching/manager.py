@@ -30,6 +30,7 @@ from ..._runtime.execution import Execution
 from ..._runtime.gate import Pool
 from ..._runtime.tracebacks import summary
 from ..._store.arrivals import Arrival
+from ..calls import NodeFailed
 from ..spending import limit_above
 from .folder import Scanner, Sighting
 from .intake import Group, Intake
@@ -127,6 +128,10 @@ class Manager(threading.Thread):
 
     def stop(self, *, finish: bool) -> None:
         self.post(self._finish if finish else self._stop)
+
+    def is_running(self, run: Execution) -> bool:
+        """Unlike the snapshot, this knows of a run before its first node begins."""
+        return run.account.chain[-1] is self._account and not run.ended.is_set()
 
     def retry_failed(self) -> int | None:
         """None if it has ended."""
@@ -290,7 +295,10 @@ class Manager(threading.Thread):
             self._run_out(limit)
         elif cause := _not_the_files_fault(error):
             intake.put_back(group)
-            self._halt(cause)
+            if isinstance(cause, QuotaExceeded):
+                self._run_out(cause)
+            else:
+                self._halt(cause)
         elif isinstance(error, RunCancelled) and str(error).startswith((_STOPPED, "Interrupted")):
             intake.put_back(group)
             self._stop()
@@ -351,8 +359,14 @@ def _count_files(account: Account, count: int) -> None:
 
 
 def _not_the_files_fault(error: AgentError) -> AgentError | None:
-    """A bad key, no credit, no price or nobody to ask would fail every file in turn."""
-    cause = error.__cause__ if isinstance(error.__cause__, AgentError) else error
-    if isinstance(cause, errors.AuthenticationError | errors.CreditExhausted):
-        return cause
-    return cause if isinstance(cause, errors.ConfigError) and cause.run else None
+    """A bad key or model, no credit, budget or price, or nobody to ask would fail every file."""
+    while isinstance(error, NodeFailed) and isinstance(error.__cause__, AgentError):
+        error = error.__cause__
+    match error:
+        case errors.ModelError():  # an outage passes, and should not end a long watch
+            is_for_all = error._for_all and not error.retryable
+        case QuotaExceeded():
+            is_for_all = error.limit == "budget"
+        case _:
+            is_for_all = isinstance(error, errors.ConfigError) and error.run is not None
+    return error if is_for_all else None
