@@ -1,6 +1,6 @@
 /** Hands edits to the kernel, which holds the draft. */
 import type { Link } from "../widget/link";
-import { problem } from "../widget/problem";
+import { showRefusal } from "../widget/problem";
 import type { Edit } from "../wire";
 
 export type Send = (edit: Pick<Edit, "action"> & Partial<Edit>) => Promise<void>;
@@ -14,8 +14,7 @@ export function sender(host: HTMLElement, link: Link): Send {
       text: "",
       ...edit,
     });
-    host.querySelector(".ja-root > .ja-problem")?.remove();
-    if (refusal) host.querySelector(".ja-root")?.append(problem(refusal));
+    showRefusal(host, refusal);
   };
   host.addEventListener("change", (event) => {
     const { dataset, value } = event.target as HTMLInputElement;

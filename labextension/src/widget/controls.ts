@@ -2,7 +2,7 @@
 import type { Command } from "../wire";
 import { readFields } from "./fields";
 import type { Link } from "./link";
-import { problem } from "./problem";
+import { showRefusal } from "./problem";
 
 const PROBLEM_MS = 8000;
 /** What Safari reports for the Enter that confirms composed text, after composition has ended. */
@@ -20,10 +20,8 @@ export function listenToControls(host: HTMLElement, link: Link): void {
     const refusal = await link.request(runId, command);
     pressed.removeAttribute("data-sending");
     if (refusal) {
-      const line = problem(refusal);
-      host.querySelector(".ja-root > .ja-problem")?.remove();
-      host.querySelector(".ja-root")?.append(line);
-      setTimeout(() => line.remove(), PROBLEM_MS);
+      const line = showRefusal(host, refusal);
+      setTimeout(() => line?.remove(), PROBLEM_MS);
     }
     return !refusal;
   }

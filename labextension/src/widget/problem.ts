@@ -8,3 +8,9 @@ export function problem(text: string): HTMLElement {
   line.append(icon, text);
   return line;
 }
+
+/** Puts the kernel's refusal, if there is one, under the card, in place of the last. */
+export function showRefusal(host: HTMLElement, refusal: string): HTMLElement | undefined {
+  host.querySelector(".ja-root > .ja-problem")?.remove();
+  return refusal ? host.querySelector(".ja-root")?.appendChild(problem(refusal)) : undefined;
+}

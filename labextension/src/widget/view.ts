@@ -7,13 +7,29 @@ import { followGraph } from "../graph";
 import { tick } from "./clocks";
 import { listenToControls } from "./controls";
 import { Follower } from "./follow";
-import type { Link, Listener } from "./link";
+import { Link, type Listener } from "./link";
 import { Mirror } from "./mirror";
 
 const TICK_MS = 250;
 
-export function mount(el: HTMLElement, link: Link, model: AnyModel): () => void {
-  const host = el.appendChild(document.createElement("div"));
+/** What anywidget calls for each card. `extend` adds listeners to each of its views. */
+export function cardWidget(extend?: (host: HTMLElement, link: Link) => void) {
+  let link: Link;
+  return {
+    initialize({ model }: { model: AnyModel }) {
+      link = new Link(model);
+      return () => link.dispose();
+    },
+    render({ model, el }: { model: AnyModel; el: HTMLElement }) {
+      const host = el.appendChild(document.createElement("div"));
+      const unmount = mount(host, link, model);
+      extend?.(host, link);
+      return unmount;
+    },
+  };
+}
+
+function mount(host: HTMLElement, link: Link, model: AnyModel): () => void {
   host.className = "ja-view";
   host.tabIndex = -1;
   const mirror = new Mirror(host, link.root, model);
