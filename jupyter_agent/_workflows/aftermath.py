@@ -7,9 +7,10 @@ second interrupt still abandons it at once.
 
 import asyncio
 import contextlib
+from collections.abc import Iterator
 from typing import Self
 
-from .._core.events import Event
+from .._core.events import Event, StateChanged
 from .._core.states import State
 from .._runtime import execution
 from .._runtime.execution import Execution
@@ -21,7 +22,7 @@ class Aftermath:
     def __init__(self, run: Execution) -> None:
         self._run = run
         self._stuck: list[CallScope] = []
-        self._abandoned_child = False
+        """The calls that were given up on, here and in child runs."""
         self._guard = asyncio.create_task(self._outlast_stop())
         self._unsubscribe = run.bus.subscribe(self._hear)
 
@@ -35,7 +36,7 @@ class Aftermath:
         if run.error:
             run.stopping.set()
         stuck = {scope.call.call_id: scope for scope in self._stuck if scope.executing}
-        if stuck or self._abandoned_child:
+        if stuck and run.error:
             run.calls.update(stuck)  # so that the error names them
             run.abandon()
 
@@ -60,12 +61,20 @@ class Aftermath:
         await asyncio.sleep(execution.GRACE_SECONDS)
         for child in list(run.children):
             child.abandon()
-            self._abandoned_child |= child.record.state is State.ABANDONED
-        self._stuck = list(run.calls.values())
-        for scope in self._stuck:
+        for scope in list(run.calls.values()):
+            self._stuck.append(scope)
             scope.give_up(scope.job)
 
     def _hear(self, event: Event) -> None:
+        if isinstance(event, StateChanged) and event.state is State.ABANDONED:
+            self._stuck += _abandoned_below(self._run)  # a child's own grace period may end first
         if self._run.record.state.final:  # abandoned, which tells no call to stop
             for scope in list(self._run.calls.values()):
                 scope.stop()
+
+
+def _abandoned_below(run: Execution) -> Iterator[CallScope]:
+    for child in run.children:
+        if child.record.state is State.ABANDONED:
+            yield from child.calls.values()
+        yield from _abandoned_below(child)

@@ -238,7 +238,15 @@ def mismatch(schema: Mapping[str, Any], value: Any) -> str:
     import jsonschema
     import referencing
 
+    if _holds_iterator(value):
+        return "it holds a generator or an open file, which the check would use up. Give a list."
     kind = jsonschema.validators.validator_for(schema)
     validator = kind(schema, registry=referencing.Registry())  # which fetches no `$ref`
     errors = itertools.islice(validator.iter_errors(as_json(value)), 5)
     return "; ".join(one_line(f"{error.json_path}: {error.message}", 200) for error in errors)
+
+
+def _holds_iterator(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return any(map(_holds_iterator, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Iterator)

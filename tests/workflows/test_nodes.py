@@ -11,7 +11,9 @@ import pytest
 
 from jupyter_agent import ConfigError, Workflow, tool
 from jupyter_agent._core.commands import Approve, Deny
+from jupyter_agent._runtime import execution
 from jupyter_agent._workflows import values
+from tests.support.runs import ended
 from tests.workflows.helpers import calls, failure_of, flow_of, node
 
 RETRIED = {"retryConfig": {"delayMs": 0}}
@@ -48,6 +50,24 @@ def test_a_denial_is_not_retried(own, person):
     person.answer = lambda question: Deny(question_id=question.id)
     flow = flow_of(node("a", **RETRIED, **own), a=tool(lambda: 1, needs_approval=True))
     assert calls(failure_of(flow.run).run) == [("a", "denied")]
+
+
+def test_a_function_that_does_not_stop_is_named_after_finally(own, monkeypatch):
+    monkeypatch.setattr(execution, "GRACE_SECONDS", 0.05)
+    began, release = threading.Event(), threading.Event()
+    stuck = {"a": lambda: began.set() or release.wait(30)}
+    run = flow_of(node("a", **own), last=[node("echo")], **stuck).start()
+    assert began.wait(30)
+    run.cancel()
+    ended(run)
+    release.set()
+    assert run.state == "abandoned"
+    assert "`a` did not stop" in str(run.error)
+
+
+def test_a_schema_does_not_use_up_a_generator():
+    flow = flow_of(node("rows", outputSchema={"type": "array"}), rows=lambda: iter([1]))
+    assert "Give a list" in str(failure_of(flow.run))
 
 
 def test_functions_run_side_by_side(own):
