@@ -69,11 +69,15 @@ _loaded: dict[_Needs, "ssl.SSLContext | None"] = {}
 _loading = threading.Lock()
 
 
+def named_ca_file() -> str | None:
+    return next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+
+
 async def find_route(url: SplitResult, *, may_use_proxy: bool) -> Route:
     """Read the environment's proxy and CA settings, and load what they need off the loop."""
     ca_file = ca_folder = None
     if url.scheme == "https":
-        ca_file = next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+        ca_file = named_ca_file()
         ca_folder = os.environ.get("SSL_CERT_DIR") or None
     proxy = _proxy_for(url) if may_use_proxy else None
     route = Route(f"{url.scheme}://{url.netloc}", proxy, ca_file, ca_folder)

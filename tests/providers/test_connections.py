@@ -141,6 +141,20 @@ def test_a_private_authority_is_trusted_once_it_is_named(
     assert ask(model_at(secure)).text == "done"
 
 
+def test_the_download_of_a_local_model_trusts_the_same_authority(
+    secure, certificate, monkeypatch, tmp_path
+):
+    pytest.importorskip("xllamacpp")
+    monkeypatch.setenv("HF_ENDPOINT", secure.origin)
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    with pytest.raises(ConfigError, match="could not be fetched") as caught:  # it is no hub
+        ask(resolve_model("local:owner/repo/model.gguf"))
+    assert secure.connections, caught.value
+
+
 def test_https_to_a_plain_server_is_a_failure_to_connect(server):
     model = resolve_model("openai-chat:test", base_url=f"https://127.0.0.1:{server.port}")
     with pytest.raises(NetworkError, match="correct base_url") as caught:

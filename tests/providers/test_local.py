@@ -225,6 +225,12 @@ def test_a_file_that_the_hub_lacks(hub):
         ask(resolve_model("local:owner/repo/other.gguf"))
 
 
+def test_a_download_that_cannot_begin_says_why(hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(ConfigError, match=r"could not be fetched .*HF_HUB_OFFLINE"):
+        ask(resolve_model("local:owner/repo/model.gguf"))
+
+
 def test_a_file_of_the_users_own(weights, own_servers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.gguf").symlink_to(weights)

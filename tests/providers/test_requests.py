@@ -372,3 +372,14 @@ def test_every_alternative_of_a_tool_stays_open_to_the_model():
         },
         "required": ["action", "id"],
     }
+
+
+def test_anthropic_gets_no_image_in_a_result_that_is_marked_as_an_error():
+    history = [user(), *called(PNG, text="KeyError: 'mass'", is_error=True)]
+    (result,) = for_vendor("anthropic:x", *history)["messages"][2]["content"]
+    assert "is_error" not in result
+    assert [block.get("text") for block in result["content"]] == [
+        None,
+        "The call failed.",
+        "KeyError: 'mass'",
+    ]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..._core.model import ReportProgress
 from ..._core.text import one_line
+from ..connections import named_ca_file
 
 MARK = "jupyter_agent:"
 """Starts the child's own lines, among those that its libraries log."""
@@ -23,7 +24,7 @@ _INHERITED = (
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "GGML_*"),
 )
 _INHERITED_TO_FETCH = (
-    *("HF_*", "HUGGINGFACE_HUB_CACHE", "SSL_CERT_*", "REQUESTS_CA_BUNDLE"),
+    *("HF_*", "HUGGINGFACE_HUB_CACHE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
 )
 
@@ -42,7 +43,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=_environment(_INHERITED + (_INHERITED_TO_FETCH if task == "fetch" else ())),
+            env=_environment_to_fetch() if task == "fetch" else _environment(_INHERITED),
             encoding="utf-8",
             errors="replace",
             # A kernel interrupt goes to the kernel's whole process group.
@@ -94,6 +95,13 @@ class Child:
         killer = threading.Timer(GRACE_SECONDS, self._process.kill)
         killer.daemon = True
         killer.start()
+
+
+def _environment_to_fetch() -> dict[str, str]:
+    environment = _environment(_INHERITED + _INHERITED_TO_FETCH)
+    if ca_file := named_ca_file():  # the hub's client knows it by this name alone
+        environment["SSL_CERT_FILE"] = ca_file
+    return environment
 
 
 def _environment(names: tuple[str, ...]) -> dict[str, str]:

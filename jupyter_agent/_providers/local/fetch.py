@@ -7,6 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import tqdm
 
 from ..._core.model import ReportProgress
@@ -62,4 +63,7 @@ def _download(repo: str, file: str, revision: str | None, report: ReportProgress
                 report(self.received, self.total, message)
 
     report(None, None, f"Downloading {repo}")
-    return Path(hf_hub_download(repo, file, revision=revision, tqdm_class=Bar))
+    try:
+        return Path(hf_hub_download(repo, file, revision=revision, tqdm_class=Bar))
+    except LocalEntryNotFoundError as error:  # its own words say nothing of why
+        raise ConnectionError(str(error.__cause__ or error)) from None

@@ -106,12 +106,14 @@ class Anthropic(Protocol):
         return {"name": tool.name, "description": tool.description, "input_schema": schema}
 
     def encode_message(self, message: Message) -> bytes:
-        content = [*map(_attachment, message.attachments), *_text(message.text)]
-        if message.call:
-            result: Json = {"type": "tool_result", "tool_use_id": self._id(message.call)}
-            result["content"] = content or _text("(no output)")
-            return encode(result | ({"is_error": True} if message.is_error else {}))
-        return encode(*content, *map(self._call, message.calls))
+        attached, said = [*map(_attachment, message.attachments)], _text(message.text)
+        if not message.call:
+            return encode(*attached, *said, *map(self._call, message.calls))
+        result: Json = {"type": "tool_result", "tool_use_id": self._id(message.call)}
+        if message.is_error and attached:  # a result that is marked as an error may hold only text
+            return encode(result | {"content": [*attached, *_text("The call failed."), *said]})
+        result["content"] = [*attached, *said] or _text("(no output)")
+        return encode(result | ({"is_error": True} if message.is_error else {}))
 
     def _with_thoughts(self, message: Message) -> bytes:
         key = ("thoughts", self.owner)
