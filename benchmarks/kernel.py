@@ -46,8 +46,9 @@ def cpu_time(work, cards):
     host.finders[:] = finders if cards else []  # with none, it runs as in a script
     began = time.process_time()
     work()
+    waiting = time.thread_time()
     settle()
-    return time.process_time() - began
+    return time.process_time() - began - (time.thread_time() - waiting)
 
 def held():
     settle()

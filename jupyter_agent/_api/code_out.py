@@ -52,10 +52,13 @@ class _Step:
 
 def code_of(records: Sequence[RunRecord]) -> str:
     steps = _steps(records)
+    if all(step.code is None for step in steps):
+        return ""
     kept = [step for step in steps if step.worked]
     blocks: list[str] = []
+    later = kept
     for place, step in enumerate(steps):
-        later = [each for each in steps[place + 1 :] if each.worked]
+        later = later[1:] if step.worked else later
         if step.worked:
             blocks.append(_kept(step, is_last=not later))
         elif step.code is not None:

@@ -19,6 +19,7 @@ APPROVED_CHARACTERS = 200_000
 """People must see what they approve, so this is more than a model writes in a reply."""
 
 _LANGUAGES = {"code": "python", "sql": "sql", "command": "bash", "diff": "diff", "patch": "diff"}
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _SQL = re.compile(r"\s*(select\b.*\bfrom|with\b.*\bselect|insert into|delete from)\b", re.I | re.S)
 
 
@@ -83,4 +84,4 @@ def draw_arguments(arguments: Mapping[str, Any], unparsed: str | None, limit: in
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _JSON.encode(value)

@@ -26,6 +26,8 @@ _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": 
 
 @renderer(object)
 def anything(call: Call) -> object:
+    if type(call.result) in (int, float, bool):  # which have no rich form to look for
+        return text_block(str(plain(call.result)))
     shown = displays_of(call.result)
     return Outputs(tuple(shown)) if shown else text_block(pretty(call.result, max_seq_length=200))
 

@@ -97,8 +97,8 @@ class CallView:
                     "arguments", draw_arguments(call.arguments, item.raw_arguments, limit)
                 ),
             )
-            matters = question is not None or not fits_preview(call.arguments)
-            is_open = matters and not (item.status.final or is_custom or is_form or children)
+            is_folded = item.status.final or is_custom or is_form or children
+            is_open = not is_folded and (question is not None or not fits_preview(call.arguments))
             summary = _summary(item, call, result, question.kind if question else None, undone)
             return box(
                 item.id,

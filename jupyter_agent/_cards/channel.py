@@ -23,12 +23,20 @@ _PATCH_NODES = 250
 class CardWidget(anywidget.AnyWidget):
     _esm = traitlets.Unicode().tag(sync=True)
     _css = traitlets.Unicode().tag(sync=True)
+    _anywidget_id = traitlets.Unicode(f"{__name__}.CardWidget").tag(sync=True)
+    layout = None  # which would be a second widget for each card
     assets = ("widget.js", "live.css")
+
+    def add_traits(self, **traits: Any) -> None:
+        """anywidget adds its id to each instance, which would cost a new class each time."""
+        if new := {name: each for name, each in traits.items() if not self.has_trait(name)}:
+            super().add_traits(**new)
 
 
 class EditorWidget(CardWidget):
     """A class of its own, since a page keeps one style sheet for each."""
 
+    _anywidget_id = traitlets.Unicode(f"{__name__}.EditorWidget").tag(sync=True)
     assets = ("editor.js", "editor.css")
 
 
@@ -97,7 +105,7 @@ class Channel:
     def close(self) -> None:
         self._unroute()
         self._close_outputs(keep=set())
-        _close(self._widget)
+        self._widget.close()
 
     def _embed(self, node: Node) -> WidgetEmbed | ScriptEmbed | None:
         embed = node.embed
@@ -113,9 +121,6 @@ class Channel:
 
     def _close_outputs(self, keep: set[int]) -> None:
         for key in self._outputs.keys() - keep:
-            _close(self._outputs.pop(key)[1])
-
-
-def _close(widget: Any) -> None:
-    widget.layout.close()
-    widget.close()
+            _, output = self._outputs.pop(key)
+            output.layout.close()
+            output.close()

@@ -1,5 +1,6 @@
 """Builds HTML in which every plain string stays text."""
 
+import functools
 import re
 
 from markupsafe import Markup, escape
@@ -23,21 +24,31 @@ def uncoloured(text: str) -> str:
 
 def tag(element: str, classes: str = "", /, *content: Content, **attributes: object) -> Markup:
     """One element. Classes get our prefix; None and False leave content and attributes out."""
-    if classes:
-        attributes = {"class": " ".join(f"ja-{name}" for name in classes.split())} | attributes
-    written = "".join(
-        f' {name.replace("_", "-")}="{"" if value is True else escape(value)}"'
-        for name, value in attributes.items()
-        if value is not None and value is not False
-    )
-    inside = "".join(escape(part) for part in content if part)
-    closing = "" if element in _VOID else f"</{element}>"
-    return Markup(encodable(f"<{element}{written}>{inside}{closing}"))
+    html = _opening(element, classes)
+    for name, value in attributes.items():
+        if value is not None and value is not False:
+            html += f' {name.replace("_", "-")}="{"" if value is True else _escaped(value)}"'
+    html += ">" + "".join([_escaped(part) for part in content if part])
+    return _markup(html if element in _VOID else f"{html}</{element}>")
 
 
 def spaced(*content: Content) -> Markup:
     """Keeps words apart where a page has lost our styles, as an untrusted notebook does."""
-    return Markup(" ").join(part for part in content if part)
+    return _markup(" ".join([_escaped(part) for part in content if part]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _opening(element: str, classes: str) -> str:
+    names = " ".join(f"ja-{name}" for name in classes.split())
+    return f'<{element} class="{escape(names)}"' if classes else f"<{element}"
+
+
+def _escaped(value: object) -> str:
+    return value if type(value) is Markup else escape(value)
+
+
+def _markup(html: str) -> Markup:
+    return Markup(encodable(html))
 
 
 def worded(message: str) -> Markup:
@@ -46,6 +57,7 @@ def worded(message: str) -> Markup:
     return Markup().join(tag("code", "word", p) if i % 2 else p for i, p in enumerate(parts))
 
 
+@functools.cache
 def icon(name: str) -> Markup:
     return tag("span", f"icon icon-{name}", aria_hidden="true")
 

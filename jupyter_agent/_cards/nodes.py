@@ -1,7 +1,7 @@
 """The tree that a card is drawn as: written out for saving, and compared for the browser."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from markupsafe import Markup
@@ -68,7 +68,10 @@ def box(key: str, classes: str, *children: Node | None, **attributes: object) ->
 
 def numbered(parts: Iterable[Part]) -> list[Node]:
     nodes = (part if isinstance(part, Node) else part.draw() for part in parts)
-    return [replace(node, key=str(index)) for index, node in enumerate(nodes)]
+    return [
+        Node(str(n), each.html, each.children, each.only, each.embed)
+        for n, each in enumerate(nodes)
+    ]
 
 
 def saved_html(node: Node, bundles: list[Mapping[str, Any]]) -> str:
@@ -96,7 +99,8 @@ def changes(old: Node | None, new: Node, path: Path = ()) -> Iterator[tuple[Path
     if not old or (old.html, old.embed, list(before)) != (new.html, new.embed, list(after)):
         yield path, new
     for key, child in after.items():
-        yield from changes(before.get(key), child, (*path, key))
+        if (shown := before.get(key)) is not child:
+            yield from changes(shown, child, (*path, key))
 
 
 def embeds(node: Node) -> Iterator[Bundle | Nested | ScriptEmbed]:

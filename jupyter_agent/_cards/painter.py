@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 
 FRAME_SECONDS = 1 / 13
+_BURST_SECONDS = 0.025
+"""Events come in bursts, and a frame of the first would be out of date before it was seen."""
 _IDLE_THREADS = 8
 _NAME = "jupyter-agent-card"
 
@@ -47,6 +49,7 @@ class Painter:
         self._context = contextvars.copy_context()
         self._changed = threading.Condition()
         self._dirty = self._hurried = self._alive = False
+        self._next_frame = 0.0
 
     def wake(self, *, hurry: bool = False) -> None:
         """Ask for a frame. `hurry` skips the pause that keeps frames apart."""
@@ -61,6 +64,7 @@ class Painter:
                 self._alive = True
 
     def _work(self) -> None:
+        self._rest(max(_BURST_SECONDS, self._next_frame - time.monotonic()))
         while True:
             with self._changed:
                 self._dirty = self._hurried = False
@@ -72,10 +76,18 @@ class Painter:
                 again = None
             # Costly frames come less often, which leaves the interpreter to the run.
             pause = min(max(FRAME_SECONDS, 2 * (time.thread_time() - started)), 1)
+            self._next_frame = time.monotonic() + pause
             with self._changed:
-                self._changed.wait_for(lambda: self._hurried, pause)
-                if again is not None:
-                    self._changed.wait_for(lambda: self._dirty, again - pause)
-                elif not self._dirty:
+                if again is None and not self._dirty:
                     self._alive = False
                     return
+            self._rest(pause)
+            with self._changed:
+                idle = not self._dirty
+                self._changed.wait_for(lambda: self._dirty, (again or 0) - pause)
+            if idle and self._dirty:
+                self._rest(_BURST_SECONDS)
+
+    def _rest(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._hurried, seconds)

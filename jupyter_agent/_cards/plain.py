@@ -15,6 +15,7 @@ from .._core.text import clip
 from .markup import encodable
 
 _DEPTH = 12
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _short = reprlib.Repr()
 _short.maxother = 200
 
@@ -25,9 +26,10 @@ def plain(value: object, characters: int = 10_000) -> Any:
     def convert(each: object, depth: int) -> Any:
         nonlocal left
         left -= 8
-        each = _fields(each)
-        if isinstance(each, Mapping | list | tuple | set | frozenset):
-            return "…" if depth == _DEPTH else collection(each, depth + 1)
+        if type(each) not in _SCALARS:  # checks against abstract classes are slow
+            each = _fields(each)
+            if isinstance(each, dict | list | tuple | set | frozenset | Mapping):
+                return "…" if depth == _DEPTH else collection(each, depth + 1)
         scalar = _scalar(each)
         if isinstance(scalar, str):
             scalar = encodable(clip(scalar, max(left, 80)))
@@ -35,7 +37,7 @@ def plain(value: object, characters: int = 10_000) -> Any:
         return scalar
 
     def collection(whole: Any, depth: int) -> Any:
-        is_mapping = isinstance(whole, Mapping)
+        is_mapping = isinstance(whole, dict | Mapping)
         pairs = []
         for key, each in islice(whole.items() if is_mapping else enumerate(whole), characters):
             if left <= 0:
@@ -61,7 +63,7 @@ def _fields(value: object) -> object:
 def _scalar(value: object) -> object:
     if value is None or isinstance(value, bool | str):
         return value
-    if isinstance(value, numbers.Integral):
+    if isinstance(value, int | numbers.Integral):
         return int(value) if int(value).bit_length() < 1000 else "(a very large integer)"
     if isinstance(value, numbers.Real):
         return float(value) if math.isfinite(value) else str(value)

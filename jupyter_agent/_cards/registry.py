@@ -1,5 +1,6 @@
 """Who draws what: renderers by tool name and by result type."""
 
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -67,19 +68,21 @@ def renderer(*keys: str | type) -> Callable[[R], R]:
 
 def for_value(value: object) -> Iterator[Renderer]:
     """The renderers for a value's type and its bases, the most specific and newest first."""
-    typed = [(_type_of(key), function) for key, function in reversed(list(by_key.items()))]
-    for base in type(value).__mro__:
-        yield from (function for kind, function in typed if kind is base)
+    bases = type(value).__mro__
+    ranked: list[list[Renderer]] = [[] for _ in bases]
+    for key, function in list(by_key.items()):
+        kind = key if isinstance(key, type) else _type_named(key)
+        if kind in bases:
+            ranked[bases.index(kind)].insert(0, function)
+    return itertools.chain.from_iterable(ranked)
 
 
-def _type_of(key: str | type) -> object:
-    if isinstance(key, type):
-        return key
-    package, *names = key.split(".")
+def _type_named(key: str) -> type | None:
+    package, _, names = key.partition(".")
     # No value can be of a type whose package was never imported.
     if not names or package not in sys.modules:
         return None
     found: object = sys.modules[package]
-    for name in names:
+    for name in names.split("."):
         found = getattr(found, name, None)
-    return found
+    return found if isinstance(found, type) else None
