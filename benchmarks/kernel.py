@@ -16,8 +16,8 @@ from .server import running_server
 
 MOST_ADDED = 0.25
 MOST_KB_PER_RUN = 2
-WARM_RUNS = 200
-"""More than the kernel keeps, of runs and of live cards."""
+EARLY_RUNS = 200
+"""More than the kernel keeps, of runs and of live cards. SQLite's cache takes longer to fill."""
 
 SET_UP = '''
 import gc, threading, time, uuid
@@ -62,6 +62,7 @@ WORK = {
     "50 steps": "steps[50].run('go')",
     "200 steps": "steps[200].run('go')",
     "20,000 chunks": "talker.run('go')",
+    "200 runs at once": "[run.wait() for run in [steps[3].start('go') for _ in range(200)]]",
     "A batch of 1,000 rows": "labeller.batch(range(1000), '{n}', name=uuid.uuid4().hex).run()",
 }
 HELLO = {"type": "hello", "page": "benchmark", "extension": True, "renderers": [], "stale": True}
@@ -90,6 +91,8 @@ def cards(kernel, rounds):
     rows, missed = [], []
     for name, code in WORK.items():
         pairs = [[cpu_time(kernel, code, on) for on in (False, True)] for _ in range(rounds + 1)]
+        if not rows:
+            print(f"The kernel's first card, with its imports: {pairs[0][1] * 1e3:,.0f} ms\n")
         off, on = (statistics.median(each) for each in zip(*pairs[1:], strict=True))
         rows.append([name, f"{off * 1e3:,.0f}", f"{on * 1e3:,.0f}", f"{on / off - 1:.0%}"])
         if on / off - 1 > MOST_ADDED:
@@ -100,16 +103,17 @@ def cards(kernel, rounds):
 
 def levels(kernel, runs):
     found, done = {}, 0
-    for until in (WARM_RUNS, WARM_RUNS + runs // 2, WARM_RUNS + runs):
+    for until in (min(EARLY_RUNS, runs), runs, 2 * runs, 3 * runs):
         for _ in range(until - done):
             kernel.run("steps[3].run('go');", cell_id="again")
             kernel.cells.clear()
         found[done := until] = kernel.value("held()")
     head = ["After runs", "Threads", "Sockets", "Open files", "Python objects", "Memory, MB"]
     print_table(head, [[f"{n:,.0f}" for n in (count, *each)] for count, each in found.items()])
-    first, last = found[WARM_RUNS], found[done]
+    first, last = found[runs], found[done]
     missed = ["threads or files grow"] * any(last[n] > first[n] for n in range(3))
-    return missed + ["memory grows"] * ((last[-1] - first[-1]) * 1024 / runs > MOST_KB_PER_RUN)
+    kb_per_run = (last[-1] - first[-1]) * 1024 / (done - runs)
+    return missed + ["memory grows"] * (kb_per_run > MOST_KB_PER_RUN)
 
 
 def main():
