@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from .._core.errors import AgentError, ConfigError
 from .._core.model import Model
 from .._core.quota import Quota
-from .._core.text import clip, one_line
+from .._core.text import clip, counted, one_line
 from .._core.tool import Tool, ToolError, Toolset
 from .._core.usage import Price
 from .._runtime.functions import as_tool, make_tool
@@ -168,7 +168,8 @@ class Agent:
 
     def __repr__(self) -> str:
         model = getattr(self.model, "name", self.model)
-        return f"<Agent {self.name!r} on {model or 'the default model'}, {len(self.tools)} tools>"
+        tools = counted(len(self.tools), "tool")
+        return f"<Agent {self.name!r} on {model or 'the default model'}, {tools}>"
 
     if TYPE_CHECKING:
 
@@ -195,7 +196,7 @@ class Agent:
         if isinstance(model, str):
             from .._providers import resolve_model
 
-            base_url = self.base_url or _configured_url(model, configured)
+            base_url = self.base_url or configured_url(model, configured)
             model = resolve_model(
                 model, base_url=base_url, api_key=self._parts.api_key, price=self.price
             )
@@ -219,7 +220,7 @@ class _Parts:
     api_key: str | None
 
 
-def _configured_url(model: str, configured: "JupyterAgent") -> str | None:
+def configured_url(model: str, configured: "JupyterAgent") -> str | None:
     """Only for the provider that it was meant for: another's key must not be sent there."""
     provider = model.partition(":")[0]
     meant_for = configured.model.partition(":")[0]

@@ -8,6 +8,7 @@ from .._core.errors import ConfigError
 from .._core.items import Item, ToolCall
 from .._core.ports import RunHandle
 from .._core.quota import Quota
+from .._core.text import counted
 from .._core.usage import Usage
 from .conversation import Conversation
 from .handle import Handle
@@ -90,7 +91,8 @@ class Chat:
 
     def __repr__(self) -> str:
         name = f" {self.name!r}" if self.name else ""
-        return f"<Chat{name} with {self._agent.name}, {len(self._conversation.runs)} turns>"
+        turns = counted(len(self._conversation.runs), "turn")
+        return f"<Chat{name} with {self._agent.name}, {turns}>"
 
     def _ipython_display_(self) -> None:
         current_host().show_chat(_Handle(self))
@@ -118,7 +120,7 @@ class _Handle:
         return [Handle(run) for run in self._conversation.runs]
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
-        return self._conversation.watch(callback)
+        return self._conversation.changes.subscribe(lambda _: callback())
 
     def say(self, text: str) -> RunHandle:
         order = replace(self._chat._order(text, None, None), cell=None, from_view=True)

@@ -3,10 +3,10 @@
 import functools
 import logging
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from .._core.bus import Bus
 from .._core.errors import ConfigError, StoreError
 from .._core.items import Item
 from .._core.usage import Usage
@@ -40,7 +40,7 @@ class Conversation:
         self._unsaved: dict[str, tuple[str, str | None, bool]] = {}
         self._dropped_going: list[Run] = []
         self._dropped_usage = Usage()
-        self._watchers: dict[object, Callable[[], object]] = {}
+        self.changes: Bus[None] = Bus()
         self._lock = threading.RLock()
 
     @property
@@ -89,7 +89,7 @@ class Conversation:
             origin_of(run).task.await_history = functools.partial(_take_history, self.runs)
             self._turns += (_Turn(run, cell),)
             self._save(self._turns[-1:], kept=True)
-        self._changed()
+        self.changes.publish(None)
 
     def is_latest(self, run: Run) -> bool:
         return any(turn.run is run for turn in self._turns[-1:])
@@ -106,7 +106,7 @@ class Conversation:
             self._turns = tuple(
                 replace(turn, run=run) if turn.run is earlier else turn for turn in self._turns
             )
-        self._changed()
+        self.changes.publish(None)
 
     def remove(self, run: Run) -> None:
         """The run was deleted from the store."""
@@ -114,29 +114,16 @@ class Conversation:
             self._turns = tuple(turn for turn in self._turns if turn.run is not run)
             for turn in self._turns:
                 origin_of(turn.run).task.counted = None  # those counts had the run in them
-        self._changed()
+        self.changes.publish(None)
 
     def clear(self) -> None:
         with self._lock:
             self._drop_from(0)
-        self._changed()
+        self.changes.publish(None)
 
     def wait_until_saved(self) -> None:
         if self._store:
             self._store.submit(lambda _: None).exception()
-
-    def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
-        token = object()
-        self._watchers[token] = callback
-
-        def stop_watching() -> None:
-            self._watchers.pop(token, None)
-
-        return stop_watching
-
-    def _changed(self) -> None:
-        for callback in list(self._watchers.values()):
-            callback()
 
     def _place(self, cell: Cell | None, instead_of: Run | None) -> int:
         """Where a new turn goes: at the end, unless its cell is being run again."""

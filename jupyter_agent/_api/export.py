@@ -19,7 +19,6 @@ def export(record: RunRecord, history: Sequence[Item]) -> str:
 
 
 def _describe(record: RunRecord) -> dict[str, Any]:
-    children = [child for each in list(record.children.values()) for child in list(each)]
     return {
         "id": record.id,
         "agent": record.created.agent,
@@ -30,7 +29,7 @@ def _describe(record: RunRecord) -> dict[str, Any]:
         "error": record.ending and dataclasses.asdict(record.ending),
         "usage": dataclasses.asdict(record.usage),
         "items": list(map(item_to_json, record.items)),
-        "children": list(map(_describe, children)),
+        "children": list(map(_describe, record.child_runs)),
     }
 
 

@@ -10,6 +10,7 @@ from .._core.errors import ConfigError
 from .._core.events import Event, ProgressReported
 from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._runtime.execution import Execution
+from .._runtime.shell import current_shell
 
 if TYPE_CHECKING:
     from .config import JupyterAgent
@@ -42,8 +43,7 @@ class Host:
     def settings(self) -> "JupyterAgent":
         from .config import load_settings
 
-        get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", None)
-        shell = get_ipython() if get_ipython else None
+        shell = current_shell()
         return load_settings(shell.config if shell else None)
 
     def cell(self) -> Cell | None:

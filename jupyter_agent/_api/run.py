@@ -137,6 +137,14 @@ class Run:
 
         return displayer(self)
 
+    @property
+    def _latest(self) -> "Run":
+        """The last of the runs in this process that have taken its place."""
+        run = self
+        while run._successor:
+            run = run._successor
+        return run
+
     def _result(self, watch: Watch) -> Self:
         self._origin.conclude(self)
         if watch.interrupted:

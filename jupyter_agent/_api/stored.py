@@ -52,7 +52,7 @@ class StoredRun(Run):
         return super().wait()
 
     def _refresh(self) -> Self:
-        if not self.state.final and (stored := _read(self._store, self.id)):
+        if not self.state.final and (stored := read_stored(self._store, self.id)):
             self._become(stored)
         return self
 
@@ -89,7 +89,7 @@ def _error(ending: Ending | None, run: Run) -> AgentError | None:
     return error
 
 
-def _read(store: "SqliteStore", run_id: str) -> "Stored | None":
+def read_stored(store: "SqliteStore", run_id: str) -> "Stored | None":
     from .._store.runs import read_family
 
     return store.read(lambda db: read_family(db, run_id).get(run_id))
@@ -115,8 +115,7 @@ def find_run(run: Run | str) -> Run:
 
 def latest_attempt(run: Run) -> Run:
     """Here, or in another kernel."""
-    while run._successor:
-        run = run._successor
+    run = run._latest
     if (store := open_store()) and run._execution.journal:
         from .._store import runs
 
@@ -134,7 +133,7 @@ def load_run(id: str) -> Run:
     if known := isinstance(id, str) and KNOWN.get(id):
         return refreshed(known)
     store = require_store("load_run()")
-    if stored := _is_id(id) and _read(store, id):
+    if stored := _is_id(id) and read_stored(store, id):
         return adopt(stored, store)
     raise _no_such_run(id)
 
@@ -142,7 +141,8 @@ def load_run(id: str) -> Run:
 def history() -> "pd.DataFrame":
     """The stored top-level runs of all notebooks, oldest first.
 
-    A run that resumes another lists only what it added, so the columns can be summed.
+    A run that resumes another lists only what it added, so the columns can be summed. `usd`
+    leaves out models with no known price.
     """
     import pandas as pd
 

@@ -50,7 +50,7 @@ def can_undo(run: Run) -> bool:
 
 async def offer_undo(execution: Execution, earlier: Sequence[Run]) -> None:
     """Ask whether to undo a cell's last attempt before the next begins."""
-    runs = [run for run in map(_latest, earlier) if can_undo(run)]
+    runs = [run._latest for run in earlier if can_undo(run._latest)]
     if not runs or not execution.can_ask or execution.auto_approve:
         return
     names = await execution.lane.call(lambda: _restorable(runs), contextvars.copy_context())
@@ -69,12 +69,6 @@ async def offer_undo(execution: Execution, earlier: Sequence[Run]) -> None:
         # A refusal fails the run: the person did not choose to run on these variables.
         report = await execution.lane.call(lambda: _undo(runs, False), contextvars.copy_context())
         execution.note(" ".join(repr(report).splitlines()))
-
-
-def _latest(run: Run) -> Run:
-    while run._successor:
-        run = run._successor
-    return run
 
 
 def _restorable(runs: Sequence[Run]) -> list[str]:
@@ -122,9 +116,8 @@ def _pending(record: RunRecord, undone: set[str]) -> Iterator[ToolCallResult]:
     for result in list(record.results.values()):
         if result.call_id not in undone and not (result.undo and result.undo.undone_at):
             yield result
-    for children in list(record.children.values()):
-        for child in list(children):
-            yield from _pending(child, undone)
+    for child in record.child_runs:
+        yield from _pending(child, undone)
 
 
 def _journals(runs: Sequence[Run]) -> set[Journal]:

@@ -32,7 +32,7 @@ class _Start:
             self._execution.interrupt(count)
 
     def launch(self, run: Run, watch: Watch) -> View:
-        view = _launch(run)
+        view = launch(run)
         self._execution = run._execution
         if watch.interrupted:
             loops.post(self.interrupt, 1)
@@ -86,7 +86,7 @@ def run_background(order: Order) -> Run:
     return run._result(watch) if watch.interrupted else run
 
 
-def _launch(run: Run) -> View:
+def launch(run: Run) -> View:
     execution, host = run._execution, current_host()
     work, run._work = run._work, None
     assert work is not None

@@ -3,24 +3,24 @@
 import atexit
 import contextlib
 import functools
-import logging
 import sqlite3
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
+from .._core.bus import Bus
 from .._core.errors import AgentError, ConfigError, RunInterrupted
 from .._core.items import ToolCall
 from .._core.quota import Quota, given, overlay
-from .._core.text import dollars
+from .._core.text import cost_in_words
 from .._core.usage import Usage
 from .._core.watching import Watch
 from .._runtime.execution import Execution
 from .._runtime.lanes import Lane
 from .._runtime.scope import current_call
+from .._runtime.shell import cell_number
 from .._runtime.waiting import check_may_block
 from .._store import arrivals
 from .._store.nodes import NodeRow, read_chain
@@ -32,7 +32,7 @@ from .handle import Handle
 from .host import View, current_host
 from .storage import require_store
 from .stored import load_run
-from .verbs import _launch
+from .verbs import launch
 from .work import ONLY_WHERE_SET, check_quota
 from .workflow_runs import Flow, WorkflowOrder, origin_of
 
@@ -57,9 +57,9 @@ class Watcher:
         self._flow, self._options, self._quota, self._store = flow, options, quota, store
         self._key = (store.path, flow.definition.name, options.folder)
         self._cell = current_host().cell()
-        self._shown_in = _cell_number()
+        self._shown_in = cell_number()
         self._runs = _Runs(flow, store, quota)
-        self._listeners: dict[object, Callable[[], object]] = {}
+        self._changes: Bus[None] = Bus()
         self._cards: deque[View] = deque(maxlen=_AWAITED_CARDS)
         self._manager = self._new_manager(watching=True)
 
@@ -173,7 +173,7 @@ class Watcher:
     def __repr__(self) -> str:
         now = self._snapshot()
         counts = [f"{count:,} {name}" for name, count in self.counts.items() if count]
-        parts = ", ".join([now.state, *counts, dollars(now.usage.usd)])
+        parts = ", ".join([now.state, *counts, cost_in_words(now.usage.usd, now.usage.unpriced)])
         error = f": {now.error}" if now.error else ""
         return f"<Watcher {self._flow.definition.name!r} on {self._options.folder}, {parts}{error}>"
 
@@ -181,7 +181,7 @@ class Watcher:
     def _ipython_display_(self) -> Callable[[], None] | None:
         """None leaves it one line, as under its own card or in a terminal."""
         host = current_host()
-        return self._show if host.shows_cards and _cell_number() != self._shown_in else None
+        return self._show if host.shows_cards and cell_number() != self._shown_in else None
 
     def _show(self) -> None:
         self._cards.append(current_host().show_watcher(_WatcherHandle(self)))
@@ -201,11 +201,7 @@ class Watcher:
     # The rest
 
     def _changed(self) -> None:
-        for callback in list(self._listeners.values()):
-            try:
-                callback()
-            except Exception:
-                logging.getLogger("jupyter_agent").exception("A watcher's listener failed")
+        self._changes.publish(None)
 
     def _new_manager(self, *, watching: bool) -> Manager:
         intake = functools.partial(Intake, self._store, self._flow.definition.name, self._options)
@@ -232,11 +228,6 @@ class Watcher:
             manager.join(_EXIT_SECONDS)
             raise RunInterrupted("Interrupted. The watcher's queue is kept.") from None
         return True
-
-
-def _cell_number() -> int | None:
-    get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)
-    return getattr(get_ipython(), "execution_count", None)
 
 
 class _WatcherHandle:
@@ -266,13 +257,7 @@ class _WatcherHandle:
         return [(Handle(run.facade), files) for run, files in self._watcher._snapshot().going]
 
     def listen(self, callback: Callable[[], object]) -> Callable[[], None]:
-        listeners, token = self._watcher._listeners, object()
-        listeners[token] = callback
-
-        def unsubscribe() -> None:
-            listeners.pop(token, None)
-
-        return unsubscribe
+        return self._watcher._changes.subscribe(lambda _: callback())
 
     def stop(self) -> None:
         self._watcher._ask_to_stop()
@@ -307,7 +292,7 @@ class _Runs:
         return run
 
     def launch(self, run: Execution) -> None:
-        _launch(run.facade)
+        launch(run.facade)
 
     def values(self, run: Execution) -> Any:
         inputs = [item.arguments for item in run.record.items if isinstance(item, ToolCall)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError
 from .._core.quota import Quota
+from .._core.text import counted
 from .._runtime.cluster import check_executor
 from .host import current_host
 from .run import Run
@@ -177,7 +178,7 @@ class Workflow:
 
     def __repr__(self) -> str:
         count = len(self._flow.definition.nodes)
-        return f"<Workflow {self.name!r}, {count:,} node{'s' * (count != 1)}>"
+        return f"<Workflow {self.name!r}, {counted(count, 'node')}>"
 
     def _order(
         self, trigger: Any, resume: Run | str | None, quota: Any, executor: Any = None

@@ -28,7 +28,7 @@ from .agent import Agent
 from .run import Run
 from .starting import AgentOrder
 from .stored import load_run
-from .verbs import _launch
+from .verbs import launch
 from .work import Order
 
 
@@ -149,7 +149,7 @@ async def run_child(
     scope.run.facade._origin.children.append(child)
     if child.state is not State.SUCCEEDED:
         child._execution.auto_approve |= auto
-        _launch(child)
+        launch(child)
         await wait(child._execution)
     if child.error:
         raise child.error

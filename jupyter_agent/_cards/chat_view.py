@@ -1,7 +1,5 @@
 """A chat's history with an input box."""
 
-from collections.abc import Callable
-
 from .._core.commands import FollowUp
 from .._core.ports import ChatHandle, Frontend
 from .inbox import Refused
@@ -18,7 +16,6 @@ _chats = Keeper(KEPT_CHATS)
 class ChatView(Surface):
     def __init__(self, chat: ChatHandle, frontend: Frontend) -> None:
         self._chat = chat
-        self._listening: dict[str, Callable[[], None]] = {}
         super().__init__(ChatScene(chat), frontend, interactive=True)
         self._unwatch = chat.watch(self.wake)
         self._open()
@@ -29,12 +26,8 @@ class ChatView(Surface):
         super().close()
 
     def _before_frame(self) -> None:
-        runs = [] if self._closing else self._scene.runs
-        shown = {run.record.id: run for run in runs}  # one that has ended can still be undone
-        for run_id in self._listening.keys() - shown.keys():
-            self._listening.pop(run_id)()
-        for run_id in shown.keys() - self._listening.keys():
-            self._listening[run_id] = shown[run_id].listen(self.wake)
+        # Those that have ended too, since they can still be undone.
+        self._listen_to([] if self._closing else self._scene.runs)
 
     def _needs_widget(self, root: Node) -> bool:
         return True

@@ -14,7 +14,6 @@ from .bodies import Abilities, Body, Setting
 from .call_view import STATUSES
 from .controls import bar, clock, duration
 from .graph import Picture, node_lines, source_of
-from .header import asks
 from .layout import MOST_NODES
 from .markup import icon, quiet, tag
 from .nodes import Memo, Node, box
@@ -106,7 +105,7 @@ class GraphBody:
         note: str = "" if status == "idle" else label
         if call and not call.status.final:
             children = list(record.children.get(call.call_id, ()))
-            if call.call_id in record.questions or any(map(asks, children)):
+            if call.call_id in record.questions or any(child.asks for child in children):
                 status, symbol, note = "waiting", "waiting", "Needs you"
             elif call.status is CallStatus.RUNNING and call.started is not None:
                 note = clock(call.started)

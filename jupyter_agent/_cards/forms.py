@@ -62,14 +62,16 @@ def _row(name: str, field: Mapping[str, Any], value: Any, required: bool, group:
     title = str(field.get("title") or name.replace("_", " ").capitalize())
     kind = field.get("type")
     needs_value = required and not field.get("nullable")
-    optional = None if needs_value or kind == "boolean" else tag("span", "optional", " (optional)")
+    # A box is either ticked or not, so it would turn "no value" into "no".
+    is_box = kind == "boolean" and (needs_value or isinstance(value, bool))
+    optional = None if needs_value or is_box else tag("span", "optional", " (optional)")
     label = tag("span", "label", one_line(title), optional)
     described = field.get("description")
     help_text = tag("span", "help", one_line(str(described), 500)) if described else None
     common = {
         "data_field": name,
-        # Left empty, a field is left out, unless the schema needs it to be there.
-        "data_null": bool(required and field.get("nullable")),
+        # Left empty, a field is left out, unless that would be refused or mean its default.
+        "data_null": bool(field.get("nullable") and (required or field.get("default") is not None)),
         "required": needs_value,
     }
     if choices := field.get("enum"):
@@ -78,7 +80,9 @@ def _row(name: str, field: Mapping[str, Any], value: Any, required: bool, group:
         radios = (_radio(choice, value, group, common) for choice in choices)
         options = tag("span", "choices", *radios)
         return tag("div", "field", label, options, help_text, role="radiogroup", aria_label=title)
-    if kind == "boolean":
+    if kind == "boolean" and not is_box:
+        return tag("label", "field", label, _select([True, False], value, common), help_text)
+    if is_box:
         box = tag("input", "", type="checkbox", checked=value is True, data_field=name)
         return tag("label", "field", tag("span", "choice", box, label), help_text)
     return tag("label", "field", label, _input(name, field, value, common), help_text)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from markupsafe import Markup
 
 from .._core.graph import Graph, Step
-from .._core.text import clip, new_id, one_line
+from .._core.text import clip, counted, new_id, one_line
 from .highlight import code_block
 from .layout import MOST_NODES, Edge, Layout, Point, lay_out
 from .markup import icon, quiet, spaced, tag
@@ -138,7 +138,7 @@ def source_of(step: Step, remark: str = "") -> Node:
 
 
 def node_count(graph: Graph) -> str:
-    return f"{len(graph.steps):,} node{'s' * (len(graph.steps) != 1)}"
+    return counted(len(graph.steps), "node")
 
 
 def draw_workflow(graph: Graph) -> Node:

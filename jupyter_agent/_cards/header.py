@@ -5,7 +5,7 @@ from markupsafe import Markup
 from .._core.commands import Stop
 from .._core.record import RunRecord
 from .._core.states import State
-from .._core.text import dollars, one_line
+from .._core.text import counted, dollars, one_line
 from .controls import bar, button, clock, duration
 from .markup import icon, spaced, tag
 from .nodes import Node, box
@@ -26,7 +26,7 @@ _NEARLY = 0.8
 
 def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
     label, symbol = STATES[state]
-    if state is State.WAITING and asks(record):
+    if state is State.WAITING and record.asks:
         label = "Waiting for you"
     created = record.created
     who = " · ".join(
@@ -54,11 +54,6 @@ def _replayed(record: RunRecord) -> Node | None:
     return Node("replayed", tag("span", "badge", f"{words} ", title=about))
 
 
-def asks(record: RunRecord) -> bool:
-    children = (child for each in list(record.children.values()) for child in list(each))
-    return bool(record.questions) or any(map(asks, children))
-
-
 def count(number: int) -> str:
     if number < 1000:
         return str(number)
@@ -69,10 +64,9 @@ def _meters(record: RunRecord, state: State) -> list[Markup]:
     usage, limits = record.usage, record.created.limits
     about = "~" if usage.estimated else ""
     taken = usage.requests + usage.replayed
-    steps = f"{taken:,} step{'' if taken == 1 else 's'}"
     split = f": {usage.input_tokens:,} in, {usage.output_tokens:,} out"
     meters = [
-        meter("Steps", steps, usage.requests, limits.steps),
+        meter("Steps", counted(taken, "step"), taken, limits.steps),
         meter("Tokens", f"{about}{count(usage.tokens)} tokens", usage.tokens, limits.tokens, split),
     ]
     if record.created.kind == "workflow" and not taken:  # most nodes use no model

@@ -3,7 +3,6 @@
 from markupsafe import Markup
 
 from .._core.events import FinishedRow, Standing
-from .._core.record import RunRecord
 from .._core.states import State
 from .bodies import Abilities, Setting
 from .controls import bar, countdown_line, duration
@@ -30,8 +29,8 @@ class JobBody:
             (standing, state),
             lambda: [_progress(standing, state), _failures(standing), _latest(standing)],
         )
-        rows = [] if state.final else _children(record)
-        asking = [row for row in rows if _asks(row)][:_QUESTIONS]
+        rows = [] if state.final else record.child_runs
+        asking = [row for row in rows if row.asks][:_QUESTIONS]
         waits = (each for row in rows for each in list(row.countdowns.values()))
         return [
             progress,
@@ -41,25 +40,24 @@ class JobBody:
         ]
 
 
-def _children(record: RunRecord) -> list[RunRecord]:
-    return [child for each in list(record.children.values()) for child in list(each)]
+def job_lines(standing: Standing) -> list[str]:
+    """As plain text."""
+    return [_counts(standing), *(f"{count:,} × {error}" for error, count in standing.failures)]
 
 
-def _asks(record: RunRecord) -> bool:
-    return bool(record.questions) or any(map(_asks, _children(record)))
+def _counts(standing: Standing) -> str:
+    failed = f", {standing.failed:,} failed" if standing.failed else ""
+    return f"{standing.succeeded + standing.failed:,} of {standing.total:,} rows{failed}"
 
 
 def _progress(standing: Standing, state: State) -> Node:
     done, total, rate = standing.succeeded + standing.failed, standing.total, standing.per_second
-    counts = f"{done:,} of {total:,} rows"
-    if standing.failed:
-        counts += f", {standing.failed:,} failed"
     pace = []
     if rate:
         pace.append(f"{rate:,.1f} rows/s" if rate >= 1 else f"{60 * rate:.1f} rows/min")
         if state is State.RUNNING and done < total:
             pace.append(f"about {duration(max(1, (total - done) / rate))} left")
-    words = spaced(tag("span", "", counts), tag("span", "", " · ".join(pace)))
+    words = spaced(tag("span", "", _counts(standing)), tag("span", "", " · ".join(pace)))
     track = bar(done / total if total else 1, role="progressbar", aria_label="Rows")
     return Node("rows", tag("div", "progress", tag("div", "progress-words", words), track))
 

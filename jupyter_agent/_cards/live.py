@@ -2,13 +2,12 @@
 
 from weakref import WeakKeyDictionary
 
-from IPython.core.getipython import get_ipython
-
 from .._core.commands import FollowUp
 from .._core.events import Event, StateChanged
 from .._core.ports import Frontend, RunHandle
 from .._core.record import RunRecord
 from .._core.states import State
+from .._runtime.shell import cell_number
 from .inbox import Refused
 from .scenes import RunScene
 from .surface import Keeper, Surface
@@ -24,11 +23,7 @@ _started_in: WeakKeyDictionary[RunRecord, int | None] = WeakKeyDictionary()
 
 def is_in_this_cell(record: RunRecord) -> bool:
     """Whether the running cell started the run, and so has its card."""
-    return record in _started_in and _started_in[record] == _cell_number()
-
-
-def _cell_number() -> int | None:
-    return getattr(get_ipython(), "execution_count", None)
+    return record in _started_in and _started_in[record] == cell_number()
 
 
 class LiveCard(Surface):
@@ -37,7 +32,7 @@ class LiveCard(Surface):
         super().__init__(self._shown, frontend, interactive=interactive)
         self._unlisten = run.listen(self._hear)
         if not run.recalled:
-            _started_in[run.record] = _cell_number()
+            _started_in[run.record] = cell_number()
         self._open()
 
     def close(self) -> None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -22,6 +21,8 @@ _PRICE = re.compile(r"(?<=[A-Z])\$\d|\$\d[\d.,]*[kKMB]?,? [A-Za-z]{2}")
 
 def formula(tex: str, *, block: bool) -> Markup:
     """MathML, which styles reveal, and the source, which shows wherever MathML is stripped."""
+    from latex2mathml.converter import convert  # slow to load, and most answers have no maths
+
     source = tag("code", "tex", tex.strip())
     if len(tex) > _LONGEST_FORMULA:
         return source

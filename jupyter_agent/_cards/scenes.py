@@ -8,13 +8,14 @@ from .._core.commands import Stop
 from .._core.items import UserMessage
 from .._core.ports import ChatHandle, RunHandle
 from .._core.record import RunRecord
-from .._core.text import clip, dollars, new_id, one_line
+from .._core.text import clip, cost_in_words, counted, new_id, one_line
 from .._core.usage import Usage
 from .bodies import Abilities
 from .controls import actions, button, encoded
 from .flow import flow_lines
 from .footer import FOOTER_KEYS
 from .header import count
+from .job import job_lines
 from .markup import icon, quiet, tag
 from .nodes import Node, box
 from .run_view import RunView
@@ -82,6 +83,8 @@ class RunScene:
         run, record = self.run, self.run.record
         if record.created.kind == "workflow":
             return with_outcome(flow_lines(run.graph, record, run.finished_nodes), record)
+        if record.standing:
+            return with_outcome(job_lines(record.standing), record)
         return transcript(record, with_prompt=self._recalled)
 
 
@@ -150,8 +153,8 @@ class ChatScene:
 
     def _header(self, runs: list[RunHandle], *, busy: bool) -> Node:
         usage = sum((run.record.usage for run in runs), Usage())
-        cost = dollars(usage.usd) + ("+" if usage.unpriced else "")
-        turns = f"{len(runs)} turn{'' if len(runs) == 1 else 's'}"
+        cost = cost_in_words(usage.usd, usage.unpriced)
+        turns = counted(len(runs), "turn")
         totals = f"{turns} · {count(usage.tokens)} tokens · {cost}" if runs else ""
         clear = button("New chat", ClearChat(), aria_disabled=(busy or not runs) and "true")
         return box(

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +35,7 @@ class Surface:
         self._scene = scene
         self._painter = Painter(self._paint)
         self._inbox = Inbox()
+        self._listening: dict[str, Callable[[], None]] = {}
         self._painting = threading.Lock()
         self._published = threading.Event()
         self._hello: Hello | None = None
@@ -68,6 +69,14 @@ class Surface:
             ended = self._scene.ended
             self._publish(self._scene.draw(), ended)
         self.wake()
+
+    def _listen_to(self, runs: Iterable[RunHandle]) -> None:
+        """Have these runs ask for frames, and no others."""
+        wanted = {run.record.id: run for run in runs}
+        for run_id in self._listening.keys() - wanted.keys():
+            self._listening.pop(run_id)()
+        for run_id in wanted.keys() - self._listening.keys():
+            self._listening[run_id] = wanted[run_id].listen(self.wake)
 
     def _act(self, request: Request) -> None:
         """Carry out a command that starts or clears work. Raises `Refused`."""

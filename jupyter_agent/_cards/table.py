@@ -4,7 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from .._core.text import new_id, one_line
+from .._core.text import counted, new_id, one_line
 from .controls import button, encoded
 from .markup import tag
 from .nodes import Node, box
@@ -84,7 +84,7 @@ class Table:
         if 0 < total <= ROWS and self._width <= COLUMNS:
             return None
         rows = f"Rows {start + 1:,}–{start + count:,} of {total:,}" if total else "No rows"
-        columns = f"{self._width:,} column{'' if self._width == 1 else 's'}"
+        columns = counted(self._width, "column")
         if self._width > COLUMNS:
             columns = f"first {COLUMNS} of {columns}"
         pages = [

@@ -1,6 +1,6 @@
 """A watcher's card. Its runs have none of their own, so their questions are asked here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from markupsafe import Markup
 
@@ -14,7 +14,7 @@ from .._core.watching import EndedFile, Watch
 from .bodies import Abilities
 from .call_view import CallView
 from .controls import actions, button, clock, duration
-from .header import asks, count, meter
+from .header import count, meter
 from .inbox import Refused
 from .live import PATIENCE_SECONDS
 from .markup import icon, quiet, spaced, tag, uncoloured, worded
@@ -55,7 +55,7 @@ class _Asking:
     def draw(self) -> Iterator[Node]:
         record = self._record
         for call in _open_calls(record):
-            children = [c for c in list(record.children.get(call.call_id, ())) if asks(c)]
+            children = [c for c in list(record.children.get(call.call_id, ())) if c.asks]
             if children or call.call_id in record.questions:
                 view = self._calls.setdefault(call.id, CallView(self._canvas))
                 nested = tuple(self._nest(child) for child in children)
@@ -86,8 +86,8 @@ class WatcherScene:
 
     def draw(self) -> Node:
         watch, going = self._watcher.look(), self._watcher.going()
-        asking = [each for each in going if asks(each[0].record)]
-        working = [each for each in going if not asks(each[0].record)][:_GOING]
+        asking = [each for each in going if each[0].record.asks]
+        working = [each for each in going if not each[0].record.asks][:_GOING]
         shown = asking[:_QUESTIONS]
         self.runs = [run for run, _ in (*shown, *working)]
         records = (run.record for run, _ in shown)
@@ -234,7 +234,6 @@ def _ending(watch: Watch) -> Node | None:
 class WatcherCard(Surface):
     def __init__(self, watcher: WatcherHandle, frontend: Frontend, *, interactive: bool) -> None:
         self._watcher, self._shown = watcher, WatcherScene(watcher)
-        self._listening: dict[str, Callable[[], None]] = {}
         super().__init__(self._shown, frontend, interactive=interactive)
         self._unlisten = watcher.listen(self.wake)
         self._open()
@@ -251,11 +250,7 @@ class WatcherCard(Surface):
     def _before_frame(self) -> None:
         # A question need not change the counts, if another branch of its run is still working.
         going = self._watcher.going() if self._channel and not self._closing else []
-        runs = {run.record.id: run for run, _ in going}
-        for run_id in self._listening.keys() - runs.keys():
-            self._listening.pop(run_id)()
-        for run_id in runs.keys() - self._listening.keys():
-            self._listening[run_id] = runs[run_id].listen(self.wake)
+        self._listen_to(run for run, _ in going)
         if not self._shown.ended:  # it may have been started again, to retry
             self._published.clear()
             _ended_watchers.release(self)

@@ -29,6 +29,7 @@ _ADVICE: dict[str, str | Callable[[re.Match[str]], str]] = {
     ),
     r"(Set [A-Z_]+) or pass (?:api_key|base_url)=(?=\.?$)": r"\1",
     r"(^|\)\. )Pass api_key=(?=\.?$)": r"\1Set OPENAI_BASE_URL to that server, and OPENAI_API_KEY",
+    r"(?<=or its agent's, and resume)\.": " with --file.",
     r"^failed=(?= is the watched folder)": "--failed",
     r"(?<=very large tree, use )polling=True": "--polling",
     r"(?<=may still be running\.) Restart the kernel to end it\.": "",
@@ -39,9 +40,6 @@ _ADVICE: dict[str, str | Callable[[re.Match[str]], str]] = {
 
 
 def reworded(message: str) -> str:
-    if message.startswith("Node `"):  # its own limit ran out, and a flag sets the whole job's
-        fix = r" Raise `\1` in its `quota` or its agent's, and resume with --file."
-        message = re.sub(_RESUME, fix, message)
     for pattern, advice in _ADVICE.items():
         message = re.sub(pattern, advice, message)
     return message

@@ -11,7 +11,7 @@ from .._api.doctor.report import Diagnosis, Row
 from .._api.doctor.setup import setup_rows
 from .._api.storage import require_store
 from .._api.stored import COLUMNS
-from .._core.text import dollars, one_line
+from .._core.text import cost_in_words, one_line
 from .._store.runs import list_runs
 from .advice import reworded
 from .screen import harmless
@@ -45,7 +45,8 @@ def _cells(row: dict[str, Any]) -> tuple[str, ...]:
     started = f"{datetime.fromtimestamp(row['started']):%Y-%m-%d %H:%M}"
     what = (row["kind"] == "agent" and row["prompt"]) or row["agent"]
     what = f"[{row['chat']}] {what}" if row["chat"] else what
-    return row["id"], started, row["kind"], row["state"], dollars(row["usd"]), what
+    cost = cost_in_words(row["usd"], row["unpriced"])
+    return row["id"], started, row["kind"], row["state"], cost, what
 
 
 class _SetUp(Diagnosis):

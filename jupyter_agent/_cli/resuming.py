@@ -10,7 +10,7 @@ from pathlib import Path
 from .._api.agent import Agent
 from .._api.run import Run
 from .._api.storage import require_store
-from .._api.stored import _read, latest_attempt, load_run
+from .._api.stored import latest_attempt, load_run, read_stored
 from .._api.workflow import Workflow
 from .._api.workflow_runs import origin_of
 from .._core.errors import ConfigError
@@ -54,7 +54,7 @@ def resume(terminal: Terminal, options: Namespace) -> int:
             f"Run {run.id} began in a notebook or a script, and its agent's tools and variables "
             f'lived there. Resume it there, with agent.run(resume="{run.id}").'
         )
-    stored = _read(store, run.id)
+    stored = read_stored(store, run.id)
     if model is not None and stored:
         _return_to(terminal, Path(stored.scope))
     return terminal.attend(lambda: worker.run(resume=run, quota=quota))

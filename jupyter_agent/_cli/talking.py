@@ -15,11 +15,10 @@ from .._api.agent import Agent
 from .._api.chat import Chat
 from .._core.errors import ConfigError
 from .._core.items import UserMessage
-from .._core.text import one_line
+from .._core.text import counted, one_line
 from ..tools import python
 from .arguments import UsageError, quota_of
 from .terminal import Terminal
-from .wording import counted
 
 INSTRUCTIONS = (
     "You are an assistant in the user's terminal. Use the python tool to compute, and to read the "

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .._api import host
-from .._api.agent import _configured_url
+from .._api.agent import configured_url
 from .._api.config import JupyterAgent
 from .._api.host import Host, View
 from .._api.run import KNOWN, Run, subscribe
@@ -67,7 +67,7 @@ class Terminal(Host):
     def settings(self) -> JupyterAgent:
         settings = super().settings()
         if self._model:
-            settings.base_url = _configured_url(self._model, settings) or ""
+            settings.base_url = configured_url(self._model, settings) or ""
             settings.model = self._model
         self._default_model = settings.model
         return settings

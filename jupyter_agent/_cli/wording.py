@@ -4,17 +4,13 @@ import json
 from typing import Any
 
 from .._api.run import Run
-from .._core.text import dollars
+from .._core.text import counted, dollars
 from .._core.usage import Usage
 from .._runtime.attachments import is_instance
 from .._workflows.values import as_json, shown
 from .advice import reworded
 
 _OUTPUT_CHARACTERS = 2_000
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def spent(usage: Usage) -> list[str]:

@@ -1,27 +1,31 @@
-"""Delivers events to subscribers, none of which can break a run."""
+"""Delivers news to subscribers, none of which can break a run."""
 
 import logging
 import threading
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from .events import Event
 
 Subscriber = Callable[[Event], object]
 
 
-class Bus:
+T = TypeVar("T")
+
+
+class Bus(Generic[T]):
     def __init__(self) -> None:
         # Replaced, never changed, so that publishing needs no lock.
-        self._subscribers: dict[object, Subscriber] = {}
+        self._subscribers: dict[object, Callable[[T], object]] = {}
         self._lock = threading.Lock()
 
-    def subscribe(self, callback: Subscriber) -> Callable[[], None]:
+    def subscribe(self, callback: Callable[[T], object]) -> Callable[[], None]:
         token = object()
         with self._lock:
             self._subscribers = self._subscribers | {token: callback}
         return lambda: self._remove(token)
 
-    def publish(self, event: Event) -> None:
+    def publish(self, event: T) -> None:
         for callback in self._subscribers.values():
             try:
                 callback(event)

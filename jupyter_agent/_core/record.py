@@ -60,6 +60,15 @@ class RunRecord:
                 return item.text
         return ""
 
+    @property
+    def child_runs(self) -> list["RunRecord"]:
+        return [child for each in list(self.children.values()) for child in list(each)]
+
+    @property
+    def asks(self) -> bool:
+        """Whether it, or a descendant, has a question open."""
+        return bool(self.questions) or any(child.asks for child in self.child_runs)
+
     def call(self, call_id: str) -> ToolCall | None:
         calls = (item for item in self.items if isinstance(item, ToolCall))
         return next((call for call in calls if call.call_id == call_id), None)

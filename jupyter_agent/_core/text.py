@@ -25,6 +25,15 @@ def one_line(text: str, limit: int = 300) -> str:
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def cost_in_words(usd: float, unpriced: bool) -> str:
+    """Where a model has no known price, the sum is only a part."""
+    return "no price" if unpriced and not usd else dollars(usd) + "+" * unpriced
+
+
 def dollars(amount: float) -> str:
     """Cents where they are enough, and more places for the small sums that requests cost."""
     if amount >= 0.1 or amount == round(amount, 2):

@@ -3,6 +3,7 @@
 import base64
 import io
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 from .._core.items import Attachment
@@ -14,6 +15,10 @@ _SIGNATURES = {
     b"GIF89a": "image/gif",
 }
 _LONGEST_SIDE = 2000  # providers scale down to about this, or refuse
+_MOST_CHARACTERS = 5_000_000  # of base64
+
+MOST_IMAGES = 8
+"""Of one result, for the model."""
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -47,3 +52,25 @@ def image_attachment(value: Any, name: str = "") -> Attachment | None:
     kinds = (kind for start, kind in _SIGNATURES.items() if value.startswith(start))
     kind = next(kinds, None)
     return attach(kind, value, name) if kind else None
+
+
+def too_large(image: Attachment) -> bool:
+    """For such an image some providers refuse the request, and each later one of that chat."""
+    return len(image.data) > _MOST_CHARACTERS
+
+
+def fitted(image: Attachment) -> Attachment:
+    """As a smaller JPEG if it is too large, and Pillow is there to make one."""
+    if not too_large(image) or not find_spec("PIL"):
+        return image
+    from PIL import Image, ImageOps
+
+    try:
+        whole = ImageOps.exif_transpose(Image.open(io.BytesIO(base64.b64decode(image.data))))
+        whole.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    except (OSError, Image.DecompressionBombError):
+        return image
+    flat, buffer = Image.new("RGBA", whole.size, "white"), io.BytesIO()
+    flat.alpha_composite(whole.convert("RGBA"))
+    flat.convert("RGB").save(buffer, format="jpeg")
+    return attach("image/jpeg", buffer.getvalue(), image.name)

@@ -12,7 +12,7 @@ from .._core.text import new_id
 from .clock import Clock
 from .results import Outcome
 
-BUS = Bus()
+BUS = Bus[Event]()
 """Every event of every run in the process."""
 
 
@@ -24,9 +24,9 @@ class Emitter:
         self.clock = clock
         self.journal: Journal | None = None
         """Where its events are kept, if anywhere. Set before the run is launched."""
-        self.bus = Bus()
+        self.bus: Bus[Event] = Bus()
         """The events of this run and its descendants."""
-        self._buses: tuple[Bus, ...] = (self.bus, *(above._buses if above else (BUS,)))
+        self._buses: tuple[Bus[Event], ...] = (self.bus, *(above._buses if above else (BUS,)))
         self._seq = 1
         events.stamp(created, self.id, self._seq, clock.now())
         self.record = RunRecord(created)

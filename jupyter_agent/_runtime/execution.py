@@ -203,6 +203,11 @@ class Execution(Emitter):
 
     # Accounts
 
+    def draw_on(self, account: Account, pool: Pool) -> None:
+        """Before it is launched: share limits with other top-level runs."""
+        self.account = Account(self.quota, account)
+        self.pool.parent = pool
+
     def report_usage(self) -> None:
         spent, held = self.account.spent, self.account.held
         if (self.record.usage, self.record.held) != (spent, held):
@@ -318,11 +323,22 @@ class Execution(Emitter):
 
     def _halt(self) -> None:
         self.stopping.set()
+        # Before its children's, so that it can still name their tools when it gives up.
+        self._grace = asyncio.get_running_loop().call_later(GRACE_SECONDS, self.abandon)
         for call in list(self.calls.values()):
             call.stop()
         for child in list(self.children):
             child.stop(RunCancelled("Stopped with its parent run."))
-        self._grace = asyncio.get_running_loop().call_later(GRACE_SECONDS, self.abandon)
+
+    def cancel_grace(self) -> None:
+        """Do not be abandoned when the grace period ends."""
+        if self._grace:
+            self._grace.cancel()
+
+    def reopen(self) -> None:
+        """Take work again, though stopping, in order to clean up."""
+        self.cancel_grace()
+        self.stopping = StopFlag()
 
     def _out_of_time(self) -> None:
         self.stop(exceeded("seconds", f"The limit of {self.account.limits.seconds:g} s is used."))
@@ -354,8 +370,7 @@ class Execution(Emitter):
             self.error.run = self.facade
             self._close_open_items()
         self._stopwatch.set_running(False)
-        if self._grace:
-            self._grace.cancel()
+        self.cancel_grace()
         self.report_usage()
         self._signal(signal)
         if self.on_final:
@@ -385,7 +400,8 @@ class Execution(Emitter):
                 self.update(replace(item, status="partial"))
             elif isinstance(item, ToolCall) and item.call_id not in self.record.results:
                 scope = self.calls.get(item.call_id)
-                self.close_call(item, STILL_RUNNING if scope and scope.executing else NOT_RUN)
+                at_work = scope and (scope.executing or item.call_id in self.record.children)
+                self.close_call(item, STILL_RUNNING if at_work else NOT_RUN)
 
     def _signal(self, signal: Signal) -> None:
         state = advance(self.record.state, signal)

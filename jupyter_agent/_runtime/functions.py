@@ -77,8 +77,13 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         return await inner(*args, **kwargs)
 
     wrapper = functools.wraps(inner)(acall if is_async(inner) else call)
-    setattr(wrapper, _OPTIONS, KernelOnly(getattr(inner, _OPTIONS, {}) | options))
+    setattr(wrapper, _OPTIONS, KernelOnly(options_of(inner) | options))
     return cast(F, wrapper)
+
+
+def options_of(function: object) -> dict[str, Any]:
+    """Those that `tool` gave it."""
+    return dict(getattr(function, _OPTIONS, {}))
 
 
 def check_options(options: Mapping[str, Any], maker: str) -> None:
@@ -137,7 +142,7 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def as_tool(function: Callable[..., Any]) -> Tool:
-    return make_tool(function, portable=True, **getattr(function, _OPTIONS, {}))
+    return make_tool(function, portable=True, **options_of(function))
 
 
 def make_tool(

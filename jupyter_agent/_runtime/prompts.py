@@ -8,8 +8,9 @@ from typing import Any
 from .._core.errors import ConfigError
 from .._core.items import Attachment
 from .._core.text import clip
-from .attachments import attach, image_attachment, is_instance
+from .attachments import attach, fitted, image_attachment, is_instance
 from .documents import MAX_BYTES, read_text
+from .small_files import read_up_to
 
 _TABLE_ROWS = 200
 _TABLE_COLUMNS = 100
@@ -43,7 +44,7 @@ def _read_part(part: Any) -> str | Attachment:
     if is_instance(part, "pandas", "DataFrame") or is_instance(part, "pandas", "Series"):
         return _table(part.to_frame() if part.ndim == 1 else part)
     if image := image_attachment(part):
-        return image
+        return fitted(image)
     raise ConfigError(
         f"A prompt cannot hold {type(part).__name__}. Give text, or a list of text, images, "
         "DataFrames and the pathlib.Path of each document."
@@ -54,16 +55,13 @@ def _read_file(path: Path) -> str | Attachment:
     suffix = path.suffix.lower()
     if suffix != ".pdf" and suffix not in _IMAGE_SUFFIXES:
         return f"Document {path.name}:\n{clip(read_text(path), _PART_CHARACTERS)}"
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ConfigError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Make it smaller.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}. Check its path.") from error
+    data = read_up_to(path, MAX_BYTES, "Check its path.")
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Make it smaller.")
     if suffix == ".pdf":
         return attach("application/pdf", data, path.name)
     if image := image_attachment(data, path.name):
-        return image
+        return fitted(image)
     raise ConfigError(f"{path} is not a PNG, JPEG, GIF or WebP image. Save it as one of them.")
 
 

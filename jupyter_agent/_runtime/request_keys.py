@@ -11,7 +11,8 @@ from .._core.model import Message, Model, ModelRequest
 _KEYS_KEPT = 50_000
 # As in <Axes at 0x7f3a2c>, which differs in every kernel and tells the model nothing.
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
-_NOT_SENT = ("headers", "timeout")
+NO_EFFECT = ("headers", "timeout")
+"""The settings that cannot change a reply."""
 
 _taken: OrderedDict[str, set[int]] = OrderedDict()
 
@@ -23,7 +24,7 @@ def request_key(model: Model, request: ModelRequest) -> str:
         request.instructions,
         [[tool.name, tool.description, tool.parameters] for tool in request.tools],
         request.max_tokens,
-        {name: value for name, value in request.settings.items() if name not in _NOT_SENT},
+        {name: value for name, value in request.settings.items() if name not in NO_EFFECT},
         request.output_schema,
         request.may_call_tools,
     ]

@@ -11,7 +11,7 @@ from .._core.items import Attachment, Change
 from .._core.states import CallStatus
 from .._core.text import clip
 from .._core.tool import RESULT_CHARACTERS, RichResult, ToolResult
-from .attachments import image_attachment, is_instance
+from .attachments import fitted, image_attachment, is_instance
 
 _ROWS = 60
 _COLUMNS = 30
@@ -61,7 +61,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
         text or "(empty)",
         output=value,
         display=returned.display if isinstance(returned, ToolResult) else None,
-        attachments=(image,) if image else (),
+        attachments=(fitted(image),) if image else (),
     )
 
 

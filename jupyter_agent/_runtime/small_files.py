@@ -1,4 +1,4 @@
-"""Files of settings, which are read whole but never past a limit."""
+"""Files that are read whole but never past a limit."""
 
 from pathlib import Path
 

@@ -97,6 +97,7 @@ def list_runs(db: sqlite3.Connection) -> list[dict[str, Any]]:
             | {name: created[name] for name in ("kind", "agent", "model", "resumed_from")}
             | {name: spent.get(name, 0) - before.get(name, 0) for name in counted}
             | {"seconds": max(0, seconds - (rest[2] or 0)), "notebook": scope, "chat": chat}
+            | {"unpriced": spent.get("unpriced", False)}
         )
     return listed
 

@@ -15,7 +15,7 @@ from .._core.states import State
 from .._runtime import execution
 from .._runtime.execution import Execution
 from .._runtime.scope import CallScope
-from .._runtime.stopping import StopFlag, Stopped
+from .._runtime.stopping import Stopped
 
 
 class Aftermath:
@@ -45,19 +45,14 @@ class Aftermath:
         run = self._run
         if run.stopping.is_set and not run.record.state.final:
             self._guard.cancel()
-            self._cancel_grace()
-            run.stopping = StopFlag()
+            run.reopen()
         return not run.record.state.final
-
-    def _cancel_grace(self) -> None:
-        if self._run._grace:
-            self._run._grace.cancel()
 
     async def _outlast_stop(self) -> None:
         run = self._run
         with contextlib.suppress(Stopped), run.stopping.interruptible():
             await asyncio.Event().wait()
-        self._cancel_grace()
+        run.cancel_grace()
         await asyncio.sleep(execution.GRACE_SECONDS)
         for child in list(run.children):
             child.abandon()

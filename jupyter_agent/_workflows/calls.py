@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,6 +36,8 @@ _LASTING = (
     *(errors.ContextOverflow, errors.Refused, errors.RunCancelled, QuotaExceeded),
 )
 """These would only come again."""
+_RESUME = re.compile(r"To go on, resume with a larger Quota\((\w+)=\.\.\.\)\.")
+_RAISE_ITS_OWN = r"Raise `\1` in its `quota` or its agent's, and resume."
 _AGREE = "Mark the node `idempotent: true`, or resume in a notebook or a terminal, and agree."
 
 
@@ -118,7 +121,9 @@ class NodeCalls:
             self._open(self._run.clock.now() + wait[0], scope.call.call_id)
 
     def failure(self, outcome: Outcome) -> NodeFailed:
-        failed = NodeFailed(f"Node `{self._node.id}` failed: {outcome.error or outcome.text}")
+        # Its own limit ran out, which a quota on the whole run would not raise.
+        why = _RESUME.sub(_RAISE_ITS_OWN, outcome.error or outcome.text)
+        failed = NodeFailed(f"Node `{self._node.id}` failed: {why}")
         failed.__cause__, failed.outcome, failed.could_pass = self.cause, outcome, self.could_pass
         return failed
 

@@ -89,10 +89,10 @@ def _parts(value: Any, room: int) -> tuple[Any, ...]:
         return "dataclass", *named, to_plain(value)
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return "record", *named, value._asdict()
-    parts = data._numpy_parts(value) or data._pandas_parts(value)
+    parts = data.library_parts(value)
     if parts is None and not isinstance(value, _DATA):
         raise NotStorable(f"a {kind.__name__}")
-    return parts or data._parts(value)
+    return parts or data.plain_parts(value)
 
 
 def _defined(module: str, name: str, base: type) -> Any:
@@ -145,7 +145,7 @@ def _enum(module: str, name: str, value: Any) -> Any:
     return next((member for member in members if member.value == value), value)
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = data._BUILDERS | {
+_BUILDERS: dict[str, Callable[..., Any]] = data.BUILDERS | {
     "path": Path,
     "model": _model,
     "dataclass": _dataclass,

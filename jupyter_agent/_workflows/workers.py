@@ -17,7 +17,7 @@ from .._runtime.attachments import is_instance
 from .._runtime.children.confinement import TIMEOUT_SECONDS, Confinement
 from .._runtime.children.isolation import isolate
 from .._runtime.execution import Execution
-from .._runtime.functions import _OPTIONS, is_async, take_confinement
+from .._runtime.functions import is_async, options_of, take_confinement
 from .._runtime.schemas import explain
 from .._runtime.scope import CallScope
 from .definition import Node
@@ -59,7 +59,7 @@ def _for_tool(tool: Tool) -> Tool:
 
 
 def _for_function(function: Callable[..., Any], isolated: bool) -> Tool:
-    options = dict(getattr(function, _OPTIONS, {}))
+    options = options_of(function)
     confinement = take_confinement(options)
     # A node can add isolation, but not take away a sandbox that the function asks for.
     isolated = isolated or bool(options.get("isolated")) or confinement != Confinement()

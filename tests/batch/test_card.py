@@ -4,6 +4,7 @@ import pytest
 
 from jupyter_agent import ModelError, tool
 from jupyter_agent._api.handle import Handle
+from jupyter_agent._cards.static import run_bundle
 from jupyter_agent._core.commands import Approve
 from jupyter_agent.testing import call
 from tests.batch.helpers import answering, words
@@ -18,6 +19,7 @@ def test_it_shows_progress_failures_and_the_latest_rows_as_text(processes):
         run = agent.batch([*words(20)["text"], markup], "{}").run()
     card = saved(Handle(run))
     assert "21 of 21 rows, 1 failed" in card.text and f"1 × {markup}" in card.text
+    assert f"21 of 21 rows, 1 failed\n1 × {markup}" in run_bundle(Handle(run))["text/plain"]
     assert (len(card.select("tbody tr")), card.select("img")) == (8, [])
     assert processes.run(f"show(load_run({run.id!r})._record.standing.succeeded)") == 20
 

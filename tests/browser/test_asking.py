@@ -178,3 +178,33 @@ def test_a_click_shows_at_once_though_the_kernel_has_not_answered(notebook):
     pressed = "el => { el.click(); return getComputedStyle(el).cursor; }"
     assert button(card, "Stop").evaluate(pressed) == "progress"
     expect_state(card, "cancelled")
+
+
+def test_an_edit_keeps_every_digit_of_a_long_id(notebook):
+    big = 2**62 + 1
+    notebook.execute(
+        "@tool(needs_approval=True)\n"
+        "def drop(order: int, also: dict, why: str): done.append(repr([order, also, why]))"
+    )
+    given = f"order={big}, also={{'ids': [-{big}, 3, 0.5, 1e300]}}, why='old'"
+    card = notebook.run(f"scripted(call('drop', {given}), 'Done.', tools=[drop]).run('go');")
+    button(card, "Edit").click()
+    card.locator("[data-field=why]").fill("new")
+    button(card, "Run edited").click()
+    expect_state(card, "succeeded")
+    assert notebook.value("done") == [repr([big, {"ids": [-big, 3, 0.5, 1e300]}, "new"])]
+
+
+def test_an_edit_keeps_the_arguments_that_have_no_value(notebook):
+    notebook.execute(
+        "@tool(needs_approval=True)\n"
+        "def find(why: str, paid: bool | None = None, limit: int | None = 10):\n"
+        "    done.append([why, paid, limit])"
+    )
+    given = "why='old', paid=None, limit=None"
+    card = notebook.run(f"scripted(call('find', {given}), 'Done.', tools=[find]).run('go');")
+    button(card, "Edit").click()
+    card.locator("[data-field=why]").fill("new")
+    button(card, "Run edited").click()
+    expect_state(card, "succeeded")
+    assert notebook.value("done") == [["new", None, None]]

@@ -40,7 +40,7 @@ def test_a_terminal_approves_code_though_stdin_is_a_pipe_and_gets_no_escape(cli,
     assert "Done \\x1b]0;title\\x07\\x9b." in seen.getvalue()
     assert "\x1b[2K" not in seen.getvalue()
     listed = cli("history").stdout
-    assert "succeeded" in listed
+    assert "succeeded  no price" in listed
     assert "Write \\x1b[5m" in listed
 
 

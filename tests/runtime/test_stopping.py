@@ -78,7 +78,8 @@ def test_cancelling_reaches_every_descendant():
     assert (endings, len(stopped), statuses(run)) == (["cancelled"] * 3, 2, ["cancelled"])
 
 
-def test_a_tool_that_will_not_stop_is_abandoned_and_named(monkeypatch):
+@pytest.mark.parametrize("in_child", [False, True])
+def test_a_tool_that_will_not_stop_is_abandoned_and_named(monkeypatch, in_child):
     monkeypatch.setattr("jupyter_agent._runtime.execution.GRACE_SECONDS", 0.05)
     began, release = threading.Event(), threading.Event()
 
@@ -90,7 +91,9 @@ def test_a_tool_that_will_not_stop_is_abandoned_and_named(monkeypatch):
             except BaseException:
                 pass
 
-    run = scripted(call("stubborn"), tools=[stubborn]).start("go")
+    agent = scripted(call("stubborn"), tools=[stubborn], name="child")
+    agent = scripted(call("child", prompt="go"), tools=[agent]) if in_child else agent
+    run = agent.start("go")
     began.wait()
     run.cancel()
     with pytest.raises(RunCancelled, match="`stubborn` did not stop and may still be running"):

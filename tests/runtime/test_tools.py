@@ -7,6 +7,7 @@ import datetime
 import enum
 import functools
 import itertools
+import random
 import sqlite3
 import threading
 import time
@@ -415,3 +416,29 @@ def test_a_wrong_answer_is_repaired_a_bounded_number_of_times():
     with pytest.raises(OutputError):
         Agent(stubborn, output=Label).run("go")
     assert len(stubborn.requests) == 3
+
+
+def test_the_model_is_told_what_failed_in_a_task_group():
+    async def fetch():
+        raise KeyError("region")
+
+    async def both():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(fetch())
+
+    (result,) = of_type(scripted(call("both"), "ok", tools=[both]).run("go"), "tool_result")
+    assert result.error == "KeyError: 'region'" and "in fetch" in result.text
+
+
+def test_a_photo_is_sent_small_enough_for_every_provider():
+    from PIL import Image
+
+    photo = Image.frombytes("RGB", (2400, 1800), random.Random(0).randbytes(2400 * 1800 * 3))
+
+    def look():
+        return photo
+
+    asked, _, result, _ = scripted(call("look"), "ok", tools=[look]).run(["go", photo]).items
+    for (sent,) in (asked.attachments, result.attachments):
+        assert (sent.media_type, len(sent.data) < 5_000_000) == ("image/jpeg", True)
+    assert result.output is photo

@@ -205,7 +205,9 @@ def test_a_resume_goes_on_with_a_sub_agent_and_repeats_none_of_its_calls(monkeyp
 def test_an_interrupt_while_a_run_is_being_made_wedges_nothing(monkeypatch, verb):
     chat = scripted(*"ab").chat("sales")
     with monkeypatch.context() as patch:
-        patch.setattr(chat._conversation, "_changed", lambda: signal.raise_signal(signal.SIGINT))
+        patch.setattr(
+            chat._conversation.changes, "publish", lambda _: signal.raise_signal(signal.SIGINT)
+        )
         with pytest.raises(RunInterrupted):
             getattr(chat, verb)("1")
     assert chat.start("2").wait(30).state == "succeeded"

@@ -13,6 +13,7 @@ from ..._core.errors import ConfigError
 from ..._core.items import UserMessage
 from ..._core.quota import Quota, given, overlay
 from ..._core.states import State
+from ..._core.text import counted
 from ..._runtime.consent import Consents
 from ..._runtime.execution import Execution
 from ..._runtime.lanes import Lane
@@ -28,7 +29,7 @@ from .answers import PENDING, Answer, as_frame
 from .definition import changed_parts, digest, outline
 from .job import DERIVED, Job, Layout, read_answers
 from .rows import Rows
-from .tally import Tally, counted, projection, projection_in_words, what_is_left
+from .tally import Tally, projection, projection_in_words, what_is_left
 from .workers import Workers
 
 if TYPE_CHECKING:
@@ -260,7 +261,7 @@ class BatchOrigin(_Table):
     def _sum_up(self, run: Execution, tally: Tally) -> None:
         if tally.failed:
             self._failures = (
-                f"{counted(tally.failed)} of {tally.total:,} failed: see the _error column. "
+                f"{counted(tally.failed, 'row')} of {tally.total:,} failed: see the _error column. "
                 f"Running the job again asks for those only. {tally.failures.most_common(1)[0][0]}"
             )
 

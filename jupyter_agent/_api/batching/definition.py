@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..._core.tool import Tool
 from ..._runtime.plan import Plan
+from ..._runtime.request_keys import NO_EFFECT
 
 if TYPE_CHECKING:
     from ..agent import Agent
-
-_NO_EFFECT = ("headers", "timeout")
 
 
 def digest(value: Any) -> str:
@@ -36,7 +35,7 @@ def _parts(agent: "Agent") -> dict[str, Any]:
     return {
         "instructions": agent.instructions,
         "tools": [agent.memory, *sorted(digest(_tool(*pair)) for pair in tools)],
-        "settings": {k: v for k, v in agent.settings.items() if k not in _NO_EFFECT},
+        "settings": {k: v for k, v in agent.settings.items() if k not in NO_EFFECT},
         "output schema": output and output.schema,
         "model": getattr(agent.model, "name", agent.model),
     }

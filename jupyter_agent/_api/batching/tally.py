@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 
 from ..._core import events
-from ..._core.text import dollars, one_line
+from ..._core.text import counted, dollars, one_line
 from ..._runtime.execution import Execution
 from .answers import PENDING, Answer
 from .rows import Rows
@@ -91,10 +91,6 @@ def _text(value: object) -> str:
     return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 160)
 
 
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def what_is_left(keys: Sequence[str], answers: Mapping[str, Answer], before: Sequence[str]) -> str:
     """`before` has the prompts of the last attempt."""
     known = set(before)
@@ -104,7 +100,7 @@ def what_is_left(keys: Sequence[str], answers: Mapping[str, Answer], before: Seq
     )
     words = {"pending": "missing", "failed": "failed", "changed": "new or changed"}
     left = [f"{kinds[kind]:,} {word}" for kind, word in words.items() if kinds[kind]]
-    kept = f"{counted(kinds['succeeded'])} of {len(keys):,} had an answer already"
+    kept = f"{counted(kinds['succeeded'], 'row')} of {len(keys):,} had an answer already"
     return f"{kept}. Asking for the rest: {', '.join(left)}." if left else f"{kept}. None to ask."
 
 

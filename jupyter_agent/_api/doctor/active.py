@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from ..._core.items import ToolCall
 from ..._core.record import RunRecord
 from ..._core.states import CallStatus
-from ..._core.text import dollars, one_line
+from ..._core.text import counted, dollars, one_line
 from ..run import runs
-from .report import Row, counted
+from .report import Row
 
 
 def active_rows() -> list[Row]:
@@ -51,7 +51,6 @@ def _row(record: RunRecord) -> Row:
 
 def _unfinished(record: RunRecord) -> Iterator[RunRecord]:
     yield record
-    for children in list(record.children.values()):
-        for child in list(children):
-            if not child.state.final:
-                yield from _unfinished(child)
+    for child in record.child_runs:
+        if not child.state.final:
+            yield from _unfinished(child)

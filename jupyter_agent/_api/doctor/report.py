@@ -51,10 +51,6 @@ def size(amount: float) -> str:
     return f"{amount / 1e3:.0f} kB"
 
 
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 class Diagnosis:
     """What `doctor()` found."""
 

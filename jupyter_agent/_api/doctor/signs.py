@@ -9,8 +9,9 @@ from pathlib import Path
 
 import psutil
 
+from ..._core.text import counted
 from .lag import lag_row, probes
-from .report import DETAILS, Row, checked, counted, size
+from .report import DETAILS, Row, checked, size
 
 MANY_CONNECTIONS = 100
 MANY_CHILDREN = 32

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..._cards.header import STATES, count
 from ..._cards.markup import encodable
 from ..._core.states import State
-from ..._core.text import dollars, one_line
+from ..._core.text import counted, dollars, one_line
 from ..._core.usage import Usage
 from .tally import TITLE_CHARACTERS, ChatEntry, RunEntry, Tally
 from .wire import Row, Snapshot
@@ -66,7 +66,7 @@ def _chat_row(chat: ChatEntry, turn: RunEntry) -> Row:
         _run_row(turn),
         id=chat.id,
         title=_text(chat.title or "Chat", TITLE_CHARACTERS),
-        detail=f"{chat.turns:,} turn{'' if chat.turns == 1 else 's'}",
+        detail=counted(chat.turns, "turn"),
         spend=_spend(chat.spent),
     )
     return row if row.active else replace(row, state="idle", label="", icon="chat")

@@ -1,6 +1,6 @@
 """Results from a child that is not trusted: JSON that can only ever become data.
 
-Every value but a JSON scalar is a list of a tag and its parts, and `_BUILDERS` is all that a tag
+Every value but a JSON scalar is a list of a tag and its parts, and `BUILDERS` is all that a tag
 can reach. A restricted unpickler would not do, since NumPy's own reducers can forge pointers.
 A path comes back as text, since a `Path` asks some readers to open it with the kernel's rights.
 
@@ -39,17 +39,17 @@ def loads(data: bytes) -> Any:
 def _encode(value: Any) -> Any:
     if value is None or type(value) in (bool, int, float, str):
         return value
-    tag, *parts = _numpy_parts(value) or _pandas_parts(value) or _parts(value)
+    tag, *parts = library_parts(value) or plain_parts(value)
     return [tag, *map(_encode, parts)]
 
 
 def _decode(value: Any) -> Any:
     if not isinstance(value, list):
         return value
-    return _BUILDERS[value[0]](*map(_decode, value[1:]))
+    return BUILDERS[value[0]](*map(_decode, value[1:]))
 
 
-def _parts(value: Any) -> tuple[Any, ...]:
+def plain_parts(value: Any) -> tuple[Any, ...]:
     for kind in (list, tuple, set, frozenset):
         if isinstance(value, kind):
             return kind.__name__, *value
@@ -79,6 +79,10 @@ def _parts(value: Any) -> tuple[Any, ...]:
     if image := image_attachment(value):
         return "image", image.data
     return "same", to_plain(value)
+
+
+def library_parts(value: Any) -> tuple[Any, ...] | None:
+    return _numpy_parts(value) or _pandas_parts(value)
 
 
 def _numpy_parts(value: Any) -> tuple[Any, ...] | None:
@@ -215,7 +219,7 @@ def _image(encoded: str) -> Any:
     return Image(data=base64.b64decode(encoded))
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = {
+BUILDERS: dict[str, Callable[..., Any]] = {
     "same": lambda value: value,
     "list": lambda *values: list(values),
     "tuple": lambda *values: values,

@@ -255,8 +255,7 @@ class Manager(threading.Thread):
             first.usage = run.record.usage
             intake.succeed(group)
             return
-        run.account = Account(run.quota, self._account)
-        run.pool.parent = self._pool
+        run.draw_on(self._account, self._pool)
         if not first.run_id:
             loops.call(functools.partial(_count_files, run.account, len(group)))
         first.usage = first.usage or Usage()

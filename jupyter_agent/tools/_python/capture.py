@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 from ..._core.text import one_line
 from ..._core.tool import Displayed
 from ..._runtime.scope import progress
+from ..._runtime.shell import current_shell
 from .diversions import Detour, Switch, behind, diverted
-from .shell import current_shell
 from .transcript import Transcript, as_seen
 
 _PROGRESS_SECONDS = 0.5

@@ -10,12 +10,12 @@ from ..._core.text import clip
 from ..._core.tool import RESULT_CHARACTERS, Outputs, RichResult
 from ..._runtime.nesting import run_coroutine
 from ..._runtime.results import for_model
+from ..._runtime.shell import current_shell
 from ..._runtime.tracebacks import short_traceback, summary
 from .capture import captured
 from .figures import own_figures
 from .literals import is_a, scalar
 from .secrets import is_secret_name
-from .shell import current_shell
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
 from .undo.tracking import Tracker

@@ -6,8 +6,8 @@ from typing import Any
 from ..._core.text import clip
 from ..._core.tool import Displayed
 from ..._runtime.attachments import image_attachment
+from ..._runtime.shell import current_shell
 from .capture import as_displayed
-from .shell import current_shell
 from .transcript import HEAD_CHARACTERS, MAX_DISPLAY_CHARACTERS
 
 MAX_COPIED_CELLS = 200_000

@@ -11,8 +11,8 @@ from typing import Any
 from ..._core.errors import ConfigError
 from ..._core.tool import RichResult, Tool
 from ..._runtime.functions import make_tool
+from ..._runtime.shell import current_shell
 from .execute import execute
-from .shell import current_shell
 from .variables import describe_variables
 
 # A small model is sensitive to these words. Without the last sentence, it makes the data up again.

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._core.items import Attachment
 from ..._core.tool import Displayed, Printed
-from .._images import MOST_IMAGES, too_large
+from ..._runtime.attachments import MOST_IMAGES, too_large
 
 HEAD_CHARACTERS = 30_000
 TAIL_CHARACTERS = 10_000

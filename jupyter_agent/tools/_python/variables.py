@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
+from ..._runtime.shell import current_shell
 from .literals import is_a, is_container, label, literal, scalar
 from .secrets import HIDDEN, is_secret_name
-from .shell import current_shell
 from .tables import MAX_COLUMNS, describe_table, more
 
 MAX_CHARACTERS = 6000

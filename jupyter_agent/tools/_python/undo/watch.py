@@ -5,8 +5,8 @@ import types
 from typing import Any
 
 from ...._core.items import Change
+from ...._runtime.shell import current_shell
 from ..literals import is_a, is_container
-from ..shell import current_shell
 from .buffers import COPY_BYTES, Room
 from .frames import Frame
 from .journal import ABSENT, Binding, Edit, Journal, equal
