@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-_RESUME = r" To go on, resume with a larger Quota\((\w+)=\.\.\.\)\."
+from .._core.ledger import RESUME_ADVICE
 
 
 def _flag(argument: str) -> str:
@@ -47,4 +47,4 @@ def reworded(message: str) -> str:
 
 def reworded_for_call(message: str) -> str:
     """A call cannot be resumed by itself, and the run's own error says how to go on."""
-    return reworded(re.sub(_RESUME, "", message))
+    return reworded(RESUME_ADVICE.sub("", message))

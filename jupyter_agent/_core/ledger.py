@@ -5,6 +5,7 @@ chain or in none of it, so that `spent + held` never passes a limit. Not thread-
 calls it from one thread.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +17,10 @@ from .usage import Price, Usage, worst_cost
 
 MIN_OUTPUT_TOKENS = 256
 """A reply clipped to less than this is rarely worth paying for."""
+
+
+RESUME_ADVICE = re.compile(r" To go on, resume with a larger Quota\((\w+)=\.\.\.\)\.")
+"""What `exceeded` adds, for the places where it would not help."""
 
 
 def exceeded(limit: str, problem: str) -> QuotaExceeded:

@@ -1,14 +1,13 @@
 """Items as plain JSON, and back."""
 
 import dataclasses
-import functools
 import json
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from .._core.items import Item, ToolCallResult
 from .._core.tool import RESULT_CHARACTERS
-from .schemas import explain
+from .schemas import adapter, explain
 
 _KINDS = {kind.__dataclass_fields__["type"].default: kind for kind in get_args(Item)}
 
@@ -47,14 +46,7 @@ def item_from_json(fields: Any) -> Item:
     if kind is None:
         raise ValueError(f"its type is not one of {', '.join(_KINDS)}")
     try:
-        item: Item = _adapter(kind).validate_python(fields)
+        item: Item = adapter(kind).validate_python(fields)
     except pydantic.ValidationError as error:
         raise ValueError(explain(error)) from None
     return item
-
-
-@functools.cache
-def _adapter(kind: type) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(kind)

@@ -1,5 +1,6 @@
 """JSON Schemas and validation errors, in the form that models read best."""
 
+import functools
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,13 @@ if TYPE_CHECKING:
     import pydantic
 
 _PROBLEMS = 8
+
+
+@functools.lru_cache(256)
+def adapter(kind: type) -> Any:
+    import pydantic
+
+    return pydantic.TypeAdapter(kind)
 
 
 def tidy_schema(kind: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Events as JSON text, and back."""
 
-import functools
 import json
 from collections.abc import Mapping
 from typing import Any, cast, get_args
@@ -9,6 +8,7 @@ from .._core import events
 from .._core.events import Event
 from .._core.usage import Usage
 from .._runtime.item_json import item_from_json, item_to_json
+from .._runtime.schemas import adapter
 
 PASSING = (
     events.ProgressReported,
@@ -44,15 +44,8 @@ def decode(text: str, run_id: str, seq: int) -> Event:
     kind = _KINDS[fields["type"]]
     if "item" in fields:
         return cast(Event, kind(**fields | {"item": item_from_json(fields["item"])}))
-    return cast(Event, _adapter(kind).validate_python(fields))
+    return cast(Event, adapter(kind).validate_python(fields))
 
 
 def decode_usage(text: str) -> Usage:
     return Usage(**json.loads(text))
-
-
-@functools.cache
-def _adapter(kind: type) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(kind)

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,9 @@ from typing import Any
 from .._core import errors
 from .._core.errors import AgentError, QuotaExceeded
 from .._core.items import ToolCall
+from .._core.ledger import RESUME_ADVICE
 from .._core.model import ToolSpec
+from .._core.spending import limit_above
 from .._core.states import CallStatus, State
 from .._core.tool import InvalidArguments, Tool, ToolError
 from .._runtime.attempts import execute, outcome_of_error
@@ -24,7 +25,6 @@ from .._runtime.stopping import Stopped
 from .._store.nodes import AttemptRow
 from .definition import Node
 from .results import Result, Results
-from .spending import limit_above
 from .templates import Roots, as_text, fill
 from .values import mismatch, shown
 from .workers import Delegate, prepared
@@ -36,8 +36,7 @@ _LASTING = (
     *(errors.ContextOverflow, errors.Refused, errors.RunCancelled, QuotaExceeded),
 )
 """These would only come again."""
-_RESUME = re.compile(r"To go on, resume with a larger Quota\((\w+)=\.\.\.\)\.")
-_RAISE_ITS_OWN = r"Raise `\1` in its `quota` or its agent's, and resume."
+_RAISE_ITS_OWN = r" Raise `\1` in its `quota` or its agent's, and resume."
 _AGREE = "Mark the node `idempotent: true`, or resume in a notebook or a terminal, and agree."
 
 
@@ -122,7 +121,7 @@ class NodeCalls:
 
     def failure(self, outcome: Outcome) -> NodeFailed:
         # Its own limit ran out, which a quota on the whole run would not raise.
-        why = _RESUME.sub(_RAISE_ITS_OWN, outcome.error or outcome.text)
+        why = RESUME_ADVICE.sub(_RAISE_ITS_OWN, outcome.error or outcome.text)
         failed = NodeFailed(f"Node `{self._node.id}` failed: {why}")
         failed.__cause__, failed.outcome, failed.could_pass = self.cause, outcome, self.could_pass
         return failed

@@ -18,7 +18,7 @@ from .._runtime.children.confinement import TIMEOUT_SECONDS, Confinement
 from .._runtime.children.isolation import isolate
 from .._runtime.execution import Execution
 from .._runtime.functions import is_async, options_of, take_confinement
-from .._runtime.schemas import explain
+from .._runtime.schemas import adapter, explain
 from .._runtime.scope import CallScope
 from .definition import Node
 from .problems import Problem, choices
@@ -126,19 +126,12 @@ def _converted(kinds: Mapping[str, type], arguments: Mapping[str, Any]) -> dict[
             converted[name] = Path(value)
         elif kind is not Path and isinstance(value, dict):
             try:
-                converted[name] = _adapter(kind).validate_python(value)
+                converted[name] = adapter(kind).validate_python(value)
             except ValueError as error:
                 is_pydantic = is_instance(error, "pydantic", "ValidationError")
                 why = explain(error) if is_pydantic else error  # type: ignore[arg-type]
                 raise ToolError(f"`{name}` is not a valid {kind.__name__}: {why}") from None
     return converted
-
-
-@functools.lru_cache(256)
-def _adapter(kind: type) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(kind)
 
 
 def misfits(node: Node, worker: object, *, is_agent: bool) -> Iterator[Problem]:

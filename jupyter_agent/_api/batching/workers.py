@@ -18,7 +18,7 @@ from ..._core.errors import (
     StoreError,
 )
 from ..._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
-from ..._core.ledger import Account
+from ..._core.spending import limit_above
 from ..._core.states import CallStatus, State
 from ..._core.text import one_line
 from ..._runtime.execution import Execution
@@ -41,8 +41,6 @@ if TYPE_CHECKING:
 
 FAILURES_IN_A_ROW = 50
 """So many, of rows that had not failed before, are taken for a fault of the job's."""
-
-_SPENT_AS = {"steps": "requests"}
 
 
 class Workers:
@@ -169,7 +167,9 @@ class Workers:
     def _ends_job(self, row: Execution, *, is_retry: bool) -> bool:
         """Whether the row's error is none of its own, and would be that of the others too."""
         error = row.error
-        if isinstance(error, QuotaExceeded) and _binds(self._run.account, row.account, error.limit):
+        if isinstance(error, QuotaExceeded) and (
+            error.limit == "budget" or limit_above(row.record, self._run.account)
+        ):
             again = self._run.record.created.resumed_from and error.limit != "budget"
             note = " That counts this job's earlier attempts. Another name= makes a separate job."
             self._reason = self._reason or QuotaExceeded(
@@ -189,19 +189,6 @@ class Workers:
                     f"to go on with the others. The last error: {error}"
                 )
         return False
-
-
-def _binds(job: Account, row: Account, limit: str) -> bool:
-    """Whether the limit that ran out is the job's or an ancestor's, and not the row's own."""
-    if limit not in ("usd", "tokens", "steps", "tool_calls", "files"):
-        return limit == "budget"
-
-    def left(account: Account) -> float:
-        most = getattr(account.limits, limit)
-        spent = getattr(account.spent, _SPENT_AS.get(limit, limit))
-        return float("inf") if most is None else float(most - spent)
-
-    return min(map(left, job.chain)) <= left(row)
 
 
 def _to_go_on_from(items: Sequence[Item]) -> Sequence[Any]:

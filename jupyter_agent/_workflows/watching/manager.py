@@ -22,6 +22,7 @@ from ..._core.errors import AgentError, QuotaExceeded, RunCancelled
 from ..._core.events import Event, StateChanged
 from ..._core.ledger import Account
 from ..._core.quota import Quota
+from ..._core.spending import limit_above
 from ..._core.states import State
 from ..._core.usage import Usage
 from ..._core.watching import EndedFile
@@ -31,7 +32,6 @@ from ..._runtime.gate import Pool
 from ..._runtime.tracebacks import summary
 from ..._store.arrivals import Arrival
 from ..calls import NodeFailed
-from ..spending import limit_above
 from .folder import Scanner, Sighting
 from .intake import Group, Intake
 from .lineage import Span

@@ -1,8 +1,8 @@
 """Whose limit it was that a run ran into."""
 
-from .._core.errors import QuotaExceeded
-from .._core.ledger import Account
-from .._core.record import RunRecord
+from .errors import QuotaExceeded
+from .ledger import Account
+from .record import RunRecord
 
 
 def limit_above(child: RunRecord, above: Account) -> QuotaExceeded | None:
