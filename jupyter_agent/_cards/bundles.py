@@ -10,12 +10,12 @@ from IPython.core.getipython import get_ipython
 from IPython.utils.dir2 import get_real_method
 from markupsafe import Markup
 
-from .._core.text import clip, new_id
+from .._core.text import clip, new_id, uncoloured
 from .._core.tool import Displayed
 from .controls import actions, button
 from .highlight import code_block
 from .markdown import formula
-from .markup import encodable, quiet, tag, uncoloured
+from .markup import encodable, quiet, tag
 from .nodes import Bundle, Nested, Node, Part, box
 from .plain import plain
 from .prose import Prose

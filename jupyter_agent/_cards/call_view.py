@@ -7,7 +7,7 @@ from .._core.commands import RetryCall
 from .._core.items import Change, ToolCall, ToolCallResult
 from .._core.record import RunRecord
 from .._core.states import CallStatus
-from .._core.text import clip, one_line
+from .._core.text import clip, one_line, uncoloured
 from .arguments import (
     APPROVED_CHARACTERS,
     SHOWN_CHARACTERS,
@@ -19,7 +19,7 @@ from .arguments import (
 from .bundles import TEXT_CHARACTERS, text_block
 from .claims import anchor
 from .controls import actions, button, clock, countdown_line, duration, progress_bar
-from .markup import folded, icon, quiet, spaced, tag, uncoloured, worded
+from .markup import folded, icon, quiet, spaced, tag, worded
 from .nodes import Memo, Node, Part, box, numbered
 from .prose import Prose
 from .questions import draw_question

@@ -9,17 +9,12 @@ Content = str | None
 
 # Half a surrogate pair cannot be encoded, and so could be neither sent nor saved.
 _SURROGATES = re.compile("[\ud800-\udfff]")
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _QUOTED_NAME = re.compile(r"`([^`\n]{1,100})`")
 _VOID = {"img", "input"}
 
 
 def encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
-
-
-def uncoloured(text: str) -> str:
-    return _COLOUR_CODES.sub("", text)
 
 
 def tag(element: str, classes: str = "", /, *content: Content, **attributes: object) -> Markup:

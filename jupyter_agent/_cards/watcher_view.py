@@ -9,7 +9,7 @@ from .._core.items import ToolCall
 from .._core.ports import Frontend, RunHandle, WatcherHandle
 from .._core.record import RunRecord
 from .._core.states import State
-from .._core.text import clip, dollars, new_id, one_line
+from .._core.text import clip, dollars, new_id, one_line, uncoloured
 from .._core.watching import EndedFile, Watch
 from .bodies import Abilities
 from .call_view import CallView
@@ -17,7 +17,7 @@ from .controls import actions, button, clock, duration
 from .header import count, meter
 from .inbox import Refused
 from .live import PATIENCE_SECONDS
-from .markup import icon, quiet, spaced, tag, uncoloured, worded
+from .markup import icon, quiet, spaced, tag, worded
 from .nodes import Node, box
 from .questions import draw_question
 from .run_view import RunView

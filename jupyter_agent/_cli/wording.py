@@ -6,8 +6,9 @@ from typing import Any
 from .._api.run import Run
 from .._core.text import counted, dollars
 from .._core.usage import Usage
-from .._runtime.attachments import is_instance
-from .._workflows.values import as_json, shown
+from .._runtime.attachments import is_table
+from .._runtime.json_data import as_json
+from .._workflows.values import shown
 from .advice import reworded
 
 _OUTPUT_CHARACTERS = 2_000
@@ -21,7 +22,7 @@ def spent(usage: Usage) -> list[str]:
 
 
 def output_line(node: str, value: Any) -> str:
-    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+    if is_table(value):
         return f"{node}:\n{value}\n"  # which pandas cuts short
     if not isinstance(value, str):
         value = shown(value, _OUTPUT_CHARACTERS)

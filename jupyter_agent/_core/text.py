@@ -1,8 +1,11 @@
 """Small helpers for ids and bounded text."""
 
 import os
+import re
+import unicodedata
 
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TO_ALPHABET = bytes(_ALPHABET[byte % len(_ALPHABET)] for byte in range(256))
 
 
@@ -23,6 +26,15 @@ def clip(text: str, limit: int) -> str:
 def one_line(text: str, limit: int = 300) -> str:
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR_CODES.sub("", text)
+
+
+def caseless(text: str) -> str:
+    """For file names: cameras write .JPG, and a Mac writes é as two characters."""
+    return unicodedata.normalize("NFC", text).lower()
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.errors import ConfigError
 from .._core.items import Attachment
 from .._core.text import clip
-from .attachments import attach, fitted, image_attachment, is_instance
+from .attachments import attach, fitted, image_attachment, is_instance, is_table
 from .documents import MAX_BYTES, read_text
 from .small_files import read_up_to
 
@@ -41,7 +41,7 @@ def _read_part(part: Any) -> str | Attachment:
         return part
     if isinstance(part, os.PathLike):
         return _read_file(Path(part).expanduser())
-    if is_instance(part, "pandas", "DataFrame") or is_instance(part, "pandas", "Series"):
+    if is_table(part):
         return _table(part.to_frame() if part.ndim == 1 else part)
     if image := image_attachment(part):
         return fitted(image)

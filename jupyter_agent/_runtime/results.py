@@ -11,7 +11,7 @@ from .._core.items import Attachment, Change
 from .._core.states import CallStatus
 from .._core.text import clip
 from .._core.tool import RESULT_CHARACTERS, RichResult, ToolResult
-from .attachments import fitted, image_attachment, is_instance
+from .attachments import fitted, image_attachment, is_instance, is_table
 
 _ROWS = 60
 _COLUMNS = 30
@@ -75,7 +75,7 @@ def _describe(value: Any) -> tuple[str, bool]:
     whole = True
     if isinstance(value, str):
         text = value
-    elif is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+    elif is_table(value):
         text, whole = _table(value)
     elif is_instance(value, "numpy", "ndarray") and value.size > 1000:
         text, whole = f"array of shape {value.shape} and dtype {value.dtype}\n{value}", False
@@ -138,6 +138,6 @@ def to_plain(value: Any) -> Any:
         return str(value)
     if is_instance(value, "numpy", "generic") or is_instance(value, "numpy", "ndarray"):
         return value.tolist() if value.size <= 1000 else str(value)
-    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+    if is_table(value):
         return _table(value)[0]
     return str(value)

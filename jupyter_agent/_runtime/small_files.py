@@ -1,8 +1,22 @@
-"""Files that are read whole but never past a limit."""
+"""Files that are read or written whole, and never read past a limit."""
 
+import json
+import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from .._core.errors import ConfigError
+from .._core.text import new_id
+
+_JSON_HINTS = {
+    **dict.fromkeys("/#", "JSON allows no comments."),
+    **dict.fromkeys("}],", "Remove the spare comma."),
+    **dict.fromkeys("'‘“”", 'JSON needs straight double quotes: ".'),  # noqa: RUF001
+    "`": "Remove the Markdown fence around the JSON.",
+    "\\": "Write each backslash twice, or use / in paths.",
+    "\xa0": "Replace the non-breaking space with a plain one.",
+}
 
 
 def read_up_to(path: Path, most: int, fix: str) -> bytes:
@@ -14,3 +28,32 @@ def read_up_to(path: Path, most: int, fix: str) -> bytes:
             return file.read(most + 1)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def json_hint(error: json.JSONDecodeError) -> str:
+    return _JSON_HINTS.get(error.doc[error.pos : error.pos + 1], "Correct it there.")
+
+
+def replace_file(target: Path, data: bytes) -> None:
+    """Wholly or not at all."""
+    draft = target.with_name(f".{new_id()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                _copy_rights(target, draft)  # first, so that a private file is never exposed
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _copy_rights(target: Path, draft: Path) -> None:
+    """In a shared folder, it is a file's group that lets colleagues in."""
+    if hasattr(os, "chown"):
+        status = target.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # only root may give a file away
+                os.chown(draft, *owner)
+    shutil.copymode(target, draft)

@@ -10,7 +10,7 @@ _FRAMES = 4
 
 
 def summary(error: BaseException) -> str:
-    error = _first_of(error)
+    error = first_of(error)
     # The standard formatter copes with a broken __str__, and has a syntax error's message last.
     lines = traceback.format_exception_only(error)
     return one_line(next((line for line in lines if not line.startswith(" ")), lines[-1]), 500)
@@ -18,7 +18,7 @@ def summary(error: BaseException) -> str:
 
 def short_traceback(error: BaseException) -> str:
     """The last few frames of the caller's own code, without ours or a library's."""
-    error = _first_of(error)
+    error = first_of(error)
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
@@ -36,9 +36,9 @@ def short_traceback(error: BaseException) -> str:
     )
 
 
-def _first_of(error: BaseException) -> BaseException:
+def first_of(error: BaseException) -> BaseException:
     """A group, as from a `TaskGroup`, says only how many errors it holds."""
-    return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _is_library(filename: str) -> bool:

@@ -9,20 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import ConfigError
-from .._core.text import new_id
-from .._runtime.small_files import read_up_to
+from .._runtime.small_files import json_hint, read_up_to, replace_file
 from . import yaml_text
 from .limits import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Unreadable
 from .problems import InvalidWorkflow, Place, Problem
-
-_JSON_HINTS = {
-    **dict.fromkeys("/#", "JSON allows no comments. YAML does."),
-    **dict.fromkeys("}],", "Remove the spare comma."),
-    **dict.fromkeys("'‘“”", 'JSON needs straight double quotes: ".'),  # noqa: RUF001
-    "`": "Remove the Markdown fence around the JSON.",
-    "\\": "Write each backslash twice, or use / in paths.",
-    "\xa0": "Replace the non-breaking space with a plain one.",
-}
 
 
 def read(path: Path) -> Any:
@@ -58,21 +48,16 @@ def save(document: Mapping[str, Any], path: Path) -> None:
         text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     else:
         text = yaml_text.dump(document)
-    if len(text.encode("utf-8", "backslashreplace")) > MOST_BYTES:
+    data = text.encode("utf-8", "backslashreplace")
+    if len(data) > MOST_BYTES:
         raise ConfigError(
             f"{path} would be over the limit of {MOST_BYTES // 10**6} MB, and could not be loaded. "
             "Pass large data in the trigger, or by its path."
         )
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{new_id(6)}.tmp")
     try:
-        draft.write_text(text, "utf-8", "backslashreplace")
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        replace_file(path, data)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            draft.unlink()
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
 
 
@@ -133,7 +118,7 @@ def _from_json(data: bytes) -> Any:
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             return None
-        hint = _JSON_HINTS.get(error.doc[error.pos : error.pos + 1], "Correct it there.")
+        hint = json_hint(error)
         message = f"This is not valid JSON at column {error.colno} ({error.msg}). {hint}"
         raise Unreadable(message, error.lineno) from None
     except ValueError:

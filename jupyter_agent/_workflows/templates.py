@@ -8,9 +8,10 @@ from typing import Any
 
 from .._core.text import one_line
 from .._core.tool import ToolError
+from .._runtime.attachments import is_table
+from .._runtime.json_data import as_json
 from .._runtime.prompts import read_prompt
 from .problems import Place, choices
-from .values import as_json, is_table
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _STEP = re.compile(rf"\.([\w-]+)|\[(-?[0-9]{{1,9}})\]|\[({_QUOTED})\]")

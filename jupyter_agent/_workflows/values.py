@@ -19,8 +19,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from .._core.text import clip, one_line
-from .._runtime.attachments import is_instance
+from .._runtime.attachments import is_instance, is_table
 from .._runtime.children import data
+from .._runtime.json_data import as_json
 from .._runtime.results import to_plain
 
 MOST_BYTES = 256 * 10**6
@@ -154,10 +155,6 @@ _BUILDERS: dict[str, Callable[..., Any]] = data.BUILDERS | {
 }
 
 
-def is_table(value: Any) -> bool:
-    return is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series")
-
-
 def own_copy(value: Any) -> Any:
     """So that a function which edits its input harms no other node, and no retry of its own."""
     if type(value) in (dict, OrderedDict, defaultdict, Counter):
@@ -171,34 +168,6 @@ def own_copy(value: Any) -> Any:
         # From pandas 3 on, the data is copied only when it is written to.
         return value.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
     return value
-
-
-def as_json(value: Any) -> Any:
-    """As a schema, a text or a program sees it. A table is a list of records."""
-    import pydantic_core
-
-    def plain(value: Any) -> Any:
-        if is_table(value):
-            cells = value.astype(object).where(value.notna(), None)
-            return cells.to_dict("records") if value.ndim == 2 else cells.tolist()
-        if not hasattr(value, "tolist"):
-            return str(value)
-        if getattr(getattr(value, "dtype", None), "str", "")[1:] in ("M8[ns]", "m8[ns]"):
-            value = value.astype(value.dtype.str.replace("ns", "us"))  # or it lists as a number
-        return _with_nulls(value.tolist())
-
-    return pydantic_core.to_jsonable_python(
-        _with_nulls(value), fallback=plain, inf_nan_mode="null", bytes_mode="base64"
-    )
-
-
-def _with_nulls(value: Any) -> Any:
-    """pydantic fails on the NaT of a table's row, and would write its NA as text."""
-    if isinstance(value, dict):
-        return {key: _with_nulls(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_nulls(each) for each in value]
-    return None if type(value).__name__ in ("NaTType", "NAType") else value
 
 
 def shown(value: Any, room: int) -> Any:

@@ -18,11 +18,12 @@ from .._runtime.children.confinement import TIMEOUT_SECONDS, Confinement
 from .._runtime.children.isolation import isolate
 from .._runtime.execution import Execution
 from .._runtime.functions import is_async, options_of, take_confinement
+from .._runtime.json_data import as_json
 from .._runtime.schemas import adapter, explain
 from .._runtime.scope import CallScope
 from .definition import Node
 from .problems import Problem, choices
-from .values import as_json, own_copy
+from .values import own_copy
 
 _ANY_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": True}
 

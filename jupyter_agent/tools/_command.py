@@ -7,16 +7,16 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from .._core.errors import ConfigError
 from .._core.model import ToolSpec
 from .._core.text import one_line
 from .._core.tool import OutcomeUnknown, Tool, ToolError
-from .._runtime.attachments import is_instance
 from .._runtime.children.confinement import TIMEOUT_SECONDS, Argv, is_argv
 from .._runtime.children.process import Ended, TooMuchOutput, run_child
 from .._runtime.functions import Approval, check_name, check_options, take_confinement
+from .._runtime.json_data import as_json
 from ._arguments import validated
 from ._redaction import Redactor
 
@@ -85,6 +85,8 @@ def command(
         ended = await run_child(line, confinement, stdin, _read, cwd=folder, account=account)
         return await asyncio.to_thread(_result, ended, Redactor((env or {}).items()))
 
+    # "Always allow" goes by this name, and must not reach another program.
+    call.__qualname__ = repr((line, folder))
     about = f"Run the program {name}." if description is None else description
     return Tool(
         spec=ToolSpec(name, about, schema),
@@ -152,23 +154,14 @@ def _to_json(arguments: dict[str, Any]) -> bytes:
     """A caller other than a model may give tables, dates and paths."""
     import pydantic_core
 
-    def plain(value: Any) -> Any:
-        if is_instance(value, "pandas", "DataFrame"):
-            return _with_nulls(value).to_dict("records")
-        if is_instance(value, "pandas", "Series"):
-            return _with_nulls(value).tolist()
-        if hasattr(value, "tolist"):
-            return value.tolist()
+    def refuse(value: Any) -> NoReturn:
         raise TypeError(f"a {type(value).__name__} has no JSON form")
 
     try:
-        return pydantic_core.to_json(arguments, fallback=plain, inf_nan_mode="null") + b"\n"
+        data = as_json(arguments, refuse, binary="utf8")
+        return pydantic_core.to_json(data, inf_nan_mode="null") + b"\n"
     except (TypeError, ValueError) as error:
         raise ConfigError(f"The arguments cannot be sent as JSON: {one_line(str(error))}") from None
-
-
-def _with_nulls(table: Any) -> Any:
-    return table.astype(object).where(table.notna(), None)
 
 
 def _read(stdout: IO[bytes]) -> bytes:

@@ -196,3 +196,10 @@ def test_old_cards_give_up_their_widgets(monkeypatch):
     assert old.bundles[-1][MIME]["model_id"] is None
     assert "Kept" in fakes.parsed(old.bundles[-1]["text/html"]).text
     assert new.widget is not None
+
+
+def test_a_card_is_one_widget_of_a_class_that_all_share(frontend):
+    LiveCard(FedRun(), frontend, interactive=True)
+    assert type(frontend.widget) is channel.CardWidget
+    assert "layout" not in frontend.widget.get_state()
+    assert frontend.widget.get_state()["_anywidget_id"].endswith(".CardWidget")

@@ -58,7 +58,7 @@ def test_each_pattern_of_advice_still_has_its_sentence():
     own = Path(advice.__file__).parent
     files = [path for path in own.parent.rglob("*.py") if path.parent != own]
     texts = {text(node) for path in files for node in ast.walk(ast.parse(path.read_bytes()))}
-    patterns = [advice._RESUME, *advice._ADVICE]
+    patterns = [advice.RESUME_ADVICE.pattern, *advice._ADVICE]
     assert [each for each in patterns if not any(map(re.compile(each).search, texts))] == []
 
 

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from jupyter_agent import ConfigError
+from jupyter_agent._core.commands import Approve
 from jupyter_agent._core.tool import InvalidArguments
 from jupyter_agent.testing import call
 from jupyter_agent.tools import command
@@ -167,3 +168,12 @@ def test_it_is_named_after_its_script(argv, name):
 def test_a_bad_command_is_refused_when_it_is_made(argv, options, cause):
     with pytest.raises(ConfigError, match=cause):
         command(argv, **options)
+
+
+def test_always_allow_covers_one_program_and_no_other_of_its_name(person):
+    person.answer = lambda question: Approve(question_id=question.id, always=True)
+    asked = []
+    for script in ("echo 1", "echo 1", "echo 2"):
+        once(shell(script, needs_approval=True))
+        asked.append(len(person.questions))
+    assert asked == [1, 1, 2]

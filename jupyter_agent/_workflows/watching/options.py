@@ -3,13 +3,13 @@
 import fnmatch
 import math
 import os
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from ..._core.errors import ConfigError
+from ..._core.text import caseless
 
 _TEMPORARY = (
     *("~", ".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download"),
@@ -60,7 +60,7 @@ class Options:
             raise ConfigError("failed= is the watched folder itself. Give another, or a subfolder.")
         del given["pattern"]
         excluded = tuple(each for each in (failed, home) if each and folder in each.parents)
-        return cls(**given, patterns=[_folded(each) for each in patterns], excluded=excluded)
+        return cls(**given, patterns=[caseless(each) for each in patterns], excluded=excluded)
 
     def make_folders(self) -> None:
         for folder in filter(None, (self.folder, self.failed)):
@@ -84,13 +84,8 @@ class Options:
     def _matches(self, path: str, name: str) -> bool:
         names = (each.removeprefix("**/") for each in self.patterns)
         return any(
-            fnmatch.fnmatchcase(_folded(path if "/" in each else name), each) for each in names
+            fnmatch.fnmatchcase(caseless(path if "/" in each else name), each) for each in names
         )
-
-
-def _folded(text: str) -> str:
-    """Cameras write .JPG, and a Mac writes é as two characters."""
-    return unicodedata.normalize("NFC", text).lower()
 
 
 def _is_ignored(name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from ..._core.text import one_line
+from ..._core.text import caseless, one_line
 from ..._core.tool import ToolError
 
 _LONGEST_PATH = 4096
@@ -19,17 +19,13 @@ def is_hidden(name: str) -> bool:
 
 def matches(relative: PurePath, patterns: Sequence[str]) -> bool:
     """A pattern with a slash is for the whole path, and any other for the name. Case is ignored."""
-    path, name = _folded(relative.as_posix()), _folded(relative.name)
-    for pattern in map(_folded, patterns):
+    path, name = caseless(relative.as_posix()), caseless(relative.name)
+    for pattern in map(caseless, patterns):
         # "**/" also stands for no folder at all.
         for form in {pattern, pattern.replace("**/", "")}:
             if fnmatch.fnmatchcase(path if "/" in form else name, form):
                 return True
     return False
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
 
 
 def printable(text: str) -> str:

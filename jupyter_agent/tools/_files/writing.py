@@ -3,16 +3,14 @@
 import codecs
 import difflib
 import os
-import shutil
 import stat
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..._core.text import new_id
 from ..._core.tool import Displayed, ToolError, ToolResult
+from ..._runtime.small_files import replace_file
 from .folder import Folder
 
 MAX_FILE_BYTES = 1_000_000
@@ -56,7 +54,8 @@ class Writer:
                     "written. Read it again."
                 )
             try:
-                _replace(change.target, change.new)
+                change.target.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(change.target, change.new)
             except OSError as error:
                 raise ToolError(
                     f"{change.name!r} cannot be written: {error.strerror}. It is as it was."
@@ -132,31 +131,6 @@ def _in_the_style_of(old: bytes, content: str) -> bytes:
     if old.startswith(codecs.BOM_UTF8):
         new = codecs.BOM_UTF8 + new.removeprefix(codecs.BOM_UTF8)
     return new
-
-
-def _replace(target: Path, data: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{new_id()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                _copy_rights(target, draft)  # first, so that a private file is never exposed
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _copy_rights(target: Path, draft: Path) -> None:
-    """In a shared folder, it is a file's group that lets colleagues in."""
-    if hasattr(os, "chown"):
-        status = target.stat()
-        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
-            with suppress(OSError):  # only root may give a file away
-                os.chown(draft, *owner)
-    shutil.copymode(target, draft)
 
 
 def _diff(change: _Change) -> Displayed:

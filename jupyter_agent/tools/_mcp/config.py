@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.errors import ConfigError
-from ..._runtime.small_files import read_up_to
+from ..._runtime.small_files import json_hint, read_up_to
 from .entries import Entry, read_entry
 
 MOST_BYTES = 1_000_000
@@ -15,16 +15,6 @@ MOST_LEVELS = 20
 MOST_SERVERS = 100
 
 _FORM = '{"mcpServers": {"NAME": {"command": "...", "args": ["..."]}}}'
-_JSON_HINTS = {
-    "/": "JSON allows no comments.",
-    "#": "JSON allows no comments.",
-    "}": "JSON allows no comma before a closing bracket.",
-    "]": "JSON allows no comma before a closing bracket.",
-    "`": "Remove the Markdown fence around the JSON.",
-    ",": "Remove the spare comma.",
-    "\\": "Write each backslash twice, or use / in paths.",
-    **dict.fromkeys("'‘“”", 'JSON needs straight double quotes: ".'),  # noqa: RUF001
-}
 
 
 def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
@@ -80,7 +70,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _why_not_json(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
         return f"is empty. Its form is {_FORM}."
-    hint = _JSON_HINTS.get(error.doc[error.pos : error.pos + 1], "Correct it there.")
+    hint = json_hint(error)
     return f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). {hint}"
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from ..._core.errors import RateLimited
 from ..._core.text import one_line
 from ..._core.tool import OutcomeUnknown, ToolError
+from ..._runtime.tracebacks import first_of
 from .entries import Entry
 from .transports import MOST_MESSAGE_BYTES, Exchange
 
@@ -23,7 +24,7 @@ _HTTP_FIXES = {
 
 def is_refusal(error: BaseException) -> bool:
     """The server answered, and said no."""
-    error = _first(error)
+    error = first_of(error)
     return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
 
 
@@ -47,7 +48,7 @@ def of_call(entry: Entry, error: Exception, exchange: Exchange, why: str) -> Exc
 
 
 def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: str) -> str:
-    error = _first(error)
+    error = first_of(error)
 
     def quoted(text: object) -> str:
         return one_line(entry.redactor.error(str(text)), 1000).rstrip(".")
@@ -78,7 +79,3 @@ def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: s
     if unparsed or isinstance(error, ValidationError):
         return "its reply is not valid MCP. See the server's log."
     return f"{quoted(error) or type(error).__name__}."
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,7 +1,6 @@
 """What one call showed, in order, in bounded memory."""
 
 import itertools
-import re
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core.items import Attachment
+from ..._core.text import uncoloured
 from ..._core.tool import Displayed, Printed
 from ..._runtime.attachments import MOST_IMAGES, too_large
 
@@ -17,7 +17,6 @@ TAIL_CHARACTERS = 10_000
 MAX_DISPLAYS = 50
 MAX_DISPLAY_CHARACTERS = 10_000_000
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _IMAGE_TYPES = ("image/png", "image/jpeg")
 
 
@@ -155,5 +154,5 @@ def _as_text(part: Printed | Displayed) -> str:
 
 def as_seen(text: str) -> str:
     """As a terminal leaves it: no colour codes, and only the last state of a progress bar."""
-    lines = _COLOUR.sub("", text).split("\n")
+    lines = uncoloured(text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
