@@ -1,13 +1,15 @@
 """Real kernels, driven as a front end drives them."""
 
 import ast
+import itertools
 import os
 import queue
 import signal
+import socket
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +22,24 @@ IPYKERNEL_6 = Path(sys.prefix) / "ipykernel6"
 
 VERSIONS = {"ipykernel6": {"PYTHONPATH": str(IPYKERNEL_6)}, "newest": {}}
 WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+_FIRST_PORT = 10_000 + os.getpid() % 200 * 100
+_candidates = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
+
+
+def _ports():
+    """Not of those that the system hands out, which may be taken before the kernel binds."""
+    free = filter(_is_free, itertools.islice(_candidates, 100))
+    return {f"{name}_port": next(free) for name in ("shell", "iopub", "stdin", "hb", "control")}
+
+
+def _is_free(port):
+    with socket.socket() as probe, suppress(OSError):
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
 
 
 @dataclass
@@ -55,7 +75,7 @@ class Kernel:
         assert version == "newest" or IPYKERNEL_6.exists(), "run scripts/setup"
         self.version = version
         self.cwd = cwd
-        self.manager = KernelManager(ip="127.0.0.1")
+        self.manager = KernelManager(ip="127.0.0.1", cache_ports=False, **_ports())
         argv = [
             sys.executable,
             "-Xfaulthandler",
