@@ -1,5 +1,7 @@
 """The surroundings of a run: a plain script here, and a kernel in a subclass."""
 
+import functools
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,7 +57,7 @@ class Host:
         script = getattr(main, "__file__", None) or ""
         # With a spec, or with no .py, it is a launcher such as pytest, and not the user's own.
         is_own = script.endswith(".py") and getattr(main, "__spec__", None) is None
-        return str(Path(script).resolve() if is_own else Path.cwd())
+        return _real_path(script) if is_own else str(Path.cwd())
 
     def notebook_folder(self) -> Path | None:
         return None
@@ -85,6 +87,9 @@ class Host:
 
     def pump(self) -> None:
         """Called often while a caller is blocked."""
+
+
+_real_path = functools.cache(os.path.realpath)
 
 
 class _SetUpLines:

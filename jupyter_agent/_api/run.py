@@ -1,6 +1,7 @@
 """The public face of one run, and this process's recent runs."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
@@ -166,8 +167,8 @@ def remember(run: Run) -> None:
     with _lock:
         _recent[run.id] = run
         if len(_recent) > RUNS_KEPT:
-            ended = [key for key, each in _recent.items() if each.state.final]
-            for key in ended[: len(_recent) - RUNS_KEPT]:
+            ended = (key for key, each in _recent.items() if each._record.state.final)
+            for key in list(itertools.islice(ended, len(_recent) - RUNS_KEPT)):
                 del _recent[key]
 
 

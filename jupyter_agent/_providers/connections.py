@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import functools
 import importlib
 import os
 import threading
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 _IDLE_SECONDS = 60.0
 _DRAIN_SECONDS = 0.5
+_PROXY_VARIABLES = [
+    case(f"{kind}_proxy") for kind in ("http", "https", "all", "no") for case in (str, str.upper)
+]
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
@@ -79,7 +83,8 @@ async def find_route(url: SplitResult, *, may_use_proxy: bool) -> Route:
     if url.scheme == "https":
         ca_file = named_ca_file()
         ca_folder = os.environ.get("SSL_CERT_DIR") or None
-    proxy = _proxy_for(url) if may_use_proxy else None
+    named = tuple(map(os.environ.get, _PROXY_VARIABLES))
+    proxy = _proxy_for(url.scheme, url.netloc, named) if may_use_proxy else None
     route = Route(f"{url.scheme}://{url.netloc}", proxy, ca_file, ca_folder)
     if _needs(route) not in _loaded:
         await asyncio.to_thread(_load, _needs(route))
@@ -121,12 +126,14 @@ def _trust(ca_file: str | None, ca_folder: str | None) -> "ssl.SSLContext":
     return context
 
 
-def _proxy_for(url: SplitResult) -> str | None:
+@functools.lru_cache(maxsize=64)
+def _proxy_for(scheme: str, netloc: str, named: tuple[str | None, ...]) -> str | None:
+    """Remembered until the `named` variables change, since it reads the whole environment."""
     from urllib.request import getproxies, proxy_bypass
 
     proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc):
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 

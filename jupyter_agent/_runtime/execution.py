@@ -218,7 +218,7 @@ class Execution(Emitter):
     async def save(self) -> None:
         """Wait until all that has happened is on disk. A store that fails stops no run."""
         if journal := self.journal or self.root.journal:
-            await asyncio.wrap_future(journal.flush())
+            await loops.soon_after(journal.flush())
             if journal.problem:
                 self.root.note(journal.problem)
 

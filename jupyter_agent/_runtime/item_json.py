@@ -25,6 +25,10 @@ def item_to_json(item: Item) -> dict[str, Any]:
 
 def _small_json(value: Any) -> Any:
     """A live object stays in its kernel. The result's `text` is what lasts."""
+    if value is None or type(value) is bool or (type(value) is int and abs(value) < 2**63):
+        return value
+    if type(value) is str and len(value) < RESULT_CHARACTERS // 4:
+        return value
     size = 0
     parts = []
     try:

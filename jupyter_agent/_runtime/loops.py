@@ -28,6 +28,8 @@ class LoopThread(threading.Thread):
 # Keyed by process too, since a forked child has none of its parent's threads.
 _threads: dict[tuple[int, int], LoopThread] = {}
 _lock = threading.RLock()
+_due: list["asyncio.Future[None]"] = []
+_waking = threading.Lock()
 
 
 def loop_thread(level: int) -> LoopThread:
@@ -54,6 +56,30 @@ def current_level() -> int | None:
 def post(callback: Callable[..., object], *args: Any) -> None:
     """Call back soon on the runtime's loop. Safe in any thread, and in a signal handler."""
     runtime_loop().call_soon_threadsafe(callback, *args)
+
+
+def soon_after(done: Future[Any]) -> "asyncio.Future[None]":
+    """On the runtime's loop: `wrap_future`, but those that end together wake the loop once."""
+    waiter = runtime_loop().create_future()
+
+    def note(_: object) -> None:
+        with _waking:
+            is_first = not _due
+            _due.append(waiter)
+        if is_first:
+            post(_wake_due)
+
+    done.add_done_callback(note)
+    return waiter
+
+
+def _wake_due() -> None:
+    with _waking:
+        waiters = _due.copy()
+        _due.clear()
+    for waiter in waiters:
+        if not waiter.done():
+            waiter.set_result(None)
 
 
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:

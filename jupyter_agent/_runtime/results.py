@@ -105,6 +105,8 @@ def _json(value: Any) -> tuple[str, bool]:
     parts: list[str] = []
     size = 0
     try:
+        if value is None or type(value) in (bool, int, float):
+            return json.dumps(value), True
         plain = value if isinstance(value, _JSON_TYPES) else to_plain(value)
         if isinstance(plain, str):
             return plain, True

@@ -20,6 +20,7 @@ from .database import Database, storable
 SHOWN_CHARACTERS = 1000
 """How much of a prompt and an answer the table of runs repeats."""
 
+_ROWS_AT_ONCE = 20
 _log = logging.getLogger("jupyter_agent")
 _logged: set[str] = set()
 
@@ -161,9 +162,17 @@ def append(db: sqlite3.Connection, record: RunRecord, batch: Sequence[Event]) ->
     columns = ", ".join(f"{name} = ?" for name in row)
     if db.execute(f"UPDATE runs SET {columns} WHERE id = ?", (*row.values(), record.id)).rowcount:
         # Two kernels that have loaded one run may each add to it.
-        rows = [(record.id, _place(event), encode(event)) for event in _compacted(batch)]
-        db.executemany("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", rows)
+        _insert_events(db, record.id, _compacted(batch))
     return "owner" in row
+
+
+def _insert_events(db: sqlite3.Connection, run_id: str, batch: Sequence[Event]) -> None:
+    """Not `executemany`, which hands the GIL to another thread and back for each row."""
+    for start in range(0, len(batch), _ROWS_AT_ONCE):
+        part = batch[start : start + _ROWS_AT_ONCE]
+        marks = ", ".join(["(?, ?, ?)"] * len(part))
+        values = [each for event in part for each in (run_id, _place(event), encode(event))]
+        db.execute(f"INSERT OR REPLACE INTO events VALUES {marks}", values)
 
 
 def _place(event: Event) -> int:

@@ -5,8 +5,9 @@ The layers of httpx, httpcore and anyio above that parser would cost more than t
 
 import asyncio
 import errno
-import socket
+import select
 import ssl
+import sys
 from collections.abc import Mapping
 from contextvars import Context
 from functools import lru_cache
@@ -49,6 +50,14 @@ def _address(url: str) -> _Address:
         authority if port == usual_port else f"{authority}:{port}",
         quote(target, safe="%/?:@!$&'()*+,;=[]"),
     )
+
+
+def _is_readable(descriptor: int) -> bool:
+    if sys.platform == "win32":
+        return bool(select.select([descriptor], [], [], 0)[0])
+    poll = select.poll()  # select takes no descriptor past 1,023
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 class Direct(asyncio.Protocol):
@@ -119,12 +128,8 @@ class Direct(asyncio.Protocol):
     def is_stale(self) -> bool:
         if self._socket is None or not self.reusable:
             return True
-        try:  # the loop may have been too busy to hear of it
-            with self._socket.get_extra_info("socket").dup() as twin:
-                twin.recv(1, socket.MSG_PEEK)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError)
-        return True
+        # The loop may have been too busy to hear of it.
+        return _is_readable(self._socket.get_extra_info("socket").fileno())
 
     async def close(self) -> None:
         if self._socket and not self._closed:
