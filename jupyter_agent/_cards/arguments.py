@@ -84,4 +84,6 @@ def draw_arguments(arguments: Mapping[str, Any], unparsed: str | None, limit: in
 
 
 def _text(value: object) -> str:
+    if type(value) in (int, float):  # as JSON writes them, with no encoder to set up
+        return repr(value)
     return value if isinstance(value, str) else _JSON.encode(value)

@@ -11,7 +11,7 @@ import ipywidgets
 import traitlets
 
 from .._core.ports import Frontend
-from .nodes import Bundle, Nested, Node, Path, changes, embeds, live_children
+from .nodes import Bundle, Nested, Node, Path, changes, embeds
 from .static import asset
 from .wire import Patch, Put, Receipt, Saved, ScriptEmbed, WidgetEmbed
 
@@ -53,7 +53,7 @@ class Channel:
         self.model_id: str = self._widget.model_id
         self._seq = 0
         self._sent: Node | None = None
-        self._backlog: deque[tuple[Path, Node]] = deque()
+        self._backlog: deque[tuple[Path, Node, list[str]]] = deque()
         self._settled = False
         self._outputs: dict[int, tuple[Bundle, Any]] = {}
 
@@ -74,9 +74,8 @@ class Channel:
         puts: list[Put] = []
         size = 0
         while self._backlog and size < _PATCH_CHARACTERS and len(puts) < _PATCH_NODES:
-            path, node = self._backlog.popleft()
-            children = list(live_children(node))
-            embed = self._embed(node)
+            path, node, children = self._backlog.popleft()
+            embed = self._embed(node) if node.embed else None
             puts.append(Put(path=list(path), html=str(node.html), children=children, embed=embed))
             size += len(node.html)
         more = bool(self._backlog) or self._sent is not root
@@ -93,7 +92,7 @@ class Channel:
                 settled=settled,
             )
             # Not asdict(patch), which copies every string of every node.
-            sent = [vars(put) | {"embed": put.embed and asdict(put.embed)} for put in puts]
+            sent = [asdict(put) if put.embed else vars(put) for put in puts]
             self._widget.send(vars(patch) | {"puts": sent, "receipts": [*map(asdict, receipts)]})
         if settled and self._outputs:
             self._close_outputs(keep={id(embed) for embed in embeds(root)})

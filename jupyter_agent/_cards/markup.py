@@ -10,6 +10,7 @@ Content = str | None
 # Half a surrogate pair cannot be encoded, and so could be neither sent nor saved.
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _QUOTED_NAME = re.compile(r"`([^`\n]{1,100})`")
+_SPECIAL = re.compile("[&<>'\"]")
 _VOID = {"img", "input"}
 
 
@@ -39,7 +40,8 @@ def _opening(element: str, classes: str) -> str:
 
 
 def _escaped(value: object) -> str:
-    return value if type(value) is Markup else escape(value)
+    is_safe = type(value) is Markup or (type(value) is str and not _SPECIAL.search(value))
+    return value if is_safe else escape(value)  # type: ignore[return-value]
 
 
 def _markup(html: str) -> Markup:

@@ -26,9 +26,12 @@ class Nested:
     model_id: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Node:
-    """Views hand back the same node while nothing has changed, which makes comparing cheap."""
+    """Views hand back the same node while nothing has changed, which makes comparing cheap.
+
+    So none is ever changed. It is not frozen only because that would make it slow to build.
+    """
 
     key: str
     """Unique among its siblings."""
@@ -87,20 +90,27 @@ def saved_html(node: Node, bundles: list[Mapping[str, Any]]) -> str:
     return html[:end] + "".join(saved_html(child, bundles) for child in node.children) + html[end:]
 
 
-def live_children(node: Node) -> dict[str, Node]:
+def _live_children(node: Node) -> dict[str, Node]:
     return {child.key: child for child in node.children if child.only != "saved"}
 
 
-def changes(old: Node | None, new: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
-    """The nodes that a browser which shows `old` needs, parents first."""
-    if old is new:
-        return
-    before, after = live_children(old) if old else {}, live_children(new)
-    if not old or (old.html, old.embed, list(before)) != (new.html, new.embed, list(after)):
-        yield path, new
-    for key, child in after.items():
-        if (shown := before.get(key)) is not child:
-            yield from changes(shown, child, (*path, key))
+def changes(old: Node | None, new: Node) -> list[tuple[Path, Node, list[str]]]:
+    """The nodes that a browser which shows `old` needs, parents first, and their children."""
+    found = []
+
+    def compare(old: Node | None, new: Node, path: Path) -> None:
+        before = _live_children(old) if old else {}
+        after = _live_children(new) if new.children else {}
+        keys = list(after)
+        if not old or (old.html, old.embed, list(before)) != (new.html, new.embed, keys):
+            found.append((path, new, keys))
+        for key, child in after.items():
+            if (shown := before.get(key)) is not child:
+                compare(shown, child, (*path, key))
+
+    if old is not new:
+        compare(old, new, ())
+    return found
 
 
 def embeds(node: Node) -> Iterator[Bundle | Nested | ScriptEmbed]:

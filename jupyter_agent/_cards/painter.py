@@ -11,11 +11,17 @@ from collections.abc import Callable
 FRAME_SECONDS = 1 / 13
 _BURST_SECONDS = 0.025
 """Events come in bursts, and a frame of the first would be out of date before it was seen."""
+_FRAMES_PER_SECOND = 100
+"""Of all cards together. A Jupyter server drops messages past 1,000 a second."""
+_LONGEST_PAUSE_SECONDS = 2
 _IDLE_THREADS = 8
 _NAME = "jupyter-agent-card"
 
 # Used again, since ipykernel opens a socket for each thread that sends, and closes it late.
 _idle: list[queue.SimpleQueue[Callable[[], object]]] = []
+
+
+_busy: set["Painter"] = set()
 
 
 def _start(work: Callable[[], object]) -> None:
@@ -64,6 +70,7 @@ class Painter:
                 self._alive = True
 
     def _work(self) -> None:
+        _busy.add(self)
         self._rest(max(_BURST_SECONDS, self._next_frame - time.monotonic()))
         while True:
             with self._changed:
@@ -80,6 +87,7 @@ class Painter:
             with self._changed:
                 if again is None and not self._dirty:
                     self._alive = False
+                    _busy.discard(self)
                     return
             self._rest(pause)
             with self._changed:
@@ -91,3 +99,5 @@ class Painter:
     def _rest(self, seconds: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._hurried, seconds)
+            share = min(len(_busy) / _FRAMES_PER_SECOND, _LONGEST_PAUSE_SECONDS)
+            self._changed.wait_for(lambda: self._hurried, share - seconds)

@@ -45,7 +45,7 @@ class ScriptEmbed:
     type: Literal["script"] = "script"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Put:
     """Sets one node, and drops the children that it does not list. Parents come first."""
 

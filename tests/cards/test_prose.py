@@ -105,7 +105,7 @@ def test_finished_blocks_are_not_sent_again_however_long_the_text(kind):
     text, prose, before = LONG[kind], Prose("p"), None
     for end in range(0, len(text), 3000):
         after = prose.draw(text[:end], growing=True)
-        resent = "".join(node.html for _, node in changes(before, after))
+        resent = "".join(node.html for _, node, _ in changes(before, after))
         assert len(re.findall(r"w\d", resent)) < 2000
         before = after
     page = parsed(live_html(prose.draw(text)))
