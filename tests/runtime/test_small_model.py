@@ -167,6 +167,7 @@ def test_code_that_was_cut_off_or_is_in_an_answer_never_runs(make, server, data)
         ("crew.role.tolist()", '"cook, pilot"'),
         ("'a \"b\" \\\\'", r'"a \x22b\x22 \x5c"'),
         ("crew.set_index('role').age", r"cook     30\x0apilot    50"),
+        ("crew", r"```\x0a    role  age\x0a0   cook   30"),
         ("print(*range(99), sep='\\n')", r"\x0a12\x0a…"),
         ("crew['n'] = 1", answering.DONE),
     ],

@@ -45,7 +45,8 @@ def was_stopped(result: Message) -> bool:
 def ask_for_answer(request: ModelRequest, turns: Sequence[Turn], instructions: str) -> ModelRequest:
     turn = turns[-1]
     result = turn.results[-1]
-    text = _tidy(result.text.replace(_IMAGE, "").strip())
+    text = result.text.replace(_IMAGE, "").rstrip().lstrip("\n")
+    text = _tidy(text if "\n" in text else text.strip())  # a table's heading starts with spaces
     if whole := _whole_answer(result, text):
         messages, grammar = [Message(role="user", text="Report.")], f"root ::= {literal(whole)}"
     else:
