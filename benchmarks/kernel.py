@@ -17,7 +17,7 @@ from .server import running_server
 MOST_ADDED = 0.25
 MOST_KB_PER_RUN = 2
 EARLY_RUNS = 200
-"""More than the kernel keeps, of runs and of live cards. SQLite's cache takes longer to fill."""
+"""More than the kernel keeps, of runs and of live cards. Memory takes longer to level off."""
 
 SET_UP = '''
 import gc, threading, time, uuid
