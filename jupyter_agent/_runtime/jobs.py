@@ -23,6 +23,7 @@ _KICK = getattr(signal, "SIGVTALRM", None)
 # This timer counts CPU time only, so it leaves a tool that sleeps alone.
 _HEARTBEAT_SECONDS = 0.025
 _BLOCKED_SECONDS = 0.01
+_LAST_KICK_SECONDS = 1.0
 
 _local = threading.local()
 
@@ -69,13 +70,16 @@ class Job:
         if not self.done.done():
             self.done.set_result((value, error))
 
-    def _kick(self) -> None:
+    def _kick(self, again_in: float = _BLOCKED_SECONDS) -> None:
         with self._lock:
             thread = self._armed_on
             if thread is None or self._raised:
                 return
             if _KICK and thread == threading.main_thread().ident and _kick_is_ours():
                 signal.pthread_kill(thread, _KICK)
+                # One that arrives just before a sleep or a read begins does not break it.
+                if again_in < _LAST_KICK_SECONDS:
+                    loops.runtime_loop().call_later(again_in, self._kick, 2 * again_in)
             else:
                 import ctypes
 

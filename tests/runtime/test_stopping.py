@@ -1,6 +1,7 @@
 """Stopping from `cancel()`, a parent and a cancelled task. Interrupts are in tests/kernel."""
 
 import asyncio
+import signal
 import threading
 import time
 
@@ -53,6 +54,24 @@ def test_cancel_from_another_thread_breaks_a_tool_on_the_main_thread(verb):
     run = caught.value.run
     assert (run.state, statuses(run), cleaned) == ("cancelled", ["cancelled"] * 2, [True])
     assert "part of its work" in results(run)[0] and "before this call began" in results(run)[1]
+
+
+def test_a_signal_that_comes_just_before_a_sleep_is_sent_again(monkeypatch):
+    kicks, send = [], signal.pthread_kill
+
+    def miss_the_first(*arguments):
+        kicks.append(arguments)
+        if len(kicks) > 1:
+            send(*arguments)
+
+    def sleep():
+        runs()[-1].cancel()
+        time.sleep(5)
+
+    monkeypatch.setattr(signal, "pthread_kill", miss_the_first)
+    with pytest.raises(RunCancelled) as caught:
+        scripted(call("sleep"), tools=[sleep]).run("go")
+    assert (caught.value.run.state, statuses(caught.value.run)) == ("cancelled", ["cancelled"])
 
 
 def test_cancelling_reaches_every_descendant():
