@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .._core.errors import ConfigError
 from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._core.states import State
 from .._runs.handle import Handle
@@ -18,6 +19,7 @@ from .._runtime.run.execution import Execution
 from .._runtime.threads import event_loops
 from .._runtime.threads.interrupts import watching
 from .._runtime.threads.lanes import IdleLane, Lane
+from .._values.notebooks import Notebook, read_notebook
 from .kernel import Kernel
 from .overview.keeper import Overview
 
@@ -61,6 +63,16 @@ class KernelHost(Host):
         """A kernel starts in its notebook's folder, and IPython remembers that across `%cd`."""
         notebook = self._notebook()
         return notebook.parent if notebook else Path(self._variables.get("_dh", ["."])[0]).resolve()
+
+    def notebook(self) -> Notebook | None:
+        return self.saved_notebook()
+
+    def saved_notebook(self) -> Notebook | None:
+        path = self._notebook()
+        try:
+            return read_notebook(path) if path else None
+        except ConfigError:  # not saved yet, or being written
+            return None
 
     def _notebook(self) -> Path | None:
         named = self._variables.get("__vsc_ipynb_file__") or os.getenv("JPY_SESSION_NAME") or ""

@@ -15,6 +15,7 @@ from .._runtime import forks
 from .._runtime.run.execution import Execution
 from .._runtime.shell import current_shell
 from .._runtime.threads.lanes import Lane
+from .._values.notebooks import Notebook
 
 if TYPE_CHECKING:
     from .config import JupyterAgent
@@ -67,6 +68,10 @@ class Host:
         return _real_path(script) if is_own else str(Path.cwd())
 
     def notebook_folder(self) -> Path | None:
+        return None
+
+    def notebook(self) -> Notebook | None:
+        """The notebook as it is now, as far as that can be known."""
         return None
 
     def can_ask(self, foreground: bool) -> bool:
