@@ -101,6 +101,8 @@ class Tool:
     """Whether it needs nothing of the kernel's, so that it may run on a Dask worker."""
     lasting: bool = False
     """Its effect is in the store, so a replay gives its result without running it."""
+    of_page: bool = False
+    """Offered only while a page is attached."""
     clarify: bool = True
     """Whether a person could fill in an argument that the model left out."""
     preview: Callable[[dict[str, Any]], Any] | None = None
