@@ -162,6 +162,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             WHERE event LIKE '%"error":"The kernel died while this call ran.%' AND json_valid(event)
         """,
     ),
+    (
+        # An answer is found by what was asked, whichever job asked it.
+        "CREATE INDEX answers_by_key ON answers (key)",
+    ),
 )
 
 

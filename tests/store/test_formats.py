@@ -32,8 +32,22 @@ def run_of(agent):
     return load_run(table["id"][table["agent"] == agent].iloc[0])
 
 
-def test_every_format_is_saved():
-    assert sorted(int(path.stem) for path in SAVED) == [*range(1, len(schema.MIGRATIONS) + 1)]
+def test_every_earlier_format_is_saved():
+    """The latest may still grow. It is saved when it is released."""
+    assert {int(path.stem) for path in SAVED} >= {*range(1, len(schema.MIGRATIONS))}
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_the_migrations_of_a_saved_format_are_as_they_were(path, monkeypatch):
+    monkeypatch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[: int(path.stem)])
+    query = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    with (
+        contextlib.closing(sqlite3.connect(":memory:")) as then,
+        contextlib.closing(sqlite3.connect(":memory:")) as now,
+    ):
+        then.executescript(path.read_text("utf-8"))
+        schema.migrate(now)
+        assert now.execute(query).fetchall() == then.execute(query).fetchall()
 
 
 def test_runs_chats_and_budgets(saved):
