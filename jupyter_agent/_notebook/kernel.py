@@ -21,7 +21,7 @@ from .._core.ports import Commands
 from .._core.text import new_id
 from .._runs.commands import INBOX
 from .._runtime.run.scope import current_call
-from .._values.secrets import scrub
+from .prints import Prints
 
 _WIDGET_CONTROL = "jupyter.widget.control"
 
@@ -41,8 +41,7 @@ class Kernel:
         self._tapped = False
         self._routes: dict[str, Callable[[Message], object]] = {}
         self._control_comms: set[str] = set()
-        self._cells_with_cards: set[str] = set()
-        self._scrubbed_streams: set[str] = set()
+        self._prints = Prints(kernel)
         self.blocked: dict[object, Message] = {}
         """The execute requests that are waiting for a run."""
 
@@ -155,24 +154,8 @@ class Kernel:
 
     def new_output(self) -> "Output":
         request = self.request()
-        self._cells_with_cards.add(request.get("header", {}).get("msg_id", ""))
-        for stream in (sys.stdout, sys.stderr):
-            if hasattr(stream, "register_hook") and stream.name not in self._scrubbed_streams:
-                self._scrubbed_streams.add(stream.name)
-                self._scrub_stream(stream)
+        self._prints.scrub_for(request.get("header", {}))
         return Output(self._kernel, request)
-
-    def _scrub_stream(self, stream: Any) -> None:
-        """What tools, their threads and their child processes print lands beside the card."""
-
-        def hook(message: Message) -> Message:
-            if message["parent_header"].get("msg_id") in self._cells_with_cards:
-                message["content"]["text"] = scrub(message["content"]["text"])
-            return message
-
-        # A hook belongs to the thread that registers it, and this one sends the messages.
-        register = stream.register_hook
-        stream.pub_thread.schedule(lambda: register(hook))
 
     # Interrupts
 

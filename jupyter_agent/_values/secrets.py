@@ -25,6 +25,7 @@ _SHORTEST = 4  # hiding "1" or "UTC" would garble the text, and protect nothing
 _BY_CHANCE = 8  # anything shorter could be part of a longer word, or of Base64
 _INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z\d])(?<!\\[nrt])(?<!%\w\w)")
 _PIECE = 12
+_LABEL = 100
 _RUN = re.compile(r"[A-Za-z\d]{12,}")
 
 Span = tuple[int, int]
@@ -56,6 +57,15 @@ class Needles:
     def hide(self, text: str) -> str:
         return _blanked(text, self.spans(text))
 
+    def unfinished(self, text: str, start: int) -> int:
+        """Where an end of the text begins that more text could make a secret, or its length."""
+        found = [next(_begun(form, text, start), len(text)) for form in self.forms]
+        for value, pattern in self._labelled:
+            for at in _begun(whole := f"{value}@", text, start):
+                matches = pattern.finditer(text[:at] + whole, max(0, at - _LABEL))
+                found += (at for match in matches if match.end() > at)
+        return min(found, default=len(text))
+
     def _find(self, text: str) -> Iterator[Span]:
         for anchor, form, offset in self._anchors:
             end = 0
@@ -68,6 +78,14 @@ class Needles:
         for value, pattern in self._labelled:
             if value in text:
                 yield from (match.span(match.lastindex or 0) for match in pattern.finditer(text))
+
+
+def _begun(form: str, text: str, start: int) -> Iterator[int]:
+    """The places from which the rest of the text is a start of `form`, but not all of it."""
+    at = max(start, len(text) - len(form) + 1) - 1
+    while (at := text.find(form[0], at + 1)) >= 0:
+        if form.startswith(text[at:]):
+            yield at
 
 
 def _spellings(value: str) -> set[str]:
@@ -221,31 +239,36 @@ def restore(edited: str, original: str) -> str:
 class Stream:
     """Scrubs text that comes in pieces, by holding back an end that could begin a secret."""
 
-    def __init__(self) -> None:
-        self._held = ""
+    def __init__(self, *, eager: bool = False) -> None:
+        """If `eager`, an end that is too short to give anything away is not held back."""
+        self._free = _SHORTEST - 1 if eager else 0
+        self._before = ""  # where a value's label may be
+        self._end = ""
+        self._given = 0  # how much of that end is out already
+
+    @property
+    def is_holding(self) -> bool:
+        return len(self._end) > self._given
 
     def feed(self, piece: str) -> str:
-        known, text = needles(), self._held + piece
-        if not known.start.search(text):
-            self._held = ""
-            return text
-        cut = len(text)
-        for form in known.forms:
-            at = text.find(form[0], max(0, len(text) - len(form) + 1), cut)
-            while at >= 0 and not form.startswith(text[at:]):
-                at = text.find(form[0], at + 1, cut)
-            if at >= 0:
-                cut = at
-        spans = known.spans(text)
-        for start, end in reversed(spans):
-            if start < cut < end:
-                cut = start
-        self._held = text[cut:]
-        return _blanked(text[:cut], [span for span in spans if span[1] <= cut])
+        return self._give(self._end + piece, self._free)
 
     def close(self) -> str:
-        held, self._held = self._held, ""
-        return scrub(held)
+        """What was held back. If the rest of a secret still follows, that is hidden."""
+        return self._give(self._end, len(self._end))
+
+    def _give(self, end: str, free: int) -> str:
+        known, text, start = needles(), self._before + end, len(self._before) + self._given
+        kept, spans = len(text), []
+        if known.start.search(end):
+            kept, spans = known.unfinished(text, len(self._before)), known.spans(text)
+            for first, last in reversed(spans):
+                if first < kept < last:
+                    kept = first
+        cut = len(text) if len(text) - kept <= free else max(kept, start)
+        self._before, self._end, self._given = text[:kept][-_LABEL:], text[kept:], cut - kept
+        spans = [(max(a - start, 0), b - start) for a, b in spans if start < b <= cut]
+        return _blanked(text[start:cut], spans)
 
 
 def _scrub_record(record: logging.LogRecord) -> bool:

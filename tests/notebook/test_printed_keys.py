@@ -23,3 +23,17 @@ def test_a_key_is_hidden_only_in_a_cell_that_has_a_card(kernel):
     printed = kernel.run("agent.run('Go.');").printed
     assert sorted(printed.splitlines()) == ["thread <hidden>", "tool <hidden>"]
     assert kernel.run("print(key)").printed == f"{KEY}\n"
+
+    pieces = """
+def log():
+    for piece in (key[:9], key[9:30], key[30:], " ", *key, " as", " ", key[:6]):
+        print(piece, end="", flush=True)
+    child = multiprocessing.get_context("fork").Process(target=sys.stderr.write, args=[key])
+    child.start(), child.join()
+
+import multiprocessing
+Agent(ScriptedModel([call("log"), "Done."]), tools=[log]).run("Go.");
+"""
+    printed = kernel.run(pieces).printed
+    assert printed.count("<hidden>") == 3
+    assert printed.replace("<hidden>", "") == f" sk- as {KEY[:6]}"

@@ -116,7 +116,10 @@ def test_a_key_that_something_else_cut_short():
 
 def test_a_stream_gives_the_same_text_wherever_it_is_cut():
     register_keys(KEY, ODD)
-    text = f"s sk-pro {KEY}{KEY} is {ODD}, {json.dumps(ODD)} {KEY} sk-"
+    register({"DB_PASSWORD": "postgres"})
+    text = f"s sk-pro {KEY}{KEY} is {ODD}, {json.dumps(ODD)} {KEY} postgres "
+    text += "DB_PASSWORD = 'postgres' DB_PASSWORD=postgresql //ana:postgres@db sk-"
+    assert scrub(text).count("postgres") == 2
     chance = random.Random(0)
     for _ in range(300):
         edges = sorted(chance.sample(range(len(text)), chance.choice([1, 5, 40, len(text)])))
@@ -124,6 +127,10 @@ def test_a_stream_gives_the_same_text_wherever_it_is_cut():
         pieces = [text[a:b] for a, b in zip([0, *edges], [*edges, None], strict=True)]
         assert "".join(map(stream.feed, pieces)) + stream.close() == scrub(text)
     assert Stream().feed("Nothing here. ") == "Nothing here. "
+    assert Stream(eager=True).feed("Rows from postgres") == "Rows from postgres"
+    stream = Stream()
+    assert (stream.feed(KEY[:6]), stream.close()) == ("", KEY[:6])
+    assert stream.feed(f"{KEY[6:]}.") == "<hidden>."
 
 
 def test_data_is_copied_only_where_it_holds_a_secret():
