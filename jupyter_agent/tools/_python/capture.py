@@ -5,8 +5,11 @@ import builtins
 import contextlib
 import getpass
 import io
+import itertools
 import sys
 import time
+import traceback
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import partial
@@ -17,7 +20,11 @@ from ..._core.tool import Displayed
 from ..._runtime.run.scope import progress
 from ..._runtime.shell import current_shell
 from .diversions import Detour, Switch, behind, diverted
+from .reproducible import without_temporary_names
 from .transcript import Transcript, as_seen
+
+CODE_FILE = "<python-"
+"""How the name of a file of the model's code starts."""
 
 _PROGRESS_SECONDS = 0.5
 
@@ -82,6 +89,7 @@ class _Reader:
 class _Capture:
     def __init__(self, transcript: Transcript, publish: Callable[..., None] | None) -> None:
         self.open = True
+        self._show_warning = warnings.showwarning
         self.stdin = _Reader()
         self.stdout = _Writer("stdout", transcript)
         self.stderr = _Writer("stderr", transcript)
@@ -105,6 +113,26 @@ class _Capture:
         elif not self._transcript.update(bundle, str(display_id)) and self._publish:
             with _uncaptured():  # a display elsewhere in the notebook, such as our own card
                 self._publish(data, metadata, **options)
+
+    def showwarning(
+        self,
+        message: Warning | str,
+        category: type[Warning],
+        filename: str,
+        lineno: int,
+        file: Any = None,
+        line: str | None = None,
+    ) -> None:
+        """Without its place, unless that is in the model's code, which is the same anywhere."""
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+        inner = itertools.takewhile(lambda name: not name.startswith(CODE_FILE), files)
+        if any(name.startswith("<frozen importlib") for name in inner):
+            with _uncaptured():  # only a kernel's first import gives it, so it is the user's alone
+                self._show_warning(message, category, filename, lineno, file, line)
+            return
+        place = f"{filename}:{lineno}: " if filename.startswith(CODE_FILE) else ""
+        text = without_temporary_names(f"{place}{category.__name__}: {message}\n")
+        (file or sys.stderr).write(text)
 
     def clear_output(self, wait: bool = False) -> None:
         self._transcript.clear()
@@ -140,6 +168,7 @@ def _functions(shell: Any) -> Iterator[tuple[Any, str, str]]:
     """Each function to divert, as its owner, its name and the name of its stand-in."""
     yield builtins, "input", "input"
     yield getpass, "getpass", "input"
+    yield warnings, "showwarning", "showwarning"
     for name in ("stdout", "stderr"):
         stream = behind(getattr(sys, name))
         if hasattr(stream, "__dict__"):  # logging handlers hold the stream itself
@@ -160,6 +189,8 @@ def captured(transcript: Transcript) -> Iterator[None]:
     """Send the output of this context, and of no other, to `transcript`."""
     shell = current_shell()
     capture = _Capture(transcript, shell and shell.display_pub.publish)
+    with warnings.catch_warnings():
+        pass  # Python now forgets which warnings it has shown, and the user's filters still hold
     with contextlib.ExitStack() as stack:
         for owner, name, stand_in in _functions(shell):
             detour = partial(Detour, choose=partial(_stand_in, stand_in))

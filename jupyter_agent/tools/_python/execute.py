@@ -15,8 +15,9 @@ from ..._values.credentials import is_secret_name
 from ..._values.describing import for_model
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
-from .capture import captured
+from .capture import CODE_FILE, captured
 from .figures import own_figures
+from .reproducible import reproducible, without_temporary_names
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
 from .undo.watch import Tracker
@@ -54,7 +55,8 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
             raise
         except BaseException as failure:
             error = summary(failure)
-            ending = details = short_traceback(failure)
+            details = short_traceback(failure)
+            ending = without_temporary_names(details)
     transcript.close()
     parts = [*transcript.parts(), *([] if shown is None else [shown])]
     return RichResult(
@@ -71,12 +73,13 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
 
 def _told(transcript: Transcript, ending: str) -> str:
     """What was printed, then the value or the traceback. Each may have at least half the room."""
+    ending = reproducible(ending)
     share = min(len(ending), max(_ROOM // 2, _ROOM - len(transcript.text(_ROOM))))
     return "\n".join(filter(None, [transcript.text(_ROOM - share), clip(ending, share)]))
 
 
 def _read(code: str, namespace: dict[str, Any]) -> tuple[ast.Module, str]:
-    filename = f"<python-{hashlib.sha256(code.encode(errors='replace')).hexdigest()[:6]}>"
+    filename = f"{CODE_FILE}{hashlib.sha256(code.encode(errors='replace')).hexdigest()[:6]}>"
     try:
         return _parse(code, filename), filename
     except SyntaxError:

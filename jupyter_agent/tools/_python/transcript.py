@@ -12,6 +12,7 @@ from ..._core.text import uncoloured
 from ..._core.tool import Displayed, Printed
 from ..._values.attachments import MOST_IMAGES, too_large
 from ..._values.secrets import Stream, scrub
+from .reproducible import reproducible
 
 HEAD_CHARACTERS = 30_000
 TAIL_CHARACTERS = 10_000
@@ -124,7 +125,7 @@ class Transcript:
         """For the model: about `limit` characters, from both ends."""
         with self._lock:
             parts = _merged([*self._head, *self._tail, *self._displays_mark()])
-            text = scrub("\n".join(filter(None, map(_as_text, parts))))
+            text = reproducible(scrub("\n".join(filter(None, map(_as_text, parts)))))
             if len(text) <= limit and not self._characters_cut:
                 return text
             kept = min(limit, len(text))

@@ -9,6 +9,7 @@ from ..._runtime.shell import current_shell
 from ..._values.credentials import HIDDEN, is_secret_name
 from ..._values.literals import is_a, is_container, label, literal, scalar
 from ..._values.tables import MAX_COLUMNS, describe_table, more
+from .reproducible import without_temporary_names
 
 MAX_CHARACTERS = 6000
 MAX_VARIABLES = 40
@@ -45,7 +46,7 @@ def describe_variables(
     if modules:
         imports = [_import(name, module) for name, module in list(modules.items())[:MAX_MODULES]]
         lines.append(f"Imported: {', '.join(imports)}"[:MAX_LINE])
-    return "\n".join([HEADING, *lines]) if lines else ""
+    return without_temporary_names("\n".join([HEADING, *lines])) if lines else ""
 
 
 def _users_own(namespace: dict[str, Any]) -> dict[str, Any]:
