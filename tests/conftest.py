@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -8,6 +9,13 @@ from tests.support.chat_server import ChatServer
 from tests.support.kernel import VERSIONS, running_kernel
 from tests.support.processes import Processes
 from tests.support.runs import Person
+
+
+def pytest_configure():
+    # Container images often set this. uv installs no bytecode, so each of the hundreds of Pythons
+    # that the tests start would compile all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
 
 
 @pytest.fixture(autouse=True, scope="session")
