@@ -7,15 +7,14 @@ from .._runs.commands import INBOX
 from .._runs.handle import Handle
 from .._runs.work import Start
 from .conversation import Conversation
-from .spec import AgentSpec
-from .work import AgentWork, read_ask
+from .work import AgentWork
 
 
 class ChatHandle:
     """Implements the port of that name."""
 
-    def __init__(self, agent: AgentSpec, conversation: Conversation) -> None:
-        self._agent, self._conversation = agent, conversation
+    def __init__(self, conversation: Conversation, turn: Callable[[str], AgentWork]) -> None:
+        self._conversation, self._turn = conversation, turn
 
     @property
     def title(self) -> str:
@@ -29,8 +28,7 @@ class ChatHandle:
         return self._conversation.changes.subscribe(lambda _: callback())
 
     def say(self, text: str) -> RunHandle:
-        work = AgentWork(self._agent, read_ask(text, None), self._conversation)
-        return Handle(INBOX.start(work, Start()))
+        return Handle(INBOX.start(self._turn(text), Start()))
 
     def clear(self) -> None:
         self._conversation.clear()

@@ -90,7 +90,10 @@ class Chat:
         return f"<Chat{name} with {self._agent.name}, {turns}>"
 
     def _ipython_display_(self) -> None:
-        current_host().show_chat(ChatHandle(self._agent, self._conversation))
+        current_host().show_chat(ChatHandle(self._conversation, self._typed))
+
+    def _typed(self, text: str) -> AgentWork:
+        return self._turn(read_ask(text, None))
 
     def _turn(self, ask: Ask, retry: ToolCall | None = None) -> AgentWork:
         return AgentWork(self._agent, ask, self._conversation, retry=retry)

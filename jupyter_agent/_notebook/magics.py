@@ -10,10 +10,7 @@ from typing import Any, NoReturn
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
-from .._agents.conversation import Conversation
-from .._agents.work import AgentWork, read_ask
 from .._api.agent import Agent
-from .._api.chat import Chat
 from .._core.errors import ConfigError
 from .._core.quota import Quota
 from .._doctor import doctor
@@ -21,13 +18,7 @@ from .._runs.config import JupyterAgent
 from .._runs.host import current_host
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_background, run_blocking
-from ..tools import python
-from .recent import RecentWork
-
-INSTRUCTIONS = (
-    "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute from "
-    "their variables, and never guess a value. Then answer briefly from the result."
-)
+from .agent import NotebookChat, agent_of
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> _Parser:
-    parser = _Parser(prog="%%%%agent", add_help=False, allow_abbrev=False)
+    parser = _Parser(prog="%%agent", add_help=False, allow_abbrev=False)
     parser.add_argument("--model", metavar="M")
     parser.add_argument("--usd", metavar="X", type=float)
     parser.add_argument("--steps", metavar="N", type=int)
@@ -63,10 +54,7 @@ class _Variable:
 class AgentMagics:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
-        self._agent = Agent(instructions=INSTRUCTIONS, tools=[python()])
-        self._conversation = Conversation(None)
-        self._recent = RecentWork(shell)
-        shell.events.register("post_run_cell", self._recent.note_cell)
+        self._notebook = agent_of(shell)
 
     @no_var_expand
     def ask(self, line: str, cell: str) -> None:
@@ -89,13 +77,13 @@ class AgentMagics:
         limits = {key: getattr(options, key) for key in ("usd", "steps")}
         quota = Quota(**{key: value for key, value in limits.items() if value is not None})
         host = current_host()
-        settings = host.settings()
-        agent = self._agent_for(options, settings)
-        ask = replace(read_ask(cell.strip(), None), replays=True)
-        if not agent._withholds:  # cells and errors are full of values
-            recent = self._recent.context(settings.recent_cells, settings.last_error)
-            ask = replace(ask, context=recent)
-        work = AgentWork(agent, ask, self._conversation, afresh=options.new)
+        work = self._notebook.turn(
+            cell.strip(),
+            self._notebook.conversation,
+            agent=self._agent_for(options, host.settings()),
+            afresh=options.new,
+            replays=True,
+        )
         start = replace(read_start(quota=quota), bind=name and _Variable(self.shell.user_ns, name))
         run = (run_background if options.background else run_blocking)(work, start)
         if not host.shows_cards and not options.background:
@@ -111,8 +99,8 @@ class AgentMagics:
         """
         command, _, rest = line.strip().partition(" ")
         commands: dict[str, Callable[[], Any]] = {
-            "chat": lambda: Chat(self._agent, self._conversation),
-            "doctor": lambda: doctor(self._agent),
+            "chat": lambda: NotebookChat(self._notebook),
+            "doctor": lambda: doctor(self._notebook.agent),
         }
         if command == "use" and rest.strip():
             return self._use(rest.strip())
@@ -130,10 +118,11 @@ class AgentMagics:
                 f"`{expression}` is {type(agent).__name__}, and %agent use needs an Agent, "
                 "as in %agent use Agent(tools=[python()])."
             )
-        self._agent = agent
+        self._notebook.agent = agent
 
     def _agent_for(self, options: argparse.Namespace, settings: JupyterAgent) -> Agent:
-        agent = self._agent._on(options.model, settings) if options.model else self._agent
+        agent = self._notebook.agent
+        agent = agent._on(options.model, settings) if options.model else agent
         return agent._with(approve="auto") if options.auto else agent
 
 

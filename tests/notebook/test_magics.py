@@ -100,7 +100,7 @@ def test_a_background_turn_leaves_the_notebook_usable(notebook, server):
     ("code", "cause"),
     [
         ("%%agent --steps many\nGo.", "invalid int value"),
-        ("%%agent What is this\nGo.", "question goes on the next lines"),
+        ("%%agent What is this\nGo.", "question goes on the next lines; usage: %%agent ["),
         ("%%agent -o 1st\nGo.", "variable's name"),
         ("%%agent --model gpt\nGo.", "no provider"),
         ("%agent use 5", "needs an Agent"),
