@@ -42,10 +42,7 @@ class Metrics:
 
         status = self._runs["status"]
         runs = self._runs.assign(good=status.isin(_GOOD), bad=status.isin(_BAD))
-        # Of attempts, only those of agents that ran by themselves have it.
-        up_to = {"": self._attempts["usd_up_to"].sum()} if "usd_up_to" in self._attempts else {}
-        up_to |= dict(runs.groupby("workflow")["usd_up_to"].sum())
-        cards = draw_metrics(self.workflows, self.agents, self.queue, runs, up_to)
+        cards = draw_metrics(self.workflows, self.agents, self.queue, runs)
         return picture_bundle(repr(self), *cards)
 
 
@@ -76,7 +73,8 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
         return made.astype(dict.fromkeys(numbers.split(), float))
 
     runs = table(rows.runs, "id kind workflow status", "started ended seconds usd usd_up_to")
-    attempts = table(rows.attempts, "workflow node agent status", "queued started ended usd")
+    numbers = "queued started ended usd usd_up_to"
+    attempts = table(rows.attempts, "workflow node agent status", numbers)
     attempts["seconds"] = attempts["ended"] - attempts["started"]
     files = table(rows.arrivals, "workflow status", "queued started")
     alone = runs[runs["kind"] != "workflow"].rename(columns={"workflow": "agent"})
@@ -90,7 +88,8 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
     workflows = _summary(runs, ["workflow"], "runs")
     workflows = workflows.reindex(workflows.index.union(pd.Index(files["workflow"].unique())))
     counted = ["runs", "succeeded", "failed"]
-    workflows = workflows.fillna(dict.fromkeys([*counted, "usd"], 0)).rename_axis("workflow")
+    zeros = dict.fromkeys([*counted, "usd", "usd_up_to"], 0)
+    workflows = workflows.fillna(zeros).rename_axis("workflow")
     workflows = workflows.astype(dict.fromkeys(counted, int))
     now = files[files["status"] == "queued"].groupby("workflow").size()
     workflows["queued"] = now.reindex(workflows.index, fill_value=0)
@@ -115,6 +114,8 @@ def _summary(rows: "pd.DataFrame", keys: list[str], unit: str) -> "pd.DataFrame"
     for percent in _PERCENTILES:
         table[f"p{percent}_seconds"] = groups["seconds"].quantile(percent / 100)
     table["usd"] = groups["usd"].sum()
+    if rows["usd_up_to"].any():
+        table["usd_up_to"] = groups["usd_up_to"].sum()
     return table
 
 

@@ -5,6 +5,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from .._core.usage import Usage
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -19,6 +21,13 @@ class Answer(NamedTuple):
     seconds: float = 0.0
     items: Sequence[Any] = ()
     """Of an unfinished row whose tools have run, which goes on from them."""
+    usd_up_to: float = 0.0
+
+    def paid(self, before: "Answer", spent: Usage) -> "Answer":
+        """With the cost of the earlier attempts and of this one."""
+        return self._replace(
+            usd=before.usd + spent.usd, usd_up_to=before.usd_up_to + spent.usd_up_to
+        )
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())
@@ -56,6 +65,8 @@ def as_frame(
             "_usd": pd.Series([answer.usd for answer in found], dtype=float).mask(repeats, 0.0),
         }
     )
+    if any(bounds := [min(answer.usd_up_to, answer.usd) for answer in found]):
+        table["_usd_up_to"] = pd.Series(bounds, dtype=float).mask(repeats, 0.0)
     return table.set_axis(index)
 
 

@@ -25,6 +25,7 @@ from .._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
 from .._core.ledger import limit_above
 from .._core.states import CallStatus, State
 from .._core.text import one_line
+from .._core.usage import Usage
 from .._runs.config import JupyterAgent
 from .._runs.launch import launch
 from .._runs.work import Prepared, Start
@@ -115,25 +116,28 @@ class Workers:
             prompt = None if before.items else await self._prompt(place)
         except Exception as fault:  # in a file or an image of this row's
             problem = str(fault) if isinstance(fault, ConfigError) else summary(fault)
-            return Answer("failed", None, problem, before.usd)
+            return Answer("failed", None, problem).paid(before, Usage())
         earlier = [item_from_json(item) for item in before.items]
         row = self._start(prompt, earlier, functools.partial(self._note_calls, key, before))
         await row.until_ended()
-        usd, seconds = before.usd + row.account.spent.usd, row.record.seconds
+        return self._outcome(row, earlier, before).paid(before, row.account.spent)
+
+    def _outcome(self, row: Execution, earlier: Sequence[Item], before: Answer) -> Answer:
+        seconds = row.record.seconds
         error = one_line(str(row.error), 2000) if row.error else None
         if row.record.state is State.SUCCEEDED:
             self._streak = 0
             output, error = self._output_of(row)
             if error is None:
-                return Answer("succeeded", output, None, usd, seconds)
+                return Answer("succeeded", output, seconds=seconds)
         items = row.record.items or earlier  # it may have been stopped before it began
         if row.error and self._run.stopping.is_set:
-            return Answer(usd=usd, items=_paid_for(items))
+            return Answer(items=_paid_for(items))
         if self._ends_job(row, is_retry=before.error is not None):
             # After a wrong set-up, as with nobody to approve, its calls have only that to say.
             kept = _to_go_on_from if type(row.error) is ConfigError else _paid_for
-            return Answer(usd=usd, items=kept(items), error=None if self._reason else error)
-        return Answer("failed", None, error, usd, seconds, _to_go_on_from(items))
+            return Answer(items=kept(items), error=None if self._reason else error)
+        return Answer("failed", None, error, seconds=seconds, items=_to_go_on_from(items))
 
     def _output_of(self, row: Execution) -> tuple[Any, str | None]:
         """The row's cells, or why they are no answer."""
@@ -171,8 +175,8 @@ class Workers:
         item = getattr(event, "item", None)
         begins = isinstance(item, ToolCall) and item.status is CallStatus.RUNNING
         if event.run_id == row.id and (begins or isinstance(item, ToolCallResult)):
-            usd = before.usd + row.account.spent.usd
-            self._job.keep(key, Answer(usd=usd, items=_paid_for(row.record.items)))
+            answer = Answer(items=_paid_for(row.record.items))
+            self._job.keep(key, answer.paid(before, row.account.spent))
 
     def _ends_job(self, row: Execution, *, is_retry: bool) -> bool:
         """Whether the row's error is none of its own, and would be that of the others too."""

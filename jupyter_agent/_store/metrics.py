@@ -8,7 +8,7 @@ class Rows(NamedTuple):
     runs: list[Any]
     """id, kind, name, state, started, updated, seconds, usd, usd_up_to. Of last attempts only."""
     attempts: list[Any]
-    """workflow, node, agent, status, queued, started, ended, usd"""
+    """workflow, node, agent, status, queued, started, ended, usd, usd_up_to"""
     arrivals: list[Any]
     """workflow, state, arrived, left"""
 
@@ -24,8 +24,8 @@ def read_metrics(db: sqlite3.Connection, since: float) -> Rows:
         (since,),
     )
     attempts = db.execute(
-        "SELECT workflow, node, agent, status, queued, started, ended, usd FROM attempts "
-        "WHERE ended >= ? ORDER BY queued",
+        "SELECT workflow, node, agent, status, queued, started, ended, usd, usd_up_to "
+        "FROM attempts WHERE ended >= ? ORDER BY queued",
         (since,),
     )
     arrivals = db.execute(

@@ -24,6 +24,7 @@ class AttemptRow(NamedTuple):
     started: float | None
     ended: float
     usd: float
+    usd_up_to: float
 
 
 def keep_node(db: sqlite3.Connection, first_id: str, row: NodeRow) -> None:

@@ -165,6 +165,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         # An answer is found by what was asked, whichever job asked it.
         "CREATE INDEX answers_by_key ON answers (key)",
+        "ALTER TABLE attempts ADD COLUMN usd_up_to REAL NOT NULL DEFAULT 0",
+        # Format 2 knew that only of a whole run, so any of its attempts may have cost less.
+        """UPDATE attempts SET usd_up_to = usd WHERE run_id IN (
+            SELECT id FROM runs WHERE json_extract(usage, '$.usd_up_to') > 0
+        )""",
     ),
 )
 

@@ -15,6 +15,7 @@ from jupyter_agent import (
     QuotaExceeded,
     RunCancelled,
     history,
+    metrics,
 )
 from jupyter_agent._cards.run.transcript import transcript
 from jupyter_agent._cli.reports import _cells
@@ -26,6 +27,8 @@ from jupyter_agent._notebook.overview.snapshot import _spend
 from jupyter_agent._store.runs import list_runs
 from tests.providers.helpers import reserved_port
 from tests.support.chat_server import Cut, HttpError, Raw, Say, delta, sse
+from tests.support.runs import until
+from tests.workflows.helpers import flow_of, node
 
 PRICE = Price(0, 100)
 WHOLE = 4096 * 100 / 1e6
@@ -185,6 +188,30 @@ def test_people_are_told_how_much_is_only_an_upper_bound(server):
     assert spent(run.usage)[-1] == _spend(run.usage) == words
     assert usage_json(run.usage)["usd_up_to"] == pytest.approx(WHOLE)
     assert _spend(Usage(usd=0.1 + 0.2, usd_up_to=0.3)) == "up to $0.30"
+
+
+def test_tables_say_how_much_is_only_an_upper_bound(server, tmp_path):
+    def fail_once():
+        server.script(HttpError(502, headers=AT_ONCE), Say("Hi", usage=(5, 1100)))
+
+    agent = agent_at(server)
+    for _ in range(2):  # the second time from the store
+        fail_once()
+        table = agent.batch(["a", "a"], "Label {}").run().output
+        assert table["_usd_up_to"].tolist() == pytest.approx([WHOLE, 0])
+        assert table["_usd"].sum() == pytest.approx(WHOLE + 0.11)
+
+    (inbox := tmp_path.with_name(f"{tmp_path.name}-inbox")).mkdir()
+    (inbox / "a.txt").write_text("a")
+    flow = flow_of(node("ask", prompt="Think."), node("echo"), ask=agent)
+    watcher = flow.watch(inbox, existing=True, settle=0)
+    until(lambda: len(watcher.results))
+    watcher.stop(finish=True)
+    found = metrics(flow)
+    assert watcher.results["usd_up_to"].tolist() == pytest.approx([WHOLE])
+    assert found.workflows["usd_up_to"].tolist() == pytest.approx([WHOLE])
+    assert found.agents["usd_up_to"].tolist() == pytest.approx([WHOLE, 0])
+    assert found._repr_mimebundle_()["text/html"].count("$0.11 + up to $0.41") == 2
 
 
 def test_a_cap_that_a_failing_server_used_up_says_so(server):

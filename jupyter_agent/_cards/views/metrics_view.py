@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,12 +26,8 @@ def draw_metrics(
     agents: pd.DataFrame,
     queue: pd.DataFrame,
     runs: pd.DataFrame,
-    up_to: Mapping[str, float],
 ) -> list[Node]:
-    """`runs` has `workflow`, `started`, `seconds`, `usd`, and whether each is `good` or `bad`.
-
-    `up_to` is the part of each workflow's cost that is only an upper bound.
-    """
+    """`runs` has `workflow`, `started`, `seconds`, the cost, and `good` and `bad`."""
     flat = agents.reset_index()
     busiest = workflows.sort_values("runs", ascending=False, kind="stable").head(_WORKFLOWS)
     cards = []
@@ -39,10 +35,10 @@ def draw_metrics(
         name = row["workflow"]
         own_runs, own_queue, own = (each[each["workflow"] == name] for each in (runs, queue, flat))
         charts = [*_run_charts(own_runs), _queue_chart(own_queue)]
-        figures, table = _figures(row, up_to.get(name, 0)), _table(own, up_to.get(name, 0))
+        figures, table = _figures(row), _table(own)
         cards.append(_card(name, "graph", figures, tag("div", "charts", *charts), table))
     if len(alone := flat[flat["workflow"] == ""]):
-        table = _table(alone, up_to.get("", 0), "Runs")
+        table = _table(alone, "Runs")
         cards.append(_card("Agents run by themselves", "chat", None, table))
     nodes = [box(str(index), "run flow metrics", *parts) for index, parts in enumerate(cards)]
     if more := len(workflows) - len(busiest):
@@ -81,12 +77,16 @@ def _percent(share: float) -> str:
     )
 
 
-def _figures(row: dict[Any, Any], up_to: float) -> Markup:
+def _cost(row: dict[Any, Any]) -> str:
+    return spend_in_words(Usage(usd=row["usd"], usd_up_to=row.get("usd_up_to", 0)))
+
+
+def _figures(row: dict[Any, Any]) -> Markup:
     figures = {
         "run" if row["runs"] == 1 else "runs": f"{row['runs']:,}",
         "succeeded": _percent(row["success_rate"]),
         **{f"p{each}": _seconds(row[f"p{each}_seconds"]) for each in (50, 90, 99)},
-        "cost": spend_in_words(Usage(usd=row["usd"], usd_up_to=up_to)),
+        "cost": _cost(row),
         **({"queued now": f"{row['queued']:,}"} if row["max_queued"] else {}),
     }
     tiles = (tag("span", "count", spaced(tag("strong", "", v), k)) for k, v in figures.items())
@@ -161,7 +161,8 @@ def _run_charts(runs: pd.DataFrame) -> list[Markup]:
         charts.append(_chart("Runs by duration", {"running": counts}, about, top, span))
     if usd.any():
         about = [f"From {name}: {dollars(each)}" for name, each in zip(names, usd, strict=False)]
-        charts.append(_chart("Cost", {"running": usd}, about, dollars(usd.max()), ends))
+        title = "Cost, at most" if runs["usd_up_to"].any() else "Cost"
+        charts.append(_chart(title, {"running": usd}, about, dollars(usd.max()), ends))
     return charts
 
 
@@ -180,7 +181,7 @@ def _queue_chart(queue: pd.DataFrame) -> Markup | None:
     return _chart("Files queued", {"waiting": deepest}, about, top, (names[0], names[-1]))
 
 
-def _table(agents: pd.DataFrame, up_to: float, unit: str = "Attempts") -> Markup | None:
+def _table(agents: pd.DataFrame, unit: str = "Attempts") -> Markup | None:
     if agents.empty:
         return None
     shown = agents.sort_values("attempts", ascending=False, kind="stable").head(_AGENTS)
@@ -200,13 +201,12 @@ def _table(agents: pd.DataFrame, up_to: float, unit: str = "Attempts") -> Markup
             cell(_seconds(row["p50_seconds"])),
             cell(_seconds(row["p90_seconds"]), row["p90_seconds"] / slowest if slowest else 0),
             cell(_seconds(row["p99_seconds"])),
-            cell(dollars(row["usd"])),
+            cell(_cost(row)),
             cell(f"{row['max_queued']:,}"),
         )
         for row in shown.to_dict("records")
     )
-    cost = "Cost, at most" if up_to else "Cost"
-    names = (unit, "Succeeded", "p50", "p90", "p99", cost, "Most queued")
+    names = (unit, "Succeeded", "p50", "p90", "p99", "Cost", "Most queued")
     head = (tag("th", "number", name, scope="col") for name in names)
     header = tag("thead", "", tag("tr", "", tag("th", "", "Agent", scope="col"), *head))
     table = tag("div", "scroll", tag("table", "", header, tag("tbody", "", *rows)))

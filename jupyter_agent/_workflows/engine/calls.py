@@ -15,6 +15,7 @@ from ..._core.quota import Limits
 from ..._core.states import CallStatus, State
 from ..._core.text import advice
 from ..._core.tool import InvalidArguments, Tool, ToolError
+from ..._core.usage import Usage
 from ..._runtime.calls.consent import NotRun, seek_approval
 from ..._runtime.calls.execute import execute, outcome_of_error
 from ..._runtime.model.replay import Replay
@@ -295,10 +296,10 @@ class NodeCalls:
             await self._shared.results.keep(self._node.id, result, wait=not is_quiet)
         scope.report.close()
         resumed = run.record.children.get(self._before.call_id, []) if self._before else []
-        paid = {child.id: child.usage.usd for child in resumed}
-        usd = sum(
-            each.usage.usd - paid.get(each.created.resumed_from or "", 0) for each in children
-        )
+        earlier = {each.created.resumed_from for each in children}
+        paid = sum((each.usage for each in resumed if each.id in earlier), Usage())
+        spent = sum((each.usage for each in children), Usage())
+        cost = spent.usd - paid.usd, spent.usd_up_to - paid.usd_up_to
         if call.call_id not in run.record.results:  # else the run was abandoned
             call, _ = run.close_call(call, outcome)
         if began(run, call, self._worker):
@@ -309,4 +310,4 @@ class NodeCalls:
             names = (workflow, self._node.id, self._node.agent)
             was_stopped = outcome.status is CallStatus.UNKNOWN and run.stopping.is_set
             status = CallStatus.CANCELLED if was_stopped else outcome.status
-            self._shared.results.count(AttemptRow(*names, status.value, *times, usd))
+            self._shared.results.count(AttemptRow(*names, status.value, *times, *cost))

@@ -117,15 +117,17 @@ class Watcher:
                 "arrived": each.arrived,
                 "seconds": each.ended and each.started and max(0, each.ended - each.started),
                 "usd": each.usage.usd if each.usage else 0.0,
+                "usd_up_to": each.usage.usd_up_to if each.usage else 0.0,
                 "run": each.run_id,
                 "moved_to": each.moved_to,
             }
             for each in found
         ]
-        names = ["file", "state", "output", "error", "arrived", "seconds", "usd", "run", "moved_to"]
+        numbers = ["seconds", "usd", *["usd_up_to"] * any(row["usd_up_to"] for row in rows)]
+        names = ["file", "state", "output", "error", "arrived", *numbers, "run", "moved_to"]
         # As objects, since Arrow's strings refuse a file name that is not valid UTF-8.
         table = pd.DataFrame(rows, columns=names, dtype=object)
-        table = table.astype({"seconds": float, "usd": float})
+        table = table.astype(dict.fromkeys(numbers, float))
         arrived = pd.to_datetime(table["arrived"].astype(float), unit="s", utc=True)
         return table.assign(arrived=arrived.dt.floor("ms"))
 
