@@ -11,7 +11,7 @@ from .._core.tool import Tool
 from .._runs.open_store import require_store
 from .._runtime.calls.functions import make_tool
 from .._store.facts import add_fact, change_fact, list_facts
-from .._values.secrets import scrub
+from .._values.secrets import refuse_key, scrub
 
 FACT_CHARACTERS = 1000
 RECALLED = 20
@@ -31,6 +31,7 @@ class Memory:
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.strip() and self.name.isprintable()):
             raise ConfigError(f"{self.name!r} cannot name a memory. Give some text.")
+        refuse_key(self.name, "memory")
 
     @property
     def facts(self) -> dict[int, str]:

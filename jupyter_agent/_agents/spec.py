@@ -17,7 +17,7 @@ from .._runtime.model.output import OutputType
 from .._runtime.model.plan import Plan, add_tool
 from .._runtime.run.middleware import check_middleware
 from .._values.scrubbing import register_settings
-from .._values.secrets import register, register_keys
+from .._values.secrets import refuse_key, register, register_keys
 from .memory import INSTRUCTIONS as MEMORY_INSTRUCTIONS
 from .memory import Memory, memory_tools
 from .routes import Route, configured_url, served_by
@@ -54,6 +54,7 @@ class AgentSpec:
         register_keys(api_key)
         register({"base_url": self.base_url or ""})
         register_settings(self.settings)
+        refuse_key(self.name, "agent")
         self._set("tools", tuple(self.tools))
         self._set("middleware", tuple(self.middleware))
         self._set("settings", MappingProxyType(dict(self.settings)))

@@ -14,6 +14,7 @@ from .._runs.export import read_history
 from .._runs.host import current_host
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_awaiting, run_background, run_blocking
+from .._values.secrets import refuse_key
 from .batch import Batch
 from .chat import Chat
 
@@ -86,6 +87,7 @@ class Agent(AgentSpec):
         """A conversation. The same name gives the same conversation, also after a restart."""
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a chat. Give some text, or no name.")
+        refuse_key(name, "chat")
         if name is None:
             return Chat(self, Conversation(None))
         return Chat(self, open_conversation(current_host().scope(), name, self))

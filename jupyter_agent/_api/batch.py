@@ -11,6 +11,7 @@ from .._runs.verbs import read_quota, read_start, run_awaiting, run_background, 
 from .._runs.work import Start, Work
 from .._runtime.cluster import check_executor
 from .._runtime.run.inherited import Consents
+from .._values.secrets import refuse_key
 
 
 class Batch:
@@ -30,6 +31,7 @@ class Batch:
     ) -> None:
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
+        refuse_key(name, "job")
         check_executor(executor)
         self._table = as_table(data)
         parse(prompt, self._table)

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core.errors import check_rules
 from .._core.quota import Allowance, Quota, given
+from .._values.secrets import refuse_key
 from .open_store import require_store
 
 
@@ -30,6 +31,7 @@ class Budget(Allowance):
             "per": (self.per in ("day", "week", "month", None), '"day", "week", "month" or None'),
         }
         check_rules(rules, lambda name: f"Budget({name}={getattr(self, name)!r})")
+        refuse_key(self.name, "budget")
         object.__setattr__(self, "usd", float(self.usd))
 
     @property

@@ -78,6 +78,12 @@ def has_key_form(text: str) -> bool:
     return bool(_SECRET_FORM.search(text[:2000]))
 
 
+def has_issued_key(text: str) -> bool:
+    """A vendor's prefix before something random, which "hf_labels_2024_final" has not."""
+    found = _ISSUED.search(text[:2000])
+    return bool(found and any(map(_is_random, re.findall(r"[A-Za-z\d]+", found[0]))))
+
+
 def credentials_in(name: str, value: str, *, by_form: bool) -> Iterator[Named]:
     """The value if it is a credential, and any inside it, each with the name that it goes by.
 

@@ -16,7 +16,7 @@ from urllib.parse import quote, quote_plus
 from .._core import errors
 from .._core.text import shared_start
 from .credentials import HIDDEN as HIDDEN
-from .credentials import Named, credentials_in, in_environment, is_plain
+from .credentials import Named, credentials_in, has_issued_key, in_environment, is_plain
 
 MOST_VALUES = 500
 """Past this many, as with a token that is renewed all day, the oldest are forgotten."""
@@ -27,6 +27,8 @@ _INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z\d])(?<!\\[nrt])(?<!%\w\w)")
 _PIECE = 12
 _LABEL = 100
 _RUN = re.compile(r"[A-Za-z\d]{12,}")
+
+NAME_IS_KEY = "holds a key or a password, and names are stored as they are. Choose another."
 
 Span = tuple[int, int]
 
@@ -222,6 +224,17 @@ def scrub_error(text: str, given: Iterable[str]) -> str:
                 each.span() for each in re.finditer(rf"(?<!\w){re.escape(value)}(?!\w)", text)
             )
     return _blanked(text, sorted(spans))
+
+
+def is_key(name: str) -> bool:
+    """Whether a name holds a credential: a known one, or a vendor's that may be given next."""
+    return scrub(name) is not name or has_issued_key(name)
+
+
+def refuse_key(name: str | None, of: str) -> None:
+    """A name is what its thing is found by, so it must be stored and shown as it is."""
+    if name and is_key(name):
+        raise errors.ConfigError(f"The name of this {of} {NAME_IS_KEY}")
 
 
 def restore(edited: str, original: str) -> str:

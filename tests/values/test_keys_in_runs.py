@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from jupyter_agent import Agent, AgentError, ConfigError, Memory, ToolResult, progress, tool
+from jupyter_agent import Agent, AgentError, Budget, ConfigError, Memory, ToolResult, progress, tool
 from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._core.commands import Approve
 from jupyter_agent._core.model import CallChunk, ModelCall, ModelReply, ReasoningChunk
@@ -290,3 +290,25 @@ def test_a_key_in_a_batchs_index_is_not_stored(home, monkeypatch):
     run._execution.store.flush().result()
     assert list(run.output.index) == [KEY]
     assert KEY.encode() not in (home / "history.db").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda name: scripted().chat(name),
+        lambda name: scripted().batch(["a"], "{}", name=name),
+        lambda name: scripted(name=name),
+        lambda name: scripted(memory=name),
+        lambda name: Budget(name, 5),
+        lambda name: flow_of(node("echo"), name=name),
+        lambda name: flow_of(node(name, "echo")),
+        lambda name: flow_of(node("a", name), **{name: lambda: 1}),
+    ],
+)
+def test_a_key_cannot_be_a_name(home, monkeypatch, make):
+    monkeypatch.setenv("SHOP_API_KEY", OPAQUE)
+    make("hf_sentiment_labels_2024")
+    for name in (f"job-{OPAQUE}", KEY[:60]):
+        with pytest.raises(ConfigError, match="names are stored") as caught:
+            make(name)
+        assert OPAQUE not in str(caught.value)

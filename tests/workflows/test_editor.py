@@ -52,6 +52,18 @@ def path(tmp_path):
     return tmp_path / "chain.yaml"
 
 
+def test_a_key_is_not_shown_and_is_never_saved_as_its_mark(path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "w4x9-k2m7-q5z1-r8v3")
+    path.write_text(CHAIN.replace('"007"', key))
+    page = Page(load(path))
+    assert "code: <hidden>" in page.edit("select", "0") and key not in page.page.text
+    assert "left as it was" in page.edit("set", "0", "input", "other: <hidden>")
+    assert "Not saved" in page.edit("save")
+    page.edit("set", "0", "input", "code: <hidden>\ncolour: red")
+    assert "Saved" in page.edit("save") and key not in page.page.text
+    assert load(path).run().output["a"] == {"code": key, "colour": "red"}
+
+
 def test_edits_are_saved_and_the_workflow_runs_as_edited(path):
     page = Page(load(path))
     page.click("Add echo")

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ..._core.graph import Graph, Step
 from ..._core.text import clip, counted, new_id, one_line
+from ..._values.secrets import scrub
 from ..html.highlight import code_block
 from ..html.markup import icon, quiet, spaced, tag
 from ..html.nodes import Node, box
@@ -131,7 +132,7 @@ def _after(step: Step) -> str:
 
 
 def source_of(step: Step, remark: str = "") -> Node:
-    text = json.dumps(step.source, indent=2, ensure_ascii=False)
+    text = scrub(json.dumps(step.source, indent=2, ensure_ascii=False))
     about = quiet(" ".join(filter(None, [step.id, _after(step), remark])))
     code = Node("code", code_block(clip(text, _SOURCE_CHARACTERS), "json"))
     return box("source", "parts", Node("about", about), code)
@@ -143,7 +144,7 @@ def node_count(graph: Graph) -> str:
 
 def draw_workflow(graph: Graph) -> Node:
     picture, shown = Picture(graph), graph.steps[:MOST_NODES]
-    about = one_line(graph.description)
+    about = one_line(scrub(graph.description))
     header = box(
         "header",
         "header",

@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 from ..._agents.spec import AgentSpec
 from ..._core.errors import ConfigError
 from ..._core.graph import Fault, Field, Graph, Loss, Sketch
+from ..._values.copies import scrub_data
+from ..._values.secrets import HIDDEN, restore, scrub
 from ..flow import Flow, graph_of
 from ..format import files, yaml_text
 from ..format.problems import Unreadable
@@ -48,7 +50,7 @@ class Editor:
         with self._lock:
             flow, draft, graph = self.flow, self._draft, graph_of(self._checked)
             keys = {entry.id: entry.key for entry in draft.entries}
-            faults = tuple(Fault(entry.key, message) for entry, _, message in self._faults())
+            faults = tuple(Fault(entry.key, scrub(why)) for entry, _, why in self._faults())
             is_same = json.dumps(draft.document()) == json.dumps(flow.definition.document)
             return Sketch(
                 graph=graph,
@@ -65,8 +67,14 @@ class Editor:
         with self._lock:
             entry = self._draft.entry(key)
             problems = {name: message for each, name, message in self._faults() if each is entry}
-            fields = fields_of(self._draft, entry, self._agents(), self._takes_prompt(entry))
-            return [replace(f, problem=f.problem or problems.get(f.key, "")) for f in fields]
+            return [
+                scrub_data(replace(each, problem=each.problem or problems.get(each.key, "")))
+                for each in self._fields(entry).values()
+            ]
+
+    def _fields(self, entry: Entry) -> dict[str, Field]:
+        fields = fields_of(self._draft, entry, self._agents(), self._takes_prompt(entry))
+        return {each.key: each for each in fields}
 
     def add(self, agent: str, after: str) -> str:
         return self._change(lambda draft: draft.add(agent, after)).key
@@ -83,13 +91,20 @@ class Editor:
     def set(self, key: str, field: str, text: str) -> None:
         def change(draft: Draft) -> None:
             entry = draft.entry(key)
-            if field not in (each.key for each in self.fields(key)):
+            if (shown := self._fields(entry).get(field)) is None:
                 raise ConfigError("That setting is no longer there.")
             entry.unread.pop(field, None)
+            taken = self._fields(entry)[field].text
+            real = restore(restore(text, shown.text), taken)
             try:
-                set_field(draft, entry, field, text)
+                if real.count(HIDDEN) > taken.count(HIDDEN):
+                    raise ConfigError(
+                        f"`{HIDDEN}` stands for a key only on a line that is left as it was. "
+                        "Put that line back, or type its value."
+                    )
+                set_field(draft, entry, field, real)
             except ConfigError as error:
-                entry.unread[field] = (text, str(error))
+                entry.unread[field] = (real, str(error))
 
         self._change(change)
 

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from ..._core.quota import Quota
 from ..._core.text import advice, one_line
+from ..._values.secrets import NAME_IS_KEY, is_key
 from .conditions import Condition
 from .files import plain_copy
 from .problems import Place, Problem, Unreadable, choices
@@ -104,9 +105,14 @@ def define(document: Any, given: Collection[str] = (), name: str = "workflow") -
         if "headers" in declared.get("settings", ()):
             message = "Headers may hold keys, and this file is stored. Make the Agent in Python."
             problems.append(Problem(("agents", agent, "settings", "headers"), message))
+    name = sound.get("name", name)
+    names: list[tuple[Place, str]] = [(("name",), name)]
+    for node in nodes.values():
+        names += [((*node.place, "id"), node.id), ((*node.place, "agent"), node.agent)]
+    problems += (Problem(place, f"It {NAME_IS_KEY}") for place, each in names if is_key(each))
     named = [replace(each, node=_id_at(document, each.place)) for each in problems]
     quota = Quota(**sound.get("quota", {}))
-    return Definition(document, sound.get("name", name), nodes, agents, quota, named)
+    return Definition(document, name, nodes, agents, quota, named)
 
 
 def _without(document: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
