@@ -2,13 +2,11 @@
 
 import contextvars
 import functools
-import os
 import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .._core.errors import ConfigError
 from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._core.states import State
 from .._runs.handle import Handle
@@ -19,7 +17,8 @@ from .._runtime.run.execution import Execution
 from .._runtime.threads import event_loops
 from .._runtime.threads.interrupts import watching
 from .._runtime.threads.lanes import IdleLane, Lane
-from .._values.notebooks import Notebook, read_notebook
+from .._values.notebooks import Notebook
+from .identity.whereabouts import Whereabouts
 from .kernel import Kernel
 from .overview.keeper import Overview
 
@@ -46,41 +45,27 @@ class KernelHost(Host):
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = Kernel(kernel)
-        self._variables = kernel.shell.user_ns
+        self._whereabouts = Whereabouts(kernel.shell, self.kernel.request)
         self._overview = Overview(self.kernel)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
 
     def cell(self) -> Cell | None:
-        request = self.kernel.request()
-        cell_id = (request.get("metadata") or {}).get("cellId")
-        return Cell(str(cell_id), request["header"]["msg_id"]) if cell_id else None
+        return self._whereabouts.cell()
 
     def scope(self) -> str:
-        return str(self._notebook() or self.notebook_folder())
+        return str(self._whereabouts.named or self.notebook_folder())
 
     def notebook_folder(self) -> Path:
-        """A kernel starts in its notebook's folder, and IPython remembers that across `%cd`."""
-        notebook = self._notebook()
-        return notebook.parent if notebook else Path(self._variables.get("_dh", ["."])[0]).resolve()
+        return self._whereabouts.folder()
 
     def notebook(self) -> Notebook | None:
         return self.saved_notebook()
 
     def saved_notebook(self) -> Notebook | None:
-        path = self._notebook()
-        try:
-            return read_notebook(path) if path else None
-        except ConfigError:  # not saved yet, or being written
-            return None
-
-    def _notebook(self) -> Path | None:
-        named = self._variables.get("__vsc_ipynb_file__") or os.getenv("JPY_SESSION_NAME") or ""
-        if not named.endswith(".ipynb"):
-            return None
-        path = Path(named)
-        started_in = Path(self._variables.get("_dh", ["."])[0])
-        return (path if path.is_absolute() else started_in / path.name).resolve()
+        """None where it cannot be told from another notebook."""
+        saved = self._whereabouts.saved()
+        return saved.notebook if saved else None
 
     def can_ask(self, foreground: bool) -> bool:
         # Batch runners such as nbclient say that they take no input. A widget's callback says

@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -26,6 +26,8 @@ class Cell:
     id: str
     execution: str
     """Differs each time the cell is run."""
+    text: str = field(default="", compare=False)
+    """The fingerprint of its source, by which it is known once a tool has changed the ids."""
 
 
 class Chatting(Protocol):

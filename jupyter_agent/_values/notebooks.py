@@ -1,5 +1,6 @@
 """A notebook's cells, as its file or its page has them."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -53,3 +54,14 @@ def read_cell(cell: Mapping[str, Any]) -> NotebookCell:
         outputs=tuple(map(dict, cell.get("outputs", ()))),
         execution_count=cell.get("execution_count"),
     )
+
+
+def fingerprint(source: str) -> str:
+    """Of a cell's text, whatever its line ends and the space around it."""
+    text = "\n".join(source.strip().splitlines()).encode(errors="surrogatepass")
+    return hashlib.blake2b(text, digest_size=8).hexdigest()
+
+
+def is_unique_id(cell_id: str) -> bool:
+    """Whether it can tell a notebook. nbstripout numbers cells, and VS Code sends addresses."""
+    return bool(cell_id) and ":" not in cell_id and not (cell_id.isdecimal() and len(cell_id) < 6)
