@@ -29,6 +29,16 @@ class Change:
     restorable: bool = True
 
 
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """What a call did outside the kernel, where undo does not reach."""
+
+    name: str
+    kind: Literal["created", "changed", "deleted", "used"]
+    what: str
+    """Such as "file", "folder", "program", "host" or "database"."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Item:
     id: str = field(default_factory=new_id, repr=False)
@@ -92,6 +102,7 @@ class ToolCallResult(_Item):
     """What to show in place of `output`, if the tool gave something."""
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
     changes: tuple[Change, ...] = field(default=(), repr=False)
+    effects: tuple[Effect, ...] = field(default=(), repr=False)
     undo: Any = field(default=None, repr=False, compare=False)
     """What the tool needs to take its changes back, while the kernel lives."""
     type: Literal["tool_result"] = field(default="tool_result", repr=False)

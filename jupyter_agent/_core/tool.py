@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from .items import Attachment, Change
+from .items import Attachment, Change, Effect
 from .model import ToolSpec
 
 RESULT_CHARACTERS = 8000
@@ -35,6 +35,7 @@ class RichResult(ToolResult):
     error: str | None = None
     details: str = ""
     changes: tuple[Change, ...] = ()
+    effects: tuple[Effect, ...] = ()
     undo: Any = None
 
 

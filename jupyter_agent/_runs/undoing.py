@@ -2,12 +2,13 @@
 
 import contextvars
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from .._core.commands import Question, Submit
 from .._core.errors import AgentError
-from .._core.items import ToolCall, ToolCallResult
+from .._core.items import Effect, ToolCall, ToolCallResult
 from .._core.record import RunRecord
 from .._core.text import listed
 from .._runtime.run.execution import Execution
@@ -15,6 +16,12 @@ from .._runtime.threads import event_loops
 from ..tools._python.undo.journal import LOCK, Journal, combined
 
 _NAMED = 10
+_STAYS = {
+    "created": "Did not remove {}, which the run created on disk.",
+    "changed": "Could not restore {}, which the run changed on disk.",
+    "deleted": "Could not restore {}, which the run deleted from disk.",
+    "used": "The run used {}: any change made that way stays.",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,21 +31,28 @@ class UndoReport:
     restored: tuple[str, ...] = ()
     """The variables that were checked and are as before the run. Those that it created are gone."""
     not_restored: Mapping[str, str] = field(default_factory=dict)
-    """The reason, by variable."""
+    """The reason, by variable or by the path of a file."""
     unchecked: tuple[str, ...] = ()
-    """What the run used and undo cannot look into, such as a connection or another tool."""
+    """What the run used and undo cannot look into, such as a connection, a program or a host."""
     _in_part: tuple[str, ...] = ()
     """Those of `unchecked` in which the changes that were seen have been taken back."""
+    _effects: tuple[Effect, ...] = ()
 
     def __repr__(self) -> str:
         lines = [f"Restored {_listed(self.restored)}."] if self.restored else []
-        lines += [f"Could not restore `{name}`: {why}." for name, why in self.not_restored.items()]
+        outside = {each.name for each in self._effects}
+        files = {each.name for each in self._effects if each.kind != "used"}
+        lost = {name: why for name, why in self.not_restored.items() if name not in files}
+        lines += [f"Could not restore `{name}`: {why}." for name, why in lost.items()]
+        for kind, sentence in _STAYS.items():
+            if names := [each.name for each in self._effects if each.kind == kind]:
+                lines.append(sentence.format(_listed(names)))
         if self._in_part:
             lines.append(
                 f"Took back what was seen to change in {_listed(self._in_part)}, "
                 "but could not check all of it: any other change there stays."
             )
-        if rest := [name for name in self.unchecked if name not in self._in_part]:
+        if rest := [name for name in self.unchecked if name not in {*self._in_part, *outside}]:
             lines.append(f"Could not look inside {_listed(rest)}: any change there stays.")
         return "\n".join(lines) or "Nothing to undo."
 
@@ -98,7 +112,7 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
         if whole.names:
             for journal in journals:
                 journal.mark_undone()
-    results = [result for each in pending.values() for result in each]
+    results = sorted(chain(*pending.values()), key=lambda each: each.timestamp)
     stored = (change.name for each in results if each.undo is None for change in each.changes)
     lost = dict.fromkeys(stored, "it was changed in another kernel") | whole.lost
     if whole.names:
@@ -107,16 +121,34 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
             event_loops.call(functools.partial(run.mark_undone, ids))
     unchecked = whole.unchecked - lost.keys()
     tools = {name for run in runs for name in _other_tools(run.record)}
+    effects = _net(each for result in results for each in result.effects)
+    used = {each.name for each in effects if each.kind == "used"} - whole.names - lost.keys()
+    files = {e.name: f"{e.kind} on disk by the run" for e in effects if e.kind != "used"}
     return UndoReport(
         restored=tuple(sorted(whole.names - lost.keys() - unchecked)),
-        not_restored=lost,
-        unchecked=(*sorted(unchecked), *sorted(tools)),
+        not_restored=lost | files,
+        unchecked=(*sorted(unchecked), *sorted(tools | used - unchecked)),
         _in_part=tuple(sorted(unchecked & whole.names)),
+        _effects=effects,
     )
 
 
+def _net(effects: Iterable[Effect]) -> tuple[Effect, ...]:
+    """What they add up to: a file that one call made and another deleted is as it was."""
+    net: dict[str, Effect] = {}
+    for each in effects:
+        first = net.setdefault(each.name, each)
+        if (first.kind, each.kind) == ("created", "deleted"):
+            del net[each.name]
+        elif first.kind not in (each.kind, "created"):
+            net[each.name] = each if each.kind == "deleted" else replace(each, kind="changed")
+    return tuple(net.values())
+
+
 def _came_back(result: ToolCallResult, lost: Mapping[str, str]) -> bool:
-    return not result.changes or any(change.name not in lost for change in result.changes)
+    if not result.changes:
+        return not result.effects
+    return any(change.name not in lost for change in result.changes)
 
 
 def _other_tools(record: RunRecord) -> Iterator[str]:

@@ -146,8 +146,10 @@ def _warning(step: _Step, later: Sequence[_Step]) -> Iterator[str]:
         remade = {c.name for each in later for c in each.result.changes if c.kind == "created"}
         seen |= made & {name for each in later for name in each.reach.read} - remade
         changes = tuple(each for each in changes if each.name in seen or not each.restorable)
-    what = ", ".join(f"{change.kind} {change.name}" for change in changes)
-    if not changes and step.call.status is CallStatus.UNKNOWN and not step.undone:
+    files = [each for each in step.result.effects if each.kind != "used"]
+    said = [f"{each.kind} {each.name}" for each in changes]
+    what = ", ".join(said + [f"{each.kind} {each.name}" for each in files])
+    if not what and step.call.status is CallStatus.UNKNOWN and not step.undone:
         what = "may have changed variables"
     if what:
         ended = "failed" if step.call.status == "error" else "did not finish"

@@ -21,7 +21,8 @@ def item_to_json(item: Item) -> dict[str, Any]:
         fields["attachments"] = [dataclasses.asdict(each) for each in fields["attachments"]]
     if isinstance(item, ToolCallResult):
         del fields["display"], fields["undo"]
-        fields["changes"] = [dataclasses.asdict(each) for each in item.changes]
+        for name in ("changes", "effects"):
+            fields[name] = [dataclasses.asdict(each) for each in fields[name]]
         fields["output"] = scrub_data(_small_json(item.output))
     return fields
 

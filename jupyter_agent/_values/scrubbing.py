@@ -23,6 +23,7 @@ def scrub_item(item: T) -> T:
             "error": item.error and scrub(item.error),
             "details": item.details and scrub(item.details),
             "changes": item.changes and scrub_data(item.changes),
+            "effects": item.effects and scrub_data(item.effects),
         }
     elif not needles():
         return item

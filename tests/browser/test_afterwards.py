@@ -22,7 +22,7 @@ def sources(lab):
 def test_undo_refuses_under_a_running_cell_and_over_later_changes_until_forced(notebook):
     notebook.execute(FRAME)
     card = live(notebook.run(RUN))
-    expect(card.get_by_role("list", name="Variables")).to_contain_text("Created mean")
+    expect(card.get_by_role("list", name="Changes")).to_contain_text("Created mean")
     busy = notebook.run("mean = 0; print('busy', flush=True); time.sleep(600)")
     expect(busy).to_contain_text("busy")
     button(card, "Undo").click()

@@ -3,8 +3,10 @@
 import json
 from dataclasses import replace
 
+from markupsafe import Markup
+
 from ..._core.commands import RetryCall
-from ..._core.items import Change, ToolCall, ToolCallResult
+from ..._core.items import Change, Effect, ToolCall, ToolCallResult
 from ..._core.record import RunRecord
 from ..._core.states import CallStatus
 from ..._core.text import clip, one_line, uncoloured
@@ -109,7 +111,7 @@ class CallView:
                 *children,
                 box("result", "parts result", *numbered(parts)) if parts else None,
                 _failure(item, result, retryable),
-                _changes(result.changes, undone) if result else None,
+                _changes(result, undone) if result else None,
                 draw_question(question, clickable=clickable) if question else None,
                 id=anchor(call_id),
                 role="group",
@@ -149,32 +151,35 @@ def _from_text(text: str) -> object:
         return text
 
 
-def _changes(changes: tuple[Change, ...], undone: bool) -> Node | None:
-    if not changes:
-        return None
-    rows = (
-        tag(
-            "div",
-            f"change {change.kind}",
-            spaced(
-                tag("span", "verb", change.kind.capitalize()),
-                tag("s" if undone and change.restorable else "code", "word", one_line(change.name)),
-                tag("span", "", one_line(change.detail)),
-                None if change.restorable else tag("span", "badge", "cannot be undone"),
-            ),
-            role="listitem",
+def _changes(result: ToolCallResult, undone: bool) -> Node | None:
+    def row(change: Change | Effect, about: str, stays: str) -> Markup:
+        parts = spaced(
+            tag("span", "verb", change.kind.capitalize()),
+            tag("s" if undone and not stays else "code", "word", one_line(change.name)),
+            tag("span", "", one_line(about)),
+            tag("span", "badge", stays) if stays else None,
         )
-        for change in changes[:_CHANGES]
-    )
-    more = quiet(f"and {len(changes) - _CHANGES:,} more") if len(changes) > _CHANGES else None
-    return Node("changes", tag("div", "changes", *rows, more, role="list", aria_label="Variables"))
+        return tag("div", f"change {change.kind}", parts, role="listitem")
+
+    rows = [
+        *(
+            row(c, c.detail, "cannot be undone" * (not c.restorable))
+            for c in result.changes[:_CHANGES]
+        ),
+        *(row(each, each.what, "outside undo") for each in result.effects[:_CHANGES]),
+    ]
+    if not rows:
+        return None
+    rest = len(result.changes) + len(result.effects) - len(rows)
+    more = quiet(f"and {rest:,} more") if rest else None
+    return Node("changes", tag("div", "changes", *rows, more, role="list", aria_label="Changes"))
 
 
 def _summary(
     item: ToolCall, call: Call, result: ToolCallResult | None, asks: str | None, undone: bool
 ) -> Node:
     label, symbol = STATUSES[item.status]
-    is_whole = result is None or all(change.restorable for change in result.changes)
+    is_whole = not result or (not result.effects and all(c.restorable for c in result.changes))
     if asks:
         label = "Needs approval" if asks == "approval" else "Needs an answer"
     time = None

@@ -116,8 +116,10 @@ class Dispatcher:
                 outcome = failure(f"This call was refused: {refusal}", CallStatus.DENIED)
             except Exception as error:  # in a validator, a predicate, a preview or a hook
                 outcome = outcome_of_error(error)
-            if scope.partial and not outcome.changes:
-                outcome = replace(outcome, changes=scope.partial.changes, undo=scope.partial.undo)
+            if (seen := scope.partial) and not outcome.changes:
+                outcome = replace(
+                    outcome, changes=seen.changes, effects=seen.effects, undo=seen.undo
+                )
             outcome = await self._reviewed(scope.call, outcome)
             scope.report.close()
             if self._repeats.should_warn(scope.call, outcome.text):

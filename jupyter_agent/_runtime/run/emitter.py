@@ -79,6 +79,7 @@ class Emitter:
             display=outcome.display,
             attachments=outcome.attachments,
             changes=outcome.changes,
+            effects=outcome.effects,
             undo=outcome.undo,
         )
         result = scrub_item(result)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core.items import Attachment, Change
+from ..._core.items import Attachment, Change, Effect
 from ..._core.states import CallStatus
 from ..._core.text import clip
 from ..._core.tool import RESULT_CHARACTERS, RichResult, ToolResult
@@ -26,6 +26,7 @@ class Outcome:
     display: Any = None
     attachments: tuple[Attachment, ...] = ()
     changes: tuple[Change, ...] = ()
+    effects: tuple[Effect, ...] = ()
     undo: Any = None
 
 
@@ -51,6 +52,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
             _shown(returned.display, returned.output),
             returned.images,
             returned.changes,
+            returned.effects,
             returned.undo,
         )
     return Outcome(

@@ -67,6 +67,7 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         error=error,
         details=details,
         changes=tracker.changes,
+        effects=tracker.effects,
         undo=tracker.journal,
     )
 

@@ -5,6 +5,7 @@ holds it is restored too.
 """
 
 import collections
+import contextlib
 import operator
 import pickle
 import sys
@@ -13,6 +14,7 @@ from functools import cached_property
 from itertools import accumulate, chain, compress
 from typing import Any
 
+from ...._values.literals import is_a
 from .buffers import Allowance, Buffer, Room
 from .kinds import all_constant, mutable
 
@@ -353,9 +355,15 @@ class Foreign(State):
         self.obstacle = f"a {type(value).__name__} cannot be saved"
         # Private attributes are often caches, which reading fills.
         self._public = [each for name, each in attributes.items() if str(name)[:1] != "_"]
+        self._rows_written = None
+        if is_a(value, "sqlite3", "Connection", "Cursor"):
+            self.obstacle = "what was written to its database stays"
+            with contextlib.suppress(Exception):  # it is closed
+                self._rows_written = getattr(value, "connection", value).total_changes
 
     def same(self, other: "Foreign") -> bool:
-        return identical(self._public, other._public)
+        counts = {self._rows_written, other._rows_written} - {None}
+        return identical(self._public, other._public) and len(counts) < 2
 
     def recoverable(self) -> bool:
         return False

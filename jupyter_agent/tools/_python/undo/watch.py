@@ -7,12 +7,13 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from ...._core.items import Change
+from ...._core.items import Change, Effect
 from ...._core.tool import RichResult
 from ...._runtime.run.scope import current_call
 from ...._runtime.threads.invocations import unarmed
 from ...._values.literals import is_a, is_container
 from .buffers import Allowance, standing_still
+from .effects import Effects
 from .frames import Frame
 from .journal import ABSENT, Binding, Edit, Journal, Loss, equal, keep
 from .members import Member
@@ -40,6 +41,10 @@ class NamespaceWatch:
         self._settings = Settings(namespace, reach)
         self._now: States = {}
         self._checksums = Allowance(2 * CHECK_BYTES)  # for the old values and the new
+
+    def in_use(self) -> list[object]:
+        named = (self._before[name] for name in self._reach.needed & self._before.keys())
+        return [*named, *(each.value for each in self._states.values() if type(each) is Foreign)]
 
     def unfinished(self) -> Journal:
         """What is known of the call if its run goes on without it."""
@@ -200,6 +205,7 @@ class Tracker:
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.changes: tuple[Change, ...] = ()
+        self.effects: tuple[Effect, ...] = ()
         self.journal: Journal | None = None
         self._namespace = namespace
 
@@ -207,14 +213,20 @@ class Tracker:
     def watching(self, tree: ast.Module) -> Iterator[None]:
         scope = current_call()
         background = scope is not None and not scope.run.lane.foreground
-        watch = NamespaceWatch(self._namespace, reach_of(tree), background=background)
+        reach = reach_of(tree)
+        watch = NamespaceWatch(self._namespace, reach, background=background)
+        effects = Effects(reach, watch.in_use(), scope)
         if scope:
             scope.partial = RichResult(model="", undo=watch.unfinished())
         try:
-            yield
+            with effects.listening():
+                yield
         finally:
             with unarmed():  # a stop waits for this, or what was changed would go unrecorded
                 self.changes, self.journal = watch.finish()
+                self.effects = effects.found()
                 if scope:
                     self.journal = keep(self.journal, scope.run.id, scope.run.root.id)
-                    scope.partial = RichResult(model="", changes=self.changes, undo=self.journal)
+                    scope.partial = RichResult(
+                        model="", changes=self.changes, effects=self.effects, undo=self.journal
+                    )
