@@ -10,12 +10,20 @@ from tests.support.kernel import VERSIONS, running_kernel
 from tests.support.processes import Processes
 from tests.support.runs import Person
 
+MEMORY = "/dev/shm"
+
 
 def pytest_configure():
     # Container images often set this. uv installs no bytecode, so each of the hundreds of Pythons
     # that the tests start would compile all that it imports.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    # A store waits for the disk several times in each commit, so temporary folders are in memory,
+    # if that has room for the model's weights and lets a test run a script.
+    if sys.platform == "linux" and os.access(MEMORY, os.W_OK):
+        memory = os.statvfs(MEMORY)
+        if memory.f_bavail * memory.f_frsize > 3e9 and not memory.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
 @pytest.fixture(autouse=True, scope="session")

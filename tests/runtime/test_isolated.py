@@ -28,6 +28,7 @@ from tests.support.runs import ended, of_type, recorded_events, results, scripte
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals, /proc and sh")
 
 SANDBOX = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all", "--die-with-parent"]
+SANDBOX += ["--ro-bind-try", "/dev/shm", "/dev/shm"]  # where `tmp_path` may be
 as_root = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root")
 
 
