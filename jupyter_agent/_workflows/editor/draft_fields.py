@@ -6,9 +6,10 @@ from typing import Any
 
 from ..._core.errors import ConfigError
 from ..._core.graph import Field
-from ..format import yaml_text
+from ..._values.formats import yaml_text
+from ..._values.formats.limits import Unreadable
 from ..format.files import plain_copy
-from ..format.problems import Problem, Unreadable
+from ..format.problems import Problem
 from .draft import Draft, Entry
 
 _OWN = {"id", "agent", "needs", "input", "prompt", "if", "onError", "timeout", "description"}

@@ -18,10 +18,11 @@ from ..._agents.spec import AgentSpec
 from ..._core.errors import ConfigError
 from ..._core.graph import Fault, Field, Graph, Loss, Sketch
 from ..._values.copies import scrub_data
+from ..._values.formats import yaml_text
+from ..._values.formats.limits import Unreadable
 from ..._values.secrets import HIDDEN, restore, scrub
 from ..flow import Flow, graph_of
-from ..format import files, yaml_text
-from ..format.problems import Unreadable
+from ..format import files
 from .draft import Draft, Entry
 from .draft_fields import field_for, fields_of, set_field
 

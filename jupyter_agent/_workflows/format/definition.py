@@ -14,10 +14,11 @@ from typing import Any, Literal
 
 from ..._core.quota import Quota
 from ..._core.text import advice, one_line
+from ..._values.formats.limits import Place, Unreadable
 from ..._values.secrets import NAME_IS_KEY, is_key
 from .conditions import Condition
 from .files import plain_copy
-from .problems import Place, Problem, Unreadable, choices
+from .problems import Problem, choices
 from .schema import check_shape
 from .templates import BadTemplate, Reference, parse, references
 

@@ -9,19 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.errors import ConfigError
-from ..._values.small_files import json_hint, read_up_to, replace_file
-from . import yaml_text
-from .problems import (
+from ..._values.formats import yaml_text
+from ..._values.formats.limits import (
     MOST_BYTES,
     MOST_LEVELS,
     MOST_VALUES,
     TOO_DEEP,
     TOO_MANY,
-    InvalidWorkflow,
     Place,
-    Problem,
     Unreadable,
 )
+from ..._values.small_files import json_hint, read_up_to, replace_file
+from .problems import InvalidWorkflow, Problem
 
 
 def read(path: Path) -> Any:

@@ -6,23 +6,10 @@ from dataclasses import dataclass
 
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
-
-Place = tuple[str | int, ...]
-"""The keys and indexes that lead to a value, such as ("nodes", 2, "input", "path")."""
+from ..._values.formats.limits import Place
 
 _LISTED = 50
-
-MOST_BYTES = 2_000_000
-MOST_LEVELS = 32
-MOST_VALUES = 100_000
-"""With every YAML alias written out, as for `MOST_BYTES`."""
 MOST_NODES = 5_000
-
-TOO_DEEP = f"It is nested deeper than the limit of {MOST_LEVELS} levels. Flatten it."
-TOO_MANY = (
-    f"It holds more than the limit of {MOST_VALUES:,} values or {MOST_BYTES // 10**6} MB, with "
-    "any YAML aliases written out. Pass large data in the trigger, or by its path."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +45,3 @@ def choices(wrong: object, known: Iterable[object]) -> str:
     if near := difflib.get_close_matches(str(wrong)[:100].lower(), folded, n=1):
         return f"Did you mean `{folded[near[0]]}`?"
     return f"Choose from: {one_line(', '.join(names[:30]), 400)}." if names else "There are none."
-
-
-class Unreadable(Exception):
-    """Nothing more can be said of the file until this is mended."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line

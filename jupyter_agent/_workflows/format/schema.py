@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..._core.text import one_line
-from .problems import MOST_NODES, Place, Problem, choices
+from ..._values.formats.limits import Place
+from .problems import MOST_NODES, Problem, choices
 
 
 def _of(kind: str | list[str], description: str, **rules: Any) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from ..._core.text import one_line
 from ..._core.tool import ToolError
 from ..._values.attachments import is_table
 from ..._values.describing import as_json
+from ..._values.formats.limits import Place
 from ..._values.prompts import read_prompt
-from .problems import Place, choices
+from .problems import choices
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _STEP = re.compile(rf"\.([\w-]+)|\[(-?[0-9]{{1,9}})\]|\[({_QUOTED})\]")

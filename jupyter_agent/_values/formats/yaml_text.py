@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from .problems import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Place, Unreadable
+from .limits import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Place, Unreadable
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,400})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
