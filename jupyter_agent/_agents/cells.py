@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from .._runs.host import Cell
+from .._runs.host import Cell, current_host
+from .._runs.open_store import open_store
 from .._runs.registry import runs
 from .._runs.run import Run
 from .._runs.work import Start, Work, work_of
+from .._runtime.model.recorder import only_replays
 from .._runtime.run.inherited import ReplayState
 
 
@@ -49,18 +51,21 @@ def last_attempt(start: Start, replaces: Run | None) -> list[Run]:
 def replay_state(
     is_wanted: bool | None, start: Start, earlier: Run | None, replaces: Run | None
 ) -> ReplayState | None:
-    """With `is_wanted` None, a child does as its parent does."""
-    if start.caller:
-        inherited = start.caller.run.inherited.replay
-        return None if is_wanted is False else inherited or (ReplayState() if is_wanted else None)
-    attempt = _attempt_at(start.cell)
-    if not is_wanted:
-        return None
+    """With `is_wanted` None, a child does as its parent does, and all replay in a recording."""
+    inherited = start.caller.run.inherited.replay if start.caller else None
+    attempt = _CellAttempt() if start.caller else _attempt_at(start.cell)
+    if is_wanted is None:
+        is_wanted = bool(inherited or current_host().recordings or only_replays())
+    if inherited or not is_wanted:
+        return inherited if is_wanted else None
+    from .._runs.recordings import Library  # which loads the store
+
+    state = ReplayState(Library(open_store()), start.cell.id if start.cell else "")
     if replaces:
         replaced = replaces._execution.inherited.replay
-        state = ReplayState(asks_anew=True, replaces=[replaced] if replaced else [])
+        state.asks_anew, state.replaces = True, [replaced] if replaced else []
     else:  # a run that has asked the model goes on asking it
-        anew = attempt.ran_before or bool(earlier and earlier.usage.requests)
-        state = ReplayState(asks_anew=anew, replaces=[] if earlier else attempt.replaced)
+        state.asks_anew = bool(earlier.usage.requests) if earlier else attempt.ran_before
+        state.replaces = [] if earlier else attempt.replaced
     attempt.runs.append(state)
     return state

@@ -26,6 +26,12 @@ from .small_model import adapt
 if TYPE_CHECKING:
     from .._runs.config import JupyterAgent
 
+DATA_ANALYST = (
+    "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute from "
+    "their variables, and never guess a value. Then answer briefly from the result."
+)
+"""The instructions of `%%agent`."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AgentSpec:
@@ -131,6 +137,8 @@ class AgentSpec:
             settings=settings,
             middleware=self.middleware,
             withholds=self._withholds,
+            standard_instructions=DATA_ANALYST,
+            model_is_default=not (self.model or configured.names_a_model),
         )
         return adapt(plan)
 

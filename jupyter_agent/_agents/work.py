@@ -105,7 +105,9 @@ class AgentWork(Turn):
         if self.conversation and not earlier:
             self.previous = self.conversation.turn_before(start, self.afresh, self.replaces)
         undoable = [] if start.caller or earlier else last_attempt(start, self.replaces)
-        is_wanted = agent.replay if start.caller or agent.replay is not None else self.ask.replays
+        is_wanted = agent.replay
+        if is_wanted is None and self.ask.replays and not start.caller:
+            is_wanted = True
 
         async def body(run: Execution) -> Any:
             for note in notes:

@@ -9,8 +9,8 @@ from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
+from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
-from .._runtime.model.request_keys import NO_EFFECT
 
 
 def digest(value: Any) -> str:

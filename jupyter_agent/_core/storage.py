@@ -1,8 +1,8 @@
 """What the runtime needs from the store. No method blocks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol
+from typing import Protocol
 
 from .errors import AgentError
 from .events import Event
@@ -41,10 +41,3 @@ class Store(Protocol):
 
     def settle(self, hold_id: str, usd: float) -> None:
         """Swap a hold, if it was granted, for what was spent."""
-
-    def find_reply(self, slot: str) -> Future[dict[str, Any] | None]:
-        """None also if the store cannot be read."""
-
-    def keep_reply(self, slot: str, run_id: str, reply: Mapping[str, Any]) -> None: ...
-
-    def drop_replies(self, slots: Sequence[str]) -> None: ...

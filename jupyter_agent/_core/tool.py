@@ -1,6 +1,6 @@
 """What a tool is to the runtime, and what it may return."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -61,6 +61,22 @@ class Outputs:
     parts: tuple[Any, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Use:
+    """What one reply does with a tool, from which the tool tells what data it rests on."""
+
+    words: str
+    """The prompt and the reply's text."""
+    calls: Sequence[Mapping[str, Any]]
+    earlier_calls: Sequence[Mapping[str, Any]]
+    known: Set[str]
+    """The names that an earlier reply of the run used."""
+    everything: bool
+    """It rests on all that the tool described."""
+    memo: dict[str, str]
+    """The digests that were taken a moment ago."""
+
+
 class InvalidArguments(Exception):
     """Says what is wrong in words for the model. `missing` lists required, absent or null names."""
 
@@ -110,6 +126,8 @@ class Tool:
     """Gives something to show beside the request for approval, such as a diff."""
     describe: Callable[[], str] | None = None
     """Tells the model about the tool's surroundings, at the start of each run."""
+    fingerprint: Callable[[Use], dict[str, str]] | None = None
+    """Digests of the data that a reply uses, by name, for a replay to check."""
     withholds: Hashable = None
     """The user's limits, if any, on what the model is told of their variables."""
     restores_secrets: bool = False

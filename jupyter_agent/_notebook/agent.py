@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._agents.conversation import Conversation
+from .._agents.spec import DATA_ANALYST
 from .._agents.work import AgentWork, read_ask
 from .._api.agent import Agent
 from .._api.chat import Chat
@@ -12,15 +13,10 @@ from .._runs.host import current_host
 from ..tools import python
 from .recent import RecentWork
 
-INSTRUCTIONS = (
-    "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute from "
-    "their variables, and never guess a value. Then answer briefly from the result."
-)
-
 
 class NotebookAgent:
     def __init__(self, shell: Any) -> None:
-        self.agent = Agent(instructions=INSTRUCTIONS, tools=[python()])
+        self.agent = Agent(instructions=DATA_ANALYST, tools=[python()])
         self.conversation = Conversation(None)
         """Of the `%%agent` cells."""
         self._recent = RecentWork(shell)

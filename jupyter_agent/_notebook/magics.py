@@ -1,6 +1,7 @@
 """`%%agent` and `%agent`."""
 
 import argparse
+import itertools
 import keyword
 import shlex
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from IPython.core.magic import no_var_expand
 from .._api.agent import Agent
 from .._core.errors import ConfigError
 from .._core.quota import Quota
+from .._core.text import counted
 from .._doctor import doctor
 from .._runs.config import JupyterAgent
 from .._runs.host import current_host
@@ -93,9 +95,10 @@ class AgentMagics:
     def manage(self, line: str) -> Any:
         """Manage this notebook's agent.
 
-        %agent use EXPR   Make an Agent of yours the one that %%agent asks.
-        %agent chat       Return the chat.
-        %agent doctor     Check the set-up, and look for signs of a runaway.
+        %agent use EXPR        Make an Agent of yours the one that %%agent asks.
+        %agent record FOLDER   Keep the replies in a folder beside the notebook, and use them.
+        %agent chat            Return the chat.
+        %agent doctor          Check the set-up, and look for signs of a runaway.
         """
         command, _, rest = line.strip().partition(" ")
         commands: dict[str, Callable[[], Any]] = {
@@ -104,9 +107,11 @@ class AgentMagics:
         }
         if command == "use" and rest.strip():
             return self._use(rest.strip())
+        if command == "record" and rest.strip():
+            return _record(rest.strip())
         if command in commands and not rest.strip():
             return commands[command]()
-        choices = ", ".join(f"%agent {each}" for each in ["use EXPR", *commands])
+        choices = ", ".join(f"%agent {each}" for each in ["use EXPR", "record FOLDER", *commands])
         raise UsageError(
             f"Use one of {choices}. To ask, start a cell with %%agent on its own line."
         )
@@ -124,6 +129,15 @@ class AgentMagics:
         agent = self._notebook.agent
         agent = agent._on(options.model, settings) if options.model else agent
         return agent._with(approve="auto") if options.auto else agent
+
+
+def _record(line: str) -> None:
+    from .._runs.recordings import record_in
+
+    name = " ".join(itertools.takewhile(lambda word: not word.startswith("#"), _split(line)))
+    if not name:
+        raise UsageError("Name a folder, as in %agent record recordings.")
+    print(f"{name} has {counted(record_in(name), 'recording')}.")
 
 
 def _split(line: str) -> list[str]:

@@ -33,6 +33,10 @@ class JupyterAgent(Configurable):
     chosen_model = ""
     """The command line's `--model`. It stands in for `model`, which `base_url` still belongs to."""
 
+    @property
+    def names_a_model(self) -> bool:
+        return bool(self.chosen_model or "model" in self.config.JupyterAgent)
+
 
 @functools.cache
 def _from_files() -> Config:

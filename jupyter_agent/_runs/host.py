@@ -18,6 +18,7 @@ from .._runtime.threads.lanes import Lane
 from .._values.notebooks import Notebook
 
 if TYPE_CHECKING:
+    from .._store.recordings import Folder
     from .config import JupyterAgent
 
 
@@ -51,6 +52,8 @@ class View:
 class Host:
     shows_cards = False
     shows_notes = False
+    recordings: "Folder | None" = None
+    """Set by `%agent record`."""
 
     def settings(self) -> "JupyterAgent":
         from .config import load_settings
@@ -71,6 +74,9 @@ class Host:
 
     def notebook_folder(self) -> Path | None:
         return None
+
+    def notebook_path(self) -> Path | None:
+        return notebook.path if (notebook := self.notebook()) else None
 
     def notebook(self) -> Notebook | None:
         """The notebook as it is now, as far as that can be known."""

@@ -1,5 +1,6 @@
 """The agent loop: ask the model, run its calls, and go round until it answers."""
 
+import contextlib
 import contextvars
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +19,7 @@ from .calls.dispatch import Dispatcher
 from .model.compaction import Compactor, for_provider
 from .model.output import REPAIRS, InvalidAnswer
 from .model.plan import Plan, Task, add_tool
-from .model.replay import Replay
+from .model.replay import NoReplay, NotNeeded, Replay
 from .model.replies import Reply
 from .model.steps import Steps, setting_up
 from .run.execution import Execution
@@ -31,12 +32,26 @@ async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
     """Returns the run's output."""
     await _begin(run, plan, task)
     tools: dict[str, Tool] = {}
-    replay = Replay(run, plan.model, tools, run.inherited.replay)
+    state = run.inherited.replay
+    replay = Replay(run, plan, task, tools, state) if state else NoReplay(tools)
+    try:
+        return await _answer_task(run, plan, task, tools, replay)
+    except OutputError:
+        replay.forget()
+        raise
+    finally:
+        await replay.close()
+
+
+async def _answer_task(
+    run: Execution, plan: Plan, task: Task, tools: dict[str, Tool], replay: NoReplay
+) -> Any:
     steps = Steps(run, plan, task, replay)
     compactor = Compactor(run, plan, task, steps)
     if replay.is_live:
         await steps.connect()
     if task.compact == "only":
+        await replay.begin()
         if not await compactor.compact(keep=0.25, answering=False):
             run.note("There was nothing to summarise.")
         return ""
@@ -45,14 +60,10 @@ async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
             for tool in [source] if isinstance(source, Tool) else await source.list_tools():
                 add_tool(tools, tool)
     await _give_context(run, tools, task)
+    await replay.begin()
     if task.compact:
         await compactor.compact(keep=0)
-    dispatcher = Dispatcher(run, tools, replay)
-    try:
-        return await _Loop(run, plan, task, tools, steps, compactor, dispatcher).until_answered()
-    except OutputError:
-        replay.forget()
-        raise
+    return await _Loop(run, plan, task, replay, steps, compactor).until_answered()
 
 
 class _Loop:
@@ -61,14 +72,14 @@ class _Loop:
         run: Execution,
         plan: Plan,
         task: Task,
-        tools: Mapping[str, Tool],
+        replay: NoReplay,
         steps: Steps,
         compactor: Compactor,
-        dispatcher: Dispatcher,
     ) -> None:
-        self._run, self._plan, self._task, self._tools = run, plan, task, tools
-        self._steps, self._compactor, self._dispatcher = steps, compactor, dispatcher
-        self._base = _base_request(plan, tools)
+        self._run, self._plan, self._task, self._tools = run, plan, task, replay.tools
+        self._replay, self._steps, self._compactor = replay, steps, compactor
+        self._dispatcher = Dispatcher(run, replay.tools, replay)
+        self._base = _base_request(plan, replay.tools)
         self._messages = self._conversation()
         self._repairs = 0
 
@@ -99,27 +110,33 @@ class _Loop:
         self._dispatcher.inherit(self._task.history, self._task.unknown)
         self._dispatcher.remember(items)
         retry = self._task.retry
-        if calls := [retry] if retry else _to_make_again(self._run.record, self._tools):
+        calls = [retry] if retry else _to_make_again(self._run.record, self._tools)
+        if calls := calls + [each for each in self._replay.not_begun() if each not in calls]:
             again = [
                 ToolCall(name=c.name, arguments=c.arguments, retry_of=c.call_id) for c in calls
             ]
             self._tell(" ".join(f"Try the call to `{call.name}` again." for call in again))
             for call in again:
                 self._run.add(call)
+            self._replay.make_again(again)
             self._messages += to_messages(await self._dispatcher.run(again, {}))
         elif self._messages[-1].role == "assistant":
             last = items[-1] if items else None
             if isinstance(last, AssistantMessage) and last.status == "complete":
                 return last.text
+            if isinstance(last, AssistantMessage):
+                self._replay.was_interrupted(last)
             self._tell(_GO_ON)
         return None
 
     async def _step(self) -> str | None:
         """Returns the answer, or None after tool calls."""
         request = self._request()
-        if await self._compactor.make_room(request):
-            self._messages = self._conversation()
-            request = self._request()
+        await self._replay.look_ahead()
+        with contextlib.suppress(NotNeeded):
+            if await self._compactor.make_room(request):
+                self._messages = self._conversation()
+                request = self._request()
         try:
             reply = await self._steps.ask(request)
         except ContextOverflow as overflow:
@@ -131,6 +148,9 @@ class _Loop:
         if reply.calls:
             items += await self._dispatcher.run(reply.calls, reply.problems)
         self._messages += to_messages(items)
+        if reply.said and reply.said.status == "partial":  # as it was when it was recorded
+            self._tell(_GO_ON)
+            return None
         return None if reply.calls else _answer(self._run, reply)
 
     def _request(self) -> ModelRequest:
@@ -164,8 +184,6 @@ async def _begin(run: Execution, plan: Plan, task: Task) -> None:
     run.begin()
     for _ in range(prompt.files if prompt else 0):
         run.account.take("files")
-    if note := getattr(plan.model, "note", ""):
-        run.note(note)
     if task.on_begin:
         on_begin, task.on_begin = task.on_begin, None
         await on_begin()
@@ -181,7 +199,8 @@ async def _give_context(run: Execution, tools: Mapping[str, Tool], task: Task) -
     for tool in tools.values():
         if tool.describe:
             with run.stopping.interruptible():
-                context[tool.name] = await run.lane.call(tool.describe, contextvars.copy_context())
+                described = await run.lane.call(tool.describe, contextvars.copy_context())
+            context[tool.name] = task.described[tool.name] = described
     known = latest_context(in_context(task.history))
     news = {topic: text for topic, text in context.items() if text and known.get(topic) != text}
     if news:

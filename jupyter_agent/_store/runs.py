@@ -136,6 +136,7 @@ def delete_families(db: sqlite3.Connection, families: Collection[str]) -> list[s
         tops = db.execute("SELECT id FROM runs WHERE family = ? AND parent_id IS NULL", (family,))
         ids = tops.fetchall()
         db.executemany("DELETE FROM replies WHERE run_id = ?", ids)
+        db.executemany("DELETE FROM recordings WHERE root_id = ?", ids)
         db.executemany(f"UPDATE arrivals SET usage = {ARRIVALS_USAGE} WHERE run_id = ?", ids)
         db.execute("DELETE FROM turns WHERE run_id = ?", (family,))
         db.execute("DELETE FROM runs WHERE family = ?", (family,))

@@ -170,6 +170,24 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """UPDATE attempts SET usd_up_to = usd WHERE run_id IN (
             SELECT id FROM runs WHERE json_extract(usage, '$.usd_up_to') > 0
         )""",
+        # In place of `replies`, which is now only read. `run_id` last kept the row, and `root_id`
+        # is its top-level run.
+        """CREATE TABLE recordings (
+            scope TEXT NOT NULL,
+            key TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            cell TEXT NOT NULL,
+            run_id TEXT NOT NULL,
+            root_id TEXT NOT NULL,
+            used REAL NOT NULL,
+            recording TEXT NOT NULL,
+            PRIMARY KEY (scope, id)
+        )""",
+        "CREATE INDEX recordings_by_key ON recordings (key)",
+        "CREATE INDEX recordings_by_cell ON recordings (scope, cell)",
+        "CREATE INDEX recordings_by_run ON recordings (run_id)",
+        "CREATE INDEX recordings_by_root ON recordings (root_id)",
     ),
 )
 

@@ -1,8 +1,7 @@
 """The store as the runtime sees it, one for each home."""
 
-import json
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +10,6 @@ from .._core.errors import QuotaExceeded
 from .._core.quota import Allowance
 from .._runtime import forks
 from . import budgets
-from .codec import to_json
 from .database import Database
 from .recovery import recover
 
@@ -41,22 +39,6 @@ class SqliteStore(Database):
 
     def settle(self, hold_id: str, usd: float) -> None:
         self.write(lambda db: budgets.settle(db, hold_id, usd), urgent=True)
-
-    def find_reply(self, slot: str) -> Future[dict[str, Any] | None]:
-        def find(db: sqlite3.Connection) -> dict[str, Any] | None:
-            row = db.execute("SELECT reply FROM replies WHERE slot = ?", (slot,)).fetchone()
-            return row and dict(json.loads(row[0]))
-
-        asked = self.submit(find, "read")
-        return _then(asked, lambda: None if asked.exception() else asked.result())
-
-    def keep_reply(self, slot: str, run_id: str, reply: Mapping[str, Any]) -> None:
-        query = "INSERT OR REPLACE INTO replies VALUES (?, ?, ?)"
-        self.write(lambda db: db.execute(query, (slot, run_id, to_json(reply))).close())
-
-    def drop_replies(self, slots: Sequence[str]) -> None:
-        rows = [(slot,) for slot in slots]
-        self.write(lambda db: db.executemany("DELETE FROM replies WHERE slot = ?", rows).close())
 
 
 def _then(first: Future[Any], function: Callable[[], T]) -> Future[T]:

@@ -14,7 +14,7 @@ from jupyter_agent import Agent
 from jupyter_agent._agents.small_model import answering, examples
 from jupyter_agent._core import commands
 from jupyter_agent._providers.local.server import Address
-from jupyter_agent._runtime.model import request_keys
+from jupyter_agent._runtime.model import recorder
 from jupyter_agent.tools import python
 from tests.support.chat_server import Say, calls
 from tests.support.runs import of_type, statuses
@@ -230,7 +230,7 @@ def test_a_long_chat_is_compacted_and_never_loses_its_tables(make, server):
 def test_a_restart_replays_it(make, server, monkeypatch):
     server.script(code("len(crew)"), "2 in the crew.")
     first = make(replay=True).run("How big is the crew?")
-    monkeypatch.setattr(request_keys, "_taken", type(request_keys._taken)())
+    monkeypatch.setattr(recorder, "taken", type(recorder.taken)())
     again = make(replay=True).run("How big is the crew?")
     assert (again.text, statuses(again), len(server.requests)) == (first.text, ["success"], 2)
 

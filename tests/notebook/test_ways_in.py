@@ -38,9 +38,9 @@ unsubscribe_ids = subscribe(note_id)
 """
 AS_AFTER_A_RESTART = """
 from jupyter_agent._agents import cells
-from jupyter_agent._runtime.model import request_keys
-request_keys._taken.clear(), cells._latest.clear(), chat.clear()
-del cells, request_keys
+from jupyter_agent._runtime.model import recorder
+recorder.taken.clear(), cells._latest.clear(), chat.clear()
+del cells, recorder
 """
 DRAWS = """
 import matplotlib.pyplot as plt

@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_agent import Budget, Memory, Workflow, history, load_run, metrics
 from jupyter_agent._runs.host import Host
-from jupyter_agent._runtime.model import request_keys
+from jupyter_agent._runtime.model import recorder
 from jupyter_agent._store import schema
 from tests.store.formats.make import FLOW, INBOX, SCOPE, labeller
 from tests.support.runs import results, scripted, statuses, until
@@ -24,7 +24,7 @@ def saved(request, home, monkeypatch):
         db.executescript(request.param.read_text("utf-8"))
         db.execute("UPDATE watchers SET folder = ?", (os.fsencode(home.parent / "inbox"),))
     monkeypatch.setattr(Host, "scope", lambda self: SCOPE)
-    request_keys._taken.clear()
+    recorder.taken.clear()
 
 
 def run_of(agent):

@@ -6,7 +6,7 @@ from jupyter_agent import Agent, Memory, Price, Quota, delete_run, tool
 from jupyter_agent._core.commands import Approve, AskAgain, Deny
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.handle import Handle
-from jupyter_agent._runtime.model import request_keys
+from jupyter_agent._runtime.model import recorder
 from jupyter_agent.testing import call
 from tests.support.chat_server import ChatServer, calls
 from tests.support.runs import ended, results, scripted, statuses
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("home")
 
 def restart():
     """This is all that a process remembers of its requests."""
-    request_keys._taken.clear()
+    recorder.taken.clear()
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +47,7 @@ def test_changed_data_goes_live_from_there():
     restart()
     run = agent(2, "It is 2.").run("go")
     assert (run.text, run.usage.replayed, run.usage.requests) == ("It is 2.", 1, 1)
-    assert "differed" in run._record.notes[0]
+    assert run._record.notes == ["The model was asked, since `look` gave another result."]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from jupyter_agent._core.commands import Approve
 from jupyter_agent._core.model import CallChunk, ModelCall, ModelReply, ReasoningChunk
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.registry import RUNS
-from jupyter_agent._runtime.model import request_keys
+from jupyter_agent._runtime.model import recorder
 from jupyter_agent.testing import call
 from jupyter_agent.tools import command, files, python
 from tests.support.chat_server import calls
@@ -143,7 +143,7 @@ def test_a_model_that_spells_the_key_out_in_chunks(leaks):
     sent, used = [], []
     agent = Agent(Speller(), tools=[use], replay=True)
     for _ in range(2):
-        request_keys._taken.clear()  # as after a restart
+        recorder.taken.clear()  # as after a restart
         with pytest.raises(AgentError, match="<hidden>") as raised:
             agent.run("Go.")
         assert leaks(raised.value.run, sent) == []

@@ -22,6 +22,9 @@ _question: ContextVar[str] = ContextVar("question", default="")
 
 
 class Harness:
+    is_built_in = True
+    """So a replay need not check what it makes of a request."""
+
     def __init__(self, python: Tool, output_instructions: str) -> None:
         self.tool = replace(python, describe=self._describe)
         self._python = python

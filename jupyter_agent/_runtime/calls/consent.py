@@ -12,7 +12,7 @@ from ..._core.items import ToolCall
 from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
 from ..._core.tool import InvalidArguments, Tool
-from ..model.replay import Replay
+from ..model.replay import NoReplay
 from ..run.execution import Execution
 from ..run.inherited import Consents
 from ..run.results import Outcome, failure
@@ -60,7 +60,11 @@ async def complete_arguments(scope: CallScope, tool: Tool) -> dict[str, Any]:
 
 
 async def seek_approval(
-    scope: CallScope, tool: Tool, arguments: dict[str, Any], unknown: list[ToolCall], replay: Replay
+    scope: CallScope,
+    tool: Tool,
+    arguments: dict[str, Any],
+    unknown: list[ToolCall],
+    replay: NoReplay,
 ) -> bool:
     """Return, if the call may run, whether the person edited it.
 
@@ -92,7 +96,7 @@ async def seek_approval(
             schema=tool.spec.parameters,
             values=call.arguments,
             may_always=not (repeats_unknown or by_rule),
-            upcoming=await replay.upcoming(call, functools.partial(_would_ask, run)),
+            upcoming=replay.upcoming(call, functools.partial(_would_ask, run)),
             preview=await _preview(scope, tool, arguments),
         )
         if (await _until_answered(scope, tool, question)).upcoming:

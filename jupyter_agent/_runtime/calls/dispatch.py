@@ -12,9 +12,10 @@ from ..._core.errors import QuotaExceeded, Refused
 from ..._core.items import Item, ToolCall, ToolCallResult
 from ..._core.states import CallStatus
 from ..._core.tool import InvalidArguments, Tool
-from ..model.replay import Decision, Replay
+from ..model.replay import NoReplay
 from ..run.execution import NOT_RUN, Execution
 from ..run.middleware import pass_through
+from ..run.recording import Decision
 from ..run.results import Outcome, failure
 from ..run.scope import CallScope
 from ..threads.stopping import Stopped
@@ -22,6 +23,7 @@ from .consent import NotRun, complete_arguments, seek_approval
 from .execute import execute, outcome_of_error
 from .unknowns import still_unknown, with_descendants
 
+_SKIPPED = "Not run, since it did not finish when this was first asked."
 _EDITED = "[The user edited the arguments before this call ran.]\n"
 
 _WARN_AFTER = 2
@@ -38,7 +40,7 @@ class Dispatcher:
         self,
         run: Execution,
         tools: Mapping[str, Tool],
-        replay: Replay,
+        replay: NoReplay,
     ) -> None:
         self._run = run
         self._tools = tools
@@ -131,20 +133,25 @@ class Dispatcher:
         run.refresh()
 
     async def _outcome(self, scope: CallScope, problem: str | None) -> Outcome:
+        recorded = self._replay.decision(scope.call)
+        if recorded.skipped:
+            return failure(_SKIPPED, CallStatus.CANCELLED)
         tool = self._tools.get(scope.call.name)
+        if recorded.result is not None:
+            return Outcome(CallStatus.SUCCESS, recorded.result)
+        if tool is None and recorded.denied:
+            return failure(recorded.denied, CallStatus.DENIED)
         if tool is None:
             return failure(self._no_such_tool(scope.call.name))
         if problem:
             return failure(problem)
-        if (result := self._replay.decision(scope.call).result) is not None:
-            return Outcome(CallStatus.SUCCESS, result)
         arguments, edited = await self._agreed(scope, tool)
         keeper = self._keeper
         keep = None
         if keeper and keeper.keep and keeper is not tool:
             keep = functools.partial(keeper.keep, tool.name)
         outcome = await execute(scope, tool, arguments, keep)
-        if tool.lasting and outcome.status is CallStatus.SUCCESS:
+        if (tool.lasting or tool.of_page) and outcome.status is CallStatus.SUCCESS:
             self._replay.decide(scope.call, Decision(result=outcome.text))
         return replace(outcome, text=_EDITED + outcome.text) if edited else outcome
 
@@ -160,7 +167,7 @@ class Dispatcher:
         try:
             arguments = await complete_arguments(scope, tool)
             if before.arguments is None and scope.call.arguments != made.arguments:
-                replay.decide(made, Decision(scope.call.arguments))
+                replay.decide(made, Decision(arguments=dict(scope.call.arguments)))
             if self._run.hooks:
                 arguments = await self._screened(scope, tool)
             edited = await seek_approval(scope, tool, arguments, self._run.unknown, replay)
@@ -169,7 +176,7 @@ class Dispatcher:
                 replay.decide(made, Decision(denied=not_run.outcome.text))
             raise
         if edited:
-            replay.decide(made, Decision(scope.call.arguments, edited=True))
+            replay.decide(made, Decision(arguments=dict(scope.call.arguments), edited=True))
             arguments = await self._screened(scope, tool)
         return arguments, edited or before.edited
 

@@ -10,6 +10,7 @@ from ..._core.model import Model
 from ..._core.tool import Tool, Toolset
 from ..._core.usage import Price
 from ..._values.prompts import Prompt
+from ..run.recording import Nearby
 from .output import OutputType
 from .sizing import Counted
 
@@ -27,6 +28,11 @@ class Plan:
     middleware: Sequence[object] = ()
     withholds: frozenset[Hashable] = frozenset()
     """The limits of its tools, and its sub-agents', on what is told of the user's variables."""
+
+    standard_instructions: str = ""
+    """The part of `instructions` that is ours, and may change with the version."""
+    model_is_default: bool = False
+    """The user has named none."""
 
     def outline(self) -> dict[str, str]:
         """The parts that shape a conversation, by the names that a message would give them."""
@@ -46,6 +52,9 @@ class Task:
     prompt: Prompt | None = None
     """None when it resumes."""
     context: Mapping[str, str] = field(default_factory=dict)
+    nearby: Nearby = field(default_factory=Nearby)
+    described: dict[str, str] = field(default_factory=dict)
+    """What each tool said of its surroundings, which the loop fills in."""
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""
     unknown: Sequence[ToolCall] = ()

@@ -1,208 +1,370 @@
-"""Stored replies in place of requests, until the first request that differs.
+"""Recorded replies in place of requests, until something that they rest on differs.
 
 Replies are reused, and so are a person's edits and denials. Approvals never are.
 """
 
 import asyncio
 import contextlib
-import dataclasses
+import contextvars
+import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
-from ..._core.items import ToolCall
-from ..._core.model import Model, ModelCall, ModelReply, ModelRequest
-from ..._core.tool import Tool
-from ..._values.copies import holds_secret
+from ..._core.conversation import in_context
+from ..._core.errors import ConfigError
+from ..._core.items import AssistantMessage, Item, ToolCall, UserMessage
+from ..._core.model import ModelCall, ModelReply, ModelRequest
+from ..._core.text import one_line
+from ..._core.tool import Tool, Use
 from ..run.execution import Execution
 from ..run.inherited import ReplayState
+from ..run.recording import Call, Decision, Found, Step
 from ..run.scope import CallScope, in_turn
+from . import digests, likeness
+from .old_replies import OldReplies
+from .plan import Plan, Task
+from .recorder import Recorder, only_replays
 from .replies import Reply, ReplyBuilder
-from .request_keys import free_slot, request_key, take_slot
 from .requests import announce
 
 MOST_UPCOMING = 50
 """One prompt shows no more calls than a person would read."""
 
 
-@dataclass(frozen=True)
-class Decision:
-    """What a replay repeats about a call. Never its approval."""
+class NoReplay:
+    """Asks the model each time, and keeps nothing."""
 
-    arguments: Mapping[str, Any] | None = None
-    edited: bool = False
-    denied: str = ""
-    result: str | None = None
-    """Of a call whose effect outlasts its kernel, and so is not made again."""
+    is_live = True
+    miss = "its agent does not replay"
 
-
-def _clear_the_way(state: ReplayState) -> None:
-    while state.replaces:
-        slots = state.replaces.pop().slots
-        while slots:
-            state.stale.append(slots.pop())
-            free_slot(state.stale[-1])
-
-
-class Replay:
-    """With no `attempt`, replay is off and nothing here has any effect."""
-
-    def __init__(
-        self, run: Execution, model: Model, tools: Mapping[str, Tool], attempt: ReplayState | None
-    ) -> None:
-        self._run = run
-        self._model = model
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
         self.tools = tools
-        self._attempt = attempt if run.store else None
-        self.is_live = self._attempt is None or self._attempt.asks_anew
-        self._slot = ""
-        self._stored: dict[str, Any] = {}
-        """The latest reply, in `_slot`."""
-        self._places: dict[str, int] = {}
-        """Its calls, by call id."""
+
+    async def begin(self) -> None:
+        """The tools are known."""
+
+    async def look_ahead(self) -> None:
+        """Before each step: decide whether it is replayed."""
+
+    async def reply_to(
+        self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
+    ) -> Reply:
+        """`sent` is the request after middleware."""
+        return await ask()
+
+    async def summary(self, request: ModelRequest, ask: Callable[[], Awaitable[Reply]]) -> Reply:
+        """Raises `NotNeeded` rather than pay for room that no request will use."""
+        return await ask()
+
+    def not_begun(self) -> list[ToolCall]:
+        """The calls that a replay had come to when it was stopped."""
+        return []
+
+    def make_again(self, calls: Sequence[ToolCall]) -> None:
+        """These are made with no reply that asks for them."""
+
+    def was_interrupted(self, said: AssistantMessage) -> None: ...
+
+    def forget(self) -> None:
+        """The replies led nowhere, and would do so again."""
+
+    async def close(self) -> None: ...
+
+    def decision(self, call: ToolCall) -> Decision:
+        return Decision()
+
+    def decide(self, call: ToolCall, decision: Decision) -> None: ...
+
+    def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
+        return contextlib.nullcontext()
+
+    def upcoming(
+        self, call: ToolCall, would_ask: Callable[[Tool, Mapping[str, object]], bool]
+    ) -> tuple[ToolCall, ...]:
+        """The recorded calls after this one that would ask, as the person left them."""
+        return ()
+
+    def approve(self, calls: Sequence[ToolCall]) -> None: ...
+
+    def is_approved(self, call: ToolCall) -> bool:
+        return False
+
+
+class NotNeeded(Exception):
+    """A summary, since the next reply is a recorded one."""
+
+
+class Replay(NoReplay):
+    def __init__(
+        self, run: Execution, plan: Plan, task: Task, tools: Mapping[str, Tool], state: ReplayState
+    ) -> None:
+        super().__init__(tools)
+        self._run, self._plan, self._task, self._state = run, plan, task, state
+        self._recorder = Recorder(run, plan, task, tools, state)
+        self._old = OldReplies(state.recordings, plan.model, tools)
+        self.is_live = (state.asks_anew or task.retry is not None) and not only_replays()
+        self.miss = ""
+        """Why the model is asked, if there was a recording."""
+        self._found: list[Found] = []
+        """The recordings that agree with the run so far. The first is being served."""
+        self._tries_old = False
+        self._is_expected = False
         self._approved: list[ToolCall] = []
         self._asking = asyncio.Lock()
 
+    async def begin(self) -> None:
+        recorder = self._recorder
+        with self._run.stopping.interruptible():
+            resumed = await recorder.begin()
+            if self.is_live:
+                return
+            if resumed:
+                self._found = [Found(resumed, "own")]
+                return
+            now = recorder.recording
+            found = await self._state.recordings.find(now.key, now.number, now.cell)
+        self._tries_old = not any(each.recording.key == now.key for each in found)
+        found = [each for each in found if recorder.may_take(each.recording)]
+        around, any_model = self._task.nearby, self._plan.model_is_default
+        self._found = found
+        self._narrow([likeness.in_question(f, now, around, any_model=any_model) for f in found])
+
+    def _narrow(self, differences: list[str]) -> None:
+        pairs = list(zip(self._found, differences, strict=True))
+        self._found = [each for each, difference in pairs if not difference]
+        told = [difference for each, difference in pairs if each.place != "other"]
+        if not self._found and told:
+            self.miss = told[0]
+
+    async def look_ahead(self) -> None:
+        if self.is_live:
+            return
+        made = self._recorder.steps
+        self._found = [each for each in self._found if len(each.recording.steps) > len(made)]
+        memo: dict[str, str] = {}
+        self._narrow([await self._difference(each, made, memo) for each in self._found])
+        self._is_expected = bool(self._found)
+
+    async def _difference(self, found: Found, made: list[Step], memo: dict[str, str]) -> str:
+        steps, place = found.recording.steps, len(made)
+        if found.place == "old":
+            return ""  # it is checked by its whole request
+        record = self._run.record
+        if made and (result := likeness.in_results(steps[place - 1], made[-1], record, self.tools)):
+            return result
+        now = await self._data(steps[place], steps[:place], memo)
+        is_all = _rests_on_all(steps[: place + 1])
+        return likeness.in_data(steps[place], now, self._recorder.prompt, is_all=is_all)
+
+    async def _data(
+        self, step: Step, before: Sequence[Step], memo: dict[str, str]
+    ) -> dict[str, str]:
+        """Digests of the variables that a step is the first to use."""
+        taken = [each for each in before if each.data is not None]
+        words = "\n".join([self._recorder.prompt, step.text])
+        found: dict[str, str] = {}
+        for tool in self.tools.values():
+            if tool.fingerprint:
+                use = Use(
+                    words=words,
+                    calls=_arguments([step], tool),
+                    earlier_calls=_arguments(taken, tool),
+                    known={name for each in taken for name in each.data or ()},
+                    everything=_rests_on_all([*before, step]),
+                    memo=memo,
+                )
+                take = functools.partial(tool.fingerprint, use)
+                with self._run.stopping.interruptible():
+                    found |= await self._run.lane.call(take, contextvars.copy_context())
+        return found
+
     async def reply_to(
-        self, request: ModelRequest, ask: Callable[[], Awaitable[Reply]], *, quiet: bool
+        self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
-        """The stored reply, or else what `ask` gives, which is then stored."""
-        if self._attempt is None:
-            return await ask()
-        _clear_the_way(self._attempt)
-        slot = take_slot(request_key(self._model, request))
-        try:
-            stored = None if self.is_live else await self._find(slot)
-            if stored is None:
-                reply = await ask()
-                self._go_live()
-                stored = _to_json(reply)
-            else:
-                announce(self._run, request, replayed=True)
-                self._run.account.count_replay()
-                self._run.report_usage()
-                reply = ReplyBuilder(self._run, quiet=quiet).finish(_ending(stored), "")
-        except BaseException:
-            free_slot(slot)  # for the retry
-            raise
-        self._attempt.slots.append(slot)
-        # They may not be overwritten, since the rejected code changed what the model is told.
-        self._drop(self._attempt.stale)
-        if self._slot and self._stored.get("next") != slot:
-            self._keep(self._stored | {"next": slot})
-        # A reply that our own quota cut short is not what a larger quota should get.
-        cut = reply.ending.finish != "stop" and reply.clipped_by
-        self._slot = "" if cut or reply.ending.finish == "filtered" else slot
-        self._places = {call.call_id: place for place, call in enumerate(reply.calls)}
-        self._keep(stored)
+        recorder, place = self._recorder, len(self._recorder.steps)
+        before, changes = list(recorder.steps), self._by_middleware(request, sent)
+        if not self.is_live:
+            await self._check_old(sent)
+            differs = "middleware changed the request in another way"
+            is_same = (
+                each.place == "old" or each.recording.steps[place].middleware == changes
+                for each in self._found
+            )
+            self._narrow(["" if same else differs for same in is_same])
+        self._is_expected = False
+        source = self._found[0] if self._found else None
+        if source:
+            reply = self._serve(source, sent)
+            if source.place != "old":
+                return reply
+        else:
+            reply = await self._ask(ask)
+        served = source.recording.steps[place] if source else None
+        if step := recorder.add(reply, changes, served):
+            recorder.set_data(await self._data(step, before, {}))
         return reply
 
-    def forget(self) -> None:
-        """These replies led nowhere, and would do so again."""
-        self._drop(self._attempt.slots if self._attempt else [])
+    async def _ask(self, ask: Callable[[], Awaitable[Reply]]) -> Reply:
+        if self.miss and not self.is_live and not only_replays():
+            self._run.note(f"The model was asked, since {self.miss}.")
+        self.is_live, self._found = True, []
+        return await ask()
 
-    def _drop(self, slots: list[str]) -> None:
-        if slots and self._run.store:
-            self._run.store.drop_replies(tuple(slots))
-            slots.clear()
+    def _by_middleware(self, request: ModelRequest, sent: ModelRequest) -> str:
+        middleware = self._run.inherited.middleware
+        if sent is request or all(getattr(each, "is_built_in", False) for each in middleware):
+            return ""
+        prompts = (each for each in self._items() if isinstance(each, UserMessage))
+        return digests.of_changes(request, sent, [t for p in prompts for t in p.context.values()])
+
+    def _items(self) -> list[Item]:
+        return in_context([*self._task.history, *self._run.record.items])
+
+    async def _check_old(self, sent: ModelRequest) -> None:
+        if not self._tries_old:
+            return
+        recorder, place = self._recorder, len(self._recorder.steps)
+        with self._run.stopping.interruptible():
+            key = await self._old.key(sent, self._items(), self._task.described.get("python", ""))
+            if not place and (steps := await self._old.steps(key, recorder.recording.number)):
+                self._found = [Found(replace(recorder.recording, steps=steps), "old")]
+        differs = "the request is not the one that was stored"
+        self._narrow([differs * (f.recording.steps[place].request != key) for f in self._found])
+        self._tries_old = bool(self._found)
+
+    def _serve(self, source: Found, request: ModelRequest) -> Reply:
+        run, place = self._run, len(self._recorder.steps)
+        step = source.recording.steps[place]
+        self._found = [each for each in self._found if each.recording.steps[place] == step]
+        if not place:
+            self._say_how_it_was_made(source)
+        calls = [ModelCall(c.name, c.arguments, c.opaque, c.cut) for c in step.calls]
+        ending = ModelReply(
+            text=step.text,
+            reasoning=step.reasoning,
+            calls=calls,
+            opaque=step.opaque,
+            finish="stop" if step.finish == "stop" else "length",
+        )
+        reply = self._replayed(request, ending, quiet=False)
+        if step.finish == "interrupted" and reply.said:
+            reply.said = replace(reply.said, status="partial")
+            run.update(reply.said)
+        if source.place != "old":
+            self._recorder.follow(source.recording, reply.calls)
+        return reply
+
+    def _replayed(self, request: ModelRequest, ending: ModelReply, *, quiet: bool) -> Reply:
+        announce(self._run, request, replayed=True)
+        self._run.account.count_replay()
+        self._run.report_usage()
+        return ReplyBuilder(self._run, quiet=quiet).finish(ending, "")
+
+    def _say_how_it_was_made(self, source: Found) -> None:
+        then = source.recording
+        if source.place == "folder":
+            self._run.note(f"These replies were recorded earlier, from {one_line(then.model, 80)}.")
+        if changed := likeness.around_it(then, self._task.nearby):
+            self._run.note(f"{changed} changed since this was asked. Ask again if that matters.")
+
+    async def summary(self, request: ModelRequest, ask: Callable[[], Awaitable[Reply]]) -> Reply:
+        key = digests.digest([each.text for each in request.messages])
+        source = next((each for each in self._found if key in each.recording.summaries), None)
+        if source:
+            text = source.recording.summaries[key]
+            reply = self._replayed(request, ModelReply(text=text), quiet=True)
+        elif self._is_expected:
+            raise NotNeeded
+        else:
+            reply = await self._ask(ask)
+        if reply.said and not (reply.clipped_by and reply.ending.finish != "stop"):
+            self._recorder.add_summary(key, reply.said.text, source.recording if source else None)
+        return reply
+
+    def not_begun(self) -> list[ToolCall]:
+        steps = self._recorder.steps[-1:] if self._found else []
+        calls = (self._run.record.call(each.id) for step in steps for each in step.calls)
+        return [c for c in calls if c and c.status == "cancelled" and c.started is None]
+
+    def make_again(self, calls: Sequence[ToolCall]) -> None:
+        self._recorder.make_again(calls, is_replayed=bool(self._found))
+
+    def was_interrupted(self, said: AssistantMessage) -> None:
+        if not self._found:
+            self._recorder.add_interrupted(said)
+
+    def forget(self) -> None:
+        self._recorder.forget()
+
+    async def close(self) -> None:
+        try:
+            await self._recorder.close()
+        except ConfigError as error:
+            self._run.note(f"This was not recorded. {error}")
 
     def decision(self, call: ToolCall) -> Decision:
-        return _decision(self._stored, self._places.get(call.call_id))
+        recorded = self._recorder.call(call.call_id)
+        if recorded is None:
+            return Decision()
+        tool = self.tools.get(call.name)
+        if tool is None or tool.lasting or (tool.of_page and self._has_edited()):
+            if recorded.decision.result is not None and (tool is None or tool.lasting):
+                self._run.note(f"`{one_line(call.name, 64)}` was not run again.")
+            return recorded.decision
+        return replace(recorded.decision, result=None)  # or a file could make up any result
+
+    def _has_edited(self) -> bool:
+        """Then the notebook no longer reads as it did."""
+        steps = self._found[0].recording.steps if self._found else ()
+        done = (c.name for step in steps for c in step.calls if c.decision.result is not None)
+        return any((tool := self.tools.get(n)) and tool.of_page and tool.lasting for n in done)
 
     def decide(self, call: ToolCall, decision: Decision) -> None:
-        if call.call_id in self._places:
-            made = {str(self._places[call.call_id]): dataclasses.asdict(decision)}
-            self._keep(self._stored | {"decisions": self._stored["decisions"] | made})
+        self._recorder.decide(call.call_id, decision)
 
     def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
         """Replayed calls ask one at a time, since the first answer may cover them all."""
-        return contextlib.nullcontext() if self.is_live else in_turn(scope, self._asking)
+        return in_turn(scope, self._asking) if self._found else contextlib.nullcontext()
 
-    async def upcoming(
-        self, call: ToolCall, would_ask: Callable[[Tool, Mapping[str, Any]], bool]
+    def upcoming(
+        self, call: ToolCall, would_ask: Callable[[Tool, Mapping[str, object]], bool]
     ) -> tuple[ToolCall, ...]:
-        """The stored calls after this one that would ask, as the person left them."""
-        if self.is_live or call.call_id not in self._places:
+        if (place := self._place(call)) is None:
             return ()
-        found: list[ToolCall] = []
-        slot, first = self._slot, self._places[call.call_id] + 1
-        stored: dict[str, Any] | None = self._stored
-        seen = set()
-        while stored and slot not in seen and len(found) < MOST_UPCOMING:
-            seen.add(slot)
-            for place, made in list(enumerate(stored["calls"]))[first:]:
-                tool, decision = self.tools.get(made["name"]), _decision(stored, place)
-                arguments = made["arguments"] if decision.arguments is None else decision.arguments
-                runs = tool and isinstance(arguments, Mapping) and not decision.denied
-                if tool and runs and would_ask(tool, arguments):
-                    found.append(
-                        ToolCall(id=f"{slot}/{place}", name=tool.name, arguments=arguments)
-                    )
-            slot, first = stored.get("next", ""), 0
-            stored = await self._find(slot) if slot else None
+        found = []
+        calls = [each for step in self._found[0].recording.steps for each in step.calls]
+        for number, each in list(enumerate(calls))[place + 1 :]:
+            tool, arguments, decision = self.tools.get(each.name), _as_run(each), each.decision
+            is_done = decision.result is not None and tool and tool.lasting
+            runs = not (decision.denied or decision.skipped or is_done)
+            if tool and runs and isinstance(arguments, Mapping) and would_ask(tool, arguments):
+                found.append(ToolCall(id=str(number), name=tool.name, arguments=arguments))
         return tuple(found[:MOST_UPCOMING])
+
+    def _place(self, call: ToolCall) -> int | None:
+        """Among all the calls of the recording that is being served."""
+        ids = [each.id for step in self._recorder.steps for each in step.calls]
+        return ids.index(call.call_id) if self._found and call.call_id in ids else None
 
     def approve(self, calls: Sequence[ToolCall]) -> None:
         self._approved += calls
 
     def is_approved(self, call: ToolCall) -> bool:
-        """Whether the person saw this very call: another kernel may have rewritten its reply."""
-        place = self._places.get(call.call_id)
-        if self.is_live or place is None:
-            return False
-        made, decision = self._stored["calls"][place], _decision(self._stored, place)
-        arguments = made["arguments"] if decision.arguments is None else decision.arguments
-        shown = (f"{self._slot}/{place}", call.name, arguments)
+        """Whether the person saw this very call."""
+        recorded = self._recorder.call(call.call_id)
+        shown = (str(self._place(call)), call.name, recorded and _as_run(recorded))
         return any((each.id, each.name, each.arguments) == shown for each in self._approved)
 
-    def _go_live(self) -> None:
-        if not self.is_live and self._slot:
-            self._run.note("Something differed from last time, so the model was asked from there.")
-        self.is_live = True
 
-    async def _find(self, slot: str) -> dict[str, Any] | None:
-        assert self._run.store is not None
-        with self._run.stopping.interruptible():
-            return await asyncio.wrap_future(self._run.store.find_reply(slot))
-
-    def _keep(self, stored: dict[str, Any]) -> None:
-        self._stored = stored
-        edits = [decision["arguments"] for decision in stored["decisions"].values()]
-        if self._slot and holds_secret([stored["calls"], edits]):
-            # The store would hide the secret, and a replay would then make another call.
-            self._drop([self._slot])
-        elif self._slot and self._run.store:
-            self._run.store.keep_reply(self._slot, self._run.root.id, stored)
+def _as_run(call: Call) -> Mapping[str, object] | str:
+    return call.arguments if call.decision.arguments is None else call.decision.arguments
 
 
-def _decision(stored: Mapping[str, Any], place: int | None) -> Decision:
-    return Decision(**stored.get("decisions", {}).get(str(place), {}))
+def _arguments(steps: Sequence[Step], tool: Tool) -> list[Mapping[str, object]]:
+    made = (call.arguments for step in steps for call in step.calls if call.name == tool.name)
+    return [each for each in made if isinstance(each, Mapping)]
 
 
-def _to_json(reply: Reply) -> dict[str, Any]:
-    ending, said = reply.ending, reply.said
-    calls = [
-        {
-            "name": call.name,
-            "arguments": made.arguments if call.call_id in reply.problems else call.arguments,
-            "opaque": made.opaque,
-            "cut": made.cut,
-        }
-        for made, call in zip(ending.calls, reply.calls, strict=True)
-    ]
-    return {
-        "text": said.text if said else "",
-        "reasoning": said.reasoning if said else "",
-        "opaque": said.opaque if said else ending.opaque,
-        "finish": ending.finish,
-        "input_tokens": ending.input_tokens,
-        "calls": calls,
-        "decisions": {},
-    }
-
-
-def _ending(stored: Mapping[str, Any]) -> ModelReply:
-    same = {
-        name: stored[name] for name in ("text", "reasoning", "opaque", "finish", "input_tokens")
-    }
-    return ModelReply(calls=[ModelCall(**call) for call in stored["calls"]], **same)
+def _rests_on_all(steps: Sequence[Step]) -> bool:
+    """An answer with no call before it came from the description of the variables."""
+    return not any(step.calls for step in steps)

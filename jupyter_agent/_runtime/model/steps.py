@@ -5,8 +5,10 @@ import functools
 from collections.abc import Iterator
 
 from ..._core import events
-from ..._core.items import AssistantMessage, Item, ToolCall
+from ..._core.errors import ConfigError
+from ..._core.items import AssistantMessage, Item, ToolCall, UserMessage
 from ..._core.model import ModelRequest
+from ..._core.text import one_line
 from ..._values.copies import holds_mark
 from ..._values.scrubbing import Outgoing, register_settings
 from ..._values.secrets import HIDDEN
@@ -15,7 +17,8 @@ from ..run.middleware import pass_through
 from ..run.scope import Reporter
 from ..threads.stopping import Stopped
 from .plan import Plan, Task
-from .replay import Replay
+from .recorder import only_replays
+from .replay import NoReplay
 from .replies import Reply
 from .requests import Requester
 from .sizing import Sizer
@@ -28,7 +31,7 @@ _HOLDS_MARK = (
 
 
 class Steps:
-    def __init__(self, run: Execution, plan: Plan, task: Task, replay: Replay) -> None:
+    def __init__(self, run: Execution, plan: Plan, task: Task, replay: NoReplay) -> None:
         self.sizer = Sizer(plan.model.name)
         self._run = run
         self._plan = plan
@@ -42,13 +45,26 @@ class Steps:
     async def connect(self) -> Requester:
         """Set the model up. A run that is replayed to its end never needs to."""
         if self._requester is None:
+            if only_replays():
+                raise self._no_recording()
             model = self._plan.model
+            if note := getattr(model, "note", ""):
+                self._run.note(note)
             if prepare := getattr(model, "prepare", None):
                 with setting_up(self._run) as report:
                     await prepare(report)
             pricing = self._plan.price or getattr(model, "price", None)
             self._requester = Requester(self._run, model, pricing)
         return self._requester
+
+    def _no_recording(self) -> ConfigError:
+        asked = [each.text for each in self._run.record.items if isinstance(each, UserMessage)]
+        return ConfigError(
+            f"There is no recorded reply to {one_line(''.join(asked), 80)!r}, since "
+            f"{self._replay.miss or 'the prompt is new or has changed'}.",
+            fix="JUPYTER_AGENT_REPLAY=only allows no request. Take the change back, or unset that "
+            "and run it again to record it.",
+        )
 
     async def ask(self, request: ModelRequest, *, aside: bool = False) -> Reply:
         """An `aside`, such as the request for a summary, is no part of the conversation."""
@@ -60,7 +76,8 @@ class Steps:
         sent = self._outgoing.scrub(sent)
         most = self.sizer.at_most(sent, task.counted if continues else None)
         ask = functools.partial(self._ask_model, sent, most, aside)
-        reply = await self._replay.reply_to(sent, ask, quiet=aside)
+        replay = self._replay
+        reply = await (replay.summary(sent, ask) if aside else replay.reply_to(request, sent, ask))
         if continues and reply.ending.input_tokens:
             task.counted = self.sizer.count(sent, reply.ending.input_tokens)
         if run.hooks:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from ..._core.model import Chunk, Model, ModelRequest
 from ..._core.tool import Tool
+from .recording import Recordings
 from .results import Outcome
 
 
@@ -33,12 +34,15 @@ class Consents:
 class ReplayState:
     """One go at a cell or a question, which shares this among its runs."""
 
+    recordings: Recordings
+    cell: str = ""
     asks_anew: bool = False
     replaces: list["ReplayState"] = field(default_factory=list)
-    """The goes before it, whose stored replies its own overwrite."""
-    slots: list[str] = field(default_factory=list)
+    """The goes before it, whose recordings give way to its own."""
+    used: list[tuple[str, int]] = field(default_factory=list)
+    """The key and number of each of its runs' recordings."""
     stale: list[str] = field(default_factory=list)
-    """The slots of those goes, until this one has a reply to show for them."""
+    """The recordings of those goes, until this one has a reply to show for them."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from ..._core.tool import InvalidArguments, Tool, ToolError
 from ..._core.usage import Usage
 from ..._runtime.calls.consent import NotRun, seek_approval
 from ..._runtime.calls.execute import execute, outcome_of_error
-from ..._runtime.model.replay import Replay
+from ..._runtime.model.replay import NoReplay
 from ..._runtime.run.execution import NOT_RUN, Execution
 from ..._runtime.run.results import Outcome, failure
 from ..._runtime.run.scope import CallScope
@@ -202,9 +202,8 @@ class NodeCalls:
             raise ToolError(f"Not run again: {repeats} {_AGREE}")
         if repeats or tool.needs_approval:
             asking = replace(tool, validate=dict)
-            no_replay = Replay(self._run, None, {}, None)  # type: ignore[arg-type]
             unknown = [scope.call] if repeats else []
-            if await seek_approval(scope, asking, arguments, unknown, no_replay):
+            if await seek_approval(scope, asking, arguments, unknown, NoReplay({})):
                 # What the person left alone is the live value, and not its description.
                 self._arguments = arguments = {
                     name: arguments[name] if name in before and value == before[name] else value

@@ -14,6 +14,7 @@ from ..._runtime.calls.functions import make_tool
 from ..._runtime.model.withholding import Limited
 from ..._runtime.shell import current_shell
 from .execute import execute
+from .fingerprints import fingerprint
 from .variables import describe_variables
 
 # A small model is sensitive to these words. Without the last sentence, it makes the data up again.
@@ -76,6 +77,7 @@ def python(
         ordered=True,
         clarify=False,
         describe=describe,
+        fingerprint=lambda use: fingerprint(live(), names, use),
         withholds=limits,
         keep=lambda tool_name, value: _bind(live(), tool_name, value),
     )

@@ -35,11 +35,7 @@ def describe_variables(
 ) -> str:
     everything = _users_own(namespace)
     modules = {name: each for name, each in everything.items() if type(each) is types.ModuleType}
-    if names is None:
-        # Newest first, as the later cells of a notebook are the likelier subject.
-        chosen = {n: each for n, each in reversed(everything.items()) if _is_data(each, namespace)}
-    else:
-        chosen = {name: namespace[name] for name in names if name in namespace}
+    chosen = data_variables(namespace, names)
     lines = _describe_all(chosen, values)
     if absent := [name for name in names or () if name not in chosen]:
         lines.append(f"Not defined: {', '.join(absent)}"[:MAX_LINE])
@@ -47,6 +43,14 @@ def describe_variables(
         imports = [_import(name, module) for name, module in list(modules.items())[:MAX_MODULES]]
         lines.append(f"Imported: {', '.join(imports)}"[:MAX_LINE])
     return without_temporary_names("\n".join([HEADING, *lines])) if lines else ""
+
+
+def data_variables(namespace: dict[str, Any], names: Sequence[str] | None) -> dict[str, Any]:
+    if names is not None:
+        return {name: namespace[name] for name in names if name in namespace}
+    # Newest first, as the later cells of a notebook are the likelier subject.
+    newest_first = reversed(_users_own(namespace).items())
+    return {name: each for name, each in newest_first if _is_data(each, namespace)}
 
 
 def _users_own(namespace: dict[str, Any]) -> dict[str, Any]:

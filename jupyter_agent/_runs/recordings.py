@@ -1,0 +1,141 @@
+"""The recordings that a notebook or script can use: the store's, and those of its folder."""
+
+import asyncio
+import sqlite3
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .._core.errors import ConfigError, StoreError
+from .._runtime import forks
+from .._runtime.model.recorder import only_replays
+from .._runtime.run.recording import Found, Recording
+from .._store import replies
+from .._store.recordings import Entry, Folder
+from .host import current_host
+
+if TYPE_CHECKING:
+    from .._store.store import SqliteStore
+
+T = TypeVar("T")
+
+_MOST_REMEMBERED = 1000
+
+_latest: OrderedDict[str, Recording] = OrderedDict()
+"""By run, for a folder that is named after its cells have run, or a store that is off."""
+_writing = forks.lock()
+
+
+def record_in(name: str) -> int:
+    """From now on. Returns how many recordings the folder has."""
+    host = current_host()
+    path = ((host.notebook_folder() or Path()) / Path(name).expanduser()).resolve()
+    if path.exists() and not path.is_dir():
+        raise ConfigError(f"{path} is a file. Name a folder for the recordings.")
+    folder = Folder(path)
+    folder.entries()  # now, so that a damaged file is an error of this line
+    host.recordings = folder
+    library = Library(None)
+    for recording in list(_latest.values()):
+        library.write(recording)
+    return len(folder.entries())
+
+
+class Library:
+    """Implements `Recordings`."""
+
+    def __init__(self, store: "SqliteStore | None") -> None:
+        host = current_host()
+        self._folder = host.recordings
+        self._is_read_only = only_replays()
+        # A check of the folder must not pass on what only this machine has.
+        self._store = None if self._folder and self._is_read_only else store
+        self._scope = host.scope()
+        self._beside = host.notebook_folder() or Path()
+        notebook = host.notebook_path() if self._folder else None
+        self._name = notebook.name if notebook else ""
+        self._dropped: set[str] = set()
+
+    async def _read(self, function: Callable[[sqlite3.Connection], T], otherwise: T) -> T:
+        if self._store is None:
+            return otherwise
+        try:
+            return await asyncio.wrap_future(self._store.submit(function, "read"))
+        except StoreError:
+            return otherwise
+
+    def _is_own(self, entry: Entry) -> bool:
+        """A copy beside the original shares its folder. A renamed notebook takes over."""
+        return entry.notebook == self._name or not (self._beside / entry.notebook).is_file()
+
+    async def find(self, key: str, number: int, cell: str) -> list[Found]:
+        stored: list[Found] = await self._read(
+            lambda db: replies.find(db, self._scope, key, number, cell), []
+        )
+        ours, theirs = await asyncio.to_thread(self._in_folder, key, number, cell)
+        own = [each for each in stored if each.place == "own"]
+        # The store's twin of a file also has the provider's signatures, and needs no note.
+        twins = {each.recording.id: each for each in own}
+        first = [
+            twin if (twin := twins.get(f.recording.id)) and twin.recording == f.recording else f
+            for f in ours
+        ]
+        return [*first, *ours, *own, *theirs, *stored[len(own) :]]
+
+    def _in_folder(self, key: str, number: int, cell: str) -> tuple[list[Found], list[Found]]:
+        ours: list[Found] = []
+        theirs: list[Found] = []
+        entries = self._folder.entries() if self._folder else []
+        entries.sort(key=lambda e: (e.recording.cell != cell, abs(e.recording.number - number)))
+        for entry in entries:
+            if entry.recording.key == key or (cell and entry.recording.cell == cell):
+                (ours if self._is_own(entry) else theirs).append(Found(entry.recording, "folder"))
+        return ours, theirs
+
+    async def of_run(self, run_id: str) -> Recording | None:
+        return _latest.get(run_id) or await self._read(lambda db: replies.of_run(db, run_id), None)
+
+    async def old_replies(self, slot: str) -> list[tuple[str, Mapping[str, Any]]]:
+        return await self._read(lambda db: replies.old_replies(db, slot), [])
+
+    async def old_context(self, prompt: str) -> Mapping[str, str] | None:
+        return await self._read(lambda db: replies.old_context(db, prompt), None)
+
+    def keep(self, recording: Recording, run_id: str, root_id: str) -> None:
+        _latest[run_id] = recording
+        if len(_latest) > _MOST_REMEMBERED:
+            _latest.popitem(last=False)
+        if self._store:
+            self._store.write(lambda db: replies.keep(db, self._scope, recording, run_id, root_id))
+
+    def drop(self, ids: Sequence[str]) -> None:
+        if not ids or self._is_read_only:
+            return
+        self._dropped.update(ids)
+        for run_id in [run_id for run_id, each in _latest.items() if each.id in ids]:
+            del _latest[run_id]
+        if self._store:
+            self._store.write(lambda db: replies.drop(db, self._scope, ids))
+
+    async def write_out(self, recording: Recording | None) -> None:
+        if self._folder:
+            await asyncio.to_thread(self.write, recording)
+
+    def write(self, recording: Recording | None) -> None:
+        if self._folder is None or self._is_read_only:
+            return
+        with _writing:
+            entries = self._folder.entries()
+            own = list(filter(self._is_own, entries))
+            place = recording and (recording.key, recording.number)
+            replaced = [e for e in own if (e.recording.key, e.recording.number) == place]
+            is_theirs = recording and any(
+                e.recording.id == recording.id and not self._is_own(e) for e in entries
+            )
+            if recording and not is_theirs:
+                moved = (e for e in own if e.recording.id == recording.id and e not in replaced)
+                self._folder.write(recording, self._name, [*replaced, *moved])
+            self._folder.delete(
+                [e for e in own if e.recording.id in self._dropped and e not in replaced]
+            )

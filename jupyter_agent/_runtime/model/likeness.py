@@ -1,0 +1,78 @@
+"""Whether a recording still answers a question. Each function gives what differs, or nothing."""
+
+import re
+from collections.abc import Mapping
+
+from ..._core.record import RunRecord
+from ..._core.text import listed, one_line
+from ..._core.tool import Tool
+from ..run.recording import Found, Nearby, Recording, Step
+from . import digests
+
+TURNS_KEPT = 100
+_TURNS_COMPARED = 50
+"""Fewer, so that deleting a turn brings no unknown one into view."""
+
+
+def in_question(found: Found, now: Recording, around: Nearby, *, any_model: bool) -> str:
+    """What is known before the first step. `any_model` means that the user has chosen none."""
+    then, travels = found.recording, found.place == "folder"
+    if then.key != now.key:
+        return "the prompt has changed"
+    if then.model != now.model and not (travels and any_model):
+        return f"the model is {now.model}, and was {then.model}"
+    names = [n for n in {**then.setup, **now.setup} if then.setup.get(n) != now.setup.get(n)]
+    if parts := [name for name in names if not (travels and name == digests.SERVER)]:
+        return f"{listed(parts, 5)} changed"
+    used_tools = any(step.calls for step in then.steps)
+    before, turns = then.turns.split(), now.turns.split()[-_TURNS_COMPARED:]
+    # A turn that has gone tells the model nothing new. But "Why?" is about the one just before.
+    follows = before[-1:] == turns[-1:] or (used_tools and bool(now.cell) and then.cell == now.cell)
+    if not (follows and set(turns) <= set(before)):
+        return "an earlier turn of the chat has changed"
+    if found.place == "other" and (then.turns != now.turns or around_it(then, around)):
+        return "it was another notebook's"
+    # With no result to check it by, the answer may well be about the code.
+    if not used_tools and not set(around.code) <= set(then.code.split()):
+        return "the code above it has changed"
+    return ""
+
+
+def around_it(then: Recording, now: Nearby) -> str:
+    """What does not stop a replay, but is worth a note."""
+    notes = set(then.notes.split())
+    if not (set(now.notes_above) <= notes <= {*now.notes_above, *now.notes_below}):
+        return "The notes around this cell have"
+    return "The code above this cell has" if set(then.code.split()) != set(now.code) else ""
+
+
+def in_results(then: Step, made: Step, record: RunRecord, tools: Mapping[str, Tool]) -> str:
+    """`made` is the same step, as this run made it."""
+    for old, new in zip(then.calls, made.calls, strict=True):
+        result = record.results.get(new.id)
+        if old.decision.skipped or (result and result.text == old.decision.result):
+            continue
+        gave, drew = digests.of_result(result, tools.get(new.name))
+        alike = drew.split()[:1] == old.drew.split()[:1]
+        if gave != old.gave and result and result.error:
+            return f"`{new.name}` failed with: {one_line(result.error).rstrip('.')}"
+        if gave != old.gave:
+            return f"`{new.name}` gave another result"
+        if alike and drew != old.drew:
+            return f"`{new.name}` drew another picture"
+    return ""
+
+
+def in_data(then: Step, now: Mapping[str, str], prompt: str, *, is_all: bool) -> str:
+    """`is_all` means that the reply rests on every variable, so that a new one counts."""
+    if then.data is None:
+        return "" if then.calls or then.finish == "interrupted" else "its data was not recorded"
+    # Where there are calls, a name that is only mentioned may be one that they are to make.
+    names = now.keys() & then.data.keys()
+    if is_all:
+        names = now.keys() | (then.data.keys() & re.findall(r"\w+", f"{prompt} {then.text}"))
+    changed = sorted(name for name in names if then.data.get(name) != now.get(name))
+    if not changed:
+        return ""
+    verb = "has" if len(changed) == 1 else "have"
+    return f"{listed([f'`{name}`' for name in changed], 5)} {verb} changed"

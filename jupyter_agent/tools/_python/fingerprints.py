@@ -1,0 +1,200 @@
+"""Digests of the variables that a reply uses, by which a replay knows that they are the same.
+
+They hold across kernels, machines and versions of Python and pandas. An object whose content
+cannot be read so counts by its type alone, which is all that the model was told of it.
+"""
+
+import ast
+import builtins
+import contextlib
+import dis
+import inspect
+import re
+import textwrap
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+import xxhash
+
+from ..._core.tool import Use
+from ..._runtime.model.digests import portable
+from ..._values.credentials import is_secret_name, without_secrets
+from ..._values.literals import is_a, scalar
+from ..._values.secrets import scrub
+from .rewriting import parse
+from .variables import data_variables
+
+_MOST_LEVELS = 30
+_PLAIN = {int, float, bool, type(None)}
+
+
+def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
+    """`names` limits the variables that the model is told of."""
+    codes = _codes(use.calls)
+    touched = {name for code in _codes(use.earlier_calls) for name in _stored(code)}
+    text = "\n".join([use.words, *(str(call.get("code")) for call in use.calls)])
+    words, said = set(re.findall(r"\w+", use.words)), set(re.findall(r"-?[\w.]*\w", text))
+    wanted = {name for code in codes for name in _needed(code)}
+    for name, value in data_variables(namespace, names).items():
+        if use.everything or name in words or _is_quoted(value, said, text):
+            wanted.add(name)
+    found: dict[str, str] = {}
+    while wanted := wanted - touched - use.known - found.keys():
+        name = wanted.pop()
+        value = namespace.get(name)
+        if type(value) is types.FunctionType and value.__globals__ is namespace:
+            wanted |= _loaded(value.__code__)
+        if name not in use.memo:
+            use.memo[name] = _of_variable(name, value) if name in namespace else "absent"
+        found[name] = use.memo[name]
+    return {n: found[n] for n in sorted(found) if n in namespace or not hasattr(builtins, n)}
+
+
+def _is_quoted(value: Any, words: set[str], text: str) -> bool:
+    """The model may have copied a value from the description, and not named its variable."""
+    if type(value) is str:
+        return value in words or (len(value) > 3 and value in text)
+    if type(value) in (list, tuple, set) and 0 < len(value) <= 8:
+        return all(scalar(each) and _is_quoted(each, words, text) for each in value)
+    return type(value) not in (bool, type(None)) and scalar(value) in words
+
+
+def _codes(calls: Sequence[Mapping[str, Any]]) -> list[types.CodeType]:
+    found = []
+    for call in calls:
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # it will not run
+            tree = parse(str(call.get("code")))[1]
+            found.append(compile(tree, "<code>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
+    return found
+
+
+def _inner(code: types.CodeType) -> Iterator[types.CodeType]:
+    return (each for each in code.co_consts if isinstance(each, types.CodeType))
+
+
+def _stored(code: types.CodeType) -> set[str]:
+    return {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_NAME"}
+
+
+def _loaded(code: types.CodeType) -> set[str]:
+    own = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
+    return own.union(*map(_loaded, _inner(code)))
+
+
+def _needed(code: types.CodeType) -> set[str]:
+    """What it reads before it has assigned it."""
+    needed: set[str] = set()
+    stored: set[str] = set()
+    for each in dis.get_instructions(code):
+        if each.opname == "STORE_NAME":
+            stored.add(each.argval)
+        elif each.opname in ("LOAD_NAME", "LOAD_GLOBAL") and each.argval not in stored:
+            needed.add(each.argval)
+    return needed | (set().union(*map(_loaded, _inner(code))) - stored)
+
+
+def _of_variable(name: str, value: Any) -> str:
+    if is_secret_name(name) and scalar(value):
+        return "secret"  # a digest of a password can be guessed, and each person has their own
+    digest = xxhash.xxh3_64()
+    try:
+        for part in _parts(value, set()):
+            digest.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
+    except Exception:  # an exotic dtype, or a change on another thread
+        return type(value).__name__
+    return digest.hexdigest()
+
+
+def _parts(value: Any, path: set[int]) -> Iterator[Any]:
+    kind = type(value)
+    if kind is str or issubclass(kind, PurePath):
+        text = portable(scrub(str(value)))
+        yield repr(without_secrets(text) if len(text) < 1000 else text)
+    elif kind is bytes:
+        yield value
+    elif kind is int or scalar(value):
+        yield hex(value) if kind is int else scalar(value)
+    elif kind is types.ModuleType:
+        yield vars(value).get("__name__", "")
+    elif kind is types.FunctionType:
+        yield _source(value) if value.__module__ == "__main__" else value.__name__
+    elif is_a(value, "pandas", "DataFrame", "Series", "Index"):
+        yield from _table(value, path)
+    elif is_a(value, "numpy", "ndarray"):
+        yield f"{value.shape} {value.dtype.kind}"
+        yield from _array(value, path)
+    elif id(value) not in path and len(path) < _MOST_LEVELS:
+        yield value.__name__ if issubclass(kind, type) else kind.__name__
+        yield from _members(value, path | {id(value)})
+
+
+def _members(value: Any, path: set[int]) -> Iterator[Any]:
+    kind = type(value)
+    if issubclass(kind, list | tuple) and set(map(type, value)) <= _PLAIN:
+        yield repr(list(value))
+    elif issubclass(kind, list | tuple):
+        yield str(len(value))
+        yield from (part for each in value for part in _parts(each, path))
+    elif issubclass(kind, set | frozenset):
+        yield from sorted(_of_variable("", each) for each in value)
+    elif issubclass(kind, dict):
+        yield str(len(value))
+        for key, each in list(value.items()):
+            yield from _parts(key, path)
+            yield from () if is_secret_name(key) and scalar(each) else _parts(each, path)
+    elif kind is types.SimpleNamespace or kind.__module__ == "__main__":
+        yield from _members(getattr(value, "__dict__", {}), path)
+    elif is_a(value, "polars", "DataFrame"):
+        yield f"{value.shape} {value.columns}"
+
+
+def _source(function: types.FunctionType) -> str:
+    """Without its comments and layout."""
+    try:
+        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function))))
+    except (OSError, SyntaxError):
+        return function.__name__
+
+
+def _table(table: Any, path: set[int]) -> Iterator[Any]:
+    import pandas as pd
+
+    if isinstance(table, pd.RangeIndex):
+        yield f"{table.start} {table.stop} {table.step}"
+    elif isinstance(table, pd.Index):
+        yield repr(list(table.names))
+        for level in range(table.nlevels):
+            yield from _column(pd.Series(table.get_level_values(level)), path)
+    else:
+        frame = table.to_frame() if isinstance(table, pd.Series) else table
+        yield from _table(frame.index, path)
+        for name, column in frame.items():
+            yield str(name)
+            yield from _column(column, path)
+
+
+def _column(column: Any, path: set[int]) -> Iterator[Any]:
+    import numpy as np
+    import pandas as pd
+
+    yield column.dtype.kind
+    if column.dtype.kind in "mM" and hasattr(column.dt, "as_unit"):
+        column = column.dt.as_unit("us")  # the unit of a parsed date depends on the version
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        yield from _array(column.to_numpy(), path)
+        return
+    try:
+        yield pd.util.hash_pandas_object(column, index=False).to_numpy()
+    except TypeError:  # its cells are lists or dicts
+        yield from _members(column.tolist(), path)
+
+
+def _array(array: Any, path: set[int]) -> Iterator[Any]:
+    import numpy as np
+
+    if array.dtype.kind in "OT":
+        yield from _members(array.ravel().tolist(), path)
+    else:
+        yield np.ascontiguousarray(array).reshape(-1).view(np.uint8)
