@@ -99,9 +99,15 @@ def to_plain(value: Any) -> Any:
 
 
 def as_json(
-    value: Any, other: Callable[[Any], Any] = str, *, binary: Literal["base64", "utf8"] = "base64"
+    value: Any,
+    other: Callable[[Any], Any] = str,
+    *,
+    binary: Literal["base64", "utf8"] = "base64",
+    labels: bool = True,
 ) -> Any:
     """As a schema, a text or a program sees it. A table is a list of records.
+
+    With `labels`, an index that is more than row numbers is kept, as the groups of a `groupby` are.
 
     `other` is given each value that has no JSON form.
     """
@@ -109,8 +115,7 @@ def as_json(
 
     def plain(value: Any) -> Any:
         if is_table(value):
-            cells = value.astype(object).where(value.notna(), None)
-            return cells.to_dict("records") if value.ndim == 2 else cells.tolist()
+            return _table_as_json(value, labels)
         if not hasattr(value, "tolist"):
             return other(value)
         if getattr(getattr(value, "dtype", None), "str", "")[1:] in ("M8[ns]", "m8[ns]"):
@@ -120,6 +125,20 @@ def as_json(
     return pydantic_core.to_jsonable_python(
         _with_nulls(value), fallback=plain, inf_nan_mode="null", bytes_mode=binary
     )
+
+
+def _table_as_json(table: Any, labels: bool) -> Any:
+    index = table.index
+    labels = labels and (index.dtype.kind not in "iu" or index.name is not None)
+    if labels and (table.ndim == 2 or index.nlevels > 1 or not index.is_unique):
+        table = table if table.ndim == 2 else table.to_frame(table.name or "value")
+        # A column keeps its name, also if the index was made of it.
+        names = ["index" if name is None and index.nlevels == 1 else name for name in index.names]
+        table = table.reset_index([at for at, name in enumerate(names) if name not in list(table)])
+    cells = table.astype(object).where(table.notna(), None)
+    if table.ndim == 2:
+        return cells.to_dict("records")
+    return dict(zip(map(str, index), cells, strict=True)) if labels else cells.tolist()
 
 
 def _with_nulls(value: Any) -> Any:

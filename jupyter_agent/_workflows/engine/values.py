@@ -209,7 +209,7 @@ def mismatch(schema: Mapping[str, Any], value: Any) -> str:
         return "it holds a generator or an open file, which the check would use up. Give a list."
     kind = jsonschema.validators.validator_for(schema)
     validator = kind(schema, registry=referencing.Registry())  # which fetches no `$ref`
-    errors = itertools.islice(validator.iter_errors(as_json(value)), 5)
+    errors = itertools.islice(validator.iter_errors(as_json(value, labels=False)), 5)
     return "; ".join(one_line(f"{error.json_path}: {error.message}", 200) for error in errors)
 
 

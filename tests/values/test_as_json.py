@@ -1,0 +1,22 @@
+import pandas as pd
+import pytest
+
+from jupyter_agent._values.describing import as_json
+
+SALES = pd.DataFrame({"shop": ["a", "b", "a"], "year": [1, 1, 2], "n": [5, 7, 9]})
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (SALES.groupby("shop")["n"].sum(), {"a": 14, "b": 7}),
+        (SALES.groupby("year")[["n"]].sum(), [{"year": 1, "n": 12}, {"year": 2, "n": 9}]),
+        (SALES.groupby(["shop", "year"]).size()[:1], [{"shop": "a", "year": 1, "value": 1}]),
+        (SALES.set_index("shop")["n"][::2], [{"shop": "a", "n": 5}, {"shop": "a", "n": 9}]),
+        (SALES.set_index("shop", drop=False)[:1], [{"shop": "a", "year": 1, "n": 5}]),
+        (SALES[["n"]].agg(["max"]), [{"index": "max", "n": 9}]),
+        (SALES["n"][SALES["n"] > 5], [7, 9]),
+    ],
+)
+def test_a_table_keeps_labels_that_are_more_than_row_numbers(table, expected):
+    assert as_json({"table": table}) == {"table": expected}
