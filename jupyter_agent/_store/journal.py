@@ -100,14 +100,17 @@ class RunJournal:
 
     def _insert(self, db: sqlite3.Connection) -> None:
         record, created = self._record, self._record.created
+        # From the start, or a crash before its first event would forget what has been spent.
+        query = "SELECT seconds, usage FROM runs WHERE id = ?"
+        spent = created.resumed_from and db.execute(query, (created.resumed_from,)).fetchone()
         try:
             db.execute(
-                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', 0, '{}', '{}', '', '', "
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, '{}', '', '', "
                 "NULL, ?, ?) ON CONFLICT (id) DO NOTHING",
                 (
                     *(record.id, self.family, created.parent_id, created.resumed_from),
                     *(self._database.owners.me, storable(self._scope)),
-                    *(created.timestamp, created.timestamp),
+                    *(created.timestamp, created.timestamp, *(spent or (0, "{}"))),
                     *(encode(created), to_json(self._setup())),
                 ),
             )

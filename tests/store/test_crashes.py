@@ -88,6 +88,22 @@ def test_a_crash_at_any_event_leaves_a_run_that_goes_on(processes, server):
             assert agent.run(resume=run_id).state == "succeeded"
 
 
+def test_a_crash_as_a_resume_begins_forgets_no_spend(processes):
+    processes.crash("""
+        from jupyter_agent._runtime.run.execution import Execution
+        model = ScriptedModel([call("look"), "done"], price=Price(10, 10))
+        agent = Agent(model, tools=[tool(lambda: 1, name="look")])
+        try:
+            agent.run("go", quota=Quota(steps=1))
+        except QuotaExceeded as error:
+            Execution.launch = lambda *_: die()
+            agent.run(resume=error.run)
+    """)
+    first, second = history().sort_values("started").itertuples()
+    assert (second.state, second.usd) == ("abandoned", 0)
+    assert load_run(second.id).usage.usd == first.usd > 0
+
+
 def test_processes_that_race_for_a_budget_never_pass_it(processes, server):
     server.script(Say("done", usage=(60, 300)))
     code = f"""
