@@ -69,6 +69,8 @@ class Use:
     """The prompt and the reply's text."""
     calls: Sequence[Mapping[str, Any]]
     earlier_calls: Sequence[Mapping[str, Any]]
+    recorded: Set[str]
+    """The names that it used when it was recorded."""
     known: Set[str]
     """The names that an earlier reply of the run used."""
     everything: bool

@@ -6,17 +6,11 @@ from jupyter_agent import Agent, Memory, Price, Quota, delete_run, tool
 from jupyter_agent._core.commands import Approve, AskAgain, Deny
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.handle import Handle
-from jupyter_agent._runtime.model import recorder
 from jupyter_agent.testing import call
 from tests.support.chat_server import ChatServer, calls
-from tests.support.runs import ended, results, scripted, statuses
+from tests.support.runs import ended, restart, results, scripted, statuses
 
 pytestmark = pytest.mark.usefixtures("home")
-
-
-def restart():
-    """This is all that a process remembers of its requests."""
-    recorder.taken.clear()
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from jupyter_agent import Agent, runs, subscribe
 from jupyter_agent._runs.host import Host
+from jupyter_agent._runtime.model import recorder
 from jupyter_agent.testing import ScriptedModel
 
 
@@ -66,3 +67,8 @@ class Person:
 
     def send(self, command):
         runs()[-1]._execution.send(command)
+
+
+def restart():
+    """Forget all that a process remembers of its prompts."""
+    recorder.taken.clear()

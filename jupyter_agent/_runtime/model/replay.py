@@ -169,6 +169,7 @@ class Replay(NoReplay):
                     words=words,
                     calls=_arguments([step], tool),
                     earlier_calls=_arguments(taken, tool),
+                    recorded=set(step.data or ()),
                     known={name for each in taken for name in each.data or ()},
                     everything=_rests_on_all([*before, step]),
                     memo=memo,

@@ -38,7 +38,7 @@ def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use
     words, said = set(re.findall(r"\w+", use.words)), set(re.findall(r"-?[\w.]*\w", text))
     wanted = {name for code in codes for name in _needed(code)}
     for name, value in data_variables(namespace, names).items():
-        if use.everything or name in words or _is_quoted(value, said, text):
+        if use.everything or name in words or name in use.recorded or _is_quoted(value, said, text):
             wanted.add(name)
     found: dict[str, str] = {}
     while wanted := wanted - touched - use.known - found.keys():
