@@ -38,7 +38,7 @@ class Agent(AgentSpec):
         price: For a model that the price table lacks.
         settings: For the provider, such as `max_tokens` and `temperature`.
         middleware: Objects whose hooks see each run, request and tool call.
-        replay: After a restart, serve stored replies to identical requests. By default that is
+        replay: After a restart, serve stored replies to the same question. By default that is
             on for `%%agent` only, and a sub-agent does as its parent does.
         memory: The name of a long-term memory, with tools to remember, recall and forget.
     """

@@ -17,9 +17,10 @@ from .._core.text import setting
 from .._core.tool import Tool
 from .calls.dispatch import Dispatcher
 from .model.compaction import Compactor, for_provider
+from .model.no_replay import NoReplay, NotNeeded
 from .model.output import REPAIRS, InvalidAnswer
 from .model.plan import Plan, Task, add_tool
-from .model.replay import NoReplay, NotNeeded, Replay
+from .model.replay import Replay
 from .model.replies import Reply
 from .model.steps import Steps, setting_up
 from .run.execution import Execution

@@ -12,7 +12,7 @@ from ..._core.items import ToolCall
 from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
 from ..._core.tool import InvalidArguments, Tool
-from ..model.replay import NoReplay
+from ..model.no_replay import NoReplay
 from ..run.execution import Execution
 from ..run.inherited import Consents
 from ..run.results import Outcome, failure

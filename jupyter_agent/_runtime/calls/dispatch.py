@@ -12,7 +12,7 @@ from ..._core.errors import QuotaExceeded, Refused
 from ..._core.items import Item, ToolCall, ToolCallResult
 from ..._core.states import CallStatus
 from ..._core.tool import InvalidArguments, Tool
-from ..model.replay import NoReplay
+from ..model.no_replay import NoReplay
 from ..run.execution import NOT_RUN, Execution
 from ..run.middleware import pass_through
 from ..run.recording import Decision

@@ -21,6 +21,7 @@ from ..run.inherited import ReplayState
 from ..run.recording import Call, Decision, Found, Step
 from ..run.scope import CallScope, in_turn
 from . import digests, likeness
+from .no_replay import NoReplay, NotNeeded
 from .old_replies import OldReplies
 from .plan import Plan, Task
 from .recorder import Recorder, only_replays
@@ -29,69 +30,6 @@ from .requests import announce
 
 MOST_UPCOMING = 50
 """One prompt shows no more calls than a person would read."""
-
-
-class NoReplay:
-    """Asks the model each time, and keeps nothing."""
-
-    is_live = True
-    miss = "its agent does not replay"
-
-    def __init__(self, tools: Mapping[str, Tool]) -> None:
-        self.tools = tools
-
-    async def begin(self) -> None:
-        """The tools are known."""
-
-    async def look_ahead(self) -> None:
-        """Before each step: decide whether it is replayed."""
-
-    async def reply_to(
-        self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
-    ) -> Reply:
-        """`sent` is the request after middleware."""
-        return await ask()
-
-    async def summary(self, request: ModelRequest, ask: Callable[[], Awaitable[Reply]]) -> Reply:
-        """Raises `NotNeeded` rather than pay for room that no request will use."""
-        return await ask()
-
-    def not_begun(self) -> list[ToolCall]:
-        """The calls that a replay had come to when it was stopped."""
-        return []
-
-    def make_again(self, calls: Sequence[ToolCall]) -> None:
-        """These are made with no reply that asks for them."""
-
-    def was_interrupted(self, said: AssistantMessage) -> None: ...
-
-    def forget(self) -> None:
-        """The replies led nowhere, and would do so again."""
-
-    async def close(self) -> None: ...
-
-    def decision(self, call: ToolCall) -> Decision:
-        return Decision()
-
-    def decide(self, call: ToolCall, decision: Decision) -> None: ...
-
-    def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
-        return contextlib.nullcontext()
-
-    def upcoming(
-        self, call: ToolCall, would_ask: Callable[[Tool, Mapping[str, object]], bool]
-    ) -> tuple[ToolCall, ...]:
-        """The recorded calls after this one that would ask, as the person left them."""
-        return ()
-
-    def approve(self, calls: Sequence[ToolCall]) -> None: ...
-
-    def is_approved(self, call: ToolCall) -> bool:
-        return False
-
-
-class NotNeeded(Exception):
-    """A summary, since the next reply is a recorded one."""
 
 
 class Replay(NoReplay):

@@ -16,9 +16,9 @@ from ..run.execution import Execution
 from ..run.middleware import pass_through
 from ..run.scope import Reporter
 from ..threads.stopping import Stopped
+from .no_replay import NoReplay
 from .plan import Plan, Task
 from .recorder import only_replays
-from .replay import NoReplay
 from .replies import Reply
 from .requests import Requester
 from .sizing import Sizer

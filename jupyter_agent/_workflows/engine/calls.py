@@ -18,7 +18,7 @@ from ..._core.tool import InvalidArguments, Tool, ToolError
 from ..._core.usage import Usage
 from ..._runtime.calls.consent import NotRun, seek_approval
 from ..._runtime.calls.execute import execute, outcome_of_error
-from ..._runtime.model.replay import NoReplay
+from ..._runtime.model.no_replay import NoReplay
 from ..._runtime.run.execution import NOT_RUN, Execution
 from ..._runtime.run.results import Outcome, failure
 from ..._runtime.run.scope import CallScope
