@@ -110,6 +110,7 @@ class Recorder:
         self.steps.append(replace(step, calls=tuple(calls)))
         self._source = source
         self._take(source.id)
+        self._state.stale[:] = [each for each in self._state.stale if each != source.id]
 
     def add(self, reply: Reply, middleware: str, served: Step | None) -> Step | None:
         """None for a reply that our own quota cut short, which a larger one should not get."""

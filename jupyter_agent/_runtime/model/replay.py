@@ -146,7 +146,7 @@ class Replay(NoReplay):
     async def _ask(self, ask: Callable[[], Awaitable[Reply]]) -> Reply:
         if self.miss and not self.is_live and not only_replays():
             self._run.note(f"The model was asked, since {self.miss}.")
-        self.is_live, self._found = True, []
+        self.is_live, self._found, self._state.has_asked = True, [], True
         return await ask()
 
     def _by_middleware(self, request: ModelRequest, sent: ModelRequest) -> str:

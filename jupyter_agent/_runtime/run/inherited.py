@@ -37,6 +37,7 @@ class ReplayState:
     recordings: Recordings
     cell: str = ""
     asks_anew: bool = False
+    has_asked: bool = False
     replaces: list["ReplayState"] = field(default_factory=list)
     """The goes before it, whose recordings give way to its own."""
     used: list[tuple[str, int]] = field(default_factory=list)
