@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 _CELL_FILE = re.compile(
-    r"""(?<![^\s"'(])(?:[A-Za-z]:)?[\\/](?:[^\n"'\\/:]++[\\/]++)*?ipykernel_\d+[\\/]+\d+\.py"""
+    r"""(?<![^\s"'(])(?:[A-Za-z]:)?[\\/](?:[^\n"'\\/:]++[\\/]++){0,16}?ipykernel_\d+[\\/]+\d+\.py"""
     r"|<ipython-input-\d+-[0-9a-f]+>"
 )
 # A comment moves the lines of a cell, and may end the one that is quoted.
