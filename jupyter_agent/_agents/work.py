@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._core.commands import AskAgain, Compact, FollowUp, NewChat, Resume, RetryCall
+from .._core.context import Surroundings
 from .._core.errors import ConfigError, ContextOverflow
 from .._core.items import Item, ToolCall
 from .._core.quota import overlay
@@ -41,7 +42,7 @@ class Ask:
 
     prompt: Prompt | None = None
     history: tuple[Item, ...] = ()
-    context: Mapping[str, str] = field(default_factory=dict)
+    surroundings: Surroundings | None = None
     only_compacts: bool = False
     replays: bool = False
     """Unless the agent says otherwise."""
@@ -62,7 +63,7 @@ class AgentWork(Turn):
 
     def __post_init__(self) -> None:
         ask = self.ask
-        self.task = Task(prompt=ask.prompt, context=ask.context, history=ask.history)
+        self.task = Task(prompt=ask.prompt, surroundings=ask.surroundings, history=ask.history)
         self.previous: str | None = None
         """The id of the chat's turn before this one."""
 

@@ -137,12 +137,3 @@ def _reply(
             attachments=result.attachments if result else (),
             is_error=result is None or result.error is not None,
         )
-
-
-def latest_context(items: Iterable[Item]) -> dict[str, str]:
-    """What the model was last told on each topic, which need not be said again."""
-    told: dict[str, str] = {}
-    for item in items:
-        if isinstance(item, UserMessage | Summary):
-            told.update(item.context)
-    return told

@@ -50,7 +50,7 @@ class UserMessage(_Item):
     text: str
     attachments: tuple[Attachment, ...] = ()
     context: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """What the model is told before the text, by topic, such as the variables that exist."""
+    """What the model is told before the text, as the named parts of `context.py`."""
     type: Literal["user_message"] = field(default="user_message", repr=False)
 
 

@@ -11,7 +11,8 @@ from .._api.agent import Agent
 from .._api.chat import Chat
 from .._runs.host import current_host
 from ..tools import python
-from .recent import RecentWork
+from .outline.executed import ExecutedCells
+from .outline.surroundings import NotebookSurroundings
 
 
 class NotebookAgent:
@@ -19,8 +20,7 @@ class NotebookAgent:
         self.agent = Agent(instructions=DATA_ANALYST, tools=[python()])
         self.conversation = Conversation(None)
         """Of the `%%agent` cells."""
-        self._recent = RecentWork(shell)
-        shell.events.register("post_run_cell", self._recent.note_cell)
+        self._executed = ExecutedCells(shell)
 
     def turn(
         self,
@@ -29,18 +29,16 @@ class NotebookAgent:
         *,
         agent: Agent | None = None,
         afresh: bool = False,
-        replays: bool = False,
+        in_cell: bool = False,
     ) -> AgentWork:
         """The work for a turn, with all that the notebook adds to it.
 
         A message that was typed into a chat comes on a painter's thread, and from no cell.
         """
         agent = agent or self.agent
-        settings = current_host().settings()
-        ask = replace(read_ask(text, None), replays=replays)
-        if not agent._withholds:  # cells and errors are full of values
-            recent = self._recent.context(settings.recent_cells, settings.last_error)
-            ask = replace(ask, context=recent)
+        asking = self._executed.running if in_cell else None
+        surroundings = NotebookSurroundings(current_host(), self._executed, asking, text)
+        ask = replace(read_ask(text, None), surroundings=surroundings, replays=in_cell)
         return AgentWork(agent, ask, conversation, afresh=afresh)
 
 

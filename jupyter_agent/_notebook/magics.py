@@ -84,7 +84,7 @@ class AgentMagics:
             self._notebook.conversation,
             agent=self._agent_for(options, host.settings()),
             afresh=options.new,
-            replays=True,
+            in_cell=True,
         )
         start = replace(read_start(quota=quota), bind=name and _Variable(self.shell.user_ns, name))
         run = (run_background if options.background else run_blocking)(work, start)

@@ -22,8 +22,16 @@ class JupyterAgent(Configurable):
         64, min=1, help="The most model requests in flight at once, across all runs."
     ).tag(config=True)
     recent_cells = Int(
-        3, min=0, max=20, help="How many of the latest cells %%agent shows the model."
+        None,
+        min=0,
+        allow_none=True,
+        help="The most code cells that %%agent shows the model. 0 also leaves out the Markdown.",
     ).tag(config=True)
+    outline_kb = Int(
+        16, min=2, max=100, help="The most that %%agent sends of the notebook in one turn."
+    ).tag(config=True)
+    markdown_cells = Bool(True, help="Whether %%agent shows the model Markdown.").tag(config=True)
+    cell_outputs = Bool(True, help="Whether %%agent shows the model outputs.").tag(config=True)
     last_error = Bool(True, help="Whether %%agent shows the model the last error.").tag(config=True)
     agents_md = Bool(True, help="Whether AGENTS.md joins the instructions.").tag(config=True)
     home = Unicode("", help="The store's folder, if not Jupyter's data folder.").tag(config=True)

@@ -1,12 +1,11 @@
 """The agent loop: ask the model, run its calls, and go round until it answers."""
 
 import contextlib
-import contextvars
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._core.conversation import in_context, latest_context, to_messages
+from .._core.conversation import in_context, to_messages
 from .._core.errors import ContextOverflow, ModelError, OutputError
 from .._core.items import AssistantMessage, Item, Notice, ToolCall, UserMessage
 from .._core.ledger import exceeded
@@ -16,6 +15,7 @@ from .._core.states import CallStatus
 from .._core.text import setting
 from .._core.tool import Tool
 from .calls.dispatch import Dispatcher
+from .model.briefing import Briefing
 from .model.compaction import Compactor, for_provider
 from .model.no_replay import NoReplay, NotNeeded
 from .model.output import REPAIRS, InvalidAnswer
@@ -56,15 +56,17 @@ async def _answer_task(
         if not await compactor.compact(keep=0.25, answering=False):
             run.note("There was nothing to summarise.")
         return ""
+    briefing = Briefing(run, plan, task)
+    await briefing.look_around(compactor.window)
     with setting_up(run):
         for source in plan.tools:
             for tool in [source] if isinstance(source, Tool) else await source.list_tools():
                 add_tool(tools, tool)
-    await _give_context(run, tools, task)
+    await briefing.give(tools)
     await replay.begin()
     if task.compact:
         await compactor.compact(keep=0)
-    return await _Loop(run, plan, task, replay, steps, compactor).until_answered()
+    return await _Loop(run, plan, task, replay, steps, compactor, briefing).until_answered()
 
 
 class _Loop:
@@ -76,10 +78,12 @@ class _Loop:
         replay: NoReplay,
         steps: Steps,
         compactor: Compactor,
+        briefing: Briefing,
     ) -> None:
         self._run, self._plan, self._task, self._tools = run, plan, task, replay.tools
         self._replay, self._steps, self._compactor = replay, steps, compactor
         self._dispatcher = Dispatcher(run, replay.tools, replay)
+        self._briefing = briefing
         self._base = _base_request(plan, replay.tools)
         self._messages = self._conversation()
         self._repairs = 0
@@ -141,7 +145,9 @@ class _Loop:
         try:
             reply = await self._steps.ask(request)
         except ContextOverflow as overflow:
-            if not await self._compactor.recover(request, overflow):
+            recovered = await self._compactor.recover(request, overflow)
+            window = self._compactor.window
+            if not (await self._briefing.shorten(window, in_any_case=not recovered) or recovered):
                 raise
             self._messages = self._conversation()
             reply = await self._steps.ask(self._request())
@@ -188,24 +194,6 @@ async def _begin(run: Execution, plan: Plan, task: Task) -> None:
     if task.on_begin:
         on_begin, task.on_begin = task.on_begin, None
         await on_begin()
-
-
-async def _give_context(run: Execution, tools: Mapping[str, Tool], task: Task) -> None:
-    """Tell the model about its surroundings, except for what it already knows."""
-    items = run.record.items
-    asked = items[-1] if items else None
-    if not isinstance(asked, UserMessage) or asked.context:
-        return  # the model has seen this prompt as it is
-    context = dict(task.context)
-    for tool in tools.values():
-        if tool.describe:
-            with run.stopping.interruptible():
-                described = await run.lane.call(tool.describe, contextvars.copy_context())
-            context[tool.name] = task.described[tool.name] = described
-    known = latest_context(in_context(task.history))
-    news = {topic: text for topic, text in context.items() if text and known.get(topic) != text}
-    if news:
-        run.update(replace(asked, context=news))
 
 
 def _to_make_again(record: RunRecord, tools: Mapping[str, Tool]) -> list[ToolCall]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from .._core.errors import ConfigError
 from .small_files import read_up_to
 
 MAX_BYTES = 200_000_000
+_SHORT_ID = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +34,13 @@ class Notebook:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     is_live: bool = False
     """It came from a page, and so has what is not saved yet."""
+
+
+def short_ids(notebook: Notebook) -> dict[str, str]:
+    """By id, what a model is to call each cell: the start of a long id, if that tells it apart."""
+    starts = Counter(cell.id[:_SHORT_ID] for cell in notebook.cells)
+    ids = (cell.id for cell in notebook.cells)
+    return {each: each[:_SHORT_ID] if starts[each[:_SHORT_ID]] == 1 else each for each in ids}
 
 
 def read_notebook(path: Path) -> Notebook:

@@ -2,7 +2,7 @@
 
 import re
 
-from .credentials import HIDDEN, is_secret_name, names_a_credential, without_secrets
+from .credentials import HIDDEN, SECRET_STEMS, is_secret_name, names_a_credential, without_secrets
 from .secrets import scrub
 
 # An error's line may be cut before the closing quote.
@@ -37,14 +37,18 @@ _SHELL = re.compile(
 _IN_TEXT = re.compile(
     r"""(?<![\w-])([\w-]++)(?:=|: )(?:(?:Bearer|Basic|Token) )?([^\s;&,"'{$)]+)"""
 )
-_WORD = re.compile(r"""[^\s"']+""")
+_HINTS = (*SECRET_STEMS, "login", "curl", "mysql")
+"""Text with none of these has no place for a secret, and needs no slower search."""
+# Most words can be no setting, and are too short to have the form of a key.
+_WORD = re.compile(r"""(?<![^\s"'])(?=[^\s"']*?[=:@;%]|[^\s"']{12})[^\s"']{4,}+""")
+_LONG_RUN = re.compile(r"[\w+/-]{11}")
 
 
-def scrub_source(code: str) -> tuple[str, list[str]]:
+def scrub_source(code: str, *, is_prose: bool = False) -> tuple[str, list[str]]:
     """The code or traceback, and what was taken out. `sorted(key=len)` stays as it is."""
     code = scrub(code)
     found, parts, done = [], [], 0
-    for start, end in sorted(_places(code)):
+    for start, end in sorted(_places(code, is_prose)) if _has_hint(code) else ():
         if start >= done:
             is_quoted = code[start] in "\"'"
             found.append(code[start:end].strip("\"'"))
@@ -53,7 +57,16 @@ def scrub_source(code: str) -> tuple[str, list[str]]:
     return _WORD.sub(_by_form, "".join([*parts, code[done:]])), found
 
 
-def _places(code: str) -> list[tuple[int, int]]:
+def names_a_password(text: str) -> bool:
+    words = set(re.findall(r"\w+", text)) if _has_hint(text) else ()
+    return any(_has_hint(word) and _is_password(word) for word in words)
+
+
+def _has_hint(text: str) -> bool:
+    return any(map(text.lower().__contains__, _HINTS))
+
+
+def _places(code: str, is_prose: bool) -> list[tuple[int, int]]:
     places = [each.span(3) for each in _ASSIGNED.finditer(code) if _is_assigned(each)]
     places += [each.span(1) for each in _SHELL.finditer(code)]
     for pattern in (_NUMBER, _PAIR, _OPTION):
@@ -64,7 +77,7 @@ def _places(code: str) -> list[tuple[int, int]]:
     for each in _UNPACKED.finditer(code):
         if any(_is_password(name) for name in each[1].split(",")):
             places += [text.span() for text in _STRING.finditer(code, *each.span(2))]
-    for text in _prose(code):
+    for text in [(0, len(code))] if is_prose else _prose(code):
         settings = _IN_TEXT.finditer(code, *text)
         places += [each.span(2) for each in settings if _is_password(each[1])]
     return places
@@ -89,6 +102,9 @@ def _prose(code: str) -> list[tuple[int, int]]:
 
 
 def _by_form(match: re.Match[str]) -> str:
-    clean = without_secrets(match[0])
-    setting = "://" in match[0] or ";" in match[0] or match[0].split("=")[0].isupper()
-    return HIDDEN if clean is None else clean if setting else match[0]
+    word = match[0]
+    setting = "://" in word or ";" in word or word.split("=")[0].isupper()
+    if not setting and not _LONG_RUN.search(word):
+        return word
+    clean = without_secrets(word)
+    return HIDDEN if clean is None else clean if setting else word

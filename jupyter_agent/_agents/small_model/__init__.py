@@ -30,4 +30,5 @@ def adapt(plan: Plan) -> Plan:
         model=CodeBlocks(plan.model),
         tools=tuple(harness.tool if each is python else each for each in plan.tools),
         middleware=(*plan.middleware, harness),
+        takes_outline=False,  # it would only fill the window, since the harness passes no cell on
     )

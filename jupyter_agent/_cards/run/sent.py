@@ -15,6 +15,8 @@ from ..html.nodes import Node, box
 from ..wire import ShowRequest
 
 _TEXT_CHARACTERS = 30_000
+_PROMPT_CHARACTERS = 130_000
+"""The largest outline of a notebook fits."""
 _REQUEST_CHARACTERS = 150_000
 _MESSAGES = 200
 
@@ -77,15 +79,16 @@ def _message(message: Message) -> Markup:
             for each in message.attachments
         ),
     ]
-    return _said(one_line(who, 100), "\n".join(filter(None, lines)))
+    limit = _PROMPT_CHARACTERS if message.role == "user" else _TEXT_CHARACTERS
+    return _said(one_line(who, 100), "\n".join(filter(None, lines)), limit)
 
 
-def _said(who: str, text: str) -> Markup:
-    return tag("div", "", tag("div", "label", who), _text(text))
+def _said(who: str, text: str, limit: int = _TEXT_CHARACTERS) -> Markup:
+    return tag("div", "", tag("div", "label", who), _text(text, limit))
 
 
-def _text(text: str) -> Markup:
-    return tag("pre", "text", visible(clip(text, _TEXT_CHARACTERS)))
+def _text(text: str, limit: int = _TEXT_CHARACTERS) -> Markup:
+    return tag("pre", "text", visible(clip(text, limit)))
 
 
 def _json(value: object) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..._core import events
-from ..._core.conversation import in_context, latest_context, to_messages
+from ..._core.context import fitted, latest_context
+from ..._core.conversation import in_context, to_messages
 from ..._core.errors import ContextOverflow, OutputError
 from ..._core.items import AssistantMessage, Item, Summary, ToolCall, ToolCallResult, UserMessage
 from ..._core.ledger import exceeded
@@ -241,6 +242,5 @@ def _still_needed(
     told: Mapping[str, str], retold: Mapping[str, str], window: int
 ) -> dict[str, str]:
     """A prompt does not repeat what the model was told before, such as the variables."""
-    needed = {topic: text for topic, text in told.items() if topic not in retold}
-    each = int(_KEPT * window * BYTES_PER_TOKEN) // max(1, len(needed))
-    return {topic: clip(text, each) for topic, text in needed.items()}
+    needed = {name: text for name, text in told.items() if name not in retold}
+    return fitted(needed, int(_KEPT * window * BYTES_PER_TOKEN))

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..._core.context import Surroundings
 from ..._core.errors import ConfigError
 from ..._core.items import Item, ToolCall
 from ..._core.model import Model
@@ -28,6 +29,8 @@ class Plan:
     middleware: Sequence[object] = ()
     withholds: frozenset[Hashable] = frozenset()
     """The limits of its tools, and its sub-agents', on what is told of the user's variables."""
+    takes_outline: bool = True
+    """Whether the model gets the notebook's cells, where a task has them."""
 
     standard_instructions: str = ""
     """The part of `instructions` that is ours, and may change with the version."""
@@ -55,6 +58,7 @@ class Task:
     nearby: Nearby = field(default_factory=Nearby)
     described: dict[str, str] = field(default_factory=dict)
     """What each tool said of its surroundings, which the loop fills in."""
+    surroundings: Surroundings | None = None
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""
     unknown: Sequence[ToolCall] = ()

@@ -39,7 +39,8 @@ class Steps:
         self._replay = replay
         self._requester: Requester | None = None
         self._outgoing = Outgoing()
-        if (history := within(plan.withholds, task.history)) is not task.history:
+        withheld = task.surroundings.withheld if task.surroundings else ()
+        if (history := within(plan.withholds, withheld, task.history)) is not task.history:
             task.history, task.counted = history, None  # the provider counted more
 
     async def connect(self) -> Requester:

@@ -36,7 +36,7 @@ def python(
     """A tool that runs the model's code on your variables, with your rights, once you approve.
 
     `variables` and `values` limit what the model is told, not what its code can reach. With either,
-    `%%agent` also keeps your latest cells and your last error from it.
+    `%%agent` also keeps your cells, your Markdown and your last error from it.
 
     Args:
         variables: The names to describe to the model. By default, all of them.

@@ -1,0 +1,81 @@
+"""What a model is told of its surroundings, as named parts, so that only changes are sent.
+
+A name is a topic, as in `error`, or one part of a topic, as in `cells/3f2a`. An empty text takes
+back what was said under its name. A name that ends in a slash is a remark: it is said, and not
+remembered. What the model knows is worked out from the items that it still sees, so it is right
+after a branch, a summary, a stop or a restart.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from .items import Item, Summary, UserMessage
+from .text import clip, counted
+
+Context = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Description:
+    context: Context
+    """What the model should know now. What it leaves unnamed stays as it is."""
+    note: str = ""
+    """For the user, of what was cut."""
+
+
+class Surroundings(Protocol):
+    """What a host adds to a turn."""
+
+    @property
+    def withheld(self) -> Iterable[str]:
+        """The topics that must not be sent, even as earlier turns had them."""
+
+    def describe(self, known: Context, room: int) -> Description:
+        """In at most `room` bytes, besides a few short parts. Called where sync tools run."""
+
+
+def topic_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def latest_context(items: Iterable[Item]) -> dict[str, str]:
+    """What the model was told and still holds, in the order in which it was last told."""
+    told: dict[str, str] = {}
+    for item in items:
+        for name, text in item.context.items() if isinstance(item, UserMessage | Summary) else ():
+            told.pop(name, None)
+            if text and not name.endswith("/"):
+                told[name] = text
+    return told
+
+
+def news(known: Context, now: Context) -> dict[str, str]:
+    return {name: text for name, text in now.items() if known.get(name, "") != text}
+
+
+def fitted(context: Context, room: int) -> dict[str, str]:
+    """In about `room` bytes, which the topics share. A part is kept whole or left out."""
+    topics: dict[str, dict[str, str]] = {}
+    for name, text in context.items():
+        topics.setdefault(topic_of(name), {})[name] = text
+    kept: dict[str, str] = {}
+    cuts: dict[str, str] = {}
+    smallest_first = sorted(topics.items(), key=lambda each: sum(map(size_of, each[1].values())))
+    for place, (topic, parts) in enumerate(smallest_first):
+        left = share = room // (len(topics) - place)
+        if topic in parts:
+            kept[topic] = clip(parts.pop(topic), share)
+            left -= size_of(kept[topic])
+        for name, text in reversed(parts.items()):
+            if size_of(text) <= left:
+                kept[name] = text
+                left -= size_of(text)
+        if lost := sum(name not in kept for name in parts):
+            cuts[f"{topic}/"] = f"[… {counted(lost, 'part')} of the {topic} cut …]"
+        room -= share - max(0, left)
+    return {name: kept[name] for name in context if name in kept} | cuts

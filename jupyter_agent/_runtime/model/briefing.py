@@ -1,0 +1,84 @@
+"""Tells the model about its surroundings, except for what it already knows."""
+
+import contextvars
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from ..._core.context import latest_context, news, size_of
+from ..._core.conversation import in_context
+from ..._core.items import UserMessage
+from ..._core.tool import Tool
+from ..run.execution import Execution
+from .plan import Plan, Task
+from .sizing import BYTES_PER_TOKEN
+
+T = TypeVar("T")
+
+_SHARE = 0.2
+"""Of the window, for the host's surroundings."""
+_ASSUMED_WINDOW = 1_000_000
+"""Where none is known, the host's own bound holds until a request overflows."""
+
+
+class Briefing:
+    def __init__(self, run: Execution, plan: Plan, task: Task) -> None:
+        self._run, self._plan, self._task = run, plan, task
+        last = run.record.items[-1] if run.record.items else None
+        # Any other prompt the model has seen as it is.
+        self._prompt = last if isinstance(last, UserMessage) and not last.context else None
+        self._of_host: dict[str, str] = {}
+
+    async def look_around(self, window: int | None) -> None:
+        """Before the tools are listed, which take what was read as what the model has seen."""
+        await self._ask_host(_room(window))
+
+    async def give(self, tools: Mapping[str, Tool]) -> None:
+        for tool in tools.values() if self._prompt else ():
+            if tool.describe:
+                self._task.described[tool.name] = await self._call(tool.describe)
+        self._tell()
+
+    async def shorten(self, window: int | None, *, in_any_case: bool) -> bool:
+        """After an overflow, which may have shown the window. Returns whether it did."""
+        before = self._size()
+        room = min(_room(window), before // 4) if in_any_case else _room(window)
+        if before > room:
+            await self._ask_host(room)
+            self._tell()
+            self._task.counted = None
+        return self._size() < before
+
+    def _size(self) -> int:
+        return sum(map(size_of, self._of_host.values()))
+
+    def _known(self) -> dict[str, str]:
+        seen = in_context([*self._task.history, *self._run.record.items])
+        own = self._prompt and self._prompt.id
+        return latest_context(item for item in seen if item.id != own)
+
+    async def _ask_host(self, room: int) -> None:
+        surroundings = self._task.surroundings
+        # With limits on values nothing goes: notes and code hold values too.
+        if self._prompt and surroundings and not self._plan.withholds:
+            known, room = self._known(), room if self._plan.takes_outline else 0
+            description = await self._call(partial(surroundings.describe, known, room))
+            self._of_host = news(known, description.context)
+            if description.note:
+                self._run.note(description.note)
+
+    def _tell(self) -> None:
+        others = {**self._task.context, **self._task.described}
+        told = self._of_host | (news(self._known(), others) if others else {})
+        if self._prompt and told != self._prompt.context:
+            self._prompt = replace(self._prompt, context=told)
+            self._run.update(self._prompt)
+
+    async def _call(self, function: Callable[[], T]) -> T:
+        with self._run.stopping.interruptible():
+            return await self._run.lane.call(function, contextvars.copy_context())
+
+
+def _room(window: int | None) -> int:
+    return int(_SHARE * (window or _ASSUMED_WINDOW) * BYTES_PER_TOKEN)
