@@ -107,7 +107,7 @@ def of_changes(request: ModelRequest, sent: ModelRequest, context: Sequence[str]
     added = []
     for message in sent.messages:
         if (message.role, text := message.text) not in given:
-            for told in context:
+            for told in filter(None, context):
                 text = text.replace(f"{told}\n\n", "")
             added.append(portable(text))
     dropped = len(request.messages) - len(sent.messages)
