@@ -13,6 +13,7 @@ from .._core.text import counted, one_line
 from .._core.tool import Tool, Toolset
 from .._core.usage import Price
 from .._runtime.calls.functions import as_tool
+from .._runtime.calls.reloading import Reading
 from .._runtime.model.output import OutputType
 from .._runtime.model.plan import Plan, add_tool
 from .._runtime.run.middleware import check_middleware
@@ -66,7 +67,11 @@ class AgentSpec:
         self._set("settings", MappingProxyType(dict(self.settings)))
         for middleware in self.middleware:
             check_middleware(middleware)
+        self._assemble(api_key)
+
+    def _assemble(self, api_key: str | None) -> "_Parts":
         sources = tuple(map(_as_source, self.tools))
+        readings = tuple(Reading(each) for each in self.tools if _is_function(each))
         if self.memory is not None:
             sources += tuple(memory_tools(Memory(self.memory)))
         named: dict[str, Tool] = {}
@@ -74,17 +79,21 @@ class AgentSpec:
             if isinstance(source, Tool):
                 add_tool(named, source)
         output = None if self.output in (None, str) else OutputType(self.output)
-        self._set("_parts", _Parts(sources, output, api_key))
+        self._set("_assembled", parts := _Parts(sources, output, api_key, readings))
+        return parts
 
     def __repr__(self) -> str:
         model = getattr(self.model, "name", self.model)
         tools = counted(len(self.tools), "tool")
         return f"<Agent {self.name!r} on {model or 'the default model'}, {tools}>"
 
-    if TYPE_CHECKING:
-
-        @property
-        def _parts(self) -> "_Parts": ...
+    @property
+    def _parts(self) -> "_Parts":
+        """Made again if a tool's function was reloaded. A run keeps those that it began with."""
+        parts: _Parts = vars(self)["_assembled"]
+        if all(each.is_current for each in parts.readings):
+            return parts
+        return self._assemble(parts.api_key)
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -148,6 +157,7 @@ class _Parts:
     tools: tuple[Tool | Toolset, ...]
     output: OutputType | None
     api_key: str | None
+    readings: tuple[Reading, ...]
 
 
 def _check(agent: AgentSpec, api_key: object) -> None:
@@ -177,6 +187,10 @@ def _check(agent: AgentSpec, api_key: object) -> None:
             raise ConfigError(
                 f"settings[{name!r}] cannot be {size!r}. Give a whole number above 0."
             )
+
+
+def _is_function(given: Any) -> bool:
+    return isinstance(given, type) or not isinstance(given, Tool | Toolset | AgentSpec)
 
 
 def _as_source(given: Any) -> Tool | Toolset:

@@ -7,7 +7,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar, cast, get_type_hints, overload
+from typing import Annotated, Any, TypeVar, cast, overload
 
 from ..._core.errors import ConfigError
 from ..._core.model import ToolSpec
@@ -16,6 +16,7 @@ from ..._core.tool import InvalidArguments, Tool
 from ..._values.schemas import explain, tidy_schema
 from ..processes.confinement import TIMEOUT_SECONDS, Argv, Confinement, is_argv, is_environment
 from ..processes.isolation import KernelOnly, isolate
+from .hints import current_hints
 
 F = TypeVar("F", bound=Callable[..., Any])
 Approval = bool | Callable[[dict[str, Any]], bool]
@@ -70,14 +71,15 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         raise ConfigError(f"@tool got {function!r}. Give options by name: @tool(name=...).")
     inner = function
 
-    # A wrapper, so that one function can serve as two tools with different options.
+    # A wrapper, so that one function can serve as two tools with different options. It calls
+    # `__wrapped__`, which `%autoreload` renews, as it cannot a closure.
     def call(*args: Any, **kwargs: Any) -> Any:
-        return inner(*args, **kwargs)
+        return wrapper.__wrapped__(*args, **kwargs)
 
     async def acall(*args: Any, **kwargs: Any) -> Any:
-        return await inner(*args, **kwargs)
+        return await wrapper.__wrapped__(*args, **kwargs)
 
-    wrapper = functools.wraps(inner)(acall if is_async(inner) else call)
+    wrapper: Any = functools.wraps(inner)(acall if is_async(inner) else call)
     setattr(wrapper, _OPTIONS, KernelOnly(options_of(inner) | options))
     return cast(F, wrapper)
 
@@ -188,17 +190,25 @@ def _origin(function: Callable[..., Any]) -> Any:
     return _origin(origin.func) if isinstance(origin, functools.partial) else origin
 
 
+def written(function: Callable[..., Any]) -> Any:
+    """The function or method that has its signature."""
+    origin = _origin(function)
+    return origin if inspect.isroutine(origin) else type(origin).__call__
+
+
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+    return current_hints(written(function), extras=True)
+
+
 class _Signature:
     def __init__(
         self, function: Callable[..., Any], name: str, docs: Mapping[str, str | None]
     ) -> None:
         import pydantic
 
-        origin = _origin(function)
-        annotated = origin if inspect.isroutine(origin) else type(origin).__call__
         try:
             parameters = list(inspect.signature(function).parameters.values())
-            hints = get_type_hints(annotated, include_extras=True)
+            hints = hints_of(function)
         except (NameError, TypeError, ValueError) as error:
             raise ConfigError(
                 f"The signature of the tool `{name}` cannot be read ({error}). "

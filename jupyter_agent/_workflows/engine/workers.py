@@ -14,6 +14,7 @@ from typing import Any
 from ..._core.model import ToolSpec
 from ..._core.tool import Tool, ToolError
 from ..._runtime.calls.functions import is_async, options_of, take_confinement
+from ..._runtime.calls.hints import current_hints
 from ..._runtime.processes.confinement import TIMEOUT_SECONDS, Confinement
 from ..._runtime.processes.isolation import isolate
 from ..._runtime.run.execution import Execution
@@ -103,7 +104,7 @@ def prepared(tool: Tool, run: Execution, failed: Callable[[BaseException], objec
 def _conversions(function: Callable[..., Any]) -> dict[str, type]:
     """The parameters whose type a file cannot write: a path, a pydantic model or a dataclass."""
     try:
-        hints = typing.get_type_hints(inspect.unwrap(getattr(function, "func", function)))
+        hints = current_hints(inspect.unwrap(getattr(function, "func", function)), extras=False)
     except Exception:  # then it gets its input as it is
         return {}
     found = {}

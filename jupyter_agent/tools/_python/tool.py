@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,9 +11,9 @@ from ..._core.tool import RichResult, Tool
 from ..._runtime import forks
 from ..._runtime.calls.functions import make_tool
 from ..._runtime.model.withholding import Limited
-from ..._runtime.shell import current_shell
 from .execute import execute
 from .fingerprints import fingerprint
+from .namespaces import calling_script, users_namespace
 from .variables import describe_variables
 
 # A small model is sensitive to these words. Without the last sentence, it makes the data up again.
@@ -41,7 +40,7 @@ def python(
     Args:
         variables: The names to describe to the model. By default, all of them.
         values: Whether the description may hold values, such as the categories of a column.
-        namespace: The globals that the code runs in. By default the notebook's, or `__main__`'s.
+        namespace: The globals that the code runs in. By default the notebook's, or the script's.
         timeout: Seconds after which one call is stopped.
     """
     names = None if variables is None else _names(variables)
@@ -53,11 +52,10 @@ def python(
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise ConfigError(f"timeout={timeout!r} is not valid. Give a number of seconds above 0.")
 
+    script = calling_script()
+
     def live() -> dict[str, Any]:
-        if namespace is not None:
-            return namespace
-        shell = current_shell()
-        return vars(sys.modules["__main__"]) if shell is None else shell.user_ns
+        return users_namespace(script) if namespace is None else namespace
 
     limits = None if values and names is None else (values, names)
 

@@ -69,7 +69,9 @@ def _is_data(value: Any, namespace: dict[str, Any]) -> bool:
     """False for what was only imported, and for our own agents, runs and tools."""
     kind = type(value)
     if kind is types.FunctionType:
-        return value.__globals__ is namespace
+        # What a script left after `%run` keeps that script's globals, which lose their name.
+        is_scripts = value.__globals__.get("__name__", "__main__") == "__main__"
+        return value.__globals__ is namespace or (is_scripts and value.__module__ == "__main__")
     if issubclass(kind, type | types.ModuleType | types.BuiltinFunctionType):
         return False
     return str(kind.__module__).partition(".")[0] not in ("jupyter_agent", "typing", "__future__")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...._runtime import forks
+from ..namespaces import home_of
 from .buffers import Buffer, standing_still
 from .reach import is_variable
 from .settings import SettingChange
@@ -51,7 +52,7 @@ class Binding:
 
     @property
     def now(self) -> Any:
-        return self.namespace.get(self.name, ABSENT)
+        return home_of(self.namespace).get(self.name, ABSENT)
 
 
 @dataclass
@@ -218,9 +219,9 @@ class Journal:
     def _rebind(self, binding: Binding) -> None:
         name, old = binding.name, binding.before
         if old is ABSENT:
-            binding.namespace.pop(name, None)
+            home_of(binding.namespace).pop(name, None)
         else:
-            binding.namespace[name] = old
+            home_of(binding.namespace)[name] = old
         # What became of a value that the run made no longer matters.
         if old is ABSENT or self.doubted.get(name, {_ANY_VALUE}).isdisjoint({id(old), _ANY_VALUE}):
             self.lost.pop(name, None)
