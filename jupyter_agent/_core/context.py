@@ -6,7 +6,7 @@ remembered. What the model knows is worked out from the items that it still sees
 after a branch, a summary, a stop or a restart.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,12 +16,24 @@ from .text import clip, counted
 Context = Mapping[str, str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Nearby:
+    """Digests of the cells around a prompt, for a replay."""
+
+    notes_above: str = ""
+    """Empty if the notes are not known."""
+    notes_below: Sequence[str] = ()
+    code: Sequence[str] = ()
+    """Of the nearest code above."""
+
+
 @dataclass(frozen=True)
 class Description:
     context: Context
     """What the model should know now. What it leaves unnamed stays as it is."""
     note: str = ""
     """For the user, of what was cut."""
+    nearby: Nearby = Nearby()
 
 
 class Surroundings(Protocol):

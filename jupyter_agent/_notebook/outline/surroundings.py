@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._core.context import Context, Description, news, topic_of
+from ..._core.context import Context, Description, Nearby, news, topic_of
 from ..._core.text import counted
 from ..._runs.config import JupyterAgent
 from ..._runs.host import Host
 from .choosing import by_nearness, choose, latest_first
 from .executed import Executed, ExecutedCells
 from .merging import Entry, Layout, merge
+from .nearby import nearby
 from .wording import LEVELS, Form, Writer
 
 _OF_DOCUMENT = (
@@ -45,8 +46,9 @@ class NotebookSurroundings:
 
     def describe(self, known: Context, room: int) -> Description:
         settings = self.host.settings()
-        room = 0 if settings.recent_cells == 0 else min(room, 1000 * settings.outline_kb)
-        notebook = self.host.notebook() if room else None
+        sends_cells = settings.recent_cells != 0
+        room = min(room, 1000 * settings.outline_kb) if sends_cells else 0
+        notebook = self.host.notebook() if sends_cells else None
         layout = merge(notebook, self.executed.cells, self.asking)
         nearest = by_nearness(layout)
         code = (each.source for each in nearest if not each.is_note)
@@ -63,7 +65,10 @@ class NotebookSurroundings:
             context["error"] = writer.last_error(failed.error, failed.source)
         elif settings.last_error and "error" in known:
             context["error"] = _MENDED
-        return Description(context, note)
+        # Also for a model that has no room for them, since a recording may be another's.
+        has_notes = bool(notebook and settings.markdown_cells)
+        around = nearby(layout, has_notes=has_notes) if sends_cells else Nearby()
+        return Description(context, note, around)
 
 
 def _allowed(nearest: Sequence[Entry], settings: JupyterAgent) -> list[Entry]:

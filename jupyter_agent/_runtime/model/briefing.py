@@ -65,6 +65,7 @@ class Briefing:
             known, room = self._known(), room if self._plan.takes_outline else 0
             description = await self._call(partial(surroundings.describe, known, room))
             self._of_host = news(known, description.context)
+            self._task.nearby = description.nearby
             if description.note:
                 self._run.note(description.note)
 

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Mapping
 
+from ..._core.context import Nearby
 from ..._core.record import RunRecord
 from ..._core.text import listed, one_line
 from ..._core.tool import Tool
-from ..run.recording import Found, Nearby, Recording, Step
+from ..run.recording import Found, Recording, Step
 from . import digests
 
 TURNS_KEPT = 100
+# Fewer than are kept, so that deleting one brings no unknown one into view.
 _TURNS_COMPARED = 50
-"""Fewer, so that deleting a turn brings no unknown one into view."""
+_CELLS_COMPARED = 25
 
 
 def in_question(found: Found, now: Recording, around: Nearby, *, any_model: bool) -> str:
@@ -33,15 +35,15 @@ def in_question(found: Found, now: Recording, around: Nearby, *, any_model: bool
     if found.place == "other" and (then.turns != now.turns or around_it(then, around)):
         return "it was another notebook's"
     # With no result to check it by, the answer may well be about the code.
-    if not used_tools and not set(around.code) <= set(then.code.split()):
+    if not used_tools and not set(around.code[-_CELLS_COMPARED:]) <= set(then.code.split()):
         return "the code above it has changed"
     return ""
 
 
 def around_it(then: Recording, now: Nearby) -> str:
     """What does not stop a replay, but is worth a note."""
-    notes = set(then.notes.split())
-    if not (set(now.notes_above) <= notes <= {*now.notes_above, *now.notes_below}):
+    above, *below = then.notes.split() or [""]
+    if above and now.notes_above and (above != now.notes_above or set(below) - {*now.notes_below}):
         return "The notes around this cell have"
     return "The code above this cell has" if set(then.code.split()) != set(now.code) else ""
 

@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..._core.context import Surroundings
+from ..._core.context import Nearby, Surroundings
 from ..._core.errors import ConfigError
 from ..._core.items import Item, ToolCall
 from ..._core.model import Model
 from ..._core.tool import Tool, Toolset
 from ..._core.usage import Price
 from ..._values.prompts import Prompt
-from ..run.recording import Nearby
 from .output import OutputType
 from .sizing import Counted
 

@@ -80,7 +80,7 @@ class Recorder:
             cell=state.cell,
             setup=digests.of_setup(self._plan, self._tools),
             turns=" ".join(digests.of_turns(self._task.history, TURNS_KEPT)),
-            notes=" ".join([*around.notes_above, *around.notes_below]),
+            notes=" ".join([around.notes_above, *around.notes_below]),
             code=" ".join(around.code),
         )
         numbers[self.recording.number] = resumed.id if resumed else ""
@@ -90,6 +90,7 @@ class Recorder:
             ends = [n for n, s in enumerate(resumed.steps, 1) if any(c.id in made for c in s.calls)]
             self.steps = list(resumed.steps[: max(ends, default=0)])
             self._source, self._summaries = resumed, dict(resumed.summaries)
+            self.recording = replace(self.recording, notes=resumed.notes, code=resumed.code)
             if state.asks_anew:
                 self.recording = replace(self.recording, id=resumed.id)
         # A replay would leave out the calls that were never recorded.

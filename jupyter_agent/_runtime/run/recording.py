@@ -80,19 +80,9 @@ class Recording:
     turns: str = ""
     """The chat's turns before it."""
     notes: str = ""
-    """The notebook's Markdown cells."""
+    """The notebook's Markdown above it, and then each such cell below."""
     code: str = ""
     """The code cells above it."""
-
-
-@dataclass(frozen=True)
-class Nearby:
-    """Digests of the cells around a prompt."""
-
-    notes_above: Sequence[str] = ()
-    notes_below: Sequence[str] = ()
-    code: Sequence[str] = ()
-    """Of those above, without their comments and imports."""
 
 
 @dataclass(frozen=True)
