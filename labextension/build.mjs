@@ -11,7 +11,7 @@ await build({
   entryPoints: [
     { out: "widget", in: "src/widget/index.ts" },
     { out: "editor", in: "src/editor/index.ts" },
-    ...["card", "flow", "live", "editor"].map((out) => ({ out, in: `style/${out}.css` })),
+    ...["card", "flow", "diff", "live", "editor"].map((out) => ({ out, in: `style/${out}.css` })),
   ],
   outdir: "../jupyter_agent/_static",
   bundle: true,

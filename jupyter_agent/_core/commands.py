@@ -46,6 +46,8 @@ class Approve:
     always: bool = False
     upcoming: bool = False
     """The person saw the question's upcoming calls, and approves them as well."""
+    parts: Mapping[str, bool] | None = None
+    """Which parts of the preview the person chose, by their numbers from 0."""
     type: Literal["approve"] = "approve"
 
 

@@ -79,6 +79,25 @@ class Use:
     """The digests that were taken a moment ago."""
 
 
+@dataclass(frozen=True, slots=True)
+class Diff:
+    title: str
+    old: str
+    new: str
+    language: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Diffs:
+    """A `display`, or a preview whose parts a person can approve singly."""
+
+    parts: tuple[Diff, ...]
+    question: str = ""
+    argument: str = ""
+    """The list among the validated arguments that has an item for each part."""
+    answers: tuple[str, str] = ("Accept", "Reject")
+
+
 class InvalidArguments(Exception):
     """Says what is wrong in words for the model. `missing` lists required, absent or null names."""
 
@@ -114,6 +133,8 @@ class Tool:
     parallel: bool = False
     ordered: bool = False
     """Calls in one reply run one after another, since each may build on the last."""
+    on_its_thread: Callable[[Callable[[], object]], object] | None = None
+    """Hands a call to the one thread that can make it, in place of a worker."""
     inline: bool = False
     """One of our own that only waits, as a sub-agent does: on the runtime's loop, with no slot."""
     portable: bool = False

@@ -11,6 +11,7 @@ from .._api.agent import Agent
 from .._api.chat import Chat
 from .._runs.host import current_host
 from ..tools import python
+from ..tools._notebook.toolset import NotebookTools
 from .outline.executed import ExecutedCells
 from .outline.surroundings import NotebookSurroundings
 
@@ -39,7 +40,16 @@ class NotebookAgent:
         asking = self._executed.running if in_cell else None
         surroundings = NotebookSurroundings(current_host(), self._executed, asking, text)
         ask = replace(read_ask(text, None), surroundings=surroundings, replays=in_cell)
-        return AgentWork(agent, ask, conversation, afresh=afresh)
+        return AgentWork(_with_notebook_tools(agent), ask, conversation, afresh=afresh)
+
+
+def _with_notebook_tools(agent: Agent) -> Agent:
+    """Unless the user keeps some cells from the model, which the tools would let it read."""
+    settings = current_host().settings()
+    if agent._withholds or settings.recent_cells is not None or not settings.markdown_cells:
+        return agent
+    tools = NotebookTools(outputs=settings.cell_outputs, errors=settings.last_error)
+    return agent._with(tools=(*agent.tools, tools))
 
 
 class NotebookChat(Chat):

@@ -11,6 +11,7 @@ import inspect
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -24,6 +25,7 @@ from .._runtime.run.scope import current_call
 from .prints import Prints
 
 _WIDGET_CONTROL = "jupyter.widget.control"
+_HEARING_SECONDS = 0.1
 
 Message = dict[str, Any]
 
@@ -39,6 +41,7 @@ class Kernel:
         self._threaded = bool(getattr(kernel, "shell_channel_thread", None))
         self._pass_on: Any = getattr(self._stream, "_recv_callback", None)
         self._tapped = False
+        self._listened_at = float("-inf")
         self._routes: dict[str, Callable[[Message], object]] = {}
         self._control_comms: set[str] = set()
         self._prints = Prints(kernel)
@@ -48,6 +51,10 @@ class Kernel:
     def request(self) -> Message:
         """The message that the kernel is handling in this context."""
         return self._kernel.get_parent("shell") or {}
+
+    @property
+    def runs_a_cell(self) -> bool:
+        return self._kernel.shell.displayhook.exec_result is not None
 
     # Clicks
 
@@ -72,10 +79,29 @@ class Kernel:
 
         return unroute
 
+    def listen(self) -> bool:
+        """Let messages in if this thread can, and return whether any thread does so now."""
+        if self._threaded:
+            return True
+        if threading.current_thread() is not threading.main_thread():
+            if time.monotonic() - self._listened_at < _HEARING_SECONDS:
+                return True
+            if self._listened_at != -1:  # once, however long the kernel's loop is held up
+                self._listened_at = -1
+                self._kernel.io_loop.add_callback(self._note_listening)
+            return False
+        self._note_listening()
+        if self._stream and self._tapped:
+            self._stream.flush(zmq.POLLIN)
+        return True
+
+    def _note_listening(self) -> None:
+        self._listened_at = time.monotonic()
+
     def pump(self) -> None:
         on_main = threading.current_thread() is threading.main_thread()
-        if self._stream and self._tapped and not self._threaded and on_main:
-            self._stream.flush(zmq.POLLIN)
+        if on_main:
+            self.listen()
         if on_main and current_call() is None:  # the blocked cell may be waiting for that work
             self._work_between_cells()
 

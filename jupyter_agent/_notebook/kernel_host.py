@@ -13,11 +13,14 @@ from .._runs.handle import Handle
 from .._runs.history import StoredRun
 from .._runs.host import Cell, Chatting, Host, View
 from .._runs.registry import RUNS
+from .._runtime import document
 from .._runtime.run.execution import Execution
 from .._runtime.threads import event_loops
 from .._runtime.threads.interrupts import watching
 from .._runtime.threads.lanes import IdleLane, Lane
 from .._values.notebooks import Notebook
+from .document.live import LiveDocument
+from .document.pages import Pages
 from .identity.whereabouts import Whereabouts
 from .kernel import Kernel
 from .overview.keeper import Overview
@@ -47,6 +50,8 @@ class KernelHost(Host):
         self.kernel = Kernel(kernel)
         self._whereabouts = Whereabouts(kernel.shell, self.kernel.request)
         self._overview = Overview(self.kernel)
+        self._pages = Pages(self.kernel)
+        document.finders.append(self.document)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
 
@@ -60,7 +65,16 @@ class KernelHost(Host):
         return self._whereabouts.folder()
 
     def notebook(self) -> Notebook | None:
-        return self.saved_notebook()
+        live = self.document()
+        return (live and live.glance()) or self.saved_notebook()
+
+    def document(self) -> LiveDocument | None:
+        """If a page with the extension is attached. It never waits, and nor does its `path`."""
+        if (page := self._pages.current()) is None:
+            return None
+        cell = self.cell() if self.kernel.runs_a_cell else None
+        started_in = self._whereabouts.started_in
+        return LiveDocument(self._pages, page, started_in, cell.id if cell else None)
 
     def saved_notebook(self) -> Notebook | None:
         """None where it cannot be told from another notebook."""

@@ -1,6 +1,7 @@
 """Questions put with `input()`, for a terminal or a front end without widgets."""
 
 import contextvars
+import difflib
 import functools
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +10,7 @@ from typing import Any
 from .._core.commands import Answer, Approve, Deny, Question, Submit
 from .._core.errors import RunCancelled
 from .._core.text import clip
-from .._core.tool import Displayed
+from .._core.tool import Diffs, Displayed
 from .._runtime.run.execution import Execution
 from .host import View
 
@@ -64,6 +65,10 @@ def ask(question: Question, write: Callable[[str], object], read: Read) -> Answe
     lines = list(_call_lines("The agent wants to call", question.tool, question.values))
     if isinstance(question.preview, Displayed):
         lines.append(clip(question.preview.data.get("text/plain", ""), _PREVIEW_CHARACTERS))
+    for diff in question.preview.parts if isinstance(question.preview, Diffs) else ():
+        old, new = diff.old.splitlines(), diff.new.splitlines()
+        changed = list(difflib.unified_diff(old, new, n=len(old), lineterm=""))[3:]
+        lines += [f"{diff.title}:", *(changed or new)]
     for call in question.upcoming:
         lines += _call_lines("Then, as last time,", call.name, call.arguments)
     say(*lines)

@@ -1,4 +1,4 @@
-"""Takes back what a run's code did to the user's variables."""
+"""Takes back what a run's code did to the user's variables, and its changes to cells."""
 
 import contextvars
 import functools
@@ -10,9 +10,12 @@ from .._core.commands import Question, Submit
 from .._core.errors import AgentError
 from .._core.items import Effect, ToolCall, ToolCallResult
 from .._core.record import RunRecord
-from .._core.text import listed
+from .._core.text import counted, listed
+from .._core.tool import ToolError
 from .._runtime.run.execution import Execution
 from .._runtime.threads import event_loops
+from ..tools._notebook.editing import CellEdits
+from ..tools._notebook.toolset import NAMES
 from ..tools._python.undo.journal import LOCK, Journal, combined
 
 _NAMED = 10
@@ -31,15 +34,18 @@ class UndoReport:
     restored: tuple[str, ...] = ()
     """The variables that were checked and are as before the run. Those that it created are gone."""
     not_restored: Mapping[str, str] = field(default_factory=dict)
-    """The reason, by variable or by the path of a file."""
+    """The reason, by variable, by cell or by the path of a file."""
     unchecked: tuple[str, ...] = ()
     """What the run used and undo cannot look into, such as a connection, a program or a host."""
+    cells: int = 0
+    """How many of the notebook's cells are as before the run."""
     _in_part: tuple[str, ...] = ()
     """Those of `unchecked` in which the changes that were seen have been taken back."""
     _effects: tuple[Effect, ...] = ()
 
     def __repr__(self) -> str:
-        lines = [f"Restored {_listed(self.restored)}."] if self.restored else []
+        restored = _with_cells(self.restored, self.cells)
+        lines = [f"Restored {restored}."] if restored else []
         outside = {each.name for each in self._effects}
         files = {each.name for each in self._effects if each.kind != "used"}
         lost = {name: why for name, why in self.not_restored.items() if name not in files}
@@ -65,7 +71,9 @@ def undo(run: Execution, force: bool) -> UndoReport:
 
 def can_undo(run: Execution) -> bool:
     """Quick, and reads none of the user's data. So `undo` may still refuse."""
-    return run.record.state.final and any(each.names for each in _journals([run]))
+    if not run.record.state.final:
+        return False
+    return bool(_cell_edits([run])) or any(each.names for each in _journals([run]))
 
 
 async def offer_undo(execution: Execution, earlier: Sequence[Execution]) -> None:
@@ -73,15 +81,15 @@ async def offer_undo(execution: Execution, earlier: Sequence[Execution]) -> None
     runs = list(filter(can_undo, earlier))
     if not runs or not execution.inherited.can_ask or execution.inherited.auto_approve:
         return
-    names = await execution.lane.call(lambda: _restorable(runs), contextvars.copy_context())
-    if not names:
+    changed = await execution.lane.call(lambda: _restorable(runs), contextvars.copy_context())
+    if not changed:
         return
     answer = await execution.ask(
         Question(
             call_id="",
             tool="",
             kind="choice",
-            message=f"This cell's last attempt changed {_listed(names)}. Undo that first?",
+            message=f"This cell's last attempt changed {changed}. Undo that first?",
             choices=("Undo, then run", "Keep and run"),
         )
     )
@@ -91,10 +99,11 @@ async def offer_undo(execution: Execution, earlier: Sequence[Execution]) -> None
         execution.note(" ".join(repr(report).splitlines()))
 
 
-def _restorable(runs: Sequence[Execution]) -> list[str]:
+def _restorable(runs: Sequence[Execution]) -> str:
     with LOCK:
         whole = combined(_journals(runs))
-        return [] if whole.conflicts() else sorted(whole.names)
+        cells = {cell for each in _cell_edits(runs) for cell in each.names}
+        return "" if whole.conflicts() else _with_cells(sorted(whole.names), len(cells))
 
 
 def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
@@ -108,6 +117,7 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
                 f"Nothing was undone: {_listed(names)} changed after the run did its work.",
                 "Undo any later run first, or overwrite those changes with undo(force=True).",
             )
+        cells, kept_cells = _restore_cells(runs)
         whole.restore(force=force)
         if whole.names:
             for journal in journals:
@@ -115,9 +125,9 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
     results = sorted(chain(*pending.values()), key=lambda each: each.timestamp)
     stored = (change.name for each in results if each.undo is None for change in each.changes)
     lost = dict.fromkeys(stored, "it was changed in another kernel") | whole.lost
-    if whole.names:
+    if whole.names or cells or kept_cells:
         for run, own in pending.items():
-            ids = tuple(each.call_id for each in own if each.undo and _came_back(each, lost))
+            ids = tuple(each.call_id for each in own if _came_back(each, lost, kept_cells))
             event_loops.call(functools.partial(run.mark_undone, ids))
     unchecked = whole.unchecked - lost.keys()
     tools = {name for run in runs for name in _other_tools(run.record)}
@@ -126,8 +136,9 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
     files = {e.name: f"{e.kind} on disk by the run" for e in effects if e.kind != "used"}
     return UndoReport(
         restored=tuple(sorted(whole.names - lost.keys() - unchecked)),
-        not_restored=lost | files,
+        not_restored=lost | kept_cells | files,
         unchecked=(*sorted(unchecked), *sorted(tools | used - unchecked)),
+        cells=cells,
         _in_part=tuple(sorted(unchecked & whole.names)),
         _effects=effects,
     )
@@ -145,7 +156,24 @@ def _net(effects: Iterable[Effect]) -> tuple[Effect, ...]:
     return tuple(net.values())
 
 
-def _came_back(result: ToolCallResult, lost: Mapping[str, str]) -> bool:
+def _restore_cells(runs: Sequence[Execution]) -> tuple[int, dict[str, str]]:
+    """How many came back, and why the others did not. Not even force overwrites an edit."""
+    names: dict[str, str] = {}
+    kept: dict[str, str] = {}
+    for edits in reversed(_cell_edits(runs)):
+        try:
+            kept |= edits.restore()
+        except ToolError as error:
+            raise _refusal(runs[-1], str(error), "Open the notebook, and undo again.") from None
+        names |= edits.names
+    return len(names.keys() - kept), {names[cell]: why for cell, why in kept.items()}
+
+
+def _came_back(result: ToolCallResult, lost: Mapping[str, str], cells: Mapping[str, str]) -> bool:
+    if isinstance(result.undo, CellEdits):
+        return not any(name in cells for name in result.undo.names.values())
+    if not (result.undo and result.undo.undone_at):
+        return False
     if not result.changes:
         return not result.effects
     return any(change.name not in lost for change in result.changes)
@@ -156,7 +184,7 @@ def _other_tools(record: RunRecord) -> Iterator[str]:
     for item in record.items:
         if not isinstance(item, ToolCall) or item.started is None:
             continue
-        if item.name != "python" and item.call_id not in record.children:
+        if item.name not in ("python", *NAMES) and item.call_id not in record.children:
             yield f"{item.name}()"
     for child in record.child_runs:
         yield from _other_tools(child)
@@ -173,7 +201,15 @@ def _pending(record: RunRecord, undone: set[str]) -> Iterator[ToolCallResult]:
 
 
 def _journals(runs: Sequence[Execution]) -> set[Journal]:
-    return {each.undo for run in runs for each in _pending(run.record, set()) if each.undo}
+    results = (each for run in runs for each in _pending(run.record, set()))
+    return {each.undo for each in results if isinstance(each.undo, Journal)}
+
+
+def _cell_edits(runs: Sequence[Execution]) -> list[CellEdits]:
+    """Oldest first. A resumed run repeats the results of the one before."""
+    results = (each for run in runs for each in _pending(run.record, set()))
+    undos = (each.undo for each in sorted(results, key=lambda each: each.timestamp))
+    return list(dict.fromkeys(each for each in undos if isinstance(each, CellEdits)))
 
 
 def _refusal(run: Execution, problem: str, fix: str = "") -> AgentError:
@@ -184,3 +220,7 @@ def _refusal(run: Execution, problem: str, fix: str = "") -> AgentError:
 
 def _listed(names: Sequence[str]) -> str:
     return listed([f"`{name}`" for name in names], _NAMED)
+
+
+def _with_cells(names: Sequence[str], cells: int) -> str:
+    return " and ".join(filter(None, [_listed(names), counted(cells, "cell") * bool(cells)]))

@@ -31,6 +31,7 @@ _GO_ON = "Your reply was interrupted. Continue the task."
 
 async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
     """Returns the run's output."""
+    run.withholds = bool(plan.withholds)
     await _begin(run, plan, task)
     tools: dict[str, Tool] = {}
     state = run.inherited.replay

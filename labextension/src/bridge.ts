@@ -22,6 +22,8 @@ export const LIVE_EVENT = "jupyter-agent:live";
 export const SAVED_EVENT = "jupyter-agent:saved";
 /** Bubbles from Insert as cell, with the code as its detail. Whoever inserts it cancels this. */
 export const INSERT_EVENT = "jupyter-agent:insert";
+/** Bubbles from Freeze, with the code as its detail. */
+export const FREEZE_EVENT = "jupyter-agent:freeze";
 
 export function randomId(): string {
   // randomUUID exists only on secure origins, and many Jupyter servers are not one.

@@ -1,5 +1,5 @@
 /** What a script adds to a card's HTML, whether the card is live or saved. */
-import { INSERT_EVENT } from "./bridge";
+import { FREEZE_EVENT, INSERT_EVENT } from "./bridge";
 import { markNodes, toggleNode } from "./graph";
 
 const CONTROLS = "a, button, input, select, summary, textarea, [role=button], .ja-scroll, pre";
@@ -21,7 +21,7 @@ export function enhance(host: HTMLElement): void {
     if (control?.matches(".ja-copy")) void copy(control);
     else if (control?.matches(".ja-checked")) showSource(control, event);
     else if (control?.matches("a.ja-node")) toggleNode(control, event);
-    else if (control?.matches(".ja-insert, .ja-copy-all") && event.detail < 2) void take(control);
+    else if (control?.matches(".ja-worked button") && event.detail < 2) void take(control);
   });
   host.addEventListener("toggle", markNodes, true);
   // Lumino's own switch: keys pressed on such an element fire no notebook shortcut.
@@ -60,6 +60,10 @@ async function take(button: HTMLElement): Promise<void> {
   const source = button.closest(".ja-worked")?.querySelector("pre");
   if (!source) return;
   const detail = source.textContent ?? "";
+  if (button.matches(".ja-freeze")) {
+    button.dispatchEvent(new CustomEvent(FREEZE_EVENT, { bubbles: true, detail }));
+    return;
+  }
   const insert = new CustomEvent(INSERT_EVENT, { bubbles: true, cancelable: true, detail });
   if (button.matches(".ja-insert") && !button.dispatchEvent(insert)) return;
   const label = (button.dataset.label ??= button.textContent ?? "");

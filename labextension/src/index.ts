@@ -1,11 +1,12 @@
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 
 import { cardsPlugin } from "./cards/plugin";
+import { documentPlugin } from "./document/plugin";
 import { overviewPlugin } from "./overview/plugin";
 
 export { IToolRenderers } from "./cards/tokens";
 export type { ToolRenderer } from "./bridge";
 
-const plugins: JupyterFrontEndPlugin<unknown>[] = [overviewPlugin, cardsPlugin];
+const plugins: JupyterFrontEndPlugin<unknown>[] = [overviewPlugin, cardsPlugin, documentPlugin];
 
 export default plugins;

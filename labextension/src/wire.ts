@@ -70,6 +70,7 @@ export interface Approve {
   arguments: Record<string, unknown> | null;
   always: boolean;
   upcoming: boolean;
+  parts: Record<string, boolean> | null;
   type: "approve";
 }
 

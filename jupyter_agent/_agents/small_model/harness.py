@@ -1,5 +1,6 @@
 """The middleware that chooses and shapes each request, before it is counted and recorded."""
 
+import re
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from ..._core.model import ModelRequest
 from ..._core.tool import Tool
 from ..._runs.run import Run
+from ...tools._notebook.toolset import NAMES as NOTEBOOK_TOOLS
 from ...tools._python.variables import FRAME_WRITER
 from ..planned import PlannedWork
 from .answering import ask_for_answer, ask_for_output, is_blank, was_stopped
@@ -41,6 +43,9 @@ class Harness:
         if not turns:
             return None
         turn = turns[-1]
+        if not _is_about_cells(turn):
+            others = tuple(tool for tool in request.tools if tool.name not in NOTEBOOK_TOOLS)
+            request = replace(request, tools=others)
         if _is_for_other_tools(request, turn):
             return _with_all_tools(request, turns)
         instructions = request.instructions.replace(self._output_instructions, "").strip()
@@ -71,6 +76,11 @@ def _needs_code(turn: Turn, typed: bool) -> bool:
     last = turn.results[-1]
     failed = (last.is_error and not was_stopped(last)) or is_blank(last)
     return failed and len(turn.results) < ATTEMPTS
+
+
+def _is_about_cells(turn: Turn) -> bool:
+    """`%%agent` always has their tools, which would take every question that names no table."""
+    return bool(re.search(r"(?i)\b(the|this|that) (cell|notebook)\b", turn.question))
 
 
 def _is_for_other_tools(request: ModelRequest, turn: Turn) -> bool:

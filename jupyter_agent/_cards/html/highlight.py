@@ -1,6 +1,8 @@
 """Code, coloured by the theme's editor colours."""
 
+import itertools
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from markupsafe import Markup, escape
@@ -46,6 +48,31 @@ def code_block(code: str, language: str = "", classes: str = "") -> Markup:
         tokens.append((kind, last.removesuffix("\n")))
         inside = Markup("".join(_coloured(kind, text) for kind, text in tokens))
     return tag("div", f"code {classes}", tag("pre", "", tag("code", "", inside)))
+
+
+def coloured_lines(
+    lines: Sequence[str], language: str, marks: Mapping[int, Sequence[tuple[int, int]]]
+) -> list[Markup]:
+    """`marks` has the spans to stress, by line."""
+    code, lexer = "\n".join(lines) + "\n", _lexer(language)
+    tokens = list(lexer.get_tokens(code)) if lexer and len(code) <= _COLOURED_CHARACTERS else []
+    if "".join(text for _, text in tokens) != code:  # a lexer may tidy what it reads
+        tokens = [(Token.Text, code)]
+    rows: list[list[str]] = [[]]
+    at = 0
+    for kind, text in tokens:
+        for number, piece in enumerate(text.split("\n")):
+            if number:
+                rows.append([])
+                at = 0
+            spans, end = marks.get(len(rows) - 1, ()), at + len(piece)
+            cuts = sorted({at, end, *(cut for span in spans for cut in span if at < cut < end)})
+            for start, stop in itertools.pairwise(cuts):
+                html = _coloured(kind, piece[start - at : stop - at])
+                is_marked = any(first <= start < last for first, last in spans)
+                rows[-1].append(f'<span class="ja-differs">{html}</span>' if is_marked else html)
+            at = end
+    return [Markup("".join(row)) for row in rows[: len(lines)]]
 
 
 @lru_cache(maxsize=64)

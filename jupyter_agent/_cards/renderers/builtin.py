@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from ..._core.items import Attachment
 from ..._core.text import clip, one_line
-from ..._core.tool import Displayed, Outputs, Printed
+from ..._core.tool import Diffs, Displayed, Outputs, Printed
 from ..html.arguments import fields
+from ..html.diffs import draw_diff
 from ..html.highlight import code_block
 from ..html.markup import folded, tag
 from ..html.nodes import Node
@@ -48,6 +49,11 @@ def ours(call: Call) -> Node:
 @renderer(Printed)
 def printed(call: Call) -> Node:
     return text_block(call.result.text, "stderr" if call.result.stream == "stderr" else "")
+
+
+@renderer(Diffs)
+def diffs(call: Call) -> Node:
+    return Node("", tag("div", "diffs", *map(draw_diff, call.result.parts)))
 
 
 @renderer(dict, list, tuple, BaseModel)

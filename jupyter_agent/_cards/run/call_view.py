@@ -10,6 +10,7 @@ from ..._core.items import Change, Effect, ToolCall, ToolCallResult
 from ..._core.record import RunRecord
 from ..._core.states import CallStatus
 from ..._core.text import clip, one_line, uncoloured
+from ..._core.tool import Diffs
 from ..html.arguments import (
     APPROVED_CHARACTERS,
     SHOWN_CHARACTERS,
@@ -66,6 +67,8 @@ class CallView:
             progress = countdown = question = None
         inputs = (item, result, question, progress, item.name in canvas.browser_renderers)
 
+        shows_all = question is not None and isinstance(question.preview, Diffs)
+
         def make() -> Node:
             call = Call(
                 name=item.name,
@@ -77,7 +80,7 @@ class CallView:
             )
 
             def default() -> list[Part]:
-                if question and question.preview is not None:
+                if question and question.preview is not None and not shows_all:
                     value = question.preview
                     return self._result.get((question,), lambda: canvas.draw_value(value, call))
                 return self._result.get(
@@ -99,7 +102,7 @@ class CallView:
                     "arguments", draw_arguments(call.arguments, item.raw_arguments, limit)
                 ),
             )
-            is_folded = item.status.final or is_custom or is_form or children
+            is_folded = item.status.final or is_custom or is_form or children or shows_all
             is_open = not is_folded and (question is not None or not fits_preview(call.arguments))
             summary = _summary(item, call, result, question.kind if question else None, undone)
             return box(

@@ -21,6 +21,7 @@ from .sent import draw_sent
 
 FOOTER_KEYS = ("refusal", "undone", "footer", "code", "sent")
 _CODE_CHARACTERS = 100_000
+_FREEZE = "Replace this cell by the code that worked"
 _CELL_END_SECONDS = 0.5
 """A card ends a moment before its cell does."""
 
@@ -62,7 +63,7 @@ class Footer:
             about = "Put the question to the model, in place of its stored replies"
             buttons.append(_button("Ask again", AskAgain(), "repeat", title=about))
         if can_undo:
-            about = "Restore the variables that this run changed"
+            about = "Restore the variables and cells that this run changed"
             buttons.append(_button("Undo", Undo(part=self.id, force=False), "undo", title=about))
         # Only "actions" are worth keeping a widget for, where there is no extension.
         row = [Node("actions", tag("span", "", *buttons))] if buttons else []
@@ -105,6 +106,8 @@ class Footer:
             "span",
             "worked",
             tag("button", "button flat icon-insert insert", "Insert as cell", type="button"),
+            # Only the extension can tell whether the card's cell may be frozen, and shows it then.
+            tag("button", "button flat icon-freeze freeze", "Freeze", type="button", title=_FREEZE),
             tag("button", "button flat icon-copy copy-all", "Copy code", type="button"),
             tag("pre", "text", "\n" + code, hidden=True),  # HTML drops one newline at the start
         )

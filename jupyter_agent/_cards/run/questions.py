@@ -4,8 +4,10 @@ from markupsafe import Markup
 
 from ..._core.commands import Approve, Deny, Question, Submit
 from ..._core.text import clip, one_line
+from ..._core.tool import Diffs
 from ..html.arguments import APPROVED_CHARACTERS, draw_arguments
 from ..html.controls import button, encoded
+from ..html.diffs import draw_diff
 from ..html.forms import form_fields
 from ..html.markup import icon, quiet, tag, worded
 from ..html.nodes import Node, box
@@ -18,11 +20,16 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
     asked = question.message or (
         f"Allow `{question.tool}` to run?" if is_approval else f"`{question.tool}` needs more."
     )
+    diffs = question.preview if isinstance(question.preview, Diffs) else None
+    if diffs:
+        asked = f"{question.message} {diffs.question}".strip()
     words = tag("div", "asked", worded(clip(asked, _MESSAGE_CHARACTERS)), role="alert", dir="auto")
     why = tag("span", "", worded(one_line(question.problem, 1000)))
     problem = tag("div", "problem", icon("warning"), why, role="alert")
     if not clickable:
         controls = quiet("Answer in the input box under this cell.")
+    elif diffs:
+        controls = _review(question, diffs)
     elif question.kind == "choice":
         controls = _choices(question)
     else:
@@ -33,7 +40,7 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         f"question {question.id}",
         "question",
         Node("words", words),
-        _upcoming(question),
+        None if diffs and clickable else _upcoming(question),
         Node("problem", problem) if question.problem else None,
         Node("controls", controls, only="live"),
         role="group",
@@ -74,7 +81,28 @@ def _choices(question: Question) -> Markup:
     return tag("div", "actions", *buttons)
 
 
-def _approval(question: Question) -> Markup:
+def _review(question: Question, diffs: Diffs) -> Markup:
+    """With several parts, each has a box to tick, and the form sends which were."""
+    (yes, no), is_one, form = diffs.answers, len(diffs.parts) == 1, f"ja-parts-{question.id}"
+    tick = {"type": "checkbox", "checked": True}
+    drawn = (
+        draw_diff(each, None if is_one else tag("input", "", data_field=number, **tick))
+        for number, each in enumerate(diffs.parts)
+    )
+    approve = button(yes if is_one else f"{yes} all", Approve(question_id=question.id), "primary")
+    selected = tag(
+        "button", "button primary when-some", f"{yes} selected", type="submit", form=form
+    )
+    command = encoded(Approve(question_id=question.id))
+    return tag(
+        "div",
+        "review",
+        tag("form", "diffs", *drawn, id=form, data_command=command, data_into="parts"),
+        tag("div", "actions", approve, None if is_one else selected, *_others(question, no)),
+    )
+
+
+def _others(question: Question, refuse: str) -> tuple[Markup | None, Markup]:
     always, deny = Approve(question_id=question.id, always=True), Deny(question_id=question.id)
     about_always = f"Stop asking about {one_line(question.tool)} until the kernel restarts"
     reason = tag(
@@ -86,19 +114,20 @@ def _approval(question: Question) -> Markup:
         aria_label="Reason for denying, which the model gets",
         maxlength=2000,
     )
+    return (
+        button("Always allow", always, title=about_always) if question.may_always else None,
+        tag("form", "deny", reason, _submit(refuse, ""), data_command=encoded(deny)),
+    )
+
+
+def _approval(question: Question) -> Markup:
     approve = button("Approve", Approve(question_id=question.id), "primary")
     if question.upcoming:
         every = Approve(question_id=question.id, upcoming=True)
         approve = button(f"Approve all {len(question.upcoming) + 1}", every, "primary")
         approve += button("Only this one", Approve(question_id=question.id))
-    choices = tag(
-        "div",
-        "actions when-reading",
-        approve,
-        _toggle("Edit") if question.values else None,
-        button("Always allow", always, title=about_always) if question.may_always else None,
-        tag("form", "deny", reason, _submit("Deny", ""), data_command=encoded(deny)),
-    )
+    edit = _toggle("Edit") if question.values else None
+    choices = tag("div", "actions when-reading", approve, edit, *_others(question, "Deny"))
     editor = tag(
         "form",
         "when-editing",

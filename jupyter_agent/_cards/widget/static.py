@@ -44,6 +44,8 @@ def _bundle(
     styles = asset("card.css")
     if any(each in html for each in _FLOW_CLASSES):
         styles += asset("flow.css")
+    if 'class="ja-diff"' in html:
+        styles += asset("diff.css")
     data = CardData(run_ids=run_ids, model_id=model_id, bundles=bundles, outdated=outdated)
     return {
         "text/html": f"<style>{styles}</style>{html}",

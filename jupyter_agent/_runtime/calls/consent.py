@@ -11,7 +11,7 @@ from ..._core.errors import ConfigError
 from ..._core.items import ToolCall
 from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
-from ..._core.tool import InvalidArguments, Tool
+from ..._core.tool import Diffs, InvalidArguments, Tool
 from ..model.no_replay import NoReplay
 from ..run.execution import Execution
 from ..run.inherited import Consents
@@ -155,6 +155,8 @@ async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Appr
     while True:
         asked = replace(asked, id=new_id(), values=values, problem=problem)
         answer = await scope.ask(asked)
+        if isinstance(answer, Approve) and answer.parts is not None:
+            answer = _only_the_chosen(answer, asked, tool)
         if isinstance(answer, Deny):
             reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
             raise NotRun(failure(f"The user denied this call.{reason}", CallStatus.DENIED))
@@ -170,6 +172,17 @@ async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Appr
             _allow_always(scope, tool)
         scope.change(arguments=values)
         return answer
+
+
+def _only_the_chosen(answer: Approve, asked: Question, tool: Tool) -> Approve | Deny:
+    if not isinstance(asked.preview, Diffs):
+        return answer
+    name, chosen = asked.preview.argument, answer.parts or {}
+    items = tool.validate(asked.values)[name]
+    kept = [item for number, item in enumerate(items) if chosen.get(str(number))]
+    if not kept:
+        return Deny(question_id=asked.id)
+    return replace(answer, arguments=None if kept == items else {name: kept})
 
 
 def _nobody_to_ask(scope: CallScope, repeats_unknown: bool, by_rule: bool) -> BaseException:

@@ -153,6 +153,8 @@ async def _attempt(
             invocation.on_begin = functools.partial(_start_timer, scope, tool.timeout)
         if isinstance(invocation, AsyncInvocation):
             run.lane.start_async(invocation)
+        elif tool.on_its_thread and not run.lane.foreground:
+            tool.on_its_thread(invocation.run)
         elif on_caller:
             run.lane.start_sync(invocation)
         else:

@@ -75,7 +75,8 @@ class Task:
 
 
 def add_tool(tools: dict[str, Tool], tool: Tool) -> None:
-    if tools.setdefault(tool.name, tool) is not tool:
+    # `%%agent` adds the page's tools last, and they give way to the user's own.
+    if tools.setdefault(tool.name, tool) is not tool and not tool.of_page:
         raise ConfigError(
             f'Two tools are named `{tool.name}`. Rename one: tool(function, name="...") for a '
             'function, Agent(name="...") for a sub-agent, files(name="..."), or its MCP entry.'

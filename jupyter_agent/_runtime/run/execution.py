@@ -105,6 +105,8 @@ class Execution(Emitter):
         self.pool: Pool = Pool(self.account.limits.concurrency, parent.pool if parent else None)
         self.questions: Questions = parent.questions if parent else Questions()
         self.hooks = Hooks()
+        self.withholds = False
+        """Whether the user limits what its model is told of their variables."""
         self.stopping = StopFlag()
         self.calls: dict[str, OpenCall] = {}
         self.children: set[Execution] = set()

@@ -6,7 +6,7 @@ import type { Widget } from "@lumino/widgets";
 
 import type { CellError } from "../wire";
 
-function cellOf(widget: Widget | null): Cell | null {
+export function cellOf(widget: Widget | null): Cell | null {
   return !widget || widget instanceof Cell ? widget : cellOf(widget.parent);
 }
 

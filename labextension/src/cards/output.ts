@@ -4,10 +4,11 @@ import { type IRenderMime, type IRenderMimeRegistry, MimeModel } from "@jupyterl
 import type { ReadonlyPartialJSONObject } from "@lumino/coreutils";
 import { Panel, type Widget } from "@lumino/widgets";
 
-import { INSERT_EVENT, LIVE_EVENT, SAVED_EVENT } from "../bridge";
+import { FREEZE_EVENT, INSERT_EVENT, LIVE_EVENT, SAVED_EVENT } from "../bridge";
+import { freeze, promptOf } from "../document/freeze";
 import { enhance } from "../enhance";
 import { type CardData, MIME, WIDGET_MIME } from "../wire";
-import { insertBelow, removeError } from "./cell";
+import { cellOf, insertBelow, removeError } from "./cell";
 import { SavedCard } from "./saved";
 
 const POLL_MS = 250;
@@ -28,6 +29,9 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     this.node.addEventListener(LIVE_EVENT, () => this.choose());
     this.node.addEventListener(INSERT_EVENT, (event) => {
       if (insertBelow(this, (event as CustomEvent<string>).detail)) event.preventDefault();
+    });
+    this.node.addEventListener(FREEZE_EVENT, (event) => {
+      freeze(cellOf(this), (event as CustomEvent<string>).detail);
     });
     this.node.addEventListener(SAVED_EVENT, (event) => {
       const data = (event as CustomEvent<ReadonlyPartialJSONObject>).detail;
@@ -53,6 +57,18 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     if (card?.outdated) removeError(this, model, card.outdated);
     if (isNew && modelId) void this.goLive(modelId);
   }
+
+  /** A cell that is out of view may not be in its notebook yet when its output is drawn. */
+  protected onAfterAttach(): void {
+    const model = cellOf(this)?.model;
+    model?.stateChanged.connect(this.offerFreeze, this);
+    model?.metadataChanged.connect(this.offerFreeze, this);
+    this.offerFreeze();
+  }
+
+  private readonly offerFreeze = (): void => {
+    this.toggleClass("ja-freezable", promptOf(cellOf(this)) !== null);
+  };
 
   /** The registry of the notebook or console, which alone knows the kernel's widgets. */
   private get registry(): IRenderMimeRegistry {

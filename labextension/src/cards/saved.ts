@@ -24,11 +24,9 @@ export class SavedCard extends Widget {
     addCopyButtons(this.node);
     if (this.node.querySelector(".ja-graph")) followGraph(this.node);
     for (const code of this.node.querySelectorAll(".ja-worked .ja-code")) {
-      const insert = document.createElement("button");
-      insert.type = "button";
-      insert.className = "ja-button ja-flat ja-icon-insert ja-insert";
-      insert.textContent = "Insert as cell";
-      code.after(insert);
+      const freeze = button("Freeze", "freeze");
+      freeze.title = "Replace this cell by the code that worked";
+      code.after(button("Insert as cell", "insert"), freeze);
     }
 
     const bundles = (data[MIME] as Partial<CardData> | undefined)?.bundles ?? [];
@@ -54,4 +52,12 @@ export class SavedCard extends Widget {
     }
     this.charts.clear();
   }
+}
+
+function button(label: string, name: string): HTMLButtonElement {
+  const made = document.createElement("button");
+  made.type = "button";
+  made.className = `ja-button ja-flat ja-icon-${name} ja-${name}`;
+  made.textContent = label;
+  return made;
 }

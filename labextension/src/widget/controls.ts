@@ -40,7 +40,7 @@ export function listenToControls(host: HTMLElement, link: Link): void {
     if (!(form instanceof HTMLFormElement)) return;
     event.preventDefault();
     const values = readFields(form);
-    const pressed = form.querySelector("[type=submit]");
+    const pressed = event.submitter ?? form.querySelector("[type=submit]");
     const message = form.querySelector<HTMLTextAreaElement>("[data-enter]");
     if (!values || !pressed || message?.value.trim() === "") return;
     const { into } = form.dataset;

@@ -1,0 +1,119 @@
+"""The tool that runs cells."""
+
+from typing import Any
+
+from ..._core.tool import RESULT_CHARACTERS, Diff, Diffs, Outputs, RichResult, ToolError
+from ..._runtime.shell import current_shell
+from ..._runtime.tracebacks import summary
+from ..._values.notebooks import NotebookCell
+from ..._values.secrets import scrub, scrub_error
+from .._python.transcript import images_for_model
+from .._python.undo.watch import Tracker
+from .editing import OBSTACLES
+from .executing import CellRun, tree_of
+from .reading import WITHHELD, read_outputs
+from .visit import Cells, Visit
+
+MAX_CELLS = 20
+
+DESCRIPTION = (
+    "Run code cells of the user's notebook in the order given, up to the first that fails. Their "
+    "outputs appear in the notebook, and are returned."
+)
+PARAMETERS = {
+    "type": "object",
+    "properties": {
+        "cells": {"type": "array", "items": {"type": "string"}, "description": "The cells' ids."}
+    },
+    "required": ["cells"],
+}
+
+
+class Runner:
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+        self._shown: dict[str, str] = {}
+        """By id, the code that the person was asked about."""
+
+    def preview(self, arguments: dict[str, Any]) -> Diffs:
+        notebook, cells = self._find(arguments["cells"])
+        self._shown = {cell.id: cell.source for cell in cells}
+        # Not `shown`: code that only looks like a password must not escape review.
+        code = [(notebook.title(cell), scrub(cell.source)) for cell in cells]
+        return Diffs(
+            tuple(Diff(f"Run {title}", text, text, "python") for title, text in code),
+            question="Run this cell?" if len(cells) == 1 else f"Run these {len(cells)} cells?",
+            argument="cells",
+            answers=("Approve", "Deny"),
+        )
+
+    def run_cells(self, cells: list[str]) -> RichResult:
+        approved, self._shown = self._shown, {}
+        notebook, found = self._find(cells)
+        for cell in found:
+            if approved.get(cell.id, cell.source) != cell.source:
+                name = notebook.name(cell)
+                raise ToolError(f"Nothing was run: cell {name} was edited since it was shown.")
+        shell, room = current_shell(), (RESULT_CHARACTERS - 500) // len(found) - 120
+        tracker, told, parts = Tracker(shell.user_ns), list[str](), list[Any]()
+        error: str | None = None
+        with tracker.watching(tree_of(shell, found)):
+            for cell in found:
+                name = notebook.name(cell)
+                if error:
+                    told.append(f"Cell {name} was not run.")
+                elif obstacle := self._visit.document.begin_run(cell):
+                    error = f"Cell {name} {OBSTACLES[obstacle]}, and was not run."
+                    told.append(error)
+                else:
+                    run = CellRun(shell, cell)
+                    told.append(self._run(run, name, notebook, room))
+                    parts += run.shown
+                    error = (
+                        scrub_error(summary(run.error), notebook.passwords) if run.error else None
+                    )
+        if len(approved) > len(found):
+            left_out = approved.keys() - {cell.id for cell in found}
+            told.append(f"The user chose not to run: {notebook.names(sorted(left_out))}.")
+        return RichResult(
+            model="\n\n".join(told),
+            display=Outputs(tuple(parts)),
+            images=images_for_model(parts) if self._visit.tells_outputs else (),
+            error=error,
+            changes=tracker.changes,
+            effects=tracker.effects,
+            undo=tracker.journal,
+        )
+
+    def _run(self, run: CellRun, name: str, notebook: Cells, room: int) -> str:
+        document = self._visit.document
+        try:
+            run.run()
+        except BaseException:
+            document.end_run(run.cell(), wait=False)
+            raise
+        cell = run.cell()
+        text = f"Cell {name} " + (
+            f"failed with {type(run.error).__name__}." if run.error else "ran."
+        )
+        if not document.end_run(cell, wait=True):
+            text += " Its output could not be put in the notebook."
+        if not self._visit.tells_outputs:
+            return f"{text} {WITHHELD}"
+        output, _ = read_outputs(cell.outputs, cell.source, notebook.passwords, room)
+        return f"{text} Its output:\n{output}" if output else f"{text} It gave no output."
+
+    def _find(self, names: list[str]) -> tuple[Cells, list[NotebookCell]]:
+        if not 0 < len(names) <= MAX_CELLS:
+            raise ToolError(f"Give from 1 to {MAX_CELLS} cells in one call.")
+        notebook = Cells(self._visit.document.read())
+        cells = [notebook.find(name) for name in names]
+        for cell in cells:
+            if self._visit.is_asking(cell) or cell.source.lstrip().startswith("%%agent"):
+                problem = "is a request to you"
+            elif cell.kind != "code" or not cell.source.strip():
+                problem = "has no code"
+            else:
+                continue
+            raise ToolError(f"Nothing was run: cell {notebook.name(cell)} {problem}.")
+        return notebook, cells

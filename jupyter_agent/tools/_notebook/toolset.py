@@ -1,0 +1,102 @@
+"""Builds the tools for the notebook that a page has open."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..._core.errors import ConfigError
+from ..._core.model import ToolSpec
+from ..._core.tool import Tool, Toolset
+from ..._runtime.calls.functions import make_tool
+from ..._runtime.document import open_document
+from .._arguments import validated
+from . import editing, running
+from .reading import Reader
+from .visit import Visit
+
+NAMES = ("list_cells", "read_cell", "edit_cells", "run_cells")
+
+
+def notebook(*, outputs: bool = True) -> Toolset:
+    """Tools that list, search, read, edit and run the cells of the open notebook.
+
+    A change is shown as a diff to accept or reject, and running a cell needs approval. The tools
+    are offered only while the notebook is open in a page that has the extension.
+
+    Args:
+        outputs: Whether the model may see the cells' outputs and errors. It never does in an agent
+            whose `python` tool has `values=False` or `variables`.
+    """
+    if not isinstance(outputs, bool):
+        raise ConfigError(f"outputs={outputs!r} is not valid. Give True or False.")
+    return NotebookTools(outputs)
+
+
+@dataclass(frozen=True)
+class NotebookTools:
+    outputs: bool = True
+    errors: bool = True
+
+    async def list_tools(self) -> Sequence[Tool]:
+        """New tools for each run, since they keep to its page."""
+        if (document := open_document()) is None:
+            return ()
+        visit = Visit(document, outputs=self.outputs, errors=self.errors)
+        reader, editor, runner = Reader(visit), editing.Editor(visit), running.Runner(visit)
+        # A read must see what the call before it wrote.
+        common: dict[str, Any] = {"of_page": True, "ordered": True, "clarify": False}
+        acting: dict[str, Any] = {**common, "needs_approval": True, "lasting": True}
+        return [
+            make_tool(reader.list_cells, idempotent=True, **common),
+            make_tool(reader.read_cell, idempotent=True, **common),
+            _list_tool(
+                editor.edit_cells, editing, preview=editor.preview, restores_secrets=True, **acting
+            ),
+            _list_tool(
+                runner.run_cells,
+                running,
+                preview=runner.preview,
+                on_its_thread=document.call_when_free,
+                **acting,
+            ),
+        ]
+
+    def __repr__(self) -> str:
+        return "<notebook>" if self.outputs else "<notebook, without outputs>"
+
+
+def _list_tool(function: Callable[..., Any], module: Any, **fields: Any) -> Tool:
+    """Its one argument is a list, whose items a person can approve singly."""
+    spec = ToolSpec(function.__name__, module.DESCRIPTION, module.PARAMETERS)
+    validate = functools.partial(_validate, module.PARAMETERS)
+    return Tool(spec=spec, function=function, validate=validate, **fields)
+
+
+def _validate(schema: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Small models give one item in place of the list, or the list as text, or nulls."""
+    from jsonschema import Draft202012Validator
+
+    (name,) = schema["required"]
+    fields = schema["properties"][name]["items"].get("properties")
+    items = given.get(name, dict(given) if fields else given.get("cell"))
+    if isinstance(items, str) and items.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(ValueError, RecursionError):
+            items = json.loads(items)
+    items = [
+        {key: value for key, value in item.items() if value is not None}
+        if isinstance(item, dict)
+        else item
+        for item in (items if isinstance(items, list) else [items])
+    ]
+    # A misspelt `replaces` must not turn an edit of a part into one of the whole.
+    strict = {**schema["properties"][name]["items"], "additionalProperties": False}
+    checker = Draft202012Validator({"properties": {name: {"items": strict}}})
+    return validated(
+        {name: items},
+        (),
+        lambda values: list(checker.iter_errors(values)),
+        lambda error: ".".join(map(str, error.path)),
+    )
