@@ -100,6 +100,10 @@ def test_values_that_differ_have_different_digests():
         frame(lists=[[1], {"a": 3}]),
         frame(when=pd.to_datetime(["2024-01-02", None])),
         frame(kind=pd.Categorical(["y", "x"])),
+        *([{"a": [n]} for n in range(99 + more)] for more in (0, 1)),
+        *({(n, 1): {(n, 2): last} for n in range(99)} for last in (0, 1)),
+        *({*map(str, range(99 + more))} for more in (0, 1)),
+        *(pd.Series(pd.period_range(start, periods=2, freq="M")) for start in ("2024", "2025")),
         frame().rename(columns={"n": "m"}),
         frame().set_axis([5, 6]),
         frame().set_index(["n", "text"]),
@@ -113,7 +117,7 @@ def test_values_that_differ_have_different_digests():
 def test_digests_do_not_depend_on_the_library_version_or_the_folder(tmp_path, monkeypatch):
     older = frame().astype({"text": object, "when": "datetime64[ns]"})
     newer = frame().astype({"text": "string", "when": "datetime64[s]"})
-    assert _of_variable("x", older) == _of_variable("x", newer) == "1349b85bca8513c6"
+    assert _of_variable("x", older) == _of_variable("x", newer) == "f58723e6d7a1adea"
     paths = set()
     for name in ("mine", "yours"):
         (tmp_path / name).mkdir()

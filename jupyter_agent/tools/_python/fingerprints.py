@@ -9,6 +9,7 @@ import builtins
 import contextlib
 import dis
 import inspect
+import json
 import re
 import textwrap
 import types
@@ -27,7 +28,8 @@ from .rewriting import parse
 from .variables import data_variables
 
 _MOST_LEVELS = 30
-_PLAIN = {int, float, bool, type(None)}
+_MANY = 50
+_AT_ONCE = 100_000
 
 
 def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
@@ -98,9 +100,13 @@ def _needed(code: types.CodeType) -> set[str]:
 def _of_variable(name: str, value: Any) -> str:
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own
+    return _of(value, set())
+
+
+def _of(value: Any, path: set[int]) -> str:
     digest = xxhash.xxh3_64()
     try:
-        for part in _parts(value, set()):
+        for part in _parts(value, path):
             digest.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
     except Exception:  # an exotic dtype, or a change on another thread
         return type(value).__name__
@@ -132,13 +138,14 @@ def _parts(value: Any, path: set[int]) -> Iterator[Any]:
 
 def _members(value: Any, path: set[int]) -> Iterator[Any]:
     kind = type(value)
-    if issubclass(kind, list | tuple) and set(map(type, value)) <= _PLAIN:
-        yield repr(list(value))
+    if issubclass(kind, list | tuple | dict) and len(value) > _MANY:
+        yield from _in_bulk(list(value.items() if issubclass(kind, dict) else value), path)
     elif issubclass(kind, list | tuple):
         yield str(len(value))
         yield from (part for each in value for part in _parts(each, path))
     elif issubclass(kind, set | frozenset):
-        yield from sorted(_of_variable("", each) for each in value)
+        is_text = len(value) > _MANY and set(map(type, value)) in ({str}, {int})
+        yield from _in_bulk(sorted(value if is_text else (_of(v, path) for v in value)), path)
     elif issubclass(kind, dict):
         yield str(len(value))
         for key, each in list(value.items()):
@@ -148,6 +155,15 @@ def _members(value: Any, path: set[int]) -> Iterator[Any]:
         yield from _members(getattr(value, "__dict__", {}), path)
     elif is_a(value, "polars", "DataFrame"):
         yield f"{value.shape} {value.columns}"
+
+
+def _in_bulk(values: list[Any], path: set[int]) -> Iterator[str]:
+    for start in range(0, len(values), _AT_ONCE):
+        part = values[start : start + _AT_ONCE]
+        try:
+            yield portable(json.dumps(part, default=lambda each: _of(each, path)))
+        except (TypeError, ValueError):  # a key that JSON lacks, or a cycle
+            yield from (_of(each, path) for each in part)
 
 
 def _source(function: types.FunctionType) -> str:
@@ -184,11 +200,10 @@ def _column(column: Any, path: set[int]) -> Iterator[Any]:
         column = column.dt.as_unit("us")  # the unit of a parsed date depends on the version
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         yield from _array(column.to_numpy(), path)
-        return
-    try:
+    elif column.dtype.kind in "OU" and not isinstance(column.dtype, pd.CategoricalDtype):
+        yield from _in_bulk(column.to_numpy(object, na_value=None).tolist(), path)
+    else:
         yield pd.util.hash_pandas_object(column, index=False).to_numpy()
-    except TypeError:  # its cells are lists or dicts
-        yield from _members(column.tolist(), path)
 
 
 def _array(array: Any, path: set[int]) -> Iterator[Any]:
