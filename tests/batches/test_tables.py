@@ -29,7 +29,15 @@ def test_the_output_is_on_the_inputs_index_with_a_column_for_each_field(processe
     with pytest.warns(UserWarning, match="1 row of 4 failed"):
         run = agent.batch(table, "{text}", output=Label).run()
     output = run.output
-    assert list(output.columns) == ["mood", "stars", "sure", "_status", "_error", "_usd"]
+    assert list(output.columns) == [
+        "mood",
+        "stars",
+        "sure",
+        "_status",
+        "_error",
+        "_usd",
+        "_usd_up_to",
+    ]
     assert output.index.equals(table.index) and sorted(asked(agent)) == ["bad", "fail", "good"]
     assert output["mood"].fillna("").tolist() == ["good", "", "bad", "good"]
     assert output["_status"].tolist() == ["succeeded", "failed", "succeeded", "succeeded"]

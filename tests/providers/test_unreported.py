@@ -211,7 +211,8 @@ def test_tables_say_how_much_is_only_an_upper_bound(server, tmp_path):
     assert watcher.results["usd_up_to"].tolist() == pytest.approx([WHOLE])
     assert found.workflows["usd_up_to"].tolist() == pytest.approx([WHOLE])
     assert found.agents["usd_up_to"].tolist() == pytest.approx([WHOLE, 0])
-    assert found._repr_mimebundle_()["text/html"].count("$0.11 + up to $0.41") == 2
+    html = found._repr_mimebundle_()["text/html"]
+    assert "+ up to $0.41" in html and "more, at most" in html
 
 
 def test_a_cap_that_a_failing_server_used_up_says_so(server):

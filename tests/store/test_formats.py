@@ -102,3 +102,14 @@ def test_a_migration_happens_wholly_or_not_at_all(saved, home, monkeypatch, brea
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         (version,) = db.execute("PRAGMA user_version").fetchone()
     assert ("later" in tables, version == len(schema.MIGRATIONS)) == (not breaks, not breaks)
+
+
+def test_an_attempt_of_format_2_is_only_a_bound_if_part_of_its_run_was():
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(SAVED[1].read_text("utf-8"))
+        db.execute("UPDATE attempts SET usd = 0.5")
+        (unsure,) = db.execute("SELECT run_id FROM attempts").fetchone()
+        db.execute("""UPDATE runs SET usage = '{"usd_up_to": 0.1}' WHERE id = ?""", (unsure,))
+        schema.migrate(db)
+        found = db.execute("SELECT run_id = ?, usd_up_to FROM attempts", (unsure,))
+        assert set(found) == {(1, 0.5), (0, 0)}

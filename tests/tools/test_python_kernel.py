@@ -175,6 +175,9 @@ def test_magics_and_plots_are_undone_and_exported(kernel):
     kernel.run("import matplotlib.pyplot as plt; items = []")
     codes = ["%time items.append(1)", "lines = !echo hi", "fig, ax = plt.subplots(); ax.plot([1])"]
     kernel.run(cell(*codes, "ax.set_title('t'); fig") + "; _code = _run.code")
-    assert kernel.value("repr(_run.undo())") == "Restored `ax`, `fig`, `items`, `lines`."
+    assert kernel.value("repr(_run.undo()).splitlines()") == [
+        "Restored `ax`, `fig`, `items`, `lines`.",
+        "The run used `echo`: any change made that way stays.",
+    ]
     kernel.run(kernel.value("_code"))
     assert kernel.value("items, list(lines), ax.get_title()") == ([1], ["hi"], "t")

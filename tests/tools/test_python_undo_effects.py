@@ -57,6 +57,7 @@ def effects(run):
             "    socket.create_connection(s.getsockname()).close()",
             ["used 127.0.0.1"],
         ),
+        ("type('Driver', (), {'commit': print})().commit()", ["used SQL"]),
         ("pd.read_csv('old.csv').describe().to_html(); open('old.csv', 'r+').close()", []),
         ("pd.read_sql('SELECT * FROM t', con := sqlite3.connect('shop.db'))", []),
         ("df[['a']].to_sql('u', sqlite3.connect(':memory:'))", []),

@@ -11,7 +11,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..._core.text import dollars, one_line
-from ..._core.usage import Usage, spend_in_words
 from ..html.controls import bar
 from ..html.markup import icon, quiet, spaced, tag
 from ..html.nodes import Node, box
@@ -77,16 +76,20 @@ def _percent(share: float) -> str:
     )
 
 
-def _cost(row: dict[Any, Any]) -> str:
-    return spend_in_words(Usage(usd=row["usd"], usd_up_to=row.get("usd_up_to", 0)))
+def _costs(row: dict[Any, Any]) -> tuple[str, str | None]:
+    """What is known, and what is only an upper bound. On one line they would not fit."""
+    bound = round(row.get("usd_up_to", 0), 9)
+    return dollars(round(row["usd"] - bound, 9) or 0), dollars(bound) if bound else None
 
 
 def _figures(row: dict[Any, Any]) -> Markup:
+    known, bound = _costs(row)
     figures = {
         "run" if row["runs"] == 1 else "runs": f"{row['runs']:,}",
         "succeeded": _percent(row["success_rate"]),
         **{f"p{each}": _seconds(row[f"p{each}_seconds"]) for each in (50, 90, 99)},
-        "cost": _cost(row),
+        "cost": known,
+        **({"more, at most": bound} if bound else {}),
         **({"queued now": f"{row['queued']:,}"} if row["max_queued"] else {}),
     }
     tiles = (tag("span", "count", spaced(tag("strong", "", v), k)) for k, v in figures.items())
@@ -191,6 +194,9 @@ def _table(agents: pd.DataFrame, unit: str = "Attempts") -> Markup | None:
         track = None if math.isnan(share) else bar(share, aria_hidden="true")
         return tag("td", f"number {tone}", text, track)
 
+    def cost_cell(known: str, bound: str | None) -> Markup:
+        return tag("td", "number", known, bound and tag("div", "", f"+ up to {bound}"))
+
     rows = (
         tag(
             "tr",
@@ -201,7 +207,7 @@ def _table(agents: pd.DataFrame, unit: str = "Attempts") -> Markup | None:
             cell(_seconds(row["p50_seconds"])),
             cell(_seconds(row["p90_seconds"]), row["p90_seconds"] / slowest if slowest else 0),
             cell(_seconds(row["p99_seconds"])),
-            cell(_cost(row)),
+            cost_cell(*_costs(row)),
             cell(f"{row['max_queued']:,}"),
         )
         for row in shown.to_dict("records")

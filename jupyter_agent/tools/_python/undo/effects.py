@@ -8,6 +8,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +26,9 @@ _MENTIONED = 200
 _LISTED = 50
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_CACHES = {"__pycache__", ".cache", "Caches", ".matplotlib"}
+_CACHES = re.compile(
+    r"[\\/](__pycache__|\.cache|Caches|\.matplotlib|joblib_memmapping\w+)([\\/]|$)"
+)
 _HOUSEKEEPERS = {"importlib", "matplotlib", "joblib", "platform", "ctypes"}
 """They run programs to find fonts, libraries and cores."""
 _SQL = {"commit", "execute", "executemany", "to_sql", "write_database"}
@@ -34,8 +37,8 @@ _Look = tuple[object, ...] | None
 _FOLDER: _Look = ("folder",)
 
 _listening: dict[CallScope | None, "Effects"] = {}
-_databases: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
-"""By run, since a later call may write through a connection that an earlier one opened."""
+_opened: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()
+"""By run, the files that a later call may write through a connection, and which are SQLite's."""
 
 
 class Effects:
@@ -46,9 +49,9 @@ class Effects:
         self._before: dict[str, _Look] = {}
         self._temporary: set[str] = set()
         self._used: dict[str, Effect] = {}
-        self._databases = _databases.setdefault(scope.run.root, set()) if scope else set()
-        for path in list(self._databases):
-            self.watch_database(path)
+        self._opened = _opened.setdefault(scope.run.root, {}) if scope else {}
+        for path in list(self._opened):
+            self.watch(path)
         values = list(values)
         self._has_sqlite = any(is_a(each, "sqlite3", "Connection", "Cursor") for each in values)
         self._has_sql = not _SQL.isdisjoint(reach.attributes)
@@ -56,6 +59,9 @@ class Effects:
         texts = (each for each in (*values, *reach.strings) if _may_be_path(each))
         for text in itertools.islice(texts, _MENTIONED):
             self.watch(text)
+        for path, look in self._before.items():
+            if look:
+                self._opened.setdefault(path, False)
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -71,8 +77,8 @@ class Effects:
         if not (path := _absolute(given)) or path in self._before:
             return
         inside = path.startswith(self._folder + os.sep)
-        parts = Path(path.removeprefix(self._folder)).parts
-        if _CACHES.isdisjoint(parts) and (inside or not _called_by({"importlib"})):
+        is_cache = _CACHES.search(path, len(self._folder) if inside else 0)
+        if not is_cache and (inside or not _called_by({"importlib"})):
             if len(self._before) < _WATCHED:
                 self._before[path] = _look(path)
             else:
@@ -81,7 +87,7 @@ class Effects:
     def watch_database(self, given: Any) -> None:
         name = os.fsdecode(given).removeprefix("file:").partition("?")[0]
         if path := _absolute(name):
-            self._databases.add(path)
+            self._opened[path] = True
             self.watch(path)
 
     def ignore(self, path: Any) -> None:
@@ -106,7 +112,7 @@ class Effects:
             files.append(Effect(name, kind, "folder" if (now or before) is _FOLDER else "file"))
         if (more := len(files) - _LISTED) > 1:
             files[_LISTED:] = [Effect(f"{more:,} more files", "changed", "")]
-        if self._has_sql and not (self._has_sqlite or self._databases):
+        if self._has_sql and not (self._has_sqlite or any(self._opened.values())):
             self.use("SQL", "database")  # most drivers have sockets of their own
         return (*files, *self._used.values())
 
