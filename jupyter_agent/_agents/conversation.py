@@ -14,7 +14,7 @@ from .._core.items import Item
 from .._core.model import Message
 from .._core.usage import Usage
 from .._runs.history import adopt, refreshed
-from .._runs.host import Cell
+from .._runs.host import Cell, current_host
 from .._runs.open_store import open_store
 from .._runs.run import Run
 from .._runs.work import Start, work_of
@@ -22,6 +22,7 @@ from .._runtime import forks
 from .._runtime.calls.unknowns import left_by_sub_agents
 from .._runtime.model.plan import Task
 from .._runtime.run.execution import Execution
+from .._values.notebooks import fingerprint, is_unique_id
 from .planned import PlannedWork
 from .spec import AgentSpec
 
@@ -37,10 +38,14 @@ class _Place:
 
 class Conversation:
     def __init__(
-        self, name: str | None, scope: str = "", store: "SqliteStore | None" = None
+        self, name: str | None, scopes: tuple[str, ...] = (), store: "SqliteStore | None" = None
     ) -> None:
         self.name = name
-        self._scope, self._store = scope, store
+        self._scopes, self._store = scopes, store
+        self._borrowed: set[str] = set()
+        """The turns that it read from another scope, where they stay whatever happens here."""
+        self._agent: AgentSpec | None = None
+        """The one that its stored turns got."""
         self._turns: tuple[_Place, ...] = ()
         self._unread: AgentSpec | None = None
         """While the stored turns could not be read, the agent that they are to get."""
@@ -68,10 +73,15 @@ class Conversation:
         """If the store cannot be read, the next turn tries again."""
         from .._store.chats import read_chat
 
-        store, name = self._store, self.name
+        store, name, self._agent = self._store, self.name, agent
         assert store is not None and name is not None
         try:
-            kept, dropped_usage = store.read(lambda db: read_chat(db, self._scope, name))
+            for scope in self._scopes:
+                kept, dropped_usage = store.read(
+                    functools.partial(read_chat, scope=scope, name=name)
+                )
+                if kept:
+                    break
         except StoreError as error:
             if not self._unread:
                 logging.getLogger("jupyter_agent").warning(
@@ -79,11 +89,15 @@ class Conversation:
                 )
             self._unread = agent
             return
+        if scope != self._scopes[-1]:
+            self._borrowed = {stored.family for stored, *_ in kept}
+        notebook = current_host().saved_notebook() if kept else None
+        marks = {(c.id, fingerprint(c.source)) for c in notebook.cells} if notebook else set()
         turns = []
-        for stored, cell_id in kept:
+        for stored, cell_id, cell_text in kept:
             run = adopt(stored, store)
             work_of(run, Turn).rejoin(self, agent)
-            turns.append(_Place(run, Cell(cell_id, "") if cell_id else None))
+            turns.append(_Place(run, _as_now(cell_id, cell_text, marks) if cell_id else None))
         with self._lock:
             meanwhile, self._turns, self._unread = self._turns, tuple(turns), None
             self._dropped_usage += dropped_usage
@@ -91,8 +105,24 @@ class Conversation:
                 _task(turn.run).counted = None  # that count lacked the earlier turns
                 self._add(turn)
 
+    def follow_notebook(self) -> None:
+        """After Save As, or once a runner's file is known, the name means another chat."""
+        if not (self._store and self._agent and self.name):
+            return
+        with _opening:
+            if (scopes := current_host().chat_scopes(self._scopes)) == self._scopes:
+                return
+            _named.pop((self._store, self._scopes, self.name), None)
+            _named[self._store, scopes, self.name] = self
+            with self._lock:
+                self._scopes, self._turns, self._borrowed = scopes, (), set()
+                self._dropped_usage = Usage()
+            self.load(self._agent)
+        self.changes.publish(None)
+
     def turn_before(self, start: Start, afresh: bool, instead_of: Run | None) -> str | None:
         """The id of the turn that a new one will follow. Raises if it could never begin."""
+        self.follow_notebook()
         if self._unread:
             self.load(self._unread)
         self._check_not_inside(start.caller.run if start.caller else None)
@@ -142,6 +172,7 @@ class Conversation:
         self.changes.publish(None)
 
     def clear(self) -> None:
+        self.follow_notebook()
         with self._lock:
             self._drop_from(0)
         self.changes.publish(None)
@@ -153,7 +184,7 @@ class Conversation:
     def _place(self, cell: Cell | None, instead_of: Run | None) -> int:
         """Where a new turn goes: at the end, unless its cell is being run again."""
         for place, turn in enumerate(self._turns):
-            same_cell = cell and turn.cell and turn.cell.id == cell.id and turn.cell != cell
+            same_cell = cell and turn.cell and _is_run_again(turn.cell, cell)
             if turn.run is instead_of if instead_of else same_cell:
                 return place
         return len(self._turns)
@@ -176,10 +207,12 @@ class Conversation:
         from .._store.chats import change_turns
 
         changes = [
-            (turn.run._execution.family, turn.cell.id if turn.cell else None, kept)
-            for turn in turns
+            (family, cell.id if cell else None, cell.text if cell else "", kept)
+            for family, cell in ((turn.run._execution.family, turn.cell) for turn in turns)
+            if family not in self._borrowed
         ]
-        change = (self._scope, self.name, changes, [run._execution.family for run in self.runs])
+        known = [run._execution.family for run in self.runs]
+        change = (self._scopes[-1], self.name, changes, known)
         self._store.write(lambda db: change_turns(db, *change))
 
     def _check_not_inside(self, ancestor: Execution | None) -> None:
@@ -200,6 +233,19 @@ class Turn(PlannedWork):
     def rejoin(self, conversation: Conversation, agent: AgentSpec) -> None:
         """It was read from the store, and can be followed up again."""
         raise NotImplementedError
+
+
+def _as_now(cell_id: str, text: str, marks: set[tuple[str, str]]) -> Cell:
+    """A stored turn's cell, with only what still tells it. nbstripout and jupytext change ids."""
+    if (cell_id, text) in marks or (is_unique_id(cell_id) and cell_id in dict(marks)):
+        return Cell(cell_id, "")
+    has_moved = any(text == other for _, other in marks)
+    return Cell("" if has_moved else cell_id, "", text)
+
+
+def _is_run_again(before: Cell, cell: Cell) -> bool:
+    by_text = not before.execution and before.text and before.text == cell.text
+    return bool(before.id == cell.id or by_text) and before.execution != cell.execution
 
 
 def _task(run: Run) -> Task:
@@ -239,16 +285,30 @@ def _share_requests(turns: list[Run]) -> None:
             requests[place] = replace(sent, request=replace(sent.request, messages=last))
 
 
-_named: dict[tuple[object, str, str], Conversation] = forks.own({})
+_named: dict[tuple[object, tuple[str, ...], str], Conversation] = forks.own({})
 _opening = forks.lock()
 
 
-def open_conversation(scope: str, name: str, agent: AgentSpec) -> Conversation:
-    store = open_store()
+def open_conversation(name: str, agent: AgentSpec, scope: str | None = None) -> Conversation:
+    """By default, this notebook's or script's."""
+    store, scopes = open_store(), current_host().chat_scopes()
+    if scope is not None and scope not in scopes:
+        scopes = (scope,)
     with _opening:
-        if (store, scope, name) not in _named:
-            conversation = Conversation(name, scope, store)
+        for earlier in [each for each in _named.values() if each.name == name]:
+            earlier.follow_notebook()
+        if (store, scopes, name) not in _named:
+            conversation = Conversation(name, scopes, store)
             if store:
                 conversation.load(agent)
-            _named[store, scope, name] = conversation
-        return _named[store, scope, name]
+            _named[store, scopes, name] = conversation
+        return _named[store, scopes, name]
+
+
+def open_conversation_of(turn: Run, agent: AgentSpec) -> None:
+    """So that a stored turn rejoins its chat."""
+    from .._store.chats import chat_of
+
+    store = open_store()
+    if store and (chat := store.read(lambda db: chat_of(db, turn._execution.family))):
+        open_conversation(chat[1], agent, chat[0])

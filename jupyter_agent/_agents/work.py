@@ -25,7 +25,7 @@ from .._values.documents import read_text
 from .._values.item_json import item_from_json, item_to_json
 from .._values.prompts import Prompt, read_prompt
 from .cells import last_attempt, replay_state
-from .conversation import Conversation, Turn, open_conversation
+from .conversation import Conversation, Turn, open_conversation_of
 from .spec import AgentSpec
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ class AgentWork(Turn):
 
     def _take_over(self, earlier: Run, before: "AgentWork", agent: AgentSpec) -> Task:
         if isinstance(before, StoredAgentWork) and before.chat_name:
-            open_conversation(before.scope, before.chat_name, agent)
+            open_conversation_of(earlier, agent)
         conversation = before.conversation
         if self.conversation not in (None, conversation):
             raise ConfigError(
@@ -207,7 +207,7 @@ class StoredAgentWork(AgentWork):
         history = tuple(map(item_from_json, setup["history"]))
         super().__init__(None, Ask(history=history, only_compacts=setup["compact"] == "only"))
         self.outline, self.previous = setup["outline"], setup["previous"]
-        self.scope, self.chat_name = stored.scope, setup["chat"]
+        self.chat_name = setup["chat"]
 
     @functools.cached_property
     def turn_before(self) -> Run | None:

@@ -11,7 +11,6 @@ from .._core.errors import ConfigError
 from .._core.quota import Quota
 from .._core.tool import Tool
 from .._runs.export import read_history
-from .._runs.host import current_host
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_awaiting, run_background, run_blocking
 from .._values.secrets import refuse_key
@@ -90,7 +89,7 @@ class Agent(AgentSpec):
         refuse_key(name, "chat")
         if name is None:
             return Chat(self, Conversation(None))
-        return Chat(self, open_conversation(current_host().scope(), name, self))
+        return Chat(self, open_conversation(name, self))
 
     def batch(
         self,
@@ -101,6 +100,7 @@ class Agent(AgentSpec):
         quota: Quota | None = None,
         name: str | None = None,
         executor: Any = None,
+        reuse: bool = True,
     ) -> Batch:
         """A job that asks about each row. Nothing is sent until one of its verbs is called.
 
@@ -111,9 +111,10 @@ class Agent(AgentSpec):
             quota: On the whole job, over all its attempts. Each row has the agent's as well.
             name: By which the job is found again. By default its definition names it.
             executor: A `dask.distributed.Client`, whose workers make the requests and calls.
+            reuse: Take the answers that other jobs got to the same questions, for nothing.
         """
         agent = self if output is None else self._with(output=output)
-        return Batch(agent, data, prompt, quota, name, executor)
+        return Batch(agent, data, prompt, quota, name, executor, reuse)
 
     def _as_tool(self) -> Tool:
         return sub_agent(self)

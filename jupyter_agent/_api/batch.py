@@ -28,16 +28,19 @@ class Batch:
         quota: Quota | None,
         name: str | None,
         executor: Any,
+        reuse: bool = True,
     ) -> None:
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
         refuse_key(name, "job")
+        if not isinstance(reuse, bool):
+            raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
         check_executor(executor)
         self._table = as_table(data)
         parse(prompt, self._table)
         self._agent, self._template, self._name = agent, prompt, name
         self._quota, self._executor = read_quota(quota), executor
-        self._consents = Consents()
+        self._consents, self._reuse = Consents(), reuse
 
     def run(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
@@ -84,6 +87,7 @@ class Batch:
             name=self._name,
             consents=self._consents,
             executor=self._executor if executor is None else executor,
+            reuse=self._reuse,
             sample=sample,
         )
 

@@ -22,6 +22,16 @@ class Answer(NamedTuple):
     items: Sequence[Any] = ()
     """Of an unfinished row whose tools have run, which goes on from them."""
     usd_up_to: float = 0.0
+    saved_usd: float | None = None
+    """What it cost whoever paid, if this job took it from another or from a recording."""
+
+    @property
+    def price(self) -> float:
+        return self.usd if self.saved_usd is None else self.saved_usd
+
+    def taken(self, before: "Answer") -> "Answer":
+        """As the answer of a job that did not pay for it, and had got as far as `before`."""
+        return self._replace(saved_usd=self.price).paid(before, Usage())
 
     def paid(self, before: "Answer", spent: Usage) -> "Answer":
         """With the cost of the earlier attempts and of this one."""

@@ -1,10 +1,12 @@
 """What decides a row's answer, besides the row."""
 
+import ast
 import hashlib
 import inspect
 import json
+import textwrap
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._agents.spec import AgentSpec
@@ -19,34 +21,61 @@ def digest(value: Any) -> str:
 
 def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
     """Digests, by the names that a message gives the parts."""
-    parts = {"prompt": template, **_parts(agent), "model": plan.model.name}
+    parts = {"prompt": template, **_parts(agent, _bytecode_of), "model": plan.model.name}
     return {name: digest(part) for name, part in parts.items()}
+
+
+def portable_outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
+    """For a recording, which is read under other versions of Python."""
+    return outline(agent, plan, template) | {"tools": digest(_parts(agent, _source_of)["tools"])}
+
+
+def is_closed(agent: AgentSpec, plan: Plan) -> bool:
+    """Whether its outline and a row's prompt are all that the model gets."""
+    return not (agent.tools or agent.memory or plan.middleware)
+
+
+def source(agent: AgentSpec, plan: Plan) -> str | None:
+    """A digest of what else decides an answer. None where that cannot be known."""
+    endpoint = getattr(plan.model, "endpoint", None)
+    return digest(endpoint) if endpoint and is_closed(agent, plan) else None
 
 
 def changed_parts(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     return [name for name in new if old.get(name) != new[name]]
 
 
-def _parts(agent: AgentSpec) -> dict[str, Any]:
+def _parts(agent: AgentSpec, code_of: Callable[[Any], Any]) -> dict[str, Any]:
     output = agent._parts.output
     tools = zip(agent.tools, agent._parts.tools, strict=False)
     return {
         "instructions": agent.instructions,
-        "tools": [agent.memory, *sorted(digest(_tool(*pair)) for pair in tools)],
+        "tools": [agent.memory, *sorted(digest(_tool(*pair, code_of)) for pair in tools)],
         "settings": {k: v for k, v in agent.settings.items() if k not in NO_EFFECT},
         "output schema": output and output.schema,
         "model": getattr(agent.model, "name", agent.model),
     }
 
 
-def _tool(given: Any, source: object) -> Any:
+def _tool(given: Any, source: object, code_of: Callable[[Any], Any]) -> Any:
     if not isinstance(source, Tool):
         return repr(source)
     spec = [source.name, source.spec.description, source.spec.parameters]
     if isinstance(given, AgentSpec):
-        return [spec, _parts(given)]
+        return [spec, _parts(given, code_of)]
     function = inspect.unwrap(given) if callable(given) else None
-    return [spec, _code(getattr(function, "__code__", None))]
+    return [spec, code_of(function)]
+
+
+def _bytecode_of(function: Any) -> Any:
+    return _code(getattr(function, "__code__", None))
+
+
+def _source_of(function: Any) -> Any:
+    try:
+        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
+    except (AttributeError, OSError, SyntaxError):  # no function, or a lambda in a longer line
+        return _bytecode_of(function)
 
 
 def _code(code: Any) -> Any:

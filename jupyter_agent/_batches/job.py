@@ -31,6 +31,8 @@ class Job:
     store: SqliteStore | None
     scope: str
     name: str
+    source: str | None = None
+    """Who answers it, if other jobs may take its answers."""
     answers: dict[str, Answer] = field(default_factory=dict)
     first_id: str = ""
     """Of its first attempt, under which the answers are stored."""
@@ -62,6 +64,13 @@ class Job:
         if before:  # the store may not have taken them all yet
             self.answers |= before.answers
 
+    def find_elsewhere(self, keys: Sequence[str]) -> list[tuple[str, Answer]]:
+        """What other jobs have paid for."""
+        if not (self.store and (source := self.source) and keys):
+            return []
+        texts = self.store.read(lambda db: jobs.read_shared(db, keys, source, self.scope))
+        return [(key, Answer.from_json(text)) for key, text in texts.items()]
+
     def claim(self, run: Run) -> None:
         """From now on, the name leads to this run."""
 
@@ -82,8 +91,14 @@ class Job:
 
         self.answers[key] = answer
         if self.store and self._is_stored:
-            text = answer.to_json()
-            self.store.write(lambda db: jobs.keep(db, self.first_id, key, text))
+            text, source = answer.to_json(), self.source if answer.status == "succeeded" else None
+            self.store.write(lambda db: jobs.keep(db, self.first_id, key, text, source))
+
+    def keep_unpaid(self, answers: Mapping[str, Answer]) -> None:
+        """Only whoever paid passes an answer on, so deleting that job ends its reuse."""
+        if self.store and self._is_stored and answers:
+            texts = [(key, answer.to_json()) for key, answer in answers.items()]
+            self.store.write(lambda db: jobs.keep_all(db, self.first_id, texts))
 
     def keep_layout(self, layout: "Layout") -> None:
 

@@ -60,6 +60,10 @@ class Rows:
         start = salt.encode()
         return [hashlib.blake2b(start + each, digest_size=12).hexdigest() for each in self._digests]
 
+    def digests(self) -> list[str]:
+        """Of each prompt alone."""
+        return [each.hex() for each in self._digests]
+
     def _digest(self, place: int) -> bytes:
         digest = hashlib.blake2b(digest_size=16)
         for part in self._parts(place):
@@ -72,10 +76,10 @@ class Rows:
     def prompt(self, place: int) -> Prompt:
         return read_prompt([part for part in self._parts(place) if not _is_blank(part)])
 
-    def shown(self, place: int) -> str:
+    def shown(self, place: int, most: int = 120) -> str:
         """The row's cells, for people."""
         cells = (piece[0][place] for piece in self._pieces if not isinstance(piece, str))
-        return one_line(" · ".join(map(_label, cells)), 120)
+        return one_line(" · ".join(map(_label, cells)), most)
 
     def _parts(self, place: int) -> list[Any]:
         parts: list[Any] = [""]

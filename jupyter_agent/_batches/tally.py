@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from .._core import events
 from .._core.text import counted, dollars, one_line
@@ -91,12 +91,18 @@ def _text(value: object) -> str:
     return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 160)
 
 
-def what_is_left(keys: Sequence[str], answers: Mapping[str, Answer], before: Sequence[str]) -> str:
-    """`before` has the prompts of the last attempt."""
+def what_is_left(
+    keys: Sequence[str],
+    answers: Mapping[str, Answer],
+    before: Sequence[str],
+    settled: Container[str],
+) -> str:
+    """`before` has the prompts of the last attempt. A failure that is `settled` is not asked."""
     known = set(before)
     kinds = Counter(
         answers[key].status if key in answers else "pending" if key in known else "changed"
         for key in keys
+        if key not in settled or answers.get(key, PENDING).status != "failed"
     )
     words = {"pending": "missing", "failed": "failed", "changed": "new or changed"}
     left = [f"{kinds[kind]:,} {word}" for kind, word in words.items() if kinds[kind]]
@@ -109,7 +115,7 @@ def projection(sample: Sequence[Answer], left: int, workers: int) -> tuple[float
     tried = [answer for answer in sample if answer.status != "pending"]
     if not tried:
         return None
-    usd = sum(answer.usd for answer in tried) / len(tried) * left
+    usd = sum(answer.price for answer in tried) / len(tried) * left
     return usd, sum(answer.seconds for answer in tried) / len(tried) * left / min(
         workers, left or 1
     )

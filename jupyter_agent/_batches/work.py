@@ -1,5 +1,6 @@
 """One attempt at a job: a run that resumes the last, and asks only for what is left."""
 
+import asyncio
 import functools
 import random
 import sys
@@ -21,16 +22,19 @@ from .._runs.host import current_host
 from .._runs.open_store import open_store
 from .._runs.run import Run
 from .._runs.work import ONLY_WHERE_SET, Prepared, Start, Work, work_of
+from .._runtime.model.recorder import only_replays
 from .._runtime.model.steps import setting_up
 from .._runtime.run.execution import Execution
 from .._runtime.run.inherited import Consents
 from .._store.runs import Stored
 from .._store.store import SqliteStore
 from .answers import PENDING, Answer, as_frame
-from .definition import changed_parts, digest, outline
+from .definition import changed_parts, digest, outline, source
 from .job import DERIVED, Job, Layout, read_answers
+from .recorded import Recorded
 from .rows import Rows
 from .tally import Tally, projection, projection_in_words, what_is_left
+from .unpaid import find_unpaid, no_recording
 from .workers import Workers
 
 if TYPE_CHECKING:
@@ -63,6 +67,7 @@ class BatchWork(_Table):
     name: str | None
     consents: Consents
     executor: Any = None
+    reuse: bool = True
     sample: int | None = None
     """The size of a pilot."""
 
@@ -82,7 +87,8 @@ class BatchWork(_Table):
         self.plan, self._settings = self.agent._plan(settings), settings
         self.outline = outline(self.agent, self.plan, self.template)
         name = self.name or DERIVED + digest(self.outline)
-        self.job = Job(open_store(settings), current_host().scope(), name)
+        scope = current_host().scope()
+        self.job = Job(open_store(settings), scope, name, source(self.agent, self.plan))
         named = self.job.last_attempt()
         last = start.resume or named
         if named and last and work_of(named, _Table).first_id != work_of(last, _Table).first_id:
@@ -103,6 +109,11 @@ class BatchWork(_Table):
         before = work_of(earlier, _Table) if earlier else None
         if before:
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
+        self._folder = self._recorded()
+        self._unpaid = find_unpaid(self.job, self.whole.keys, self._folder, reuse=self.reuse)
+        self.job.answers |= self._unpaid.answers
+        if only_replays():
+            self._check_recorded(before)
         self._opening = self._what_is_asked(before)
         quota = overlay(ONLY_WHERE_SET, start.quota)
         if isinstance(quota.depth, int):
@@ -119,6 +130,7 @@ class BatchWork(_Table):
 
     def claim(self, run: Run, earlier: Run | None) -> None:
         self.job.claim(run)
+        self.job.keep_unpaid(self._unpaid.answers)
         self.job.keep_layout(self.whole)
         if self.sample:
             self.job.keep_layout(self.layout)
@@ -143,6 +155,11 @@ class BatchWork(_Table):
             "whole": self.whole.id,
         }
 
+    def record(self) -> None:
+        if (folder := self._recorded()) and not only_replays():
+            self._folder = folder  # for the rows that are still to come
+            folder.write(self.whole.keys, self.answers, only_new=True)
+
     def conclude(self) -> None:
         if self._closing and not current_host().shows_cards:
             print(self._closing, file=sys.stderr)
@@ -162,17 +179,42 @@ class BatchWork(_Table):
             sampled = [keys[place] for place in self._places]
             self.layout = Layout.of(self.rows.index[self._places], sampled)
 
+    def _recorded(self) -> Recorded | None:
+        if (folder := current_host().recordings) is None:
+            return None
+        job = (self.agent, self.plan, self.rows, self.template, self.name)
+        return Recorded(folder.path, *job, reuse=self.reuse)
+
+    def _check_recorded(self, before: _Table | None) -> None:
+        """A check of the folder must not pass on what only this machine has."""
+        folder, recorded, keys = self._folder, self._unpaid.recorded, self.layout.keys
+        missing = [
+            place
+            for place, key in zip(self._places, keys, strict=True)
+            if (key not in recorded if folder else self._answer(key).status == "pending")
+        ]
+        if missing:
+            parts = self._changed_parts(before)
+            stored = parts and f"the job differs from the last in its {parts}"
+            difference = folder.difference() if folder else stored
+            raise no_recording(len(missing), len(keys), self.rows.shown(missing[0]), difference)
+
+    def _changed_parts(self, before: _Table | None) -> str:
+        old = before.outline if before else self.job.nearest_outline(self.outline)
+        return " and ".join(changed_parts(old, self.outline) if old else [])
+
     def _what_is_asked(self, before: _Table | None) -> str:
         """Says which rows will be paid for, and why."""
-        job, keys = self.job, self.layout.keys
-        old = before.outline if before else job.nearest_outline(self.outline)
-        parts = " and ".join(changed_parts(old, self.outline) if old else [])
+        job, keys, parts = self.job, self.layout.keys, self._changed_parts(before)
         if parts and not any(key in job.answers for key in keys):
             return (
                 f"This job differs from the last in its {parts}, so all {len(keys):,} rows are "
                 "asked."
             )
-        return what_is_left(keys, job.answers, before.whole.keys) if before else ""
+        if not ((unpaid := self._unpaid.in_words(keys)) or before):
+            return ""
+        known = before.whole.keys if before else keys
+        return what_is_left(keys, job.answers, known, self._unpaid.settled) + unpaid
 
     async def _body(self, run: Execution) -> None:
         keys = self.layout.keys
@@ -181,11 +223,13 @@ class BatchWork(_Table):
             if self.template not in [getattr(item, "text", "") for item in run.record.items[-1:]]:
                 run.add(UserMessage(text=self.template))
             run.begin()
-            for note in filter(None, [getattr(self.plan.model, "note", ""), self._opening]):
+            todo = self._todo()
+            of_model = getattr(self.plan.model, "note", "") if todo else ""
+            for note in filter(None, [of_model, self._opening]):
                 run.note(note)
             tally.report()
             count = run.account.limits.concurrency or self._settings.max_concurrent_requests
-            if todo := self._todo():
+            if todo:
                 await self._check_price(run)
                 self.consents.denials.clear()
                 workers = Workers(
@@ -198,6 +242,8 @@ class BatchWork(_Table):
             tally.report()
             self._sum_up(run, tally)
             self.job.release()
+            if self._folder and not only_replays():
+                await asyncio.to_thread(self._folder.write, self.whole.keys, self.answers)
 
     def _todo(self) -> list[tuple[int, str]]:
         """Rows that met an error before come last, so that they cannot hold up the others."""
@@ -205,6 +251,7 @@ class BatchWork(_Table):
         for place, key in zip(self._places, self.layout.keys, strict=True):
             first.setdefault(key, place)
         left = [(p, k) for k, p in first.items() if self._answer(k).status != "succeeded"]
+        left = [(place, key) for place, key in left if key not in self._unpaid.settled]
         return sorted(left, key=lambda row: self._answer(row[1]).error is not None)
 
     def _answer(self, key: str) -> Answer:

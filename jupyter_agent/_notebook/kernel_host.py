@@ -3,7 +3,7 @@
 import contextvars
 import functools
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from .._runtime.threads.lanes import IdleLane, Lane
 from .._values.notebooks import Notebook
 from .document.live import LiveDocument
 from .document.pages import Pages
+from .identity.scopes import Scopes
 from .identity.whereabouts import Whereabouts
 from .kernel import Kernel
 from .overview.keeper import Overview
@@ -49,6 +50,7 @@ class KernelHost(Host):
     def __init__(self, kernel: Any) -> None:
         self.kernel = Kernel(kernel)
         self._whereabouts = Whereabouts(kernel.shell, self.kernel.request)
+        self._scopes = Scopes(self._whereabouts)
         self._overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
         document.finders.append(self.document)
@@ -59,7 +61,14 @@ class KernelHost(Host):
         return self._whereabouts.cell()
 
     def scope(self) -> str:
-        return str(self._whereabouts.named or self.notebook_folder())
+        return self._scopes.scope()
+
+    def chat_scopes(self, opened_as: tuple[str, ...] | None = None) -> tuple[str, ...]:
+        return self._scopes.for_chats(opened_as)
+
+    def parameters(self) -> Sequence[str]:
+        execution = self._whereabouts.execution()
+        return execution.parameters if execution else ()
 
     def notebook_folder(self) -> Path:
         return self._whereabouts.folder()
@@ -77,7 +86,6 @@ class KernelHost(Host):
         return LiveDocument(self._pages, page, started_in, cell.id if cell else None)
 
     def saved_notebook(self) -> Notebook | None:
-        """None where it cannot be told from another notebook."""
         saved = self._whereabouts.saved()
         return saved.notebook if saved else None
 
@@ -160,6 +168,7 @@ class KernelHost(Host):
         return lane
 
     def adopt(self, run: Execution, chat: Chatting | None, *, by_code: bool) -> None:
+        self._scopes.settle()
         cell = self.cell() if by_code else None  # whichever cell is running did not start it
         self._overview.add(run, cell.id if cell else None, chat)
         if self.can_ask(foreground=True):

@@ -3,7 +3,7 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -72,6 +72,17 @@ class Host:
         is_own = script.endswith(".py") and getattr(main, "__spec__", None) is None
         return _real_path(script) if is_own else str(Path.cwd())
 
+    def chat_scopes(self, opened_as: tuple[str, ...] | None = None) -> tuple[str, ...]:
+        """A named chat is read from the first that has it, and its new turns go to the last.
+
+        `opened_as` is an earlier answer, which holds unless the notebook has proved to be another.
+        """
+        return opened_as or (self.scope(),)
+
+    def parameters(self) -> Sequence[str]:
+        """Fingerprints of the cells that a runner such as papermill has put into the notebook."""
+        return ()
+
     def notebook_folder(self) -> Path | None:
         return None
 
@@ -80,6 +91,10 @@ class Host:
 
     def notebook(self) -> Notebook | None:
         """The notebook as it is now, as far as that can be known."""
+        return None
+
+    def saved_notebook(self) -> Notebook | None:
+        """Its file, where that can be told from any other."""
         return None
 
     def can_ask(self, foreground: bool) -> bool:
@@ -153,6 +168,9 @@ class _Forked(Host):
 
     def scope(self) -> str:
         return _first(self._parents).scope()
+
+    def chat_scopes(self, opened_as: tuple[str, ...] | None = None) -> tuple[str, ...]:
+        return _first(self._parents).chat_scopes(opened_as)
 
     def notebook_folder(self) -> Path | None:
         return _first(self._parents).notebook_folder()

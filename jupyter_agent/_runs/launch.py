@@ -141,11 +141,12 @@ def _make(
 
         shared = {"quota": quota_to_json(quota), "asked": quota_to_json(start.quota)}
         shared |= {} if parent else host.saved_with_run(settings)
+        above = parent and parent.journal
         journal = execution.journal = RunJournal(
             store,
             execution.record,
             family=execution.family,
-            scope=host.scope(),
+            scope=above.scope if isinstance(above, RunJournal) else host.scope(),
             setup=lambda: shared | work.save(),
             output=lambda: work.saved_output(run),
             shows_notes=host.shows_notes,

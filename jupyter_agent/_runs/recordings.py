@@ -12,8 +12,11 @@ from .._runtime import forks
 from .._runtime.model.recorder import only_replays
 from .._runtime.run.recording import Found, Recording
 from .._store import replies
+from .._store.recorded_jobs import jobs_in
 from .._store.recordings import Entry, Folder
 from .host import current_host
+from .registry import runs
+from .work import Work, work_of
 
 if TYPE_CHECKING:
     from .._store.store import SqliteStore
@@ -35,11 +38,15 @@ def record_in(name: str) -> int:
         raise ConfigError(f"{path} is a file. Name a folder for the recordings.")
     folder = Folder(path)
     folder.entries()  # now, so that a damaged file is an error of this line
+    for job in jobs_in(path):
+        job.rows()
     host.recordings = folder
     library = Library(None)
     for recording in list(_latest.values()):
         library.write(recording)
-    return len(folder.entries())
+    for run in runs():
+        work_of(run, Work).record()
+    return len(folder.entries()) + len(jobs_in(path))
 
 
 class Library:

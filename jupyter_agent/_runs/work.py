@@ -101,6 +101,9 @@ class Work(Product):
         """JSON data, for `load_run(id).output`."""
         return None
 
+    def record(self) -> None:
+        """`%agent record` has named a folder since this began."""
+
     def forget(self, run: Run) -> None:
         """The run was deleted from the store."""
 

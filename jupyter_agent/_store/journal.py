@@ -44,7 +44,7 @@ class RunJournal:
         self.family = family
         self._database = database
         self._record = record
-        self._scope = scope
+        self.scope = scope
         self._setup, self._output = setup, output
         self._pending: deque[Event] = deque()
         self._queued = False
@@ -109,7 +109,7 @@ class RunJournal:
                 "NULL, ?, ?) ON CONFLICT (id) DO NOTHING",
                 (
                     *(record.id, self.family, created.parent_id, created.resumed_from),
-                    *(self._database.owners.me, storable(self._scope)),
+                    *(self._database.owners.me, storable(self.scope)),
                     *(created.timestamp, created.timestamp, *(spent or (0, "{}"))),
                     *(encode(created), to_json(self._setup())),
                 ),

@@ -19,6 +19,7 @@ def read_metrics(db: sqlite3.Connection, since: float) -> Rows:
         "  started, updated, seconds, coalesce(json_extract(usage, '$.usd'), 0), "
         "  coalesce(json_extract(usage, '$.usd_up_to'), 0) "
         "FROM runs AS run WHERE started >= ? AND json_extract(setup, '$.part') IS NOT 1 "
+        "  AND id NOT IN copies "
         "  AND (parent_id IS NULL OR json_extract(created, '$.kind') = 'workflow') "
         "  AND NOT EXISTS (SELECT 1 FROM runs WHERE resumed_from = run.id) ORDER BY started",
         (since,),

@@ -10,6 +10,7 @@ from .._core import events
 from .._core.errors import StoreError
 from .._core.record import RunRecord
 from .codec import decode, decode_usage
+from .notebooks import ID_LENGTH
 
 ARRIVALS_USAGE = """CASE WHEN arrivals.usage IS NOT NULL THEN coalesce((
     SELECT latest.usage FROM runs AS own JOIN runs AS latest USING (family)
@@ -89,11 +90,12 @@ def list_runs(db: sqlite3.Connection) -> list[dict[str, Any]]:
     """Top-level runs, oldest first. One that resumes another lists only what it added."""
     rows = db.execute(
         "SELECT run.id, run.started, run.state, run.seconds, run.usage, first.prompt, run.text, "
-        "  run.scope, chat, run.created, earlier.usage, earlier.seconds "
+        "  coalesce(notebooks.path, run.scope), chat, run.created, earlier.usage, earlier.seconds "
         "FROM runs AS run LEFT JOIN runs AS earlier ON earlier.id = run.resumed_from "
         "  LEFT JOIN runs AS first ON first.id = run.family "
         "  LEFT JOIN turns ON turns.run_id = run.family "
-        "WHERE run.parent_id IS NULL ORDER BY run.started"
+        f"  LEFT JOIN notebooks ON notebooks.id = substr(run.scope, 1, {ID_LENGTH}) "
+        "WHERE run.parent_id IS NULL AND run.id NOT IN copies ORDER BY run.started"
     )
     listed = []
     for run_id, started, state, seconds, usage, prompt, text, scope, chat, *rest in rows:

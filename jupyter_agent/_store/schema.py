@@ -164,7 +164,22 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ),
     (
         # An answer is found by what was asked, whichever job asked it.
-        "CREATE INDEX answers_by_key ON answers (key)",
+        # `source` is a digest of who gave it. It is null if no other job may take it.
+        "ALTER TABLE answers ADD COLUMN source TEXT",
+        "CREATE INDEX answers_by_key ON answers (key) WHERE source IS NOT NULL",
+        # A notebook's scope is its id. Work under a path is adopted when its notebook is seen.
+        """CREATE TABLE notebooks (
+            id TEXT PRIMARY KEY,
+            path TEXT NOT NULL,
+            made REAL NOT NULL,
+            file TEXT,
+            earlier_files TEXT NOT NULL,
+            cells TEXT NOT NULL
+        )""",
+        "CREATE TABLE copies (run_id TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE)",
+        # The fingerprint of the cell's source, and when the turn left the context.
+        "ALTER TABLE turns ADD COLUMN cell_text TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE turns ADD COLUMN dropped REAL",
         "ALTER TABLE attempts ADD COLUMN usd_up_to REAL NOT NULL DEFAULT 0",
         # Format 2 knew that only of a whole run, so any of its attempts may have cost less.
         """UPDATE attempts SET usd_up_to = usd WHERE run_id IN (

@@ -70,8 +70,8 @@ def test_a_named_chat_gains_no_duplicates_and_belongs_to_its_notebook(notebook, 
         for kernel in (first, second):
             kernel.run("chat.run('1');", cell_id="one", person=False)
     with closing(sqlite3.connect(home / "history.db")) as db:
-        query = "SELECT count(*) FROM turns WHERE kept AND scope LIKE '%other.ipynb'"
-        assert db.execute(query).fetchone() == (1,)
+        query = "SELECT count(*) FROM turns JOIN notebooks ON id = scope WHERE kept AND path LIKE ?"
+        assert db.execute(query, ("%other.ipynb",)).fetchone() == (1,)
 
 
 def test_agents_md_joins_the_instructions_and_the_card_says_so(notebook, server, home):

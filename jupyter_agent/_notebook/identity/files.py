@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..._core.errors import ConfigError
-from ..._values.notebooks import Notebook, read_notebook
+from ..._values.notebooks import MAX_BYTES, Notebook, read_notebook
+from ..._values.small_files import read_up_to
 
 _MOST_ENTRIES = 5000
 _SKIPPED = ("node_modules", "__pycache__", "site-packages")
@@ -41,9 +42,21 @@ class File:
         return cls(path, identity, born or changed, changed, stat.st_size, stat.st_mtime_ns)
 
     @property
+    def is_dated(self) -> bool:
+        """Whether `id` has its date of birth, and so can be no later file's."""
+        return not self.id.endswith(":")
+
+    @property
     def copied(self) -> float:
         """When it was made, if it is a copy. macOS gives a copy its original's date of birth."""
         return self.changed if sys.platform == "darwin" else self.born
+
+    def text(self) -> str:
+        """Of a notebook in one of jupytext's formats."""
+        try:
+            return read_up_to(self.path, MAX_BYTES, "").decode(errors="replace")
+        except ConfigError:
+            return ""
 
     def read(self) -> Notebook | None:
         try:

@@ -1,7 +1,8 @@
 """The cells that this kernel has run, which are its evidence of the notebook it belongs to."""
 
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._values.notebooks import fingerprint
@@ -18,6 +19,7 @@ class Ran:
     execution: str = ""
     sets_parameters: bool = False
     """It begins as the cell that papermill injects does."""
+    time: float = field(default_factory=time.time)
 
     @classmethod
     def of(cls, source: str, request: Mapping[str, Any]) -> "Ran":

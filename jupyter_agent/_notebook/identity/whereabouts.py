@@ -22,12 +22,13 @@ class Whereabouts:
         self.started_in = Path(self._variables.get("_dh", ["."])[0]).resolve()
         """A kernel starts in its notebook's folder, and IPython remembers that across `%cd`."""
         self.ran = CellsRun(shell, request)
-        self._edited = EditedFile(psutil.Process().create_time())
+        self.started = psutil.Process().create_time()
+        self._edited = EditedFile(self.started)
         self._executed = ExecutedFile(self.named, self.started_in)
         self._lock = forks.lock()
         first = request()
         is_from_page = self.named and (first.get("metadata") or {}).get("cellId")
-        self._has_runner = not (first.get("content", {}).get("allow_stdin", True) or is_from_page)
+        self.has_runner = not (first.get("content", {}).get("allow_stdin", True) or is_from_page)
 
     @property
     def named(self) -> Path | None:
@@ -40,7 +41,7 @@ class Whereabouts:
     def execution(self) -> Execution | None:
         """None unless a runner has this kernel."""
         with self._lock:
-            return self._executed.find(self.ran.cells) if self._has_runner else None
+            return self._executed.find(self.ran.cells) if self.has_runner else None
 
     def saved(self) -> Saved | None:
         if execution := self.execution():
@@ -51,7 +52,7 @@ class Whereabouts:
     def folder(self) -> Path:
         if saved := self.saved():
             return saved.file.path.parent
-        return self.named.parent if self.named and not self._has_runner else self.started_in
+        return self.named.parent if self.named and not self.has_runner else self.started_in
 
     def cell(self) -> Cell | None:
         request = self._request()

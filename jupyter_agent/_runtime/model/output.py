@@ -55,11 +55,16 @@ class OutputType:
         return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
 
     @property
+    def cells_schema(self) -> dict[str, Any]:
+        """Of what `to_cells` gives."""
+        return self._adapter.json_schema(by_alias=False, mode="serialization")
+
+    @property
     def fields(self) -> list[str] | None:
         """The names in `to_cells`, or None if an answer is one value."""
         if self._wrapped:
             return None
-        schema = self._adapter.json_schema(by_alias=False, mode="serialization")
+        schema = self.cells_schema
         if "$ref" in schema:  # a type that holds itself
             schema = schema["$defs"][schema["$ref"].rpartition("/")[2]]
         return list(schema["properties"]) if "properties" in schema else None

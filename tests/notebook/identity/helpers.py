@@ -1,5 +1,6 @@
 """Notebook files, and kernels as far as a notebook's identity needs one."""
 
+import itertools
 import json
 import os
 import time
@@ -8,7 +9,39 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from jupyter_agent._notebook.identity import edited, whereabouts
+import jupyter_agent
+from jupyter_agent import Agent, Price
+from jupyter_agent._agents import cells as cells_module
+from jupyter_agent._agents import conversation
+from jupyter_agent._notebook.identity import edited
+from jupyter_agent._notebook.identity.scopes import Scopes
+from jupyter_agent._notebook.identity.whereabouts import Whereabouts
+from jupyter_agent._notebook.kernel_host import KernelHost
+from jupyter_agent._runs import host
+from jupyter_agent._runs.host import Host
+from jupyter_agent._runs.open_store import open_store
+from jupyter_agent._runs.registry import RUNS
+from jupyter_agent.testing import ScriptedModel
+
+
+def agent():
+    """Its model has no address, so a job has its answers only if it is the same job."""
+    return Agent(ScriptedModel(itertools.repeat("ok"), price=Price(1, 1)))
+
+
+def chat():
+    return agent().chat("main")
+
+
+def ask(prompt):
+    return chat().run(prompt)
+
+
+def label(*rows):
+    """Returns how many were paid for."""
+    labeller = agent()
+    labeller.batch(rows, "Label {}", name="labels").run()
+    return len(labeller.model.requests)
 
 
 def save(path, cells, **metadata):
@@ -26,7 +59,7 @@ def tick():
     time.sleep(0.012)  # a file's times come from a coarse clock
 
 
-class FakeKernel:
+class FakeKernel(KernelHost):
     """With no `name` it has a runner, whose command line ends in `arguments`."""
 
     def __init__(self, monkeypatch, name=None, arguments=(), person=None):
@@ -42,6 +75,33 @@ class FakeKernel:
         runner = SimpleNamespace(cwd=os.getcwd, cmdline=lambda: ["run", *self._arguments])
         process = SimpleNamespace(create_time=lambda: self._started, parent=lambda: runner)
         monkeypatch.setattr("psutil.Process", mock.Mock(return_value=process))
+        monkeypatch.setattr(host, "finders", [lambda: self])
+        monkeypatch.setattr(conversation, "_named", {})
+        monkeypatch.setattr(cells_module, "_latest", {})
+        if store := open_store():
+            store.flush().result()
+        RUNS.start_afresh()
+        self.variables = {}
+
+    # It has no page.
+    shows_cards = False
+    can_ask, show, pump = Host.can_ask, Host.show, Host.pump
+    notebook = KernelHost.saved_notebook
+
+    def adopt(self, run, chat, *, by_code):
+        self._scopes.settle()
+
+    def execute(self, cells):
+        """As `run`, and the code runs too, with `ask` and `label` at hand."""
+        for id, text in cells.items():
+            self.run({id: text})
+            exec(text, {**vars(jupyter_agent), "ask": ask, "label": label}, self.variables)
+        return self
+
+    @property
+    def said(self):
+        """The prompts of the chat, as a new cell finds it."""
+        return [item.text for item in chat().items if item.type == "user_message"]
 
     def run(self, cells):
         for id, text in cells.items():
@@ -53,7 +113,9 @@ class FakeKernel:
             self._history.append(text)
             for hook in self._hooks:
                 hook(SimpleNamespace(store_history=True, raw_cell=text))
-            self.where = self.where or whereabouts.Whereabouts(self._shell(), lambda: self._request)
+            if self.where is None:
+                self.where = self._whereabouts = Whereabouts(self._shell(), lambda: self._request)
+                self._scopes = Scopes(self.where)
         return self
 
     def _shell(self):

@@ -1,0 +1,176 @@
+"""The batch answers in a folder of recordings: a file for each job, a line of JSON for each row.
+
+As with any recording, a file may have come from anyone, and is read whole or not at all.
+"""
+
+import codecs
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._core.errors import ConfigError
+from .._values.copies import scrub_data
+from .._values.formats.limits import MOST_LEVELS, TOO_DEEP, Unreadable
+from .._values.small_files import read_up_to, replace_file
+
+FORMAT = 1
+SUFFIX = ".batch.jsonl"
+MOST_BYTES = 200_000_000
+MOST_FILES = 10_000
+
+_MOST_HEADER_BYTES = 100_000
+_FIX = "Restore the file, or delete it and run its cell again."
+_KEY = re.compile(r"[0-9a-f]{32}")
+
+
+class RecordedRow(NamedTuple):
+    row: str
+    """The start of its cells, for people."""
+    output: Any
+    error: str | None
+    usd: float
+
+
+@dataclass(frozen=True)
+class RecordedJob:
+    path: Path
+    notebook: str
+    """The file name of the notebook that made it."""
+    name: str
+    """Empty if it has none."""
+    prompt: str
+    model: str
+    reuse: bool
+    outline: Mapping[str, str]
+
+    def rows(self) -> dict[str, RecordedRow]:
+        """By the digest of each one's prompt. Raises `ConfigError`."""
+        data = read_up_to(self.path, MOST_BYTES, _FIX)
+        if len(data) > MOST_BYTES:
+            raise unreadable(self.path, f"It is over the limit of {MOST_BYTES:,} bytes.")
+        found: dict[str, RecordedRow] = {}
+        for number, line in enumerate(data.split(b"\n")[1:], 2):
+            try:
+                if line.strip():
+                    key, row = _row(_object(line))
+                    if found.setdefault(key, row) is not row:
+                        raise Unreadable("An earlier line has the same key. Keep one.")
+            except Unreadable as error:
+                raise unreadable(self.path, f"Line {number}: {error}") from None
+        return found
+
+    def write(self, rows: Mapping[str, RecordedRow]) -> None:
+        """In an order that does not depend on the table's. Raises `ConfigError`."""
+        header = {"format": FORMAT, **{name: getattr(self, name) for name in _HEADER}}
+        lines = [header]
+        for key, row in sorted(rows.items(), key=lambda each: (each[1].row, each[0])):
+            said = {"output": row.output} if row.error is None else {"error": row.error}
+            lines.append({"row": row.row, **said, "usd": round(row.usd, 10), "key": key})
+        text = "".join(json.dumps(scrub_data(line), ensure_ascii=False) + "\n" for line in lines)
+        data = text.encode(errors="backslashreplace")  # which is JSON's way to write half an emoji
+        if len(data) > MOST_BYTES:
+            raise ConfigError(
+                f"This job's answers are over the {MOST_BYTES:,} bytes that a recording holds. "
+                "Split it into jobs with names of their own."
+            )
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(self.path, data)
+        except OSError as error:
+            raise ConfigError(f"{self.path.parent} cannot be written: {error.strerror}.") from None
+
+
+_HEADER = {
+    "notebook": str,
+    "name": str,
+    "prompt": str,
+    "model": str,
+    "reuse": bool,
+    "outline": dict,
+}
+
+
+def jobs_in(folder: Path) -> list[RecordedJob]:
+    """From their first lines alone. Raises `ConfigError`."""
+    paths = sorted(folder.glob(f"[!.]*{SUFFIX}"))
+    if len(paths) > MOST_FILES:
+        raise ConfigError(f"{folder} has over {MOST_FILES:,} recordings. Use another.")
+    return list(map(_job, paths))
+
+
+def unreadable(path: Path, problem: str) -> ConfigError:
+    return ConfigError(f"The recording {path} cannot be read. {problem} {_FIX}")
+
+
+def _job(path: Path) -> RecordedJob:
+    if path.is_symlink():
+        raise unreadable(path, "It is a link, which is not followed.")
+    start = read_up_to(path, _MOST_HEADER_BYTES, _FIX).removeprefix(codecs.BOM_UTF8)
+    try:
+        fields = _object(start.partition(b"\n")[0])
+        if type(found := fields.pop("format", None)) is not int:
+            raise Unreadable("It does not say which format it has.")
+        if found != FORMAT:
+            raise ConfigError(
+                f"The recording {path} has format {found}, and this version reads {FORMAT}. "
+                "Upgrade jupyter-agent-runtime."
+            )
+        _check(fields, _HEADER)
+        _check(fields["outline"], dict.fromkeys(fields["outline"], str))
+        if not re.fullmatch(r"[^/\0]{0,255}", fields["notebook"]):
+            raise Unreadable("`notebook` is not the name of a file.")
+    except Unreadable as error:
+        raise unreadable(path, f"Line 1: {error}") from None
+    return RecordedJob(path, **fields)
+
+
+def _row(fields: dict[str, Any]) -> tuple[str, RecordedRow]:
+    said = {"error": str} if "error" in fields else {"output": object}
+    _check(fields, {"row": str, **said, "usd": (int, float), "key": str})
+    if not _KEY.fullmatch(fields["key"]):
+        raise Unreadable("`key` is not a digest.")
+    if isinstance(fields["usd"], bool) or not 0 <= fields["usd"] < math.ldexp(1, 32):
+        raise Unreadable("`usd` is not a cost.")
+    level = [fields.get("output")]
+    for _ in range(MOST_LEVELS):
+        nested = (each for each in level if isinstance(each, list | dict))
+        level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            row = RecordedRow(
+                fields["row"], fields.get("output"), fields.get("error"), fields["usd"]
+            )
+            return fields["key"], row
+    raise Unreadable(TOO_DEEP)
+
+
+def _object(line: bytes) -> dict[str, Any]:
+    try:
+        fields = _decode(line.decode())
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
+    except ValueError:
+        raise Unreadable("This is not a line of JSON in UTF-8.") from None
+    if not isinstance(fields, dict):
+        raise Unreadable("This is not a JSON object.")
+    return fields
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise Unreadable("A name is twice in one object.")
+    return fields
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_once_each).decode
+
+
+def _check(fields: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
+    for name in {**kinds, **fields}:
+        if name not in kinds:
+            raise Unreadable(f"`{name:.40}` does not belong here.")
+        if name not in fields or not isinstance(fields[name], kinds[name]):
+            raise Unreadable(f"`{name:.40}` is missing, or of the wrong type.")

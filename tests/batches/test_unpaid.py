@@ -1,0 +1,197 @@
+"""Answers that cost nothing: those of other jobs, and those of a recording."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+import pytest
+
+from jupyter_agent import Agent, ConfigError, Price, delete_run, history, load_run
+from jupyter_agent._runs import recordings
+from jupyter_agent._runs.host import SCRIPT
+from jupyter_agent._runs.registry import RUNS
+from tests.batches.helpers import answering, asked
+from tests.support.chat_server import HttpError
+
+
+def remote(server, **options):
+    options = {"base_url": server.base_url, "price": Price(1, 1)} | options
+    return Agent("openai-chat:test", **options)
+
+
+def labels(agent, rows="ab", prompt="Label {}", **options):
+    return agent.batch(list(rows), prompt, **options).run().output["output"].tolist()
+
+
+def test_another_name_pays_for_nothing_twice_and_counts_nothing_twice(server, capsys):
+    server.script("old")
+    first = remote(server).batch(list("ab"), "Label {}").run()
+    server.script("new")
+    job = remote(server).batch(list("abc"), "Label {}", name="second")
+    second = job.run()
+    assert second.output["output"].tolist() == ["old", "old", "new"]
+    assert "Other jobs gave 2 rows" in capsys.readouterr().err
+    assert (len(server.requests), history().requests.sum()) == (3, 3)
+    assert second.output["_usd"].tolist() == [0, 0, pytest.approx(second.usage.usd)]
+    delete_run(first)
+    RUNS.start_afresh()
+    assert load_run(second.id).output["output"].tolist() == ["old", "old", "new"]
+    assert labels(remote(server)) == ["new", "new"]  # deleting is a way to start afresh
+
+
+def test_reuse_false_asks_anew_once_and_changes_no_other_job(server):
+    server.script("old")
+    assert labels(remote(server), name="1") == labels(remote(server), name="2") == ["old", "old"]
+    server.script("new")
+    for _ in range(2):
+        assert labels(remote(server), name="2", reuse=False) == ["new", "new"]
+    assert (labels(remote(server), name="1"), len(server.requests)) == (["old", "old"], 4)
+    with pytest.raises(ConfigError, match="True or False"):
+        labels(remote(server), reuse="no")
+
+
+def look(word: str):
+    return word
+
+
+class Idle:
+    def before_run(self, run, prompt):
+        pass
+
+
+@pytest.mark.parametrize("both", [{"tools": [look]}, {"middleware": [Idle()]}, {}])
+def test_no_answer_is_taken_where_more_than_the_question_may_decide_it(server, both):
+    labels(remote(server, **both), name="1")
+    other = both or {"base_url": f"{server.origin}/other/v1"}
+    labels(remote(server, **other), name="2")
+    assert len(server.requests) == 4
+
+
+@pytest.fixture
+def folder(monkeypatch):
+    monkeypatch.setattr(SCRIPT, "recordings", None)
+    monkeypatch.setattr(recordings, "_latest", {})
+    RUNS.start_afresh()
+    return Path("recorded")
+
+
+@pytest.fixture
+def elsewhere(monkeypatch, home):
+    def elsewhere(mode="only"):
+        monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-{mode}")
+        monkeypatch.setenv("JUPYTER_AGENT_REPLAY", mode)
+
+    return elsewhere
+
+
+def the_file(folder):
+    (file,) = folder.iterdir()
+    return file
+
+
+@pytest.mark.filterwarnings("ignore:1 row of")
+@pytest.mark.parametrize("mode", ["", "only"])
+def test_a_recording_gives_the_same_table_with_an_empty_store(folder, elsewhere, mode):
+    rows, options = ["é", "b", "", "b"], {"tools": [look]}
+    answering(**options).batch(rows, "{}.").run()
+    assert recordings.record_in("recorded") == 1  # named after the job has run
+    failing = answering(lambda text: "" if text == "c." else text, **options)
+    before = failing.batch([*rows, "c"], "{}.").run().output
+    data = the_file(folder).read_bytes()
+    lines = [json.loads(line) for line in data.splitlines()[1:]]
+    assert [(line["row"], line.get("output")) for line in lines] == [
+        *[("", "."), ("b", "B."), ("c", None), ("é", "É.")]
+    ]
+    the_file(folder).write_bytes(data := b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
+    elsewhere(mode)
+    agent = answering(price=None, **options)
+    run = agent.batch([*rows, "c"], "{}.").run()
+    assert run.output.drop(columns="_usd").equals(before.drop(columns="_usd"))
+    assert (asked(agent), run.output["_usd"].sum(), the_file(folder).read_bytes()) == ([], 0, data)
+
+
+def test_stored_answers_are_recorded_and_the_folder_outranks_the_store(folder):
+    labels(answering())
+    RUNS.start_afresh()
+    assert recordings.record_in("recorded") == 0
+    labels(agent := answering())
+    the_file(folder).write_text(the_file(folder).read_text().replace("LABEL A", "pulled"))
+    assert (labels(agent), asked(agent)) == (["pulled", "LABEL B"], [])
+
+
+def test_a_recording_needs_no_key_and_no_choice_of_model(folder, elsewhere, server, monkeypatch):
+    recordings.record_in("recorded")
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "a1B2" * 12)
+    server.script(f"It is {key}")
+    before = labels(remote(server), ["x" * 100 + key])
+    assert "a1B2" not in the_file(folder).read_text()
+    monkeypatch.delenv("OPENAI_API_KEY")
+    server.script(HttpError(401))
+    elsewhere()
+    for agent in (Agent(), remote(server)):
+        assert labels(agent, ["x" * 100 + key]) == before
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("has_folder", [True, False])
+def test_under_only_a_miss_names_what_changed_and_sends_nothing(folder, monkeypatch, has_folder):
+    labels(answering(), "z")
+    RUNS.start_afresh()
+    if has_folder:
+        recordings.record_in("recorded")
+    labels(answering())
+    monkeypatch.setenv("JUPYTER_AGENT_REPLAY", "only")
+    agent, other = answering(), answering(instructions="Be brief.")
+    new = "z" if has_folder else "c"  # which only this machine's store has
+    with pytest.raises(ConfigError, match=f"1 row of 3, since .*changed, as has '{new}'"):
+        labels(agent, "ab" + new)
+    with pytest.raises(ConfigError, match=r"2 rows of 2, since .* in its prompt\."):
+        labels(agent, prompt="Name {}")
+    with pytest.raises(ConfigError, match=r"in its instructions\."):
+        labels(other)
+    assert (labels(agent), asked(agent), asked(other)) == (["LABEL A", "LABEL B"], [], [])
+
+
+def test_a_copy_beside_the_original_writes_a_file_of_its_own(folder, monkeypatch):
+    recordings.record_in("recorded")
+    for name, rows in (("a.ipynb", "ab"), ("b.ipynb", "abc")):
+        Path(name).touch()
+        monkeypatch.setattr(SCRIPT, "notebook_path", lambda name=name: Path(name))
+        labels(answering(), rows)
+    lines = [file.read_text().splitlines() for file in folder.iterdir()]
+    assert {json.loads(each[0])["notebook"]: len(each) - 1 for each in lines} == {
+        "a.ipynb": 2,
+        "b.ipynb": 1,
+    }
+
+
+class Mood(pydantic.BaseModel):
+    mood: Literal["good", "bad"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ('"format": 1', '"format": 2', "has format 2.*Upgrade"),
+        ('"notebook": ""', '"notebook": "../x"', "Line 1: `notebook`"),
+        ('"row"', '"items": [], "row"', "Line 2: `items` does not belong"),
+        ('"row"', '"usd": 1, "row"', "twice"),
+        ('"key": "', '"key": "x', "not a digest"),
+        ('{"row"', '<<<<<<< HEAD\n{"row"', "Line 2: This is not a line of JSON"),
+        ('"good"', "[" * 40 + "]" * 40, "nested deeper"),
+        ('"good"', "[" * 10**5, "nested deeper"),
+        ('"good"', '"goood"', "for 'a' does not fit its type"),
+        ('{"mood": "good"}', "null", "does not fit its type"),
+    ],
+    ids=range(10),
+)
+def test_a_damaged_recording_is_refused_whole(folder, elsewhere, old, new, problem):
+    recordings.record_in("recorded")
+    agent = answering(lambda _: '{"mood": "good"}', output=Mood)
+    agent.batch(["a"], "{}").run()
+    the_file(folder).write_text(the_file(folder).read_text().replace(old, new))
+    elsewhere("")
+    with pytest.raises(ConfigError, match=problem):
+        agent.batch(["a"], "{}").run()
+    assert len(asked(agent)) == 1
