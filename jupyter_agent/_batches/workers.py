@@ -32,6 +32,7 @@ from .._runs.work import Prepared, Start
 from .._runtime.agent_loop import run_agent
 from .._runtime.model.plan import Plan, Task
 from .._runtime.run.execution import Body, Execution
+from .._runtime.run.saving import save
 from .._runtime.run.scope import CURRENT, CallScope
 from .._runtime.tracebacks import summary
 from .._values.item_json import item_from_json, item_to_json
@@ -100,7 +101,7 @@ class Workers:
                 run.record.children.pop(slot.call.call_id, None)
                 self._job.keep(key, answer)
                 try:
-                    await run.save(required=True)
+                    await save(run, required=True)
                 except AgentError as unsaved:
                     self._reason = self._reason or unsaved
                 if answer.status != "pending":

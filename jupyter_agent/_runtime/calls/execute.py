@@ -16,6 +16,7 @@ from ..run import execution
 from ..run.execution import NOT_RUN, STILL_RUNNING
 from ..run.results import Outcome, failure, outcome_of
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, as_rate_limit, backoff, pause, pause_left
+from ..run.saving import save
 from ..run.scope import CURRENT, CallScope
 from ..threads.clock import Stopwatch
 from ..threads.invocations import AsyncInvocation, SyncInvocation
@@ -106,7 +107,7 @@ async def _record_start(scope: CallScope, *, required: bool) -> None:
     scope.change(status=CallStatus.RUNNING, started=scope.run.clock.now())
     try:
         with scope.stopping.interruptible():
-            await scope.run.save(required=required)
+            await save(scope.run, required=required)
     except BaseException as error:
         scope.change(started=None)
         if isinstance(error, AgentError):

@@ -27,6 +27,7 @@ from ..._core.usage import FREE, Ceiling, Price, Usage, cost, worst_cost
 from ..run.execution import Execution
 from ..run.gate import GATE, Ticket
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_left
+from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
 from ..tracebacks import summary
 from .replies import Reply, ReplyBuilder
@@ -112,7 +113,7 @@ class Requester:
             with run.stopping.interruptible():
                 hold = await reservation.take()
                 # After a crash, what was reserved counts as spent. An unknown price may be any.
-                await run.save(required=hold.usd > 0 or self._pricing is None)
+                await save(run, required=hold.usd > 0 or self._pricing is None)
                 if pause_left(self._endpoint, run.clock):
                     return None
                 if hold.output_tokens < request.max_tokens:
@@ -261,7 +262,7 @@ class Reservation:
             granted = await asyncio.wrap_future(asked)
         except StoreError as problem:
             self._stored_as = None
-            raise run.not_recorded(problem) from None
+            raise not_recorded(run, problem) from None
         if granted is None:
             self._stored_as = None
             return None

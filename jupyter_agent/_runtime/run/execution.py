@@ -10,7 +10,7 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any, Literal, Protocol, cast
+from typing import Any, Literal, Protocol
 
 from ..._core import events
 from ..._core.commands import Answer, Question, RunCommand, Stop
@@ -19,7 +19,6 @@ from ..._core.errors import (
     ConfigError,
     QuotaExceeded,
     RunCancelled,
-    StoreError,
     interrupted,
 )
 from ..._core.events import Countdown, Ending
@@ -227,37 +226,6 @@ class Execution(Emitter):
             self.emit(events.UsageChanged(usage=spent, held=held))
         if self.parent:
             self.parent.report_usage()
-
-    async def save(self, *, required: bool = False) -> None:
-        """Wait until all that has happened is on disk.
-
-        If it cannot be, the card says so. Before work that must never be repeated or forgotten,
-        it is `required`, and then this raises.
-        """
-        journal = self.journal or self.root.journal
-        if journal is None:
-            return
-        required = required or journal.is_swamped
-        problem = journal.problem
-        if required or not problem:  # a store that is stuck must not slow every step
-            await event_loops.soon_after(flushed := journal.flush())
-            problem = journal.problem or cast(AgentError | None, flushed.exception())
-        if problem and required:
-            raise self.not_recorded(problem)
-        if problem:
-            (self.root.journal or journal).is_noted = True
-            self.root.note(f"This run could not be saved, so a restart may lose it. {problem}")
-
-    def not_recorded(self, problem: AgentError) -> AgentError:
-        """End this run and those above, once the work that has begun in them has finished."""
-        run: Execution | None = self
-        message = f"Stopped before work that could not be recorded. {problem}"
-        if isinstance(problem, StoreError):
-            message += " Then resume: the work so far is kept in memory."
-        while run:
-            run.limit_reached = run.limit_reached or type(problem)(message)
-            run = run.parent
-        return type(problem)(message)
 
     # Waiting
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..._runtime.run.execution import Execution
+from ..._runtime.run.saving import save
 from ..._store import nodes
 from ..._store.database import Database
 from . import values
@@ -66,7 +67,7 @@ class Results:
         row = nodes.NodeRow(node, result.status, result.error, lost, value)
         written = self._write(functools.partial(nodes.keep_node, first_id=self._first_id, row=row))
         if wait:
-            await self._run.save()
+            await save(self._run)
         else:
             asyncio.get_running_loop().call_later(_SHARING_SECONDS, self._hurry, written)
 
