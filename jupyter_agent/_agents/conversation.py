@@ -252,10 +252,11 @@ def _task(run: Run) -> Task:
     return work_of(run, Turn).task
 
 
-async def _take_history(before: list[Run], task: Task) -> None:
+async def _take_history(before: list[Run], task: Task, turn: Execution) -> None:
     for run in before:
         if not run.state.final:
-            await run._execution.until_ended()
+            with run._execution.awaited_by(turn):
+                await run._execution.until_ended()
     history = [item for run in before for item in run.items]
     task.history = Delta(history, _task(before[-1]).history if before else ())
     task.unknown = left_by_sub_agents(run._record for run in before)

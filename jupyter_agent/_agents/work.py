@@ -116,8 +116,8 @@ class AgentWork(Turn):
             if undoable:
                 from .._runs.undoing import offer_undo  # which loads all the built-in tools
 
-                last = [each._latest._execution for each in undoable]
-                task.on_begin = functools.partial(offer_undo, run, last)
+                last = [each._execution for each in undoable]
+                task.on_begin = functools.partial(offer_undo, run, last, start.by == "click")
             return await run_agent(run, plan, task)
 
         return Prepared(

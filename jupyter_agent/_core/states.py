@@ -28,7 +28,7 @@ class State(StrEnum):
 
 class Signal(StrEnum):
     START = "start"
-    BLOCK = "block"  # no branch can go on until a person answers or a countdown ends
+    BLOCK = "block"  # no branch can go on without a person, the kernel or a countdown's end
     UNBLOCK = "unblock"
     SUCCEED = "succeed"
     FAIL = "fail"

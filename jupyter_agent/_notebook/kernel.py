@@ -5,6 +5,7 @@ that socket's receive callback, takes the messages for our own widgets, and pass
 their order. ipykernel 7 reads the socket on a thread of its own; on 6, the waiting cell must pump.
 """
 
+import asyncio
 import contextlib
 import contextvars
 import inspect
@@ -14,6 +15,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any, Literal
 
 import zmq
@@ -22,6 +24,8 @@ from .._core.ports import Commands
 from .._core.text import new_id
 from .._runs.commands import INBOX
 from .._runtime.run.scope import current_call
+from .._runtime.run.waiting import read_line
+from .._runtime.threads.lanes import IdleLane
 from .prints import Prints
 
 _WIDGET_CONTROL = "jupyter.widget.control"
@@ -47,6 +51,7 @@ class Kernel:
         self._prints = Prints(kernel)
         self.blocked: dict[object, Message] = {}
         """The execute requests that are waiting for a run."""
+        self._ask_page, kernel._input_request = kernel._input_request, self._input
 
     def request(self) -> Message:
         """The message that the kernel is handling in this context."""
@@ -102,8 +107,39 @@ class Kernel:
         on_main = threading.current_thread() is threading.main_thread()
         if on_main:
             self.listen()
-        if on_main and current_call() is None:  # the blocked cell may be waiting for that work
             self._work_between_cells()
+
+    def queue_up(self, ended: Future[None]) -> Future[None]:
+        """Any thread. Wait behind the cells as one of them, then keep the kernel until `ended`."""
+        kernel, begun = self._kernel, Future[None]()
+
+        async def hold() -> None:
+            if ended.done():
+                return
+            request = self.blocked[ended] = {"header": kernel.session.msg_header("execute_request")}
+            kernel._publish_status("busy", "shell", parent=request)
+            kernel._forward_input(True)
+            begun.set_result(None)
+            await asyncio.wrap_future(ended)
+            kernel._restore_input()
+            kernel._publish_status("idle", "shell", parent=self.blocked.pop(ended))
+
+        async def join() -> None:
+            if lock := getattr(kernel, "_main_asyncio_lock", None):
+                async with lock:
+                    await hold()
+            else:  # ipykernel 6
+                kernel.schedule_dispatch(hold)
+
+        kernel.io_loop.add_callback(join)
+        return begun
+
+    def _input(self, prompt: str, ident: Any, parent: Message, password: bool = False) -> str:
+        """A page answers `input()` only for a running cell, so after a click the card asks."""
+        call = current_call()
+        if call and isinstance(call.run.root.lane, IdleLane) and self._tapped:
+            return read_line(call, prompt, password, self.pump)
+        return str(self._ask_page(prompt, ident, parent, password))
 
     def call_when_free(self, function: Callable[[], object]) -> None:
         """On the kernel's thread when that is free, and for this context's cell. Any thread."""

@@ -164,7 +164,8 @@ class KernelHost(Host):
                 if run.lane is lane:
                     run.interrupt(count)
 
-        lane = IdleLane(lambda tool: self.kernel.call_when_free(lambda: attend(tool)), like)
+        kernel = self.kernel
+        lane = IdleLane(kernel.queue_up, lambda f: kernel.call_when_free(lambda: attend(f)), like)
         return lane
 
     def adopt(self, run: Execution, chat: Chatting | None, *, by_code: bool) -> None:

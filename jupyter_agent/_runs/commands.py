@@ -8,7 +8,7 @@ from .._core.errors import ConfigError
 from .._core.quota import overlay
 from .._runtime import forks
 from .._runtime.threads.lanes import Lane
-from .handle import Handle, follow_up
+from .handle import Handle, follow_up, next_to_undo
 from .host import current_host
 from .launch import launch
 from .registry import RUNS
@@ -41,7 +41,8 @@ class Inbox:
         return any(run._execution.lane.foreground for run in RUNS.recent() if not run.state.final)
 
     def undo(self, run_id: str, *, force: bool) -> str:
-        return repr(_find(run_id).undo(force=force))
+        run = _find(run_id)
+        return repr((next_to_undo(run) or run).undo(force=force))
 
     def follow(self, run_id: str, command: FollowUp) -> Handle:
         with self._following:
@@ -52,6 +53,7 @@ class Inbox:
             resume = None if isinstance(command, AskAgain | NewChat) else run
             start = replace(first, resume=resume, quota=overlay(first.quota, more))
             run._successor = self.start(work, start, like=run)
+            run._successor._replaced = run._replaced if resume else run
         return Handle(run._successor)
 
     def start(self, work: Work, start: Start, like: Run | None = None) -> Run:

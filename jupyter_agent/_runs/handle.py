@@ -44,15 +44,20 @@ class Handle:
 
     @property
     def can_undo(self) -> bool:
-        from .undoing import can_undo  # which loads all the built-in tools
-
-        return RUNS.get(self._run.id) is not None and can_undo(self._run._execution)
+        return RUNS.get(self._run.id) is not None and next_to_undo(self._run) is not None
 
     def listen(self, callback: Subscriber) -> Callable[[], None]:
         return self._run._execution.bus.subscribe(callback)
 
     def can_follow(self, command: FollowUp) -> bool:
         return follow_up(self._run, command) is not None
+
+
+def next_to_undo(run: Run | None) -> Run | None:
+    """What a card's Undo takes back: its run's changes, and then those of the run it replaced."""
+    from .undoing import can_undo  # which loads all the built-in tools
+
+    return run if run is None or can_undo(run._execution) else next_to_undo(run._replaced)
 
 
 def follow_up(run: Run, command: FollowUp) -> tuple[Work, Quota] | None:

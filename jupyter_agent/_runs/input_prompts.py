@@ -12,6 +12,8 @@ from .._core.errors import RunCancelled
 from .._core.text import clip
 from .._core.tool import Diffs, Displayed
 from .._runtime.run.execution import Execution
+from .._runtime.run.waiting import call_on_lane
+from .._runtime.threads.stopping import Stopped
 from .host import View
 
 Read = Callable[[str], str]
@@ -35,7 +37,9 @@ class InputPrompts:
             return
         asking = functools.partial(ask, question, print, lambda prompt: input(prompt))
         try:
-            answer = await run.lane.call(asking, self._context.copy())
+            answer = await call_on_lane(run, lambda: self._context.copy().run(asking))
+        except Stopped:
+            return
         except RunCancelled as error:
             run.stop(error)
         except Exception:  # the input has closed

@@ -42,6 +42,8 @@ class Run:
         self._view: View | None = None
         """While its verb is waiting."""
         self._successor: Run | None = None
+        self._replaced: Run | None = None
+        """The run whose card this one has taken, and whose work it does not go on with."""
         self._kept: list[Run] = []
         """Children that may be resumed with it, held in case the store is off."""
 

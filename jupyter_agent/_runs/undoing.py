@@ -1,6 +1,5 @@
 """Takes back what a run's code did to the user's variables, and its changes to cells."""
 
-import contextvars
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ from .._core.record import RunRecord
 from .._core.text import counted, listed
 from .._core.tool import ToolError
 from .._runtime.run.execution import Execution
+from .._runtime.run.waiting import call_on_lane
 from .._runtime.threads import event_loops
 from ..tools._notebook.editing import CellEdits
 from ..tools._notebook.toolset import NAMES
@@ -76,12 +76,15 @@ def can_undo(run: Execution) -> bool:
     return bool(_cell_edits([run])) or any(each.names for each in _journals([run]))
 
 
-async def offer_undo(execution: Execution, earlier: Sequence[Execution]) -> None:
+async def offer_undo(
+    execution: Execution, earlier: Sequence[Execution], clicked: bool = False
+) -> None:
     """Ask whether to undo a cell's last attempt before the next begins."""
     runs = list(filter(can_undo, earlier))
-    if not runs or not execution.inherited.can_ask or execution.inherited.auto_approve:
+    is_unattended = execution.inherited.auto_approve and not clicked
+    if not runs or not execution.inherited.can_ask or is_unattended:
         return
-    changed = await execution.lane.call(lambda: _restorable(runs), contextvars.copy_context())
+    changed = await call_on_lane(execution, lambda: _restorable(runs))
     if not changed:
         return
     answer = await execution.ask(
@@ -95,7 +98,7 @@ async def offer_undo(execution: Execution, earlier: Sequence[Execution]) -> None
     )
     if isinstance(answer, Submit) and answer.values.get("choice") == 0:
         # A refusal fails the run: the person did not choose to run on these variables.
-        report = await execution.lane.call(lambda: _undo(runs, False), contextvars.copy_context())
+        report = await call_on_lane(execution, lambda: _undo(runs, False), stoppable=False)
         execution.note(" ".join(repr(report).splitlines()))
 
 

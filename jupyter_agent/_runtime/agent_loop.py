@@ -185,7 +185,7 @@ async def _begin(run: Execution, plan: Plan, task: Task) -> None:
         run.add(UserMessage(text=text, attachments=prompt.attachments))
     if task.await_history:
         with run.stopping.interruptible():
-            await task.await_history(task)
+            await task.await_history(task, run)
     if run.hooks and not prompt:  # a policy must also be able to refuse a run that goes on
         asked = [i.text for i in (*task.history, *run.record.items) if isinstance(i, UserMessage)]
         await pass_through("before_run", run, value="".join(asked[-1:]))

@@ -65,7 +65,10 @@ def book(
 
 async def steps(job: str):
     progress(1, 4, "Reading")
-    return await _next()
+    while gate.empty() and not Path("fed").exists():  # after a click, no cell can reach the gate
+        await asyncio.sleep(0.01)
+    Path("fed").unlink(missing_ok=True)
+    return "fed" if gate.empty() else gate.get()
 
 
 def fail_once(text: str = "the first try fails"):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.helpers import button, expect_state, feed, live
+from tests.browser.helpers import button, expect_state, live
 from tests.support.kernel import VERSIONS
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -39,7 +39,7 @@ def test_an_interrupted_python_cell_loses_its_error_and_says_what_did_not_run(no
     expect(live(cell)).to_contain_text(CUT_SHORT)
     assert saved_outputs(notebook) == ["stream", "display_data"]
     assert CUT_SHORT in notebook.save().cells[-1].outputs[1].data["text/html"]
-    feed(notebook, "fed")
+    (notebook.root / "fed").touch()
     expect_state(cell, "succeeded")
 
 
@@ -61,7 +61,7 @@ def test_an_error_with_the_same_words_from_elsewhere_stays(notebook, then):
     expect(errors(cell)).to_have_count(1)
     card = cell.locator(".ja-output").first
     go_on(card)
-    feed(notebook, "fed")
+    (notebook.root / "fed").touch()
     expect_state(card, "exhausted")
     notebook.page.wait_for_function(
         "JSON.stringify(nb.content.widgets.at(-1).model.outputs.get(0)).includes('fed')"

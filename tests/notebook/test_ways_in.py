@@ -1,12 +1,16 @@
 """A click behaves as a cell does, on real kernels."""
 
+import html
+import json
+import re
+import time
 import uuid
 
 import pytest
 
 from tests.support.chat_server import HttpError, Say, calls
-from tests.support.interrupts import set_up, signs
-from tests.support.kernel import click, greet
+from tests.support.interrupts import question, set_up, signs
+from tests.support.kernel import WIDGET, click, greet
 from tests.support.runs import until
 
 NOTEBOOK = """
@@ -21,7 +25,14 @@ total = [1]
 def ask_database():
     return connection.execute("select 42").fetchone()[0]
 
-tools = [python(variables=["total"]), ask_database, sleeps, queries]
+async def appends():
+    total.append("async")
+
+def reads():
+    import getpass
+    return [input("Name? "), getpass.getpass("Password: ")]
+
+tools = [appends, reads, python(variables=["total"]), ask_database, sleeps, queries]
 analyst = Agent(
     "openai-chat:test", base_url=BASE_URL, tools=tools, approve="auto", price=Price(0, 10)
 )
@@ -62,8 +73,8 @@ def paid(*each, text=""):
 WORK = [paid(("python", {"code": "total.append(2)"}), ("ask_database", {})), paid(("sleeps", {}))]
 
 
-def ask(kernel, options="", question="Go"):
-    cell = kernel.start(f"%%agent -o r {options}\n{question}", cell_id=uuid.uuid4().hex)
+def ask(kernel, options="", prompt="Go"):
+    cell = kernel.start(f"%%agent -o r {options}\n{prompt}", cell_id=uuid.uuid4().hex)
     greet(kernel, cell)
     return cell
 
@@ -96,10 +107,10 @@ def by_retry(kernel, server):
 
 
 def by_ask_again(kernel, server):
-    question = uuid.uuid4().hex
-    ended_with(kernel, server, [paid(text="Stored.")], "", question=question)
+    prompt = uuid.uuid4().hex
+    ended_with(kernel, server, [paid(text="Stored.")], "", prompt=prompt)
     kernel.run(AS_AFTER_A_RESTART)
-    cell, press = ended_with(kernel, server, WORK, "ask_again", question=question)
+    cell, press = ended_with(kernel, server, WORK, "ask_again", prompt=prompt)
     assert kernel.value("r.usage.replayed") == 1
     press()
     return cell, 0
@@ -126,6 +137,31 @@ def until_it_ends(kernel):
         pass
 
 
+def patches(kernel, cell):
+    """What the cell's card has sent to the page. ipykernel 6 files that under any cell."""
+    card = next(each[WIDGET]["model_id"] for each in cell.bundles if WIDGET in each)
+    sent = (each["content"] for other in kernel.cells.values() for each in other.messages)
+    found = (each["data"].get("content", {}) for each in sent if each.get("comm_id") == card)
+    return sorted((each for each in found if "seq" in each), key=lambda each: each["seq"])
+
+
+def drawn(kernel, cell):
+    return "".join(put["html"] for patch in patches(kernel, cell) for put in patch["puts"])
+
+
+def press_undo(kernel, cell):
+    """Sends what the latest Undo button carries, and returns once the card has acted on it."""
+    run_id = kernel.value("runs()[-1].id")
+    card = f'data-run="{run_id}".*data-command="([^"]*)"[^>]*>Undo<'
+    found = kernel.wait_for(lambda: re.search(card, drawn(kernel, cell), re.DOTALL))
+    sent = click(kernel, cell, run_id, **json.loads(html.unescape(found[1])))
+
+    def receipts():
+        return [r for each in patches(kernel, cell) for r in each["receipts"] if r["id"] == sent]
+
+    assert kernel.wait_for(receipts)[0]["problem"] == ""
+
+
 @pytest.mark.parametrize("way", [by_cell, by_continue, by_retry, by_ask_again, by_input_box])
 def test_thread_stop_variable_spend_and_undo(notebook, server, way):
     kernel = notebook
@@ -144,7 +180,67 @@ def test_thread_stop_variable_spend_and_undo(notebook, server, way):
     assert told["ask_database"] == "42"
     assert kernel.value("r and r.id") == (None if way is by_input_box else run_id)
     assert kernel.value("runs()[-1].usage.usd") == pytest.approx(spent_before + 0.02)
-    assert kernel.value("total, runs()[-1].undo().restored, total == [1]")[1:] == (("total",), True)
+    assert kernel.value("total") == [1, 2]
+    press_undo(kernel, cell)
+    assert kernel.value("total") == [1]
+
+
+def test_ask_again_offers_to_undo_the_replay_and_keeps_its_undo_button(notebook, server):
+    prompt, adds = uuid.uuid4().hex, [calls(("python", {"code": "total.append(2)"})), "Done."]
+    ended_with(notebook, server, adds, "", prompt=prompt)
+    notebook.run(f"{AS_AFTER_A_RESTART}\ntotal = [1]")
+    cell, press = ended_with(notebook, server, adds, "ask_again", prompt=prompt)
+    assert notebook.value("r.usage.replayed, total") == (2, [1, 2])
+    press()
+    run_id, question_id = question(notebook)
+    notebook.wait_for(lambda: "Undo that first?" in drawn(notebook, cell))
+    click(notebook, cell, run_id, type="submit", question_id=question_id, values={"choice": 1})
+    until_it_ends(notebook)
+    for expected in ([1, 2], [1]):
+        press_undo(notebook, cell)
+        assert notebook.value("total") == expected
+
+
+@pytest.mark.parametrize("sleep", ["time.sleep", "await asyncio.sleep"])
+def test_clicked_tools_wait_behind_a_cell_with_the_clock_stopped(notebook, server, sleep):
+    def once_the_cell_runs(request):
+        until(lambda: "busy" in signs(notebook))
+        return calls(("appends", {}), ("python", {"code": "total.append('sync')"}))
+
+    replies = [HttpError(401), once_the_cell_runs, "Ok."]
+    cell, press = ended_with(notebook, server, replies, "resume")
+    press()
+    notebook.wait_for(lambda: len(server.requests) == 2)
+    (flag := notebook.cwd / "flag").touch()
+    busy = notebook.start(
+        f"log.write('busy\\n')\nwhile os.path.exists('flag'): {sleep}(0.01)\n"
+        "print(total, r.state, r._execution._stopwatch.seconds - r._record.seconds < 0.1)"
+    )
+    notebook.wait_for(lambda: "Waiting for the kernel" in drawn(notebook, cell))
+    time.sleep(0.3)  # which a clock that ran would show
+    flag.unlink()
+    assert notebook.finish(busy).printed == "[1] waiting True\n"
+    until_it_ends(notebook)
+    assert notebook.value("r.state, sorted(total[1:])") == ("succeeded", ["async", "sync"])
+
+
+def test_a_clicked_tool_keeps_the_kernel_busy_and_asks_for_input_on_its_card(notebook, server):
+    replies = [HttpError(401), calls(("reads", {})), calls(("reads", {}))]
+    cell, press = ended_with(notebook, server, replies, "resume")
+    press()
+    for place, answer in enumerate(["Ada", "", None]):
+        notebook.wait_for(lambda n=place: signs(notebook).count("]\n") > n)
+        run_id, question_id = json.loads(signs(notebook).rpartition("at work")[2])
+        notebook.wait_for(
+            lambda q=question_id: q in drawn(notebook, cell) and notebook.state == "busy"
+        )
+        values = {"type": "submit", "question_id": question_id, "values": {"answer": answer}}
+        click(notebook, cell, run_id, **({"type": "stop"} if answer is None else values))
+    notebook.wait_for(lambda: notebook.state == "idle")
+    until_it_ends(notebook)
+    assert 'type="password"' in drawn(notebook, cell)
+    outputs = "[i.output for i in r.items if i.type == 'tool_result']"
+    assert notebook.value(f"r.state, {outputs}") == ("cancelled", [["Ada", ""], None])
 
 
 def test_an_interrupt_reaches_a_clicked_runs_tool_inside_c_code(notebook, server):

@@ -90,6 +90,7 @@ class Kernel:
         self.client.start_channels()
         self.client.wait_for_ready(PATIENCE)
         self.cells = {}
+        self.state = "idle"
 
     def close(self):
         self.client.stop_channels()
@@ -183,6 +184,7 @@ class Kernel:
                 message = channel.get_msg(timeout=timeout)
             except queue.Empty:
                 continue
+            self.state = message["content"].get("execution_state", self.state)
             cell = self.cells.get(message["parent_header"].get("msg_id"))
             if cell is None:
                 continue
@@ -212,3 +214,4 @@ def greet(kernel, cell):
 def click(kernel, cell, run_id, **command):
     request = {"type": "request", "id": uuid.uuid4().hex, "run_id": run_id, "command": command}
     kernel.send_to_widget(cell, request)
+    return request["id"]

@@ -17,6 +17,7 @@ _INPUT_TYPES = {
     "time": "time",
     "email": "email",
     "uri": "url",
+    "password": "password",
 }
 _RADIO_CHOICES = 5
 

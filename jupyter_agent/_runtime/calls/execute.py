@@ -18,6 +18,7 @@ from ..run.results import Outcome, failure, outcome_of
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, as_rate_limit, backoff, pause, pause_left
 from ..run.saving import save
 from ..run.scope import CURRENT, CallScope
+from ..run.waiting import turn
 from ..threads.clock import Stopwatch
 from ..threads.invocations import AsyncInvocation, SyncInvocation
 from ..threads.nesting import run_coroutine
@@ -135,36 +136,33 @@ async def _attempt(
     asynchronous = is_async(tool.function)
     on_caller = not asynchronous and not tool.parallel
     follow_threads()
-    has_turn = False
     returned: list[Any] = []
     try:
-        if on_caller:
-            with scope.stopping.interruptible():
-                has_turn = await run.lane.take_turn()
-        await scope.take_slot()
-        if pause_left(service, run.clock):
-            return None
-        await _record_start(scope, required=not tool.idempotent)
-        call = functools.partial(_acall if asynchronous else _call, tool, arguments, keep, returned)
-        invocation = scope.invocation = (AsyncInvocation if asynchronous else SyncInvocation)(
-            call, scope.context()
-        )
-        if tool.timeout:
-            # Not before: another run's tool may still have the thread.
-            invocation.on_begin = functools.partial(_start_timer, scope, tool.timeout)
-        if isinstance(invocation, AsyncInvocation):
-            run.lane.start_async(invocation)
-        elif tool.on_its_thread and not run.lane.foreground:
-            tool.on_its_thread(invocation.run)
-        elif on_caller:
-            run.lane.start_sync(invocation)
-        else:
-            invocation.run_on_worker()
-        await scope.until_stopped_or_done(invocation)
+        async with turn(run, scope, on_thread=on_caller):
+            await scope.take_slot()
+            if pause_left(service, run.clock):
+                return None
+            await _record_start(scope, required=not tool.idempotent)
+            call = functools.partial(
+                _acall if asynchronous else _call, tool, arguments, keep, returned
+            )
+            invocation = scope.invocation = (AsyncInvocation if asynchronous else SyncInvocation)(
+                call, scope.context()
+            )
+            if tool.timeout:
+                # Not before: another run's tool may still have the thread.
+                invocation.on_begin = functools.partial(_start_timer, scope, tool.timeout)
+            if isinstance(invocation, AsyncInvocation):
+                run.lane.start_async(invocation)
+            elif tool.on_its_thread and not run.lane.foreground:
+                tool.on_its_thread(invocation.run)
+            elif on_caller:
+                run.lane.start_sync(invocation)
+            else:
+                invocation.run_on_worker()
+            await scope.until_stopped_or_done(invocation)
     finally:
         scope.end_attempt()
-        if has_turn:
-            run.lane.end_turn()
 
     outcome, error = invocation.done.result() if invocation.done.done() else (None, None)
     if returned and not outcome and not isinstance(error, Exception):

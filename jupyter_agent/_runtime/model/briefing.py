@@ -1,20 +1,17 @@
 """Tells the model about its surroundings, except for what it already knows."""
 
-import contextvars
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from ..._core.context import latest_context, news, size_of
 from ..._core.conversation import in_context
 from ..._core.items import UserMessage
 from ..._core.tool import Tool
 from ..run.execution import Execution
+from ..run.waiting import call_on_lane
 from .plan import Plan, Task
 from .sizing import BYTES_PER_TOKEN
-
-T = TypeVar("T")
 
 _SHARE = 0.2
 """Of the window, for the host's surroundings."""
@@ -37,7 +34,7 @@ class Briefing:
     async def give(self, tools: Mapping[str, Tool]) -> None:
         for tool in tools.values() if self._prompt else ():
             if tool.describe:
-                self._task.described[tool.name] = await self._call(tool.describe)
+                self._task.described[tool.name] = await call_on_lane(self._run, tool.describe)
         self._tell()
 
     async def shorten(self, window: int | None, *, in_any_case: bool) -> bool:
@@ -63,7 +60,7 @@ class Briefing:
         # With limits on values nothing goes: notes and code hold values too.
         if self._prompt and surroundings and not self._plan.withholds:
             known, room = self._known(), room if self._plan.takes_outline else 0
-            description = await self._call(partial(surroundings.describe, known, room))
+            description = await call_on_lane(self._run, partial(surroundings.describe, known, room))
             self._of_host = news(known, description.context)
             self._task.nearby = description.nearby
             if description.note:
@@ -75,10 +72,6 @@ class Briefing:
         if self._prompt and told != self._prompt.context:
             self._prompt = replace(self._prompt, context=told)
             self._run.update(self._prompt)
-
-    async def _call(self, function: Callable[[], T]) -> T:
-        with self._run.stopping.interruptible():
-            return await self._run.lane.call(function, contextvars.copy_context())
 
 
 def _room(window: int | None) -> int:

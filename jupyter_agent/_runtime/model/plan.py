@@ -11,6 +11,7 @@ from ..._core.model import Model
 from ..._core.tool import Tool, Toolset
 from ..._core.usage import Price
 from ..._values.prompts import Prompt
+from ..run.execution import Execution
 from .output import OutputType
 from .sizing import Counted
 
@@ -62,7 +63,7 @@ class Task:
     """The conversation before the run's own items."""
     unknown: Sequence[ToolCall] = ()
     """The calls that were cut off in that conversation's sub-agents."""
-    await_history: Callable[["Task"], Awaitable[None]] | None = None
+    await_history: Callable[["Task", Execution], Awaitable[None]] | None = None
     """Keeps the run queued until it has filled in `history` and `counted`."""
     on_begin: Callable[[], Awaitable[None]] | None = None
     """Awaited before the model is told about its surroundings."""

@@ -5,7 +5,6 @@ Replies are reused, and so are a person's edits and denials. Approvals never are
 
 import asyncio
 import contextlib
-import contextvars
 import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from ..run.execution import Execution
 from ..run.inherited import ReplayState
 from ..run.recording import Call, Decision, Found, Step
 from ..run.scope import CallScope, in_turn
+from ..run.waiting import call_on_lane
 from . import digests, likeness
 from .no_replay import NoReplay, NotNeeded
 from .old_replies import OldReplies
@@ -113,8 +113,7 @@ class Replay(NoReplay):
                     memo=memo,
                 )
                 take = functools.partial(tool.fingerprint, use)
-                with self._run.stopping.interruptible():
-                    found |= await self._run.lane.call(take, contextvars.copy_context())
+                found |= await call_on_lane(self._run, take)
         return found
 
     async def reply_to(

@@ -5,10 +5,11 @@ loop, unless its docstring says "any thread".
 """
 
 import asyncio
+import contextlib
 import contextvars
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, Protocol
 
@@ -48,7 +49,8 @@ GRACE_SECONDS = 2.0
 
 _SAVING_SECONDS = 1.0
 
-WaitingFor = Literal["person", "countdown"] | None
+WaitingFor = Literal["person", "kernel", "countdown"] | None
+UNTIMED = ("person", "kernel")
 
 NOT_RUN = failure("The run was stopped before this call began.", CallStatus.CANCELLED)
 STILL_RUNNING = failure(
@@ -112,6 +114,8 @@ class Execution(Emitter):
         self.unknown: list[ToolCall] = []
         """Calls that were cut off and may have taken effect, also those of sub-agents."""
         self.waiting_for: WaitingFor = None
+        self.held_up: set[str] = set()
+        """The calls that wait for the kernel, with "" for the run itself."""
         self.limit_reached: AgentError | None = None
         """Ends the run once the calls under way have finished."""
         self.error: AgentError | None = None
@@ -130,6 +134,7 @@ class Execution(Emitter):
         )
         super().__init__(created, clock, self.parent)
         self._earlier = earlier
+        self._waiters: list[Execution | None] = []
         self._process = os.getpid()
         self._on_end: list[Callable[[], object]] = []
         self._task: asyncio.Task[None] | None = None
@@ -262,13 +267,15 @@ class Execution(Emitter):
             branches.append("countdown")
         if "" in self.record.questions:
             branches.append("person")
+        if "" in self.held_up:
+            branches.append("kernel")
         if self._joining:
             branches += [child.waiting_for for child in self.children]
         waiting_for = all_waiting_for(branches)
         if waiting_for == self.waiting_for or self.record.state.final:
             return
         self.waiting_for = waiting_for
-        self._stopwatch.set_running(waiting_for != "person")
+        self._stopwatch.set_running(waiting_for not in UNTIMED)
         self._signal(Signal.BLOCK if waiting_for else Signal.UNBLOCK)
         if self.parent:
             self.parent.refresh()
@@ -290,6 +297,19 @@ class Execution(Emitter):
             callback()
         else:
             self._on_end.append(callback)
+
+    @contextlib.contextmanager
+    def awaited_by(self, waiter: "Execution | None") -> Iterator[None]:
+        """Any thread. By another run or, with None, by the user's code."""
+        self._waiters.append(waiter)
+        try:
+            yield
+        finally:
+            self._waiters.remove(waiter)
+
+    @property
+    def is_awaited(self) -> bool:
+        return any(each is None or each.is_awaited for each in list(self._waiters))
 
     async def until_ended(self) -> None:
         self.check_is_here()
@@ -424,4 +444,4 @@ def all_waiting_for(branches: list[WaitingFor]) -> WaitingFor:
     """What several branches wait for, if none of them can go on."""
     if not branches or None in branches:
         return None
-    return "person" if "person" in branches else "countdown"
+    return next((each for each in branches if each in UNTIMED), "countdown")

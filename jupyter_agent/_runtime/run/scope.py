@@ -27,7 +27,7 @@ from ..threads import event_loops
 from ..threads.clock import Stopwatch
 from ..threads.invocations import Invocation, SyncInvocation, unarmed
 from ..threads.stopping import StopFlag, Stopped
-from .execution import Execution, WaitingFor, all_waiting_for
+from .execution import UNTIMED, Execution, WaitingFor, all_waiting_for
 from .gate import GATE, Ticket
 
 CURRENT: contextvars.ContextVar["CallScope | None"] = contextvars.ContextVar("call", default=None)
@@ -182,16 +182,18 @@ class CallScope:
     # Waiting
 
     def waiting_for(self) -> WaitingFor:
-        """Also holds the tool's timeout while a person is thinking."""
+        """Also holds the tool's timeout while a person is thinking or the kernel is busy."""
         waiting_for: WaitingFor = None
         if self.call.status is CallStatus.WAITING:
             waiting_for = "person"
         elif self.call.call_id in self.run.record.countdowns:
             waiting_for = "countdown"
+        elif self.call.call_id in self.run.held_up:
+            waiting_for = "kernel"
         elif self._pauses:
             waiting_for = all_waiting_for([child.waiting_for for child in self.children])
         if self.timer:
-            self.timer.set_running(waiting_for != "person")
+            self.timer.set_running(waiting_for not in UNTIMED)
         return waiting_for
 
     async def ask(self, question: Question) -> Answer:

@@ -1,20 +1,63 @@
-"""How a caller waits for a run: serving its tools, and passing interrupts on."""
+"""How a caller waits for a run, serving its tools, and how a tool waits for its turn."""
 
 import asyncio
 import contextlib
+import contextvars
 import queue
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import TypeVar, cast
 
-from ..._core.errors import ConfigError, RunCancelled
+from ..._core.errors import ConfigError, RunCancelled, interrupted
+from ..._core.events import Progress, ProgressReported
 from ..threads import event_loops
 from ..threads.interrupts import InterruptWatch, watching
-from ..threads.invocations import unarmed
+from ..threads.invocations import SyncInvocation, ToolInterrupted, unarmed
 from ..threads.lanes import BlockingLane
 from .execution import Execution
-from .scope import CallScope, current_call
+from .scope import CallScope, ask_form, current_call
 
+T = TypeVar("T")
 _TICK_SECONDS = 0.02
+_HELD_UP = Progress(None, None, "Waiting for the kernel, which is busy")
+
+
+@contextlib.asynccontextmanager
+async def turn(
+    run: Execution, call: CallScope | None = None, *, on_thread: bool = True
+) -> AsyncIterator[None]:
+    """On the run's lane, for a call or for the run itself. A stop ends the wait for it."""
+    call_id = call.call.call_id if call else ""
+
+    def held_up(is_held: bool) -> bool:
+        is_awaited = run.root.is_awaited
+        if (is_held := is_held and not is_awaited) != (call_id in run.held_up):
+            run.held_up ^= {call_id}
+            run.root.emit(ProgressReported(call_id=None, progress=_HELD_UP if is_held else None))
+            run.refresh()
+        return is_awaited
+
+    async with contextlib.AsyncExitStack() as stack:
+        with (call or run).stopping.interruptible():
+            await stack.enter_async_context(run.lane.turn(on_thread, held_up))
+        yield
+
+
+async def call_on_lane(run: Execution, function: Callable[[], T], *, stoppable: bool = True) -> T:
+    """Call a function of our own where sync tools run, in its turn. Cancelling stops it."""
+    async with turn(run):
+        invocation = SyncInvocation(function, contextvars.copy_context())
+        try:
+            with run.stopping.interruptible() if stoppable else contextlib.nullcontext():
+                run.lane.start_sync(invocation)
+                value, error = await invocation.done
+        except BaseException:
+            invocation.stop()
+            raise
+    if error:
+        # Raised as it is, an interrupt or an exit would end the runtime's loop.
+        raise error if isinstance(error, Exception) else interrupted()
+    return cast(T, value)
 
 
 @contextlib.contextmanager
@@ -43,16 +86,33 @@ def block(run: Execution, pump: Callable[[], object], timeout: float | None = No
     if caller:
         event_loops.post(_pause, caller, run, caller.run.lane.hosts_async_tools_here())
     deadline = None if timeout is None else time.monotonic() + timeout
-    while not run.ended.is_set() and (deadline is None or time.monotonic() < deadline):
-        try:
-            work = inbox.get(timeout=_TICK_SECONDS)
-        except queue.Empty:
-            work = int
-        work()
-        pump()
+    with run.awaited_by(None):
+        while not run.ended.is_set() and (deadline is None or time.monotonic() < deadline):
+            try:
+                work = inbox.get(timeout=_TICK_SECONDS)
+            except queue.Empty:
+                work = int
+            work()
+            pump()
     if caller:
         event_loops.submit(caller.unpause()).result()
     return run.ended.is_set()
+
+
+def read_line(call: CallScope, prompt: str, password: bool, pump: Callable[[], object]) -> str:
+    """`input()`, as a form on the call's card."""
+    field = {"type": "string", "format": "password" if password else ""}
+    schema = {"properties": {"answer": field}, "required": ["answer"]}
+    with unarmed():
+        form = event_loops.submit(ask_form(call, prompt.strip(), schema, {"answer": ""}))
+        while not form.done():
+            time.sleep(_TICK_SECONDS)
+            pump()
+    if call.stopping.is_set:
+        raise ToolInterrupted
+    if (values := form.result()) is None:
+        raise EOFError("The user declined to answer.")
+    return str(values.get("answer", ""))
 
 
 def _pause(caller: CallScope, run: Execution, freezes_siblings: bool) -> None:
@@ -84,7 +144,8 @@ async def wait(run: Execution) -> asyncio.CancelledError | None:
     cancellation = None
     while not ended.is_set():
         try:
-            await ended.wait()
+            with run.awaited_by(None):
+                await ended.wait()
         except asyncio.CancelledError as error:
             cancellation = error
             event_loops.post(run.stop, RunCancelled("The task that awaited the run was cancelled."))

@@ -1,17 +1,19 @@
 """Where a run's tools execute."""
 
 import asyncio
-import contextvars
 import queue
 import threading
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
-from ..._core.errors import interrupted
 from . import event_loops
 from .invocations import AsyncInvocation, SyncInvocation
 
-T = TypeVar("T")
+HeldUp = Callable[[bool], bool]
+"""Hears whether a cell is in the way. Answers whether code waits for the run, and so makes way."""
+
+_TICK_SECONDS = 0.05
 
 
 class Lane:
@@ -26,31 +28,9 @@ class Lane:
         self._turn = asyncio.Lock()
         self._callers_loop: asyncio.AbstractEventLoop | None = None
 
-    async def take_turn(self) -> bool:
-        """Wait for the caller's thread: before a slot, never after. If True, call `end_turn`."""
-        return self.foreground and await self._turn.acquire()
-
-    def end_turn(self) -> None:
-        self._turn.release()
-
-    async def call(self, function: Callable[[], T], context: contextvars.Context) -> T:
-        """Call a function of our own where sync tools run. Cancelling stops it."""
-        has_turn = await self.take_turn()
-        invocation = SyncInvocation(function, context)
-        try:
-            self.start_sync(invocation)
-            value, error = await invocation.done
-        except asyncio.CancelledError:
-            invocation.stop()
-            raise
-        finally:
-            if has_turn:
-                self.end_turn()
-        if error:
-            # Raised as it is, an interrupt or an exit would end the runtime's loop.
-            raise error if isinstance(error, Exception) else interrupted()
-        result: T = value
-        return result
+    def turn(self, on_thread: bool, held_up: HeldUp) -> AbstractAsyncContextManager[None]:
+        """What a tool waits for: before a slot, never after. `on_thread` if on the caller's."""
+        return self._turn if on_thread and self.foreground else nullcontext()
 
     def is_here(self) -> bool:
         return threading.get_ident() == self._thread
@@ -97,17 +77,44 @@ class AwaitingLane(Lane):
 
 
 class IdleLane(Lane):
-    """After a click: sync tools on the kernel's thread, between its cells."""
+    """After a click: tools queue for the kernel as a cell does, and sync ones run on its thread."""
 
     foreground = True
 
-    def __init__(self, call_when_free: Callable[[Callable[[], object]], object], like: Lane | None):
+    def __init__(
+        self,
+        queue_up: Callable[[Future[None]], Future[None]],
+        call_when_free: Callable[[Callable[[], object]], object],
+        like: Lane | None,
+    ) -> None:
         super().__init__()
-        self._call_when_free = call_when_free
+        self._queue_up, self._call_when_free = queue_up, call_when_free
+        self._tools = 0
         self._thread = threading.main_thread().ident or 0
         # Async tools may be bound to the loop of the cell that awaited the run before this one.
         if like and like._callers_loop and like._thread == self._thread:
             self._callers_loop = like._callers_loop if like._callers_loop.is_running() else None
+
+    @asynccontextmanager
+    async def turn(self, on_thread: bool, held_up: HeldUp) -> AsyncIterator[None]:
+        if not self._tools:  # those that overlap share one place, as they would one cell
+            self._ended: Future[None] = Future()
+            self._begun = asyncio.wrap_future(self._queue_up(self._ended))
+        self._tools += 1
+        try:
+            try:
+                while not self._begun.done():
+                    await asyncio.wait([self._begun], timeout=_TICK_SECONDS)
+                    if held_up(not self._begun.done()):
+                        break
+            finally:
+                held_up(False)
+            async with super().turn(on_thread, held_up):
+                yield
+        finally:
+            self._tools -= 1
+            if not self._tools:
+                self._ended.set_result(None)
 
     def start_sync(self, invocation: SyncInvocation) -> None:
         self._call_when_free(invocation.run)
