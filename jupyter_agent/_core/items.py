@@ -103,6 +103,10 @@ class ToolCallResult(_Item):
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
     changes: tuple[Change, ...] = field(default=(), repr=False)
     effects: tuple[Effect, ...] = field(default=(), repr=False)
+    variable: str | None = field(default=None, repr=False)
+    """The variable that was given the whole result, if that was too large to send."""
+    returned_none: bool = field(default=False, repr=False)
+    """Tells None from an `output` that could not be stored."""
     undo: Any = field(default=None, repr=False, compare=False)
     """What the tool needs to take its changes back, while the kernel lives."""
     type: Literal["tool_result"] = field(default="tool_result", repr=False)

@@ -13,10 +13,8 @@ from .._core.states import CallStatus
 from .._core.text import one_line
 from .._values.as_source import as_source
 from ..tools._python import rewriting
-from ..tools._python.execute import NO_OUTPUT
 from ..tools._python.undo.reach import Reach, reach_of
 
-_BOUND = re.compile(r"^\[The whole result is in the Python variable `(\w+)`\.\]$", re.MULTILINE)
 _PLOTS = re.compile(r"\b(plt|sns|matplotlib|seaborn|plot|hist|boxplot)\b")
 # Each call had figures of its own, so the next must not draw on this one's.
 _END_PLOT = "import matplotlib.pyplot as plt\n\nplt.show()\nplt.close()"
@@ -123,16 +121,15 @@ def _kept(step: _Step, *, is_last: bool) -> str:
 
 
 def _has_value(step: _Step) -> bool:
-    """A stored result has lost its object, so the text that the model got has to tell."""
-    result = step.result
-    if result.undo is not None or result.output is not None:
-        return result.output is not None
+    """Early store formats knew a None only where nothing was printed, so the code may tell."""
+    if step.result.returned_none or step.result.output is not None:
+        return not step.result.returned_none
     match step.tree.body[-1:] if step.tree else []:
         case [ast.Expr(ast.Call(func=ast.Name("print" | "display") | ast.Attribute(attr="info")))]:
             return False
         case [ast.Expr(ast.Call(keywords=keywords))] if any(k.arg == "inplace" for k in keywords):
             return False
-    return not result.text.endswith(NO_OUTPUT)
+    return True
 
 
 def _warning(step: _Step, later: Sequence[_Step]) -> Iterator[str]:
@@ -176,10 +173,9 @@ def _needed_imports(step: _Step, kept: Sequence[_Step], later: Sequence[_Step]) 
 
 def _bound_result(step: _Step, rest: Sequence[_Step], later: Sequence[_Step]) -> Iterator[str]:
     """Another tool's large result, which later code found in a variable."""
-    names = _BOUND.findall(step.result.text)
-    if not names or not any(names[-1] in each.reach.read for each in later):
+    name, tool = step.result.variable, step.call.name
+    if not name or not any(name in each.reach.read for each in later):
         return
-    name, tool = names[-1], step.call.name
     # The result is the very object that the code had, so an edit to one is an edit to both.
     edited = any(change.name == name for each in rest for change in each.result.changes)
     origin = f"`{name}` is what the tool `{one_line(tool)}` returned"

@@ -6,6 +6,10 @@ APPLICATION_ID = 0x4A414754  # "JAGT"
 
 _CLI_NOTE = "Started from the command line, where the default model was "
 _IS_CLI_NOTE = f"""event LIKE '%"text":"{_CLI_NOTE}%"type":"note_added"}}' AND json_valid(event)"""
+_IS_RESULT = """event LIKE '%"type":"tool_result"},%' AND json_valid(event)"""
+_TOLD = "substr(json_extract(event, '$.item.text'), -500)"
+_BOUND = "char(10) || '[The whole result is in the Python variable `'"
+_AFTER_BOUND = f"substr({_TOLD}, instr({_TOLD}, {_BOUND}) + length({_BOUND}))"
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -180,6 +184,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # The fingerprint of the cell's source, and when the turn left the context.
         "ALTER TABLE turns ADD COLUMN cell_text TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE turns ADD COLUMN dropped REAL",
+        # Two facts about a tool's result were only in what the model was told.
+        f"""UPDATE events SET event = json_set(event, '$.item.variable',
+            substr({_AFTER_BOUND}, 1, instr({_AFTER_BOUND}, '`') - 1)
+        ) WHERE {_IS_RESULT} AND instr({_TOLD}, {_BOUND})""",
+        f"""UPDATE events SET event = json_set(event, '$.item.returned_none', json('true'))
+            WHERE {_IS_RESULT} AND {_TOLD} GLOB '*The code ran and gave no output.'""",
         "ALTER TABLE attempts ADD COLUMN usd_up_to REAL NOT NULL DEFAULT 0",
         # Format 2 knew that only of a whole run, so any of its attempts may have cost less.
         """UPDATE attempts SET usd_up_to = usd WHERE run_id IN (

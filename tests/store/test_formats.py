@@ -10,7 +10,7 @@ import pytest
 from jupyter_agent import Budget, Memory, Workflow, history, load_run, metrics
 from jupyter_agent._runs.host import Host
 from jupyter_agent._runtime.model import recorder
-from jupyter_agent._store import schema
+from jupyter_agent._store import codec, schema
 from tests.store.formats.make import FLOW, INBOX, SCOPE, labeller
 from tests.support.runs import results, scripted, statuses, until
 
@@ -67,6 +67,24 @@ def test_runs_chats_and_budgets(saved):
         "And now?",
     ]
     assert (run_of("victim").state, statuses(run_of("victim"))) == ("abandoned", ["unknown"])
+
+
+@pytest.mark.parametrize(
+    ("told", "variable", "returned_none"),
+    [
+        ("é…\n[The whole result is in the Python variable `q_2`.]\n[A `warning`.]", "q_2", False),
+        ("The code ran and gave no output.", None, True),
+        ("3", None, False),
+    ],
+)
+def test_a_result_gets_fields_from_its_text(saved, home, told, variable, returned_none):
+    with contextlib.closing(sqlite3.connect(home / "history.db", isolation_level=None)) as db:
+        change = "json_set(event, '$.item.text', ?) WHERE instr(event, 'tool_result')"
+        db.execute(f"UPDATE events SET event = {change}", (told,))
+        schema.migrate(db)
+        rows = db.execute("SELECT event FROM events WHERE instr(event, 'tool_result')").fetchall()
+    result = codec.decode(rows[0][0], "", 1).item
+    assert (result.text, result.variable, result.returned_none) == (told, variable, returned_none)
 
 
 def test_replies_facts_and_answers_are_not_paid_for_again(saved):

@@ -20,6 +20,7 @@ class Offer(NamedTuple):
 
 class Look(NamedTuple):
     title: str
+    """Empty where the message is short enough to be the title."""
     icon: str
     tone: str
     advice: str = ""
@@ -29,7 +30,7 @@ class Look(NamedTuple):
 _CONTINUE = (Offer("Continue", Resume()),)
 _STOPPED = Look("Stopped", "stop", "calm", "The work so far is kept.", _CONTINUE)
 _BY_KIND = {
-    "RunCancelled": _STOPPED,
+    "RunCancelled": _STOPPED._replace(title=""),
     "RunInterrupted": _STOPPED._replace(title="Interrupted"),
     "QuotaExceeded": Look(
         "Quota reached",
@@ -100,8 +101,8 @@ def draw_ending(state: State, ending: Ending, can_follow: Callable[[FollowUp], b
     words = tag(
         "div",
         "ending-words",
-        tag("strong", "", icon(look.icon), look.title),
-        tag("div", "", worded(message)) if message.rstrip(".") != look.title else None,
+        tag("strong", "", icon(look.icon), look.title or message.removesuffix(".")),
+        tag("div", "", worded(message)) if look.title else None,
         role="alert",
     )
     next_step = " ".join(filter(None, [look.advice, *(offer.meaning for offer in offers)]))

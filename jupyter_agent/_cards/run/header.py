@@ -1,5 +1,7 @@
 """A run's first line: its state, its model, and what it has used of its quota."""
 
+from collections.abc import Callable
+
 from markupsafe import Markup
 
 from ..._core.commands import Stop
@@ -23,6 +25,8 @@ STATES = {
     State.ABANDONED: ("Abandoned", "warning"),
 }
 _NEARLY = 0.8
+Words = Callable[[float, float], str]
+_OF = "{:,} of {:,}".format
 
 
 def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
@@ -97,16 +101,19 @@ def _meters(record: RunRecord, state: State) -> list[Markup]:
         cost = spend_in_words(usage)
         cap = tag("span", "cap", f" of {dollars(limits.usd)}") if limits.usd and usage.usd else ""
         meters.append(cost_meter(tag("span", "", cost, cap), usage, limits.usd))
-    if state is State.RUNNING:
-        meters.append(meter("Time", clock(record.state_since - record.seconds), 0, limits.seconds))
-    else:
-        meters.append(meter("Time", duration(record.seconds), record.seconds, limits.seconds))
-    return meters
+    is_going, seconds = state is State.RUNNING, record.seconds
+    time = clock(record.state_since - seconds) if is_going else duration(seconds)
+    spent = 0 if is_going else seconds
+    return [*meters, meter("Time", time, spent, limits.seconds, words=_time_limit)]
+
+
+def _time_limit(used: float, limit: float) -> str:
+    return f"limit {duration(limit)}"
 
 
 def cost_meter(text: str, usage: Usage, limit: float | None) -> Markup:
     more = f". {up_to_in_words(usage)}" if usage.usd_up_to else ""
-    return meter("Cost", text, usage.usd, limit, more)
+    return meter("Cost", text, usage.usd, limit, more, lambda *usd: " of ".join(map(dollars, usd)))
 
 
 def tokens_in_words(usage: Usage) -> str:
@@ -120,16 +127,13 @@ def up_to_in_words(usage: Usage) -> str:
     )
 
 
-def meter(name: str, text: str, used: float, limit: float | None, more: str = "") -> Markup:
+def meter(
+    name: str, text: str, used: float, limit: float | None, more: str = "", words: Words = _OF
+) -> Markup:
     if limit is None:
         return tag("span", "meter", text, title=f"{name}: no limit{more}")
-    if name == "Time":
-        words = f"limit {duration(limit)}"
-    elif name == "Cost":
-        words = f"{dollars(used)} of {dollars(limit)}"
-    else:
-        words = f"{used:,} of {limit:,}"
+    said = words(used, limit)
     share = used / limit if limit else 1
-    track = bar(share, role="meter", aria_label=name, aria_valuetext=words)
+    track = bar(share, role="meter", aria_label=name, aria_valuetext=said)
     classes = "meter nearly" if share >= _NEARLY else "meter"
-    return tag("span", classes, text, track, title=f"{name}: {words}{more}", data_limit=limit)
+    return tag("span", classes, text, track, title=f"{name}: {said}{more}", data_limit=limit)

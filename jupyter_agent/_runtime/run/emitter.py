@@ -80,6 +80,8 @@ class Emitter:
             attachments=outcome.attachments,
             changes=outcome.changes,
             effects=outcome.effects,
+            variable=outcome.variable,
+            returned_none=outcome.output is None,
             undo=outcome.undo,
         )
         result = scrub_item(result)

@@ -28,6 +28,7 @@ class Outcome:
     changes: tuple[Change, ...] = ()
     effects: tuple[Effect, ...] = ()
     undo: Any = None
+    variable: str | None = None
 
 
 def failure(message: str, status: CallStatus = CallStatus.ERROR, details: str = "") -> Outcome:
@@ -40,8 +41,8 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
     value = returned.model if isinstance(returned, ToolResult) else returned
     image = image_attachment(value)
     text, whole = ("The image is attached.", True) if image else describe(value)
-    if keep and not whole:
-        text += f"\n[The whole result is in the Python variable `{keep(value)}`.]"
+    if variable := keep(value) if keep and not whole else None:
+        text += f"\n[The whole result is in the Python variable `{variable}`.]"
     if isinstance(returned, RichResult):
         return Outcome(
             CallStatus.SUCCESS if returned.error is None else CallStatus.ERROR,
@@ -54,6 +55,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
             returned.changes,
             returned.effects,
             returned.undo,
+            variable,
         )
     return Outcome(
         CallStatus.SUCCESS,
@@ -61,6 +63,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
         output=value,
         display=_shown(returned.display if isinstance(returned, ToolResult) else None, value),
         attachments=(fitted(image),) if image else (),
+        variable=variable,
     )
 
 
