@@ -76,10 +76,11 @@ def _percent(share: float) -> str:
     )
 
 
-def _costs(row: dict[Any, Any]) -> tuple[str, str | None]:
+def _costs(row: dict[Any, Any]) -> tuple[str, str]:
     """What is known, and what is only an upper bound. On one line they would not fit."""
     bound = round(row.get("usd_up_to", 0), 9)
-    return dollars(round(row["usd"] - bound, 9) or 0), dollars(bound) if bound else None
+    known = round(row["usd"] - bound, 9) or 0
+    return dollars(known) if known or not bound else "", dollars(bound) if bound else ""
 
 
 def _figures(row: dict[Any, Any]) -> Markup:
@@ -88,8 +89,8 @@ def _figures(row: dict[Any, Any]) -> Markup:
         "run" if row["runs"] == 1 else "runs": f"{row['runs']:,}",
         "succeeded": _percent(row["success_rate"]),
         **{f"p{each}": _seconds(row[f"p{each}_seconds"]) for each in (50, 90, 99)},
-        "cost": known,
-        **({"more, at most": bound} if bound else {}),
+        **({"cost": known} if known else {}),
+        **({"more, at most" if known else "cost, at most": bound} if bound else {}),
         **({"queued now": f"{row['queued']:,}"} if row["max_queued"] else {}),
     }
     tiles = (tag("span", "count", spaced(tag("strong", "", v), k)) for k, v in figures.items())
@@ -194,8 +195,9 @@ def _table(agents: pd.DataFrame, unit: str = "Attempts") -> Markup | None:
         track = None if math.isnan(share) else bar(share, aria_hidden="true")
         return tag("td", f"number {tone}", text, track)
 
-    def cost_cell(known: str, bound: str | None) -> Markup:
-        return tag("td", "number", known, bound and tag("div", "", f"+ up to {bound}"))
+    def cost_cell(known: str, bound: str) -> Markup:
+        more = f"+ up to {bound}" if known else f"up to {bound}"
+        return tag("td", "number", known, tag("div", "", more) if bound else None)
 
     rows = (
         tag(

@@ -26,9 +26,7 @@ _MENTIONED = 200
 _LISTED = 50
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_CACHES = re.compile(
-    r"[\\/](__pycache__|\.cache|Caches|\.matplotlib|joblib_memmapping\w+)([\\/]|$)"
-)
+_CACHES = re.compile(r"[\\/](__pycache__|\.cache|Caches|\.matplotlib|joblib_memmap\w+)([\\/]|$)")
 _HOUSEKEEPERS = {"importlib", "matplotlib", "joblib", "platform", "ctypes"}
 """They run programs to find fonts, libraries and cores."""
 _SQL = {"commit", "execute", "executemany", "to_sql", "write_database"}
