@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -24,6 +25,24 @@ def pytest_configure():
         memory = os.statvfs(MEMORY)
         if memory.f_bavail * memory.f_frsize > 3e9 and not memory.f_flag & os.ST_NOEXEC:
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that share a kernel go to one worker, or each worker would start its own."""
+    for item in items:
+        if "kernel" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import lives to the end, so the garbage collector need never walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True, scope="session")
