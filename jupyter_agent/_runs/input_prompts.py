@@ -101,8 +101,10 @@ def _number(typed: str, count: int) -> int | None:
 
 def _fill_in(question: Question, typed: Read) -> Answer:
     """An empty line keeps a field's value. Nothing but empty lines declines, unless that fits."""
+    from .._cards.html.forms import resolved
+
     schema, kept, given = question.schema, {}, {}
-    fields = {name: _plain(each, schema) for name, each in schema.get("properties", {}).items()}
+    fields = {name: resolved(each, schema) for name, each in schema.get("properties", {}).items()}
     for name, field in fields.items():
         if (start := question.values.get(name, field.get("default"))) is not None:
             kept[name] = start
@@ -113,14 +115,6 @@ def _fill_in(question: Question, typed: Read) -> Answer:
     if fields and not given and not is_complete:
         return Deny(question_id=question.id)
     return Submit(question_id=question.id, values=kept | given)
-
-
-def _plain(field: Any, schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the wrapping that an optional value or an enum's class gets."""
-    field = field if isinstance(field, dict) else {}
-    kinds = [each for each in field.get("anyOf", ()) if each != {"type": "null"}]
-    field = {**kinds[0], **field} if len(kinds) == 1 else field
-    return {**schema.get("$defs", {}).get(field.get("$ref", "").rpartition("/")[2], {}), **field}
 
 
 def _label(name: str, field: dict[str, Any]) -> str:

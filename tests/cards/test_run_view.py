@@ -48,6 +48,12 @@ def test_an_ending_offers_only_what_the_run_can_do(state, kind, offered):
     assert not buttons(live(FedRun().end(state, kind, "Because.")))
 
 
+@pytest.mark.parametrize("why", ["Stopped", "Interrupted", "Stopped with its parent run"])
+def test_a_stop_is_said_once(why):
+    run = FedRun().end(State.CANCELLED, "RunCancelled", f"{why}.")
+    assert [each.text.strip() for each in live(run).select(".ja-ending-words")] == [why]
+
+
 def test_arguments_appear_as_they_stream():
     run = FedRun()
     call = run.add(ToolCall(name="python", raw_arguments=""))

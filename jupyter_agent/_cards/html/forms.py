@@ -31,7 +31,7 @@ def form_fields(schema: Mapping[str, Any], values: Mapping[str, Any], group: str
     required = schema.get("required") or ()
     rows: list[Markup] = []
     for name, declared in properties.items():
-        field = _resolved(declared, schema)
+        field = resolved(declared, schema)
         value = values.get(name, field.get("default"))
         rows.append(_row(name, field, value, name in required, f"{group}-{len(rows)}"))
     return tag("div", "form-fields", *rows)
@@ -41,7 +41,7 @@ def _guessed(value: object) -> dict[str, Any]:
     return {"type": "string"} if isinstance(value, str) else {}
 
 
-def _resolved(declared: object, root: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+def resolved(declared: object, root: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
     """Follow references, and take `X | None` as `X`."""
     if not isinstance(declared, Mapping) or depth > 8:
         return {}
@@ -50,12 +50,12 @@ def _resolved(declared: object, root: Mapping[str, Any], depth: int = 0) -> dict
         field["anyOf"] = [{"type": kind} for kind in field.pop("type")]
     if reference := field.pop("$ref", None):
         known = {**root.get("definitions", {}), **root.get("$defs", {})}
-        target = _resolved(known.get(str(reference).rpartition("/")[2]), root, depth + 1)
+        target = resolved(known.get(str(reference).rpartition("/")[2]), root, depth + 1)
         return {key: value for key, value in target.items() if key != "title"} | field
     options = field.get("anyOf") or field.get("oneOf") or field.get("allOf") or ()
     others = [option for option in options if option != {"type": "null"}]
     if len(others) == 1:
-        return _resolved(others[0], root, depth + 1) | field | {"nullable": len(options) > 1}
+        return resolved(others[0], root, depth + 1) | field | {"nullable": len(options) > 1}
     return field
 
 
