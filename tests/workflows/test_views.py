@@ -258,3 +258,5 @@ def test_totals_that_are_only_bounds_are_marked(watch):
     flow, alone = page_of(metrics()._repr_mimebundle_()).select(".ja-metrics")
     assert "cost, at most" in flow.select_one(".ja-counts").text
     assert all("up to $" in card.select_one("tbody").text for card in (flow, alone))
+    pilot = agent.batch([{"x": "a"}, {"x": "b"}], "{x}").pilot(1)
+    assert "will cost up to about $" in pilot._record.notes[-1]
