@@ -4,8 +4,6 @@ python -m benchmarks.outline [--rounds 5]
 """
 
 import argparse
-import contextlib
-import io
 import itertools
 import json
 import random
@@ -13,14 +11,36 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .measuring import Sample, in_fresh_process, medians, print_load, print_table, timed
+from tests.support.kernel import running_kernel
+
+from .measuring import Sample, environment, medians, print_load, print_table
 
 CELLS = 500
 TARGET_MS = 50
 TARGET_BYTES = 16_000
 RULE = "Orders from the test depot are excluded from revenue."
-TURNS = {"first": "First turn", "same": "Nothing changed", "edited": "One note edited"}
+TURNS = {"first": "First turn", "same": "Nothing changed", "edited": "One note edited and saved"}
 
+_SET_UP = """
+%load_ext jupyter_agent
+%config JupyterAgent.recent_cells = 0
+import gc, itertools, json, time
+from jupyter_agent import Agent
+from jupyter_agent.testing import ScriptedModel
+
+_model = ScriptedModel(itertools.repeat("Done."))
+%agent use Agent(_model)
+_ask = get_ipython().find_cell_magic("agent")
+
+def _timed(line, cell):
+    gc.collect()
+    cpu, wall = time.process_time(), time.perf_counter()
+    _ask(line, cell)
+    took = time.process_time() - cpu, time.perf_counter() - wall
+    print(json.dumps([*took, _model.requests[-1].messages[-1].text]))
+
+get_ipython().register_magic_function(_timed, "cell", "agent")
+"""
 _WORDS = ["orders", "revenue", "region", "month", "customer", "price", "margin", "sales_path"]
 
 
@@ -51,56 +71,47 @@ def write_notebook(path: Path, rule: str) -> None:
 
 
 def measure(folder: Path) -> Sample:
-    """Whole turns in an IPython shell, which read the saved file, and the same with no cells."""
-    from IPython.core.interactiveshell import InteractiveShell
-    from traitlets.config import Config
-
-    from jupyter_agent import Agent
-    from jupyter_agent._runs.host import Host
-    from jupyter_agent._values.notebooks import read_notebook
-    from jupyter_agent.testing import ScriptedModel
-
+    """Whole turns in a fresh kernel that reads the saved file, less a turn that sends no cells."""
     path = folder / "n.ipynb"
-    Host.notebook = lambda host: read_notebook(path)  # type: ignore[method-assign, assignment]
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
-    model = ScriptedModel(itertools.repeat("Done."))
-    shell.user_ns["agent"] = Agent(model)
-    shell.run_cell("%load_ext jupyter_agent\n%agent use agent").raise_error()
-    sample: Sample = {}
-
-    def turn(name: str, options: str = "") -> str:
-        question = f"What is the revenue? ({name})"
-        with timed(sample, name), contextlib.redirect_stdout(io.StringIO()):
-            shell.run_cell(f"%%agent {options}\n{question}", store_history=True).raise_error()
-        told = model.requests[-1].messages[-1].text.removesuffix(question)
-        sample[f"{name}.bytes"] = len(told.encode())
-        return told
-
     write_notebook(path, RULE)
-    shell.config.JupyterAgent.recent_cells = 0
-    for name in ("imports", "warm", "without"):
-        assert not turn(name, "--new")
-    shell.config.JupyterAgent.recent_cells = None
-    assert RULE in turn("first", "--new")
-    turn("same")
-    write_notebook(path, "Nothing is excluded from revenue.")
-    assert "Nothing is excluded" in turn("edited")
-    return sample | {"file": path.stat().st_size}
+    env = environment(str(folder)) | {"JPY_SESSION_NAME": str(path)}
+    sample: Sample = {"file": path.stat().st_size}
+    with running_kernel(cwd=folder, env=env) as kernel:
+        kernel.run(_SET_UP, cell_id="set-up")
+
+        def turn(name: str, options: str = "") -> str:
+            question = f"What is the revenue? ({name})"
+            cell = kernel.run(f"%%agent {options}\n{question}", cell_id=name, person=False)
+            cpu, wall, text = json.loads(cell.printed)
+            told = text.removesuffix(question)
+            sample.update({name: cpu, f"{name}.wall": wall, f"{name}.bytes": len(told.encode())})
+            return told
+
+        for name in ("imports", "warm", "without"):
+            assert not turn(name, "--new")
+        write_notebook(path, RULE)  # any turn reads a file that was saved, to know its notebook
+        assert not turn("saved", "--new")
+        kernel.run("%config JupyterAgent.recent_cells = None")
+        assert RULE in turn("first", "--new")
+        turn("same")
+        write_notebook(path, "Nothing is excluded from revenue.")
+        assert "Nothing is excluded" in turn("edited")
+    for name, clock in itertools.product(TURNS, ("", ".wall")):
+        sample[name + clock] -= sample[("saved" if name == "edited" else "without") + clock]
+    return sample
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.once:
+    samples = []
+    for _ in range(parser.parse_args().rounds):
         with tempfile.TemporaryDirectory() as folder:
-            print(json.dumps(measure(Path(folder))))
-        return
-    got = medians([in_fresh_process("benchmarks.outline", "--once") for _ in range(options.rounds)])
+            samples.append(measure(Path(folder).resolve()))
+    got = medians(samples)
 
     def added(name: str, clock: str = "") -> float:
-        return 1000 * (got[name + clock] - got["without" + clock])
+        return 1000 * got[name + clock]
 
     print(f"{CELLS} cells in a file of {got['file'] / 1e6:.1f} MB.")
     print_table(

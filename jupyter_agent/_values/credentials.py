@@ -15,11 +15,6 @@ _SECRET_NAME = re.compile(
     r"|\b(pass|pwd?|pswd?|pin|creds?|auth|authorization|cookies?|bearer|token)\b"
     r"|\b(db|user)(pass|pwd?)\b|\w (key|pat)\b|^key$"
 )
-SECRET_STEMS = (
-    *("pass", "secret", "cred", "key", "token", "pw", "psw"),
-    *("pin", "auth", "cookie", "bearer", "pat"),
-)
-"""Each name that the pattern above takes holds one of these."""
 # As in TOKEN_FILE and S3_KEY: the name speaks of a secret or a key, and the value is neither.
 _ABOUT_A_SECRET = re.compile(
     r" (file|path|dir|sock|ur[li]|endpoint|host|domain|name|user|username|email|type|method|mode"

@@ -1,8 +1,9 @@
 """Hides what people paste into code, where only its place shows that it is a secret."""
 
+import functools
 import re
 
-from .credentials import HIDDEN, SECRET_STEMS, is_secret_name, names_a_credential, without_secrets
+from .credentials import HIDDEN, is_secret_name, names_a_credential, without_secrets
 from .secrets import scrub
 
 # An error's line may be cut before the closing quote.
@@ -37,8 +38,8 @@ _SHELL = re.compile(
 _IN_TEXT = re.compile(
     r"""(?<![\w-])([\w-]++)(?:=|: )(?:(?:Bearer|Basic|Token) )?([^\s;&,"'{$)]+)"""
 )
-_HINTS = (*SECRET_STEMS, "login", "curl", "mysql")
-"""Text with none of these has no place for a secret, and needs no slower search."""
+_LETTERS = re.compile(r"[A-Za-z]+")
+_COMMANDS = re.compile(r"(?i)auth|login|curl|mysql|sshpass")
 # Most words can be no setting, and are too short to have the form of a key.
 _WORD = re.compile(r"""(?<![^\s"'])(?=[^\s"']*?[=:@;%]|[^\s"']{12})[^\s"']{4,}+""")
 _LONG_RUN = re.compile(r"[\w+/-]{11}")
@@ -58,12 +59,17 @@ def scrub_source(code: str, *, is_prose: bool = False) -> tuple[str, list[str]]:
 
 
 def names_a_password(text: str) -> bool:
-    words = set(re.findall(r"\w+", text)) if _has_hint(text) else ()
-    return any(_has_hint(word) and _is_password(word) for word in words)
+    return _has_hint(text) and any(map(_is_password, set(re.findall(r"\w+", text))))
 
 
 def _has_hint(text: str) -> bool:
-    return any(map(text.lower().__contains__, _HINTS))
+    """Most code names no secret, and needs no slower search."""
+    return any(map(_is_hint, set(_LETTERS.findall(text))))
+
+
+@functools.lru_cache(8192)
+def _is_hint(letters: str) -> bool:
+    return is_secret_name(f"a_{letters}") or bool(_COMMANDS.search(letters))
 
 
 def _places(code: str, is_prose: bool) -> list[tuple[int, int]]:

@@ -24,7 +24,7 @@ def test_the_card_shows_the_outline_and_its_cuts_and_the_next_turn_sends_the_cha
     output = notebook.run("%%agent --new\nWhat is left?")
     expect_state(output, "succeeded")
     card = live(output)
-    expect(card).to_contain_text("0 left out and 1 shortened")
+    expect(card).to_contain_text("3 cells, the model's outline has 1 shortened")
     button(card, "What was sent").click()
     for text in ("Returns are excluded.", "characters cut", "<output>\n42"):
         expect(card.get_by_role("region", name="What was sent")).to_contain_text(text)

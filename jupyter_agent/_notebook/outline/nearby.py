@@ -1,11 +1,13 @@
 """Digests of the cells around a prompt, by which a replay knows what has changed."""
 
+import functools
 import re
 
 from ..._core.context import Nearby
 from ..._runtime.model.digests import digest
-from ..._values.source import scrub_source
+from ..._values.secrets import Needles, needles
 from .merging import Layout
+from .wording import scrubbed_source
 
 _NOTES_BELOW = 20
 _CODE_ABOVE = 40
@@ -19,9 +21,10 @@ _CELL_CHARACTERS = 20_000
 def nearby(layout: Layout, *, has_notes: bool) -> Nearby:
     above, below = layout.entries[: layout.here], layout.entries[layout.here :]
     code: list[str] = []
+    keys = needles()
     for entry in reversed(above):
-        if len(code) < _CODE_ABOVE and not entry.is_note and (gist := _gist(entry.source)):
-            code.insert(0, digest(gist, 6))
+        if len(code) < _CODE_ABOVE and not entry.is_note and (gist := _gist(entry.source, keys)):
+            code.insert(0, gist)
     if not has_notes:
         return Nearby(code=code)
     notes = [each.source.split() for each in below if each.is_note][:_NOTES_BELOW]
@@ -32,7 +35,10 @@ def nearby(layout: Layout, *, has_notes: bool) -> Nearby:
     )
 
 
-def _gist(code: str) -> list[str]:
-    """Its lines without comments, imports and spacing, or the keys that each person puts in."""
-    bare = _NO_MEANING.sub(r"\1", scrub_source(code[:_CELL_CHARACTERS])[0])
-    return [line for line in bare.splitlines() if line.strip()]
+@functools.lru_cache(4 * _CODE_ABOVE)
+def _gist(code: str, keys: Needles) -> str:
+    """Of its lines without comments, imports and spacing, or the keys that each person puts in."""
+    clean = scrubbed_source(code[:_CELL_CHARACTERS], False, keys)[0]
+    bare = "".join(filter(None, _NO_MEANING.split(clean)))  # which keeps the strings
+    lines = [line for line in bare.splitlines() if line.strip()]
+    return digest(lines, 6) if lines else ""

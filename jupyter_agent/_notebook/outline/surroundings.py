@@ -118,7 +118,8 @@ def _outline(
             context[f"{_name(entry)} gap/"] = f"[… {counted(gap, 'cell')} cut …]"
         context[_name(entry)], gap = forms[entry].text, 0
     absent, short = len(layout.entries) - len(forms), sum(form.is_cut for form in forms.values())
-    cuts = f"{absent:,} left out and {short:,} shortened"
+    counts = [absent and f"{absent:,} left out", short and f"{short:,} shortened"]
+    cuts = " and ".join(each for each in counts if each)
     context[_CUTS] = f"Of the notebook's cells, you have {cuts}." if absent or short else ""
     context[_HERE] = _here(layout) or ("This question is in no cell." if _HERE in told else "")
     # What the user's own settings leave out is no cut to warn them of.

@@ -22,6 +22,8 @@ _ERROR_CHARACTERS = (100, 300, 800)
 _LAST_ERROR_CHARACTERS = 1200
 _MARGIN = 400
 """Scrubbed beyond each cut, so that no cut splits a secret."""
+_SHORT = 1000
+"""Such a text is scrubbed whole, and so once for all its lengths."""
 _OUTPUTS_READ = 20
 
 _EMBEDDED = re.compile(r"(data:[\w/+.-]+;base64,)[\w+/=]{40,}")
@@ -87,7 +89,7 @@ class Writer:
             yield f"<error>{self._result(text, _ERROR_CHARACTERS[level], passwords)}</error>"
 
     def _result(self, text: str, limit: int, passwords: Iterable[str]) -> str:
-        clean, found = _scrubbed_source(reproducible(as_seen(_ends(text, limit))), True, self._keys)
+        clean, found = scrubbed_source(reproducible(as_seen(_ends(text, limit))), True, self._keys)
         given = self._passwords.union(passwords, found)
         return _cut(scrub_error(clean, given) if given else clean, limit, len(text))
 
@@ -97,13 +99,13 @@ def _hints_at_a_secret(code: str) -> bool:
 
 
 def _scrubbed(text: str, limit: int, is_prose: bool, keys: Needles) -> tuple[str, Sequence[str]]:
-    clean, found = _scrubbed_source(_ends(text, limit), is_prose, keys)
+    clean, found = scrubbed_source(_ends(text, limit), is_prose, keys)
     return _cut(clean, limit, len(text)), found
 
 
 # Each turn words the same cells again. `keys` is another object once another key is known.
 @functools.lru_cache(2048)
-def _scrubbed_source(text: str, is_prose: bool, keys: Needles) -> tuple[str, Sequence[str]]:
+def scrubbed_source(text: str, is_prose: bool, keys: Needles) -> tuple[str, Sequence[str]]:
     clean, found = scrub_source(text, is_prose=is_prose)
     return clean, [each for each in found if len(each) > 3]
 
@@ -111,7 +113,11 @@ def _scrubbed_source(text: str, is_prose: bool, keys: Needles) -> tuple[str, Seq
 def _ends(text: str, limit: int) -> str:
     """All that a cut to `limit` could keep. To the scrubber, `…` ends an open string."""
     head, tail = limit + _MARGIN, _tail(limit) and _tail(limit) + _MARGIN
-    return text if len(text) <= head + tail else f"{text[:head]}…\n{text[len(text) - tail :]}"
+    return (
+        text
+        if len(text) <= max(head + tail, _SHORT)
+        else f"{text[:head]}…\n{text[len(text) - tail :]}"
+    )
 
 
 def _tail(limit: int) -> int:
