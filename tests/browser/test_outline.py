@@ -1,4 +1,4 @@
-"""What the model reads of a notebook that is open in JupyterLab."""
+"""What the model reads of a notebook that is open in JupyterLab, and not saved."""
 
 import pytest
 from playwright.sync_api import expect
@@ -20,7 +20,6 @@ def test_the_card_shows_the_outline_and_its_cuts_and_the_next_turn_sends_the_cha
     cells = [["markdown", "Returns are excluded."], ["code", f"long = '{'x ' * 2000}'"]]
     notebook.page.evaluate(ADD, cells)
     expect(notebook.run("6 * 7")).to_contain_text("42")
-    notebook.save()
     output = notebook.run("%%agent --new\nWhat is left?")
     expect_state(output, "succeeded")
     card = live(output)
@@ -29,7 +28,6 @@ def test_the_card_shows_the_outline_and_its_cuts_and_the_next_turn_sends_the_cha
     for text in ("Returns are excluded.", "characters cut", "<output>\n42"):
         expect(card.get_by_role("region", name="What was sent")).to_contain_text(text)
     notebook.page.evaluate("nb.content.model.sharedModel.cells[1].setSource('Returns count.')")
-    notebook.save()
     expect_state(notebook.run("%%agent\nAnd now?"), "succeeded")
     told = notebook.value("_reader.model.requests[-1].messages[-1].text")
     assert "Returns count." in told and "<code" not in told and "One." not in told

@@ -12,7 +12,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from traitlets.config import Config
 
-from jupyter_agent import Agent, ContextOverflow
+from jupyter_agent import Agent, ContextOverflow, runs
+from jupyter_agent._agents.conversation import Conversation
 from jupyter_agent._cards.run.sent import draw_sent
 from jupyter_agent._cards.wire import MIME
 from jupyter_agent._core.context import fitted
@@ -20,6 +21,8 @@ from jupyter_agent._notebook.agent import NotebookChat
 from jupyter_agent._notebook.magics import AgentMagics
 from jupyter_agent._runs.config import JupyterAgent
 from jupyter_agent._runs.host import Cell, Host
+from jupyter_agent._runs.open_store import open_store
+from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._runs.verbs import read_start, run_blocking
 from jupyter_agent._values.notebooks import read_notebook
 from jupyter_agent.testing import ScriptedModel
@@ -186,6 +189,32 @@ def test_a_failed_turn_counts_as_told_and_ask_again_reads_the_notebook_anew(desk
     again = replace(first._work, replaces=first)
     run_blocking(again, read_start())
     assert "Nothing is excluded." in desk.request and RULE not in desk.request
+
+
+def test_a_turn_that_was_stopped_before_it_read_the_notebook_has_told_nothing(desk, monkeypatch):
+    desk.save(note("a", RULE))
+    with monkeypatch.context() as patch:
+        patch.setattr(Host, "notebook", lambda host: runs()[-1].cancel() or time.sleep(30))
+        desk.run("q1", "%%agent -o run\nFirst")
+    assert desk.last.state == "cancelled" and not desk.model.requests
+    assert RULE in desk.ask("q2") and "First" in desk.request
+
+
+def test_a_stored_chat_knows_what_its_turns_were_told(desk):
+    def turn():
+        notebook = desk.magics._notebook
+        conversation = Conversation("kept", ("here",), open_store())
+        conversation.load(notebook.agent)
+        run = run_blocking(notebook.turn("Why?", conversation), read_start())
+        conversation.wait_until_saved()
+        RUNS.forget(run.id)
+        return desk.model.requests[-1].messages[-1].text
+
+    desk.save(note("a", RULE), code("b", "x = 1"), code("c", "y = 2"))
+    assert RULE in turn()
+    desk.save(note("a", RULE), code("b", "x = 1"))
+    assert turn() == "These cells were deleted or have changed, so disregard them: c\n\nWhy?"
+    assert turn() == "Why?" and desk.request.count(RULE) == 1
 
 
 def test_notes_outlast_summaries_in_a_small_window(desk):
