@@ -19,7 +19,6 @@ from jupyter_agent._cards.wire import MIME
 from jupyter_agent._core.context import fitted
 from jupyter_agent._notebook.agent import NotebookChat
 from jupyter_agent._notebook.magics import AgentMagics
-from jupyter_agent._runs.config import JupyterAgent
 from jupyter_agent._runs.host import Cell, Host
 from jupyter_agent._runs.open_store import open_store
 from jupyter_agent._runs.registry import RUNS
@@ -56,7 +55,8 @@ class Desk:
     """A user, their notebook and a model that only says that it is done."""
 
     def __init__(self, path, monkeypatch):
-        self.path, self.is_live, self.settings = path, False, JupyterAgent()
+        self.path, self.is_live = path, False
+        self.settings = Host().settings()  # with the test's own store
         self.shell = InteractiveShell(config=Config(HistoryManager={"enabled": False}))
         self.magics = AgentMagics(self.shell)
         self.shell.register_magic_function(self.magics.ask, "cell", "agent")
@@ -306,7 +306,8 @@ def test_with_no_document_the_cells_that_ran_serve_and_a_mended_error_is_taken_b
 def test_each_setting_leaves_out_its_part(desk, settings, sent):
     error = new_output("error", ename="OOPS", evalue="")
     desk.save(note("n", "NOTE"), code("a", "FAR"), code("b", "NEAR", printed("OUT"), error))
-    desk.settings = JupyterAgent(**settings)
+    for name, value in settings.items():
+        setattr(desk.settings, name, value)
     told = desk.ask("q")
     assert [word for word in ("NOTE", "FAR", "NEAR", "OUT", "OOPS") if word in told] == sent.split()
     assert desk.last._record.notes == []
