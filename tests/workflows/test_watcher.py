@@ -394,20 +394,21 @@ def test_a_file_that_waits_for_a_person_holds_up_no_other(inbox, person):
 
 
 def test_watching_again_replaces_the_watcher_and_takes_over_its_work(inbox, tmp_path, monkeypatch):
-    ran = []
+    ran, spinning = [], threading.Event()
 
     def spin():
+        spinning.set()
         while True:
             time.sleep(0.002)
 
     def cell(execution, folder, second):
         monkeypatch.setattr(Host, "cell", lambda self: Cell("cell", execution))
-        flow = flow_of(node("a"), node("b"), a=lambda: ran.append(1), b=second)
+        flow = flow_of(node("a"), node("b", idempotent=True), a=lambda: ran.append(1), b=second)
         return flow.watch(folder, settle=SETTLE)
 
     first = cell("1", inbox, spin)
     drop(inbox, "a.txt")
-    until(lambda: any(len(run.items) == 3 for run, _ in first._snapshot().going))
+    until(spinning.is_set)
     second = cell("2", inbox, int)
     reach(second, done=1)
     assert (first.state, ran) == ("stopped", [1])
