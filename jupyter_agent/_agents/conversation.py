@@ -269,6 +269,7 @@ async def _take_history(before: list[Run], task: Task, turn: Execution) -> None:
         for call_id in sorted(run._record.undone)
         if (result := run._record.results.get(call_id))
         for change in result.changes
+        if change.restorable
     ]
     if any(run._record.undone for run in before):
         names = f" to {', '.join(sorted(set(undone)))}" if undone else ""

@@ -112,6 +112,7 @@ def memory_tools(memory: Memory) -> list[Tool]:
             idempotent=True,
             clarify=False,
             lasting=function is not recall,
+            travels=function is remember,  # in another's memory, `forget` would hit another fact
         )
         for function in (remember, recall, forget)
     ]

@@ -56,7 +56,7 @@ class _SetUp(Diagnosis):
 
 
 def doctor(terminal: Terminal, options: Namespace) -> int:
-    rows = [row for row in setup_rows(Agent()) if row.name != "Clicks"]
+    rows = [row for row in setup_rows(Agent()) if "clicks" not in row.data]
     found = _SetUp(setup=rows, signs=[], runs=[])
     if terminal.as_json:
         terminal.write_json({"ok": found.ok, "setup": found.to_dict()["setup"]})

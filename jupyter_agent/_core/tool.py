@@ -141,6 +141,8 @@ class Tool:
     """Whether it needs nothing of the kernel's, so that it may run on a Dask worker."""
     lasting: bool = False
     """Its effect is in the store, so a replay gives its result without running it."""
+    travels: bool = False
+    """Though it is lasting, a recording that is new to this store runs it."""
     of_page: bool = False
     """Offered only while a page is attached."""
     clarify: bool = True

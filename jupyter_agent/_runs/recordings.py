@@ -80,25 +80,22 @@ class Library:
         stored: list[Found] = await self._read(
             lambda db: replies.find(db, self._scope, key, number, cell), []
         )
-        ours, theirs = await asyncio.to_thread(self._in_folder, key, number, cell)
         own = [each for each in stored if each.place == "own"]
-        # The store's twin of a file also has the provider's signatures, and needs no note.
         twins = {each.recording.id: each for each in own}
-        first = [
-            twin if (twin := twins.get(f.recording.id)) and twin.recording == f.recording else f
-            for f in ours
-        ]
-        return [*first, *ours, *own, *theirs, *stored[len(own) :]]
-
-    def _in_folder(self, key: str, number: int, cell: str) -> tuple[list[Found], list[Found]]:
         ours: list[Found] = []
         theirs: list[Found] = []
+        for entry in await asyncio.to_thread(self._in_folder, key, number, cell):
+            twin = twins.get(entry.recording.id)
+            found = ours if self._is_own(entry) else theirs
+            if twin and twin.recording == entry.recording:
+                found.append(twin)  # which also has the provider's signatures
+            found.append(Found(entry.recording, "folder", is_new=twin is None))
+        return [*ours, *own, *theirs, *stored[len(own) :]]
+
+    def _in_folder(self, key: str, number: int, cell: str) -> list[Entry]:
         entries = self._folder.entries() if self._folder else []
         entries.sort(key=lambda e: (e.recording.cell != cell, abs(e.recording.number - number)))
-        for entry in entries:
-            if entry.recording.key == key or (cell and entry.recording.cell == cell):
-                (ours if self._is_own(entry) else theirs).append(Found(entry.recording, "folder"))
-        return ours, theirs
+        return [e for e in entries if e.recording.key == key or (cell and e.recording.cell == cell)]
 
     async def of_run(self, run_id: str) -> Recording | None:
         return _latest.get(run_id) or await self._read(lambda db: replies.of_run(db, run_id), None)

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from .._core.text import new_id, storable
 from .._core.usage import Usage
 from .codec import decode_usage, to_json
-from .owners import Owners
 from .recovery import recover
 from .runs import ARRIVALS_USAGE
+from .sqlite.owners import Owners
 
 
 @dataclass(kw_only=True, slots=True, eq=False)

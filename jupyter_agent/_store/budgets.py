@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from .._core.errors import QuotaExceeded
 from .._core.quota import Allowance
 from .._core.text import dollars
-from .owners import Owners
+from .sqlite.owners import Owners
 
 _PERIODS = {"day": " today (UTC)", "week": " this week", "month": " this month", None: ""}
 

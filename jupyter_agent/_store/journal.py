@@ -16,7 +16,7 @@ from .._core.items import UserMessage
 from .._core.record import RunRecord
 from .._core.text import storable
 from .codec import PASSING, encode, to_json
-from .database import Database
+from .sqlite.database import Database
 
 SHOWN_CHARACTERS = 1000
 """How much of a prompt and an answer the table of runs repeats."""

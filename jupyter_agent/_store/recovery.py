@@ -9,8 +9,8 @@ from .._core.events import Ending, Event
 from .._core.states import Signal, advance
 from .budgets import charge_holds_of
 from .journal import append
-from .owners import Owners
 from .runs import Stored, read_family
+from .sqlite.owners import Owners
 
 DIED = Ending(
     "AgentError", "Its kernel died while it was running. To go on, give its id to resume=."

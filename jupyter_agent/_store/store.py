@@ -10,8 +10,8 @@ from .._core.errors import QuotaExceeded
 from .._core.quota import Allowance
 from .._runtime import forks
 from . import budgets
-from .database import Database
 from .recovery import recover
+from .sqlite.database import Database
 
 T = TypeVar("T")
 

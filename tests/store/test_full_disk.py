@@ -18,7 +18,7 @@ from jupyter_agent import (
     tool,
 )
 from jupyter_agent._cards.views.watcher_view import WatcherScene
-from jupyter_agent._store.connection import Connection
+from jupyter_agent._store.sqlite.connection import Connection
 from jupyter_agent._workflows.watching.watcher import _WatcherHandle
 from jupyter_agent.testing import ScriptedModel, call
 from tests.support.runs import results, scripted, statuses, until

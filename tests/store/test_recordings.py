@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_agent import Agent, ConfigError, Workflow, history, tool
+from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, tool
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT, Host
 from jupyter_agent.testing import call
@@ -116,6 +116,22 @@ def test_a_file_cannot_stand_in_for_a_result(recorded, open_as):
     open_as("theirs.ipynb", "theirs")
     (result,) = analyst().run("Add them: all!")._record.results.values()
     assert result.text.startswith("3")
+
+
+def test_a_fact_is_remembered_once_in_a_new_store_and_none_is_forgotten(open_as):
+    open_as()
+    Memory("work").add("Old.")
+    replies = call("forget", id=1), call("remember", fact="March."), "Noted."
+    scripted(*replies, memory="work").run("Go.")
+    before = files()
+    open_as(store="theirs")
+    for fact in ("Theirs.", "Also theirs."):
+        Memory("work").add(fact)
+    assert scripted(memory="work").run("Go.").text == "Noted."
+    assert (Memory("work").facts[1], Memory("work").remove(3)) == ("Theirs.", "March.")
+    open_as(store="theirs")
+    scripted(memory="work").run("Go.")
+    assert (len(Memory("work").facts), files()) == (2, before)
 
 
 def test_what_ran_before_the_folder_was_named_is_recorded(open_as):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_agent import StoreError, history, load_run
-from jupyter_agent._store import connection
+from jupyter_agent._store.sqlite import connection
 from tests.support.runs import scripted
 
 FORMAT_1 = Path(__file__).with_name("formats") / "1.sql"

@@ -60,11 +60,11 @@ def _parts(request: ModelRequest) -> Iterator[Markup]:
     latest: list[Markup] = []
     size = 0
     for message in reversed(request.messages):
-        if size > _REQUEST_CHARACTERS or len(latest) == _MESSAGES:
+        size += len(drawn := _message(message))
+        if (latest and size > _REQUEST_CHARACTERS) or len(latest) == _MESSAGES:
             yield quiet(f"{len(request.messages) - len(latest):,} earlier messages are not shown.")
             break
-        latest.append(_message(message))
-        size += len(latest[-1])
+        latest.append(drawn)
     yield from reversed(latest)
 
 

@@ -51,10 +51,12 @@ def around_it(then: Recording, now: Nearby) -> str:
 def in_results(then: Step, made: Step, record: RunRecord, tools: Mapping[str, Tool]) -> str:
     """`made` is the same step, as this run made it."""
     for old, new in zip(then.calls, made.calls, strict=True):
-        result = record.results.get(new.id)
+        result, tool = record.results.get(new.id), tools.get(new.name)
         if old.decision.skipped or (result and result.text == old.decision.result):
             continue
-        gave, drew = digests.of_result(result, tools.get(new.name))
+        if tool and tool.travels and result and not result.error and old.decision.result:
+            continue  # only its number in this store differs
+        gave, drew = digests.of_result(result, tool)
         alike = drew.split()[:1] == old.drew.split()[:1]
         if gave != old.gave and result and result.error:
             return f"`{new.name}` failed with: {one_line(result.error).rstrip('.')}"

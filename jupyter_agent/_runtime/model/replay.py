@@ -245,7 +245,8 @@ class Replay(NoReplay):
         if recorded is None:
             return Decision()
         tool = self.tools.get(call.name)
-        if tool is None or tool.lasting or (tool.of_page and self._has_edited()):
+        is_due = tool and tool.travels and self._found and self._found[0].is_new
+        if not is_due and (tool is None or tool.lasting or (tool.of_page and self._has_edited())):
             if recorded.decision.result is not None and (tool is None or tool.lasting):
                 self._run.note(f"`{one_line(call.name, 64)}` was not run again.")
             return recorded.decision
@@ -258,7 +259,9 @@ class Replay(NoReplay):
         return any((tool := self.tools.get(n)) and tool.of_page and tool.lasting for n in done)
 
     def decide(self, call: ToolCall, decision: Decision) -> None:
-        self._recorder.decide(call.call_id, decision)
+        # What a replayed call gave this time is no decision, and would rewrite its file.
+        if decision.result is None or not self._found:
+            self._recorder.decide(call.call_id, decision)
 
     def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
         """Replayed calls ask one at a time, since the first answer may cover them all."""

@@ -90,6 +90,8 @@ class Found:
     recording: Recording
     place: Literal["own", "folder", "other", "old"]
     """This notebook's store, its folder, another notebook's store, or format 1 or 2."""
+    is_new: bool = False
+    """No run has used it with this store."""
 
 
 class Recordings(Protocol):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.saving import save
 from ..._store import nodes
-from ..._store.database import Database
+from ..._store.sqlite.database import Database
 from . import values
 
 _SHARING_SECONDS = 0.005

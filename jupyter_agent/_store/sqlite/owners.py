@@ -8,7 +8,7 @@ transaction on the store, so that nobody looks at a file that is made but not ye
 import contextlib
 from pathlib import Path
 
-from .._core.text import new_id
+from ..._core.text import new_id
 from .locks import FileLock
 
 

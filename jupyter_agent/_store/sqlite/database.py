@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 from weakref import WeakSet
 
-from .._core.errors import StoreError
-from .._core.record import RunRecord
-from .._runtime import forks
+from ..._core.errors import StoreError
+from ..._core.record import RunRecord
+from ..._runtime import forks
 from .connection import BUSY_SECONDS, Connection, Unusable
 from .owners import Owners
 

@@ -12,10 +12,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._core.errors import StoreError
+from ..._core.errors import StoreError
+from ..schema import ForeignFile, NewerFormat, check_format, migrate
 from .locks import FileLock
 from .owners import Owners
-from .schema import ForeignFile, NewerFormat, check_format, migrate
 
 FILE_NAME = "history.db"
 BUSY_SECONDS = 15.0
