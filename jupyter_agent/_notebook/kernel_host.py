@@ -49,7 +49,7 @@ class KernelHost(Host):
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = Kernel(kernel)
-        self._whereabouts = Whereabouts(kernel.shell, self.kernel.request)
+        self._whereabouts = Whereabouts(kernel.shell, self.kernel.request, self._shown)
         self._scopes = Scopes(self._whereabouts)
         self._overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
@@ -84,6 +84,13 @@ class KernelHost(Host):
         cell = self.cell() if self.kernel.runs_a_cell else None
         started_in = self._whereabouts.started_in
         return LiveDocument(self._pages, page, started_in, cell.id if cell else None)
+
+    def _shown(self) -> Path | None:
+        return live.path if (live := self.document()) else None
+
+    def notebook_path(self) -> Path | None:
+        saved = self._whereabouts.saved()
+        return saved.file.path if saved else self._shown()
 
     def saved_notebook(self) -> Notebook | None:
         saved = self._whereabouts.saved()

@@ -43,15 +43,19 @@ class EditedFile:
         self._marks: dict[Path, tuple[File, _Marks]] = {}
         self._searched: tuple[object, float] = (None, 0.0)
 
-    def find(self, named: Path, ran: Sequence[Ran], *, is_certain: bool = False) -> Saved | None:
-        """`is_certain` says that `named` is the notebook's present name."""
+    def find(self, named: Path, ran: Sequence[Ran], shown: Path | None) -> Saved | None:
+        """`shown` is the file that a page with the extension has open on this kernel."""
         last = self._last
-        file = File.at(last.file.path if last and not is_certain else named)
-        if not is_certain:
-            if file and (file.id == last.file.id if last else file.born <= self._old_by):
-                file = self._saved_as(file, ran) or file
-            else:
-                file = self._search(named, ran)
+        file = File.at(last.file.path if last else named)
+        is_there = file and (file.id == last.file.id if last else file.born <= self._old_by)
+        if page := shown and File.at(shown):
+            # A second notebook may be using this one's kernel.
+            if not (last and file and is_there) or self._is_saved_as(file, page):
+                file = page
+        elif file and is_there:
+            file = self._saved_as(file, ran) or file
+        else:
+            file = self._search(named, ran)
         if file is None:
             return None
         if last is None or file != last.file:
@@ -67,14 +71,19 @@ class EditedFile:
             return None
         if not self._is_time_to_search(ran):
             return None
-        ids, since = self._marks_of(own).ids, max(self._started, own.written / 1e9)
-        newer = [each for each in files_under([own.path.parent]) if each.born > since]
         found = [
             file
-            for file in newer
-            if ran[-1].id in (other := self._marks_of(file).ids) and 2 * len(ids & other) > len(ids)
+            for file in files_under([own.path.parent])
+            if self._is_saved_as(own, file) and ran[-1].id in self._marks_of(file).ids
         ]
         return found[0] if len(found) == 1 else None
+
+    def _is_saved_as(self, own: File, other: File) -> bool:
+        if other.born <= max(self._started, own.written / 1e9):
+            return False
+        old, new = self._marks_of(own), self._marks_of(other)
+        ours, theirs = (old.ids, new.ids) if old.ids else (old.texts, new.texts)
+        return 2 * len(ours & theirs) > len(ours)
 
     def _search(self, named: Path, ran: Sequence[Ran]) -> File | None:
         last = self._last

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import sqlite3
 import time
 from pathlib import Path
@@ -125,8 +126,14 @@ class Scopes:
         if not self._where.has_runner:
             since = saved.file.written / 1e9 if saved else 0
             marks = _with_unsaved(marks, [c for c in self._where.ran.cells if c.time > since])
-        renews_ids = "jupytext" in saved.notebook.metadata if saved else file is not None
+        renews_ids = _is_from_jupytext(saved) if saved else file is not None
         return Present(file.path if file else named, file, marks, renews_ids)
+
+
+def _is_from_jupytext(saved: Saved) -> bool:
+    """A conversion leaves no metadata, but the text is beside the notebook."""
+    texts = (saved.file.path.with_suffix(suffix) for suffix in (".py", ".md", ".qmd", ".Rmd"))
+    return "jupytext" in saved.notebook.metadata or any(map(os.path.isfile, texts))
 
 
 def _with_unsaved(saved: list[Mark], ran: list[Ran]) -> list[Mark]:

@@ -17,7 +17,11 @@ from .ran import CellsRun
 
 
 class Whereabouts:
-    def __init__(self, shell: Any, request: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(
+        self, shell: Any, request: Callable[[], Mapping[str, Any]], shown: Callable[[], Path | None]
+    ) -> None:
+        """`shown` gives the file of the page that is attached, if it has the extension."""
+        self._shown = shown
         self._variables, self._request = shell.user_ns, request
         self.started_in = Path(self._variables.get("_dh", ["."])[0]).resolve()
         """A kernel starts in its notebook's folder, and IPython remembers that across `%cd`."""
@@ -46,8 +50,9 @@ class Whereabouts:
     def saved(self) -> Saved | None:
         if execution := self.execution():
             return next(iter(execution.twins), None)
+        named, shown = self.named, self._shown()
         with self._lock:
-            return self._edited.find(named, self.ran.cells) if (named := self.named) else None
+            return self._edited.find(named, self.ran.cells, shown) if named else None
 
     def folder(self) -> Path:
         if saved := self.saved():

@@ -83,10 +83,14 @@ class FakeKernel(KernelHost):
         RUNS.start_afresh()
         self.variables = {}
 
-    # It has no page.
     shows_cards = False
+    page = None
+    """The name of the file that its page has open, if it has the extension."""
     can_ask, show, pump = Host.can_ask, Host.show, Host.pump
     notebook = KernelHost.saved_notebook
+
+    def _shown(self):
+        return self.page and Path(self.page).resolve()
 
     def adopt(self, run, chat, *, by_code):
         self._scopes.settle()
@@ -114,7 +118,9 @@ class FakeKernel(KernelHost):
             for hook in self._hooks:
                 hook(SimpleNamespace(store_history=True, raw_cell=text))
             if self.where is None:
-                self.where = self._whereabouts = Whereabouts(self._shell(), lambda: self._request)
+                self.where = self._whereabouts = Whereabouts(
+                    self._shell(), lambda: self._request, self._shown
+                )
                 self._scopes = Scopes(self.where)
         return self
 

@@ -65,6 +65,23 @@ def test_a_file_that_git_wrote_anew_and_save_as_are_followed(start):
     assert kernel.run({"more": "3"}).file == "b.ipynb"
 
 
+def test_a_page_tells_of_a_move_and_of_save_as_but_a_guest_notebook_changes_nothing(start):
+    save("Untitled.ipynb", {})
+    kernel = start("Untitled.ipynb").run(OWN)
+    os.renames("Untitled.ipynb", ".far/a.ipynb")
+    assert kernel.file is None
+    kernel.page = ".far/a.ipynb"
+    assert kernel.file == kernel.page
+    save(kernel.page, OWN)
+    for name, cells, found in (
+        ("guest.ipynb", OTHER, kernel.page),
+        ("b.ipynb", OWN, "b.ipynb"),
+    ):
+        save(name, cells)
+        kernel.page = name
+        assert kernel.file == found
+
+
 def test_a_runners_file_is_the_one_that_begins_with_what_has_run(start):
     save("a.ipynb", OWN)
     save("more/b.ipynb", OTHER)
