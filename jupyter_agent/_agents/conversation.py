@@ -106,7 +106,7 @@ class Conversation:
                 self._add(turn)
 
     def follow_notebook(self) -> None:
-        """After Save As, or once a runner's file is known, the name means another chat."""
+        """A chat may be opened before it is known which notebook this is."""
         if not (self._store and self._agent and self.name):
             return
         with _opening:

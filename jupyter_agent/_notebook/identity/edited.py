@@ -48,13 +48,10 @@ class EditedFile:
         last = self._last
         file = File.at(last.file.path if last else named)
         is_there = file and (file.id == last.file.id if last else file.born <= self._old_by)
-        if page := shown and File.at(shown):
-            # A second notebook may be using this one's kernel.
-            if not (last and file and is_there) or self._is_saved_as(file, page):
-                file = page
-        elif file and is_there:
-            file = self._saved_as(file, ran) or file
-        else:
+        # Once it is known, a page with another file is a second notebook on this one's kernel.
+        if not (last and is_there) and (page := shown and File.at(shown)):
+            file = page
+        elif not is_there:
             file = self._search(named, ran)
         if file is None:
             return None
@@ -62,28 +59,7 @@ class EditedFile:
             if (notebook := file.read()) is None:  # half written, so the last save still stands
                 return last if last and last.file.id == file.id else None
             self._last = Saved(file, notebook)
-            self._marks[file.path] = file, _Marks.of(notebook)
         return self._last
-
-    def _saved_as(self, own: File, ran: Sequence[Ran]) -> File | None:
-        """Save As takes the kernel along. That shows once a cell that is saved only there runs."""
-        if not ran or not is_unique_id(ran[-1].id) or self._marks_of(own).has(ran[-1]):
-            return None
-        if not self._is_time_to_search(ran):
-            return None
-        found = [
-            file
-            for file in files_under([own.path.parent])
-            if self._is_saved_as(own, file) and ran[-1].id in self._marks_of(file).ids
-        ]
-        return found[0] if len(found) == 1 else None
-
-    def _is_saved_as(self, own: File, other: File) -> bool:
-        if other.born <= max(self._started, own.written / 1e9):
-            return False
-        old, new = self._marks_of(own), self._marks_of(other)
-        ours, theirs = (old.ids, new.ids) if old.ids else (old.texts, new.texts)
-        return 2 * len(ours & theirs) > len(ours)
 
     def _search(self, named: Path, ran: Sequence[Ran]) -> File | None:
         last = self._last

@@ -148,22 +148,18 @@ def _with_unsaved(saved: list[Mark], ran: list[Ran]) -> list[Mark]:
 def _recognise(
     db: sqlite3.Connection, heir: Heir, before: Known | None, folder: Path, now: float
 ) -> Known:
-    """`before` is what this kernel took it for, until its file was found or became another."""
+    """`before` is what this kernel took it for, before its file was found or written anew."""
     present = heir.present
     if before and before.file is None and notebooks.forget_if_unused(db, before.id):
         before = None
-    knowns = notebooks.read_all(db)
     if before:
-        old = File.at(Path(before.path))
-        if not (old and old.id == before.file):
-            return before
-    elif own := find_own(knowns, present):
+        return before
+    knowns = notebooks.read_all(db)
+    if own := find_own(knowns, present):
         return own
     new = Known(_new_id(present.path, now, len(knowns)), str(present.path), now)
     since = now
-    if before:  # Save As
-        copies.fork(db, before.id, new.id)
-    elif heir.adopt_own(db, new.id, min((each.made for each in knowns), default=math.inf)):
+    if heir.adopt_own(db, new.id, min((each.made for each in knowns), default=math.inf)):
         since = 0  # so that a copy from before the upgrade is known for one
     elif original := find_original(knowns, present):
         copies.fork(db, original[0].id, new.id, original[1])

@@ -160,15 +160,6 @@ def test_a_copy_at_the_old_name_does_not_rob_the_renamed_original(worked, start)
     assert reopened(start, "b.ipynb").said == ["Heron"]
 
 
-def test_after_save_as_an_open_chat_goes_on_in_the_new_file(worked, start):
-    kernel, held = worked(), chat()
-    save("b.ipynb", OWN | {"new": "held.run('Later')"})
-    kernel.run({"new": "held.run('Later')"})
-    held.run("Later")
-    assert reopened(start, "a.ipynb").said == ["Heron"]
-    assert reopened(start, "b.ipynb").said == ["Heron", "Later"]
-
-
 def test_a_runner_finds_the_work_and_leaves_the_chat_as_it_was(worked, start):
     worked(cells=HEAD | {"open": "n = len(Agent().chat('main').items)"} | WORK)
     ask("Typed")

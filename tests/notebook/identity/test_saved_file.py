@@ -52,20 +52,18 @@ def test_a_notebook_renamed_before_its_first_save_is_not_taken_for_the_next(star
     assert kernel.file == "b.ipynb"
 
 
-def test_a_file_that_git_wrote_anew_and_save_as_are_followed(start):
+def test_a_file_that_git_wrote_anew_is_followed_and_a_copy_is_not(start):
     save("a.ipynb", OWN)
     kernel = start("a.ipynb").run(OWN)
     assert kernel.file == "a.ipynb"
     save("checkout", {"0": OWN["head"], "1": OWN["ask"]})
     Path("checkout").replace("a.ipynb")
     assert kernel.where.saved().notebook.cells[0].id == "0"
-    save("a.ipynb", OWN)
-    save("b.ipynb", OWN | {"more": "3"})
-    assert kernel.run(HEAD).file == "a.ipynb"
-    assert kernel.run({"more": "3"}).file == "b.ipynb"
+    save("b.ipynb", OWN | {"more": "3"})  # by Save As, which leaves the kernel where it is
+    assert kernel.run({"more": "3"}).file == "a.ipynb"
 
 
-def test_a_page_tells_of_a_move_and_of_save_as_but_a_guest_notebook_changes_nothing(start):
+def test_a_page_tells_of_a_move_but_a_guest_notebook_changes_nothing(start):
     save("Untitled.ipynb", {})
     kernel = start("Untitled.ipynb").run(OWN)
     os.renames("Untitled.ipynb", ".far/a.ipynb")
@@ -73,13 +71,9 @@ def test_a_page_tells_of_a_move_and_of_save_as_but_a_guest_notebook_changes_noth
     kernel.page = ".far/a.ipynb"
     assert kernel.file == kernel.page
     save(kernel.page, OWN)
-    for name, cells, found in (
-        ("guest.ipynb", OTHER, kernel.page),
-        ("b.ipynb", OWN, "b.ipynb"),
-    ):
-        save(name, cells)
-        kernel.page = name
-        assert kernel.file == found
+    save("guest.ipynb", OTHER)
+    kernel.page = "guest.ipynb"
+    assert kernel.file == ".far/a.ipynb"
 
 
 def test_a_runners_file_is_the_one_that_begins_with_what_has_run(start):
