@@ -71,7 +71,7 @@ class Conversation:
 
     def load(self, agent: AgentSpec) -> None:
         """If the store cannot be read, the next turn tries again."""
-        from .._store.chats import read_chat
+        from .._store.scopes.chats import read_chat
 
         store, name, self._agent = self._store, self.name, agent
         assert store is not None and name is not None
@@ -204,7 +204,7 @@ class Conversation:
     def _save(self, turns: tuple[_Place, ...], *, kept: bool) -> None:
         if self._store is None or self.name is None or self._unread or not turns:
             return
-        from .._store.chats import change_turns
+        from .._store.scopes.chats import change_turns
 
         changes = [
             (family, cell.id if cell else None, cell.text if cell else "", kept)
@@ -309,7 +309,7 @@ def open_conversation(name: str, agent: AgentSpec, scope: str | None = None) -> 
 
 def open_conversation_of(turn: Run, agent: AgentSpec) -> None:
     """So that a stored turn rejoins its chat."""
-    from .._store.chats import chat_of
+    from .._store.scopes.chats import chat_of
 
     store = open_store()
     if store and (chat := store.read(lambda db: chat_of(db, turn._execution.family))):

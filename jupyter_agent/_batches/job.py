@@ -10,8 +10,9 @@ from .._runs.history import load_run
 from .._runs.registry import RUNS
 from .._runs.run import Run
 from .._runtime import forks
-from .._store import codec, jobs
+from .._store import codec
 from .._store.journal import RunJournal
+from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .answers import Answer
 from .definition import changed_parts, digest

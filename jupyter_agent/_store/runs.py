@@ -10,7 +10,7 @@ from .._core import events
 from .._core.errors import StoreError
 from .._core.record import RunRecord
 from .codec import decode, decode_usage
-from .notebooks import ID_LENGTH
+from .scopes.notebooks import ID_LENGTH
 
 ARRIVALS_USAGE = """CASE WHEN arrivals.usage IS NOT NULL THEN coalesce((
     SELECT latest.usage FROM runs AS own JOIN runs AS latest USING (family)

@@ -14,8 +14,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..._core.text import storable
-from ..._store import chats, copies, jobs
-from ..._store.chats import Trace
+from ..._store.scopes import chats, copies, jobs
+from ..._store.scopes.chats import Trace
 from ..._values.notebooks import Notebook, is_unique_id
 from .files import File
 from .likeness import Present

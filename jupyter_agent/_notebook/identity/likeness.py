@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..._core.text import storable
-from ..._store.notebooks import Known, KnownCell
+from ..._store.scopes.notebooks import Known, KnownCell
 from ..._values.notebooks import is_unique_id
 from .files import File
 
@@ -103,7 +103,8 @@ class _Overlap:
     def is_of_one_file(self, *, is_sure: bool) -> bool:
         """It is enough that the file has not been overwritten, or its number used again."""
         if self._ids_differ:
-            return self.is_rewritten()
+            is_alike = 2 * self._kept > len(self._then) and self._has_most_work()
+            return (is_sure and is_alike and not self._present.is_untitled) or self.is_rewritten()
         return self._kept >= (1 if is_sure else 2) or self._count(self._worked) > 0
 
     def is_most(self) -> bool:

@@ -10,8 +10,8 @@ from pathlib import Path
 from ..._core.errors import StoreError
 from ..._runs.open_store import open_store
 from ..._runtime import forks
-from ..._store import copies, notebooks
-from ..._store.notebooks import ID_LENGTH, Known
+from ..._store.scopes import copies, notebooks
+from ..._store.scopes.notebooks import ID_LENGTH, Known
 from ..._store.store import SqliteStore
 from ..._values.notebooks import fingerprint, is_unique_id
 from .adoption import Heir

@@ -64,10 +64,10 @@ class Whereabouts:
         cell_id = (request.get("metadata") or {}).get("cellId")
         message = request.get("header", {}).get("msg_id", "")
         text = fingerprint(request.get("content", {}).get("code", ""))
-        if not cell_id and (execution := self.execution()):
+        if execution := self.execution():
             for place, (ran, found) in enumerate(
                 zip(self.ran.cells, execution.cell_ids, strict=False)
             ):
                 if ran.execution == message:
-                    cell_id = found or f"{place}:{text}"
+                    cell_id = found or cell_id or f"{place}:{text}"
         return Cell(str(cell_id), message, text) if cell_id else None

@@ -199,3 +199,23 @@ def test_each_set_of_parameters_has_its_own_jobs_and_turns(start):
             assert (kernel.said, kernel.variables["paid"]) == ([f"About {n}"], paid)
     assert history().query("kind == 'batch'").resumed_from.isna().sum() == 2
     assert {Path(each).name for each in history().notebook} == {"a.ipynb"}
+
+
+def test_a_copy_and_a_runners_branch_start_with_the_notebooks_replies(start):
+    def answer(reply):
+        return Agent(ScriptedModel([reply]), replay=True).run("Which?").text
+
+    cells = HEAD | {"asks": "answer()"}
+    save("a.ipynb", cells)
+    start("a.ipynb").run(cells)
+    assert answer("old") == "old"
+    copy("a.ipynb", "b.ipynb")
+    start("b.ipynb").run(HEAD).scope()
+    kernel = start("a.ipynb").run(cells)
+    answer("unused")
+    kernel.run({"asks": "answer()"})
+    assert answer("new") == "new"
+    start("b.ipynb").run(cells)
+    assert answer("paid") == "old"
+    start(arguments=["a.ipynb"]).run({"injected": "# Parameters\nn = 1\n"} | cells)
+    assert answer("paid") == "new"

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core.text import storable
+from ..._core.text import storable
 from .chats import Trace
 from .notebooks import ID_LENGTH
 

@@ -10,7 +10,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterable, Mapping
 
-from .._core.text import new_id, storable
+from ..._core.text import new_id, storable
 
 _RUN_COLUMNS = (
     *("id", "family", "parent_id", "resumed_from", "started", "updated", "state", "seconds"),

@@ -6,10 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._core.text import storable
-from .._core.usage import Usage
-from .codec import decode_usage
-from .runs import Stored, latest_attempt, read_family
+from ..._core.text import storable
+from ..._core.usage import Usage
+from ..codec import decode_usage
+from ..runs import Stored, latest_attempt, read_family
 
 
 class Trace(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._core.text import storable
+from ..._core.text import storable
 
 ID_LENGTH = 16
 """A scope that is a branch of a notebook's begins with that notebook's id."""
