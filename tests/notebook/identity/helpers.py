@@ -22,6 +22,7 @@ from jupyter_agent._runs.host import Host
 from jupyter_agent._runs.open_store import open_store
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import ScriptedModel
+from tests.support.runs import restart
 
 
 def agent():
@@ -81,6 +82,7 @@ class FakeKernel(KernelHost):
         if store := open_store():
             store.flush().result()
         RUNS.start_afresh()
+        restart()
         self.variables = {}
 
     shows_cards = False

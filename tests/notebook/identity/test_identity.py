@@ -212,7 +212,7 @@ def test_a_copy_and_a_runners_branch_start_with_the_notebooks_replies(start):
     copy("a.ipynb", "b.ipynb")
     start("b.ipynb").run(HEAD).scope()
     kernel = start("a.ipynb").run(cells)
-    answer("unused")
+    assert answer("unused") == "old"
     kernel.run({"asks": "answer()"})
     assert answer("new") == "new"
     start("b.ipynb").run(cells)
