@@ -51,7 +51,7 @@ def test_a_plain_run_needs_nothing_that_only_posix_has():
         from unittest import mock
         with mock.patch("sys.platform", "win32"):
             sys.modules["msvcrt"] = mock.Mock()
-            import jupyter_agent._store.locks
+            import jupyter_agent._store.sqlite.locks
         from jupyter_agent.testing import ScriptedModel, call
         def add(a: int): return a + 1
         run = Agent(ScriptedModel([call("add", a=1), "two"]), tools=[add]).run("go")
