@@ -14,10 +14,11 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.kernel import PATIENCE, VERSIONS
@@ -234,11 +235,15 @@ def _server(folder, token, settings, disabled):
         process = subprocess.Popen(
             command, env=env | {"JUPYTER_TOKEN": token}, stdout=log, stderr=log
         )
+    server = psutil.Process(process.pid)
     try:
         yield _address(folder, process)
     finally:
-        process.terminate()
-        process.wait(PATIENCE)
+        # Asked to stop just after a page has connected to a kernel, the server can hang.
+        for each in (server, *(server.children(recursive=True) if server.is_running() else ())):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        process.wait()
 
 
 def _address(folder, process):
