@@ -14,7 +14,7 @@ from .._runtime.run.recording import Found, Recording
 from .._store import replies
 from .._store.recorded_jobs import jobs_in
 from .._store.recordings import Entry, Folder
-from .host import current_host
+from .host import Cell, current_host
 from .registry import runs
 from .work import Work, work_of
 
@@ -44,8 +44,10 @@ def record_in(name: str) -> int:
     library = Library(None)
     for recording in list(_latest.values()):
         library.write(recording)
-    for run in runs():
-        work_of(run, Work).record()
+    latest: dict[str, Cell] = {}  # a cell's earlier executions were drafts
+    for work in (work_of(run, Work) for run in reversed(runs())):
+        if (cell := work.start.cell) is None or latest.setdefault(cell.id, cell) == cell:
+            work.record()
     return len(folder.entries()) + len(jobs_in(path))
 
 

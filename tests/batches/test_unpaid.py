@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_agent import Agent, ConfigError, Price, delete_run, history, load_run
 from jupyter_agent._runs import recordings
-from jupyter_agent._runs.host import SCRIPT
+from jupyter_agent._runs.host import SCRIPT, Cell, Host
 from jupyter_agent._runs.registry import RUNS
 from tests.batches.helpers import answering, asked
 from tests.support.chat_server import HttpError
@@ -120,6 +120,14 @@ def test_stored_answers_are_recorded_and_the_folder_outranks_the_store(folder):
     assert (labels(agent), asked(agent)) == (["pulled", "LABEL B"], [])
 
 
+def test_naming_the_folder_late_leaves_out_a_cells_drafts(folder, monkeypatch):
+    for prompt in ("Draft {}", "Final {}"):
+        monkeypatch.setattr(Host, "cell", lambda self, prompt=prompt: Cell("cell", prompt))
+        labels(answering(), prompt=prompt)
+    recordings.record_in("recorded")
+    assert the_file(folder).name.startswith("final-")
+
+
 def test_a_recording_needs_no_key_and_no_choice_of_model(folder, elsewhere, server, monkeypatch):
     recordings.record_in("recorded")
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "a1B2" * 12)
@@ -157,7 +165,7 @@ def test_a_copy_beside_the_original_writes_a_file_of_its_own(folder, monkeypatch
     recordings.record_in("recorded")
     for name, rows in (("a.ipynb", "ab"), ("b.ipynb", "abc")):
         Path(name).touch()
-        monkeypatch.setattr(SCRIPT, "notebook_path", lambda name=name: Path(name))
+        monkeypatch.setattr(Host, "notebook_path", lambda self, name=name: Path(name))
         labels(answering(), rows)
     lines = [file.read_text().splitlines() for file in folder.iterdir()]
     assert {json.loads(each[0])["notebook"]: len(each) - 1 for each in lines} == {

@@ -8,6 +8,7 @@ import pytest
 from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, tool
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT, Host
+from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import call
 from jupyter_agent.tools import python
 from tests.support.chat_server import calls
@@ -24,6 +25,7 @@ def open_as(home, monkeypatch):
     def opened(name="mine.ipynb", store="mine", only=False, records=True):
         restart()
         recordings._latest.clear()
+        RUNS.start_afresh()
         Path(name).touch()
         monkeypatch.setenv("JUPYTER_AGENT_HOME", str(home.parent / store))
         monkeypatch.setenv("JUPYTER_AGENT_REPLAY", "only" if only else "")
