@@ -1,32 +1,18 @@
-"""The example notebooks, on a real kernel and the embedded model, with a person who says yes."""
+"""The example notebooks with their recordings, on a real kernel, with a person who says yes."""
 
-from pathlib import Path
+import shutil
 
-import nbformat
 import pytest
 
+from tests.examples.record import NOTEBOOKS, PERSON, play
 from tests.support.kernel import running_kernel
 
-pytestmark = pytest.mark.xdist_group("local_model")
-
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
-PERSON = """
-def agree(event):
-    from jupyter_agent import runs
-    from jupyter_agent._core.commands import Approve, Submit
-
-    if event.type == "question_asked":
-        asked = event.question
-        answer = Approve(question_id=asked.id)
-        if asked.kind == "form":
-            known = {"day": "2030-01-02", "speed": "express", "answer": True}
-            values = {name: known[name] for name in asked.schema["properties"]}
-            answer = Submit(question_id=asked.id, values=values)
-        runs()[-1]._execution.send(answer)
-
-__import__("jupyter_agent").subscribe(agree)
-"""
+ASKED = """[
+    run._record.notes for run in __import__("jupyter_agent").runs()
+    if run.usage.requests and run._record.created.model == "local"
+]"""
 OUTCOMES = {
+    "01-quickstart": ("'168' in run.text", True),
     "02-your-own-tools": ("'35' in run.text", True),
     "03-quotas-and-stopping": ("0.03 < stopped.usage.usd <= 0.05", True),
     "04-approval-and-forms": (
@@ -47,19 +33,16 @@ OUTCOMES = {
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
-    """One for all, so that the model is loaded once."""
-    with running_kernel(cwd=tmp_path_factory.mktemp("examples")) as kernel:
+    folder = tmp_path_factory.mktemp("examples")
+    shutil.copytree(NOTEBOOKS / "recordings", folder / "recordings")
+    with running_kernel(cwd=folder, env={"JUPYTER_AGENT_HOME": str(folder / "home")}) as kernel:
         kernel.run(PERSON)
         yield kernel
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
-def test_it_runs_and_does_what_it_says(kernel, name):
-    kernel.run("%reset -f")
-    for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
-        if cell.cell_type == "code":
-            kernel.run(cell.source, cell_id=name + cell.id)
+def test_it_does_what_it_says_and_asks_no_model(kernel, name):
+    play(kernel, name)
+    assert kernel.value(ASKED) == [], "Run: python -m tests.examples.record"
     expression, expected = OUTCOMES[name]
-    assert kernel.value(expression) == expected, kernel.value(
-        "str(__import__('jupyter_agent').runs()[-1].items)"
-    )
+    assert kernel.value(expression) == expected
