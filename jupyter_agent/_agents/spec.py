@@ -202,6 +202,6 @@ def _as_source(given: Any) -> Tool | Toolset:
         raise ConfigError(
             f"{one_line(repr(given), 80)} is not a tool. Give a function or an Agent."
         )
-    if getattr(given, "__module__", "").startswith("jupyter_agent.tools"):
+    if str(getattr(given, "__module__", "")).startswith("jupyter_agent.tools"):
         raise ConfigError(f"`{given.__name__}` makes a tool. Call it: {given.__name__}(...).")
     return as_tool(given)

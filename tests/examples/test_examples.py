@@ -42,7 +42,8 @@ def kernel(tmp_path_factory):
 
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_it_does_what_it_says_and_asks_no_model(kernel, name):
+    before = kernel.value(ASKED)
     play(kernel, name)
-    assert kernel.value(ASKED) == [], "Run: python -m tests.examples.record"
+    assert kernel.value(ASKED) == before, "Run: python -m tests.examples.record"
     expression, expected = OUTCOMES[name]
     assert kernel.value(expression) == expected

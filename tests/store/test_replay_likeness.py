@@ -213,6 +213,14 @@ def test_a_replay_that_is_stopped_at_an_approval_goes_on_for_nothing(person):
     assert paid == [1, 1, 1]
 
 
+def test_a_tool_that_fails_the_same_way_from_another_file_is_the_same():
+    for file, replies in (("/tmp/ipykernel_1/2.py", [call("look"), "No."]), ("/else/where.py", [])):
+        restart()
+        made = {}
+        exec(compile("\n" * len(file) + "def look(): return {}['a']", file, "exec"), made)
+        assert scripted(*replies, tools=[made["look"]], replay=True).run("Go.").text == "No."
+
+
 def test_what_middleware_adds_counts():
     class Adds:
         def __init__(self, words):

@@ -5,8 +5,8 @@ import warnings
 
 import pytest
 
+from jupyter_agent._runtime.model.reproducible import reproducible
 from jupyter_agent.tools import python
-from jupyter_agent.tools._python.reproducible import reproducible
 from tests.support.kernel import running_kernel
 
 DATA = """

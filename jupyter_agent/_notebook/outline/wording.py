@@ -8,9 +8,9 @@ from typing import Any
 
 from ..._cards.wire import MIME, WIDGET_MIME
 from ..._core.text import clip
+from ..._runtime.model.reproducible import reproducible
 from ..._values.secrets import Needles, needles, scrub_error
 from ..._values.source import names_a_password, scrub_source
-from ...tools._python.reproducible import reproducible
 from ...tools._python.transcript import as_seen
 from .merging import Entry
 

@@ -15,6 +15,7 @@ from ..._core.model import Message, Model, ModelRequest
 from ..._core.tool import Tool
 from ..._values.copies import scrub_data
 from .plan import Plan
+from .reproducible import reproducible
 
 NO_EFFECT = ("headers", "timeout")
 """The settings that cannot change a reply."""
@@ -22,6 +23,7 @@ SERVER = "the model's server"
 
 # As in <Axes at 0x7f3a2c>, which differs in every kernel and tells the model nothing.
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
+_FRAMES = re.compile(r'^  File ".*\n(?:    .*\n)*', re.MULTILINE)
 
 
 def digest(value: Any, length: int = 12) -> str:
@@ -79,7 +81,12 @@ def _gist(turn: list[Item]) -> list[Any]:
     asked = turn[0] if isinstance(turn[0], UserMessage) else None
     said = [each.text for each in turn if isinstance(each, AssistantMessage) and each.text]
     results = (each for each in turn if isinstance(each, ToolCallResult) and each.error is None)
-    return [of_prompt(asked), said[-1:], sorted({portable(each.text) for each in results})]
+    return [of_prompt(asked), said[-1:], sorted({_told(each) for each in results})]
+
+
+def _told(result: ToolCallResult) -> str:
+    """The frames of a traceback differ with the versions of the libraries."""
+    return portable(reproducible(_FRAMES.sub("", result.text) if result.error else result.text))
 
 
 def of_result(result: ToolCallResult | None, tool: Tool | None) -> tuple[str, str]:
@@ -87,7 +94,7 @@ def of_result(result: ToolCallResult | None, tool: Tool | None) -> tuple[str, st
     if result is None:
         return "", ""
     pictures = [each.data for each in result.attachments]
-    said = [portable(result.text), result.error is None]
+    said = [_told(result), result.error is None]
     if not (pictures and tool and tool.fingerprint):
         return digest([*said, pictures]), ""
     versions = (getattr(sys.modules.get(name), "__version__", "") for name in ("matplotlib", "PIL"))

@@ -6,10 +6,10 @@ from typing import Any
 
 from ..._core.text import clip, counted, one_line, uncoloured
 from ..._core.tool import RESULT_CHARACTERS, Displayed, RichResult, ToolError, ToolResult
+from ..._runtime.model.reproducible import reproducible
 from ..._values.notebooks import NotebookCell
 from ..._values.secrets import scrub_error
 from ..._values.source import names_a_password, scrub_source
-from .._python.reproducible import reproducible
 from .._python.transcript import Transcript, images_for_model
 from .hiding import shown
 from .visit import Cells, Visit

@@ -17,10 +17,10 @@ from typing import Any, NoReturn
 
 from ..._core.text import one_line
 from ..._core.tool import Displayed
+from ..._runtime.model.reproducible import without_temporary_names
 from ..._runtime.run.scope import progress
 from ..._runtime.shell import current_shell
 from .diversions import Detour, Switch, behind, diverted
-from .reproducible import without_temporary_names
 from .transcript import Transcript, as_seen
 
 CODE_FILE = "<python-"

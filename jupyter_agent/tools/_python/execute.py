@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._core.text import clip
 from ..._core.tool import RESULT_CHARACTERS, Outputs, RichResult
+from ..._runtime.model.reproducible import reproducible, without_temporary_names
 from ..._runtime.shell import current_shell
 from ..._runtime.threads.nesting import run_coroutine
 from ..._runtime.tracebacks import short_traceback, summary
@@ -17,7 +18,6 @@ from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
 from .capture import CODE_FILE, captured
 from .figures import own_figures
-from .reproducible import reproducible, without_temporary_names
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
 from .undo.watch import Tracker

@@ -10,9 +10,9 @@ from typing import Any
 from ..._core.items import Attachment
 from ..._core.text import uncoloured
 from ..._core.tool import Displayed, Printed
+from ..._runtime.model.reproducible import reproducible
 from ..._values.attachments import MOST_IMAGES, too_large
 from ..._values.secrets import Stream, scrub
-from .reproducible import reproducible
 
 HEAD_CHARACTERS = 30_000
 TAIL_CHARACTERS = 10_000

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
+from ..._runtime.model.reproducible import without_temporary_names
 from ..._runtime.shell import current_shell
 from ..._values.credentials import HIDDEN, is_secret_name
 from ..._values.literals import is_a, is_container, label, literal, scalar
 from ..._values.tables import MAX_COLUMNS, describe_table, more
-from .reproducible import without_temporary_names
 
 MAX_CHARACTERS = 6000
 MAX_VARIABLES = 40

@@ -6,15 +6,14 @@ steps:
 - calls:
   - name: count_stock
     arguments:
-      part: bolt
-    gave: 3dfb0e93be33
+      part: bolts
+    gave: 1e8888a73e27
   data: {}
-- text: I'm sorry, but I couldn't find a bolt part in the system. Could you please provide the part number
-    again?
+- text: 420 bolts are in stock.
   data: {}
-id: YRcfhD8g2029
+id: cwZDwnK0MDtZ
 key: cd06a74dd87de5f7de815d95
 cell: example-02-3
 setup:
   the model's server: ea17e25c6c7a
-  the tools: a4f1b313528c
+  the tools: 030e5a45c0e1

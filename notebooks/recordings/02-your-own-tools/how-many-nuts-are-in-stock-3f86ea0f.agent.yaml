@@ -11,9 +11,9 @@ steps:
   data: {}
 - text: There are 35 nuts in stock.
   data: {}
-id: mlSFnQcfpLnO
+id: v4Fs1GgQ7SVk
 key: 61801a5dc06665b24975cf04
 cell: example-02-7
 setup:
   the model's server: ea17e25c6c7a
-  the tools: a4f1b313528c
+  the tools: 030e5a45c0e1
