@@ -118,6 +118,10 @@ class Dispatcher:
                 outcome = failure(f"This call was refused: {refusal}", CallStatus.DENIED)
             except Exception as error:  # in a validator, a predicate, a preview or a hook
                 outcome = outcome_of_error(error)
+            tool = self._tools.get(call.name)
+            if tool and tool.of_page and outcome.status is CallStatus.ERROR:
+                # A replay must not make the edit that was refused, nor run a failing cell again.
+                self._replay.decide(call, Decision(result=outcome.text, failed=True))
             if (seen := scope.partial) and not outcome.changes:
                 outcome = replace(
                     outcome, changes=seen.changes, effects=seen.effects, undo=seen.undo
@@ -137,6 +141,8 @@ class Dispatcher:
         if recorded.skipped:
             return failure(_SKIPPED, CallStatus.CANCELLED)
         tool = self._tools.get(scope.call.name)
+        if recorded.result is not None and recorded.failed:
+            return failure(recorded.result)
         if recorded.result is not None:
             return Outcome(CallStatus.SUCCESS, recorded.result)
         if tool is None and recorded.denied:

@@ -18,6 +18,8 @@ class Decision:
     denied: str = ""
     result: str | None = None
     """Of a call whose effect outlasts its kernel, or which needs a page."""
+    failed: bool = False
+    """That result was an error."""
     skipped: bool = False
     """It was stopped, or made again later, and the model went on without it."""
 

@@ -76,6 +76,8 @@ class CellRun:
         self._transcript.show(_Value(shown.data, shown.metadata))
 
     def _show_error(self, kind: type, error: BaseException, lines: list[str]) -> None:
+        if isinstance(error, KeyboardInterrupt):  # whose last frames are those that raised it
+            kind, lines = KeyboardInterrupt, ["KeyboardInterrupt: the agent's run was stopped."]
         told = {"ename": kind.__name__, "evalue": str(error), "traceback": list(lines)}
         self._errors.append({"output_type": "error", **told})
 

@@ -10,6 +10,7 @@ from ..._core.tool import ToolError
 from ..._runtime.document import Document
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.scope import current_call
+from ..._runtime.threads.lanes import IdleLane
 from ..._values.notebooks import Notebook, NotebookCell, short_ids
 from ..._values.source import scrub_source
 
@@ -56,7 +57,9 @@ class Visit:
         root = _runs()[-1]
         cards = (output.get("data", {}).get(_CARD, {}) for output in cell.outputs)
         has_card = any(root.id in card.get("run_ids", ()) for card in cards)
-        return has_card or cell.id == self.document.asking_cell
+        # Any cell may be running beside a run that none waits for.
+        is_awaited = root.lane.foreground and not isinstance(root.lane, IdleLane)
+        return has_card or (is_awaited and cell.id == self.document.asking_cell)
 
 
 class Cells:

@@ -17,6 +17,8 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
   private model?: IRenderMime.IMimeModel;
   private saved?: SavedCard;
   private live?: Widget;
+  /** As it was when the card came. Once it is edited, the card answers another. */
+  private prompt: string | null = null;
   private liveId: string | null = null;
 
   constructor(
@@ -61,13 +63,13 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
   /** A cell that is out of view may not be in its notebook yet when its output is drawn. */
   protected onAfterAttach(): void {
     const model = cellOf(this)?.model;
-    model?.stateChanged.connect(this.offerFreeze, this);
-    model?.metadataChanged.connect(this.offerFreeze, this);
+    this.prompt ??= promptOf(cellOf(this));
+    model?.contentChanged.connect(this.offerFreeze, this);
     this.offerFreeze();
   }
 
   private readonly offerFreeze = (): void => {
-    this.toggleClass("ja-freezable", promptOf(cellOf(this)) !== null);
+    this.toggleClass("ja-freezable", !!this.prompt && this.prompt === promptOf(cellOf(this)));
   };
 
   /** The registry of the notebook or console, which alone knows the kernel's widgets. */

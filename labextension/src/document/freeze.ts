@@ -12,9 +12,7 @@ export function promptOf(cell: Cell | null): string | null {
   if (!cell || cell.isDisposed || !(cell.parent instanceof Notebook)) return null;
   const { model } = cell;
   const isLocked = ["editable", "deletable"].some((lock) => model.getMetadata(lock) === false);
-  // The card of an edited cell answers another prompt.
-  const isEdited = "isDirty" in model && model.isDirty;
-  if (cell.parent.model?.readOnly !== false || isLocked || isEdited) return null;
+  if (cell.parent.model?.readOnly !== false || isLocked) return null;
   const { options = "", prompt } = AGENT_CELL.exec(model.sharedModel.getSource())?.groups ?? {};
   // Later cells need the Run that -o names, and code makes none.
   return prompt === undefined || /\s-o/.test(options) ? null : prompt.trim();
