@@ -67,7 +67,7 @@ class AgentMagics:
         --model M     The model for this turn.
         --usd X       The most that this turn may cost.
         --steps N     The most model requests that it may make.
-        --auto        Run the model's code without asking.
+        --auto        Run the model's code, and make its changes to cells, without asking.
         --background  Leave the notebook usable while it works.
         --new         Start the chat afresh.
         -o NAME       Bind the Run to a variable, however it ends.

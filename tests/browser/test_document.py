@@ -151,6 +151,8 @@ def test_a_section_is_accepted_in_part_undone_both_ways_and_frozen(notebook):
     assert sources(notebook) == [*before, prompt]
     on_cell(notebook, 0, "notebook:redo-cell-action")
     type_into(notebook, 3, "mine = ")
+    for name in ("Masses", "Total"):  # which move the card as they are drawn
+        expect(notebook.page.get_by_role("heading", name=name)).to_be_visible()
 
     frozen = "# Turn this into a clean section\n#\n# with headings\n6 * 7"
     button(card, "Freeze").click()
@@ -214,10 +216,12 @@ replies = [add("one"), add("two"), call("python", code="6 * 7"), "Done.", add("t
         lab.page.evaluate("nb.dispose()")
         other.execute("get_ipython().run_cell_magic('agent', '--auto', 'And a third')")
         assert sources(other)[:3] == ["one", "two", "three"]
-        other.page.evaluate("nb.sessionContext.shutdown()")
+        other.save()
+        other.close()
+        other.open_file(lab.name, start_kernel=False)
         saved = other.output(4).locator(".ja-saved")
         other.page.evaluate("nb.content.scrollToItem(4).then(() => 0)")
-        saved.get_by_text("Code that worked").click()
+        saved.get_by_text("Code that worked").press("Enter")
         type_into(other, 4, "# no longer a request\n")
         expect(button(saved, "Insert as cell")).to_be_visible()
         expect(button(saved, "Freeze")).to_have_count(0)
