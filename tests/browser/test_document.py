@@ -151,8 +151,9 @@ def test_a_section_is_accepted_in_part_undone_both_ways_and_frozen(notebook):
     assert sources(notebook) == [*before, prompt]
     on_cell(notebook, 0, "notebook:redo-cell-action")
     type_into(notebook, 3, "mine = ")
-    for name in ("Masses", "Total"):  # which move the card as they are drawn
-        expect(notebook.page.get_by_role("heading", name=name)).to_be_visible()
+    # JupyterLab draws the cells that came back a moment later, which moves the card.
+    for text in ("Masses", "Total", "mine"):
+        expect(notebook.page.locator(".jp-InputArea", has_text=text).first).to_be_visible()
 
     frozen = "# Turn this into a clean section\n#\n# with headings\n6 * 7"
     button(card, "Freeze").click()
