@@ -48,8 +48,6 @@ def main() -> int:
                 nbformat.write(notebook, lab.root / f"{version}.ipynb")
                 lab.open_file(f"{version}.ipynb")
                 lab.wait_until_idle()
-                # JupyterLab goes on drawing the cells that are out of view.
-                lab.page.wait_for_function("!nb.content.widgets.some(cell => cell.isPlaceholder())")
                 lab.execute(SET_UP)
                 times = [lab.value(f"[read({a}) for _ in range({ROUNDS})]") for a in (True, False)]
                 medians = [statistics.median(each) for each in times]
