@@ -13,19 +13,18 @@ from .work import AgentWork
 class ChatHandle:
     """Implements the port of that name."""
 
-    def __init__(self, conversation: Conversation, turn: Callable[[str], AgentWork]) -> None:
+    def __init__(
+        self, conversation: Conversation, turn: Callable[[str], AgentWork], title: str = ""
+    ) -> None:
         self._conversation, self._turn = conversation, turn
-
-    @property
-    def title(self) -> str:
-        return self._conversation.name or "Chat"
+        self.title = title or conversation.name or "Chat"
 
     @property
     def turns(self) -> list[RunHandle]:
         return [Handle(run) for run in self._conversation.runs]
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
-        return self._conversation.changes.subscribe(lambda _: callback())
+        return self._conversation.watch(callback)
 
     def say(self, text: str) -> RunHandle:
         return Handle(INBOX.start(self._turn(text), Start()))

@@ -1,9 +1,14 @@
-"""The turns of a chat, and the rule that cells are turns."""
+"""The turns of a chat, and the rule that cells are turns.
+
+A cell that is run again replaces its turn, and drops those of later cells, which Run All will take
+again. No cell would bring back a turn that was typed, so that stays where it was among the cells.
+"""
 
 import functools
+import itertools
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,8 +17,9 @@ from .._core.conversation import Delta
 from .._core.errors import ConfigError, StoreError
 from .._core.items import Item
 from .._core.model import Message
+from .._core.record import RunRecord
 from .._core.usage import Usage
-from .._runs.history import adopt, refreshed
+from .._runs.history import StoredRun, adopt, refreshed
 from .._runs.host import Cell, current_host
 from .._runs.open_store import open_store
 from .._runs.run import Run
@@ -34,6 +40,8 @@ if TYPE_CHECKING:
 class _Place:
     run: Run
     cell: Cell | None
+    follows: frozenset[str] = frozenset()
+    """The ids of the cells whose turns were dropped from before this one."""
 
 
 class Conversation:
@@ -47,6 +55,7 @@ class Conversation:
         self._agent: AgentSpec | None = None
         """The one that its stored turns got."""
         self._turns: tuple[_Place, ...] = ()
+        self._newest: Run | None = None
         self._unread: AgentSpec | None = None
         """While the stored turns could not be read, the agent that they are to get."""
         self._dropped_going: list[Run] = []
@@ -59,6 +68,10 @@ class Conversation:
         return [turn.run for turn in self._turns]
 
     @property
+    def records(self) -> list[RunRecord]:
+        return [run._record for run in self.runs]
+
+    @property
     def items(self) -> list[Item]:
         return [item for run in self.runs for item in run.items]
 
@@ -68,6 +81,9 @@ class Conversation:
         with self._lock:
             runs = [*self.runs, *self._dropped_going]
             return sum((run.usage for run in runs), self._dropped_usage)
+
+    def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
+        return self.changes.subscribe(lambda _: callback())
 
     def load(self, agent: AgentSpec) -> None:
         """If the store cannot be read, the next turn tries again."""
@@ -120,6 +136,13 @@ class Conversation:
             self.load(self._agent)
         self.changes.publish(None)
 
+    def hand_stored_turns_to(self, agent: AgentSpec) -> None:
+        """It is the one to go on with them, since theirs died with its kernel."""
+        self._agent, self._unread = self._agent and agent, self._unread and agent
+        for run in self.runs:
+            if isinstance(run, StoredRun):
+                work_of(run, Turn).rejoin(self, agent)
+
     def turn_before(self, start: Start, afresh: bool, instead_of: Run | None) -> str | None:
         """The id of the turn that a new one will follow. Raises if it could never begin."""
         self.follow_notebook()
@@ -135,19 +158,38 @@ class Conversation:
                 )
         return before[-1].id if before else None
 
-    def append(self, run: Run, cell: Cell | None, instead_of: Run | None = None) -> None:
+    def append(
+        self, run: Run, cell: Cell | None, instead_of: Run | None = None, *, afresh: bool = False
+    ) -> None:
         with self._lock:
+            if afresh:
+                self._drop(self._turns[: self._place(cell, instead_of)])
             self._add(_Place(run, cell), instead_of)
-            _task(run).await_history = functools.partial(_take_history, self.runs[:-1])
+            _task(run).await_history = functools.partial(_take_history, self.before(run))
         self.changes.publish(None)
 
     def _add(self, turn: _Place, instead_of: Run | None = None) -> None:
-        self._drop_from(self._place(turn.cell, instead_of))
-        self._turns += (turn,)
-        self._save((turn,), kept=True)
+        place = self._place(turn.cell, instead_of)
+        dropped: list[_Place] = []
+        typed: list[_Place] = []
+        for later in self._turns[place:]:
+            if later.cell or later.run is instead_of:
+                dropped.append(later)
+            else:
+                cells = {each.cell.id for each in dropped if each.cell}
+                typed.append(replace(later, follows=later.follows | cells))
+                _task(later.run).counted = None  # that count was of other turns
+        self._drop(dropped)
+        self._turns, self._newest = (*self._turns[:place], turn, *typed), turn.run
+        self._save((turn, *typed), kept=True)
+
+    def before(self, run: Run) -> list[Run]:
+        return list(itertools.takewhile(lambda each: each is not run, self.runs))
 
     def is_latest(self, run: Run) -> bool:
-        return any(turn.run is run for turn in self._turns[-1:])
+        """In time, so that no other turn has built on it as it ended."""
+        runs = self.runs
+        return run is self._newest if self._newest in runs else run in runs[-1:]
 
     def check_latest(self, run: Run) -> None:
         if not self.is_latest(run):
@@ -161,6 +203,7 @@ class Conversation:
             self._turns = tuple(
                 replace(turn, run=run) if turn.run is earlier else turn for turn in self._turns
             )
+            self._newest = run
         self.changes.publish(None)
 
     def remove(self, run: Run) -> None:
@@ -174,7 +217,7 @@ class Conversation:
     def clear(self) -> None:
         self.follow_notebook()
         with self._lock:
-            self._drop_from(0)
+            self._drop(self._turns)
         self.changes.publish(None)
 
     def wait_until_saved(self) -> None:
@@ -187,12 +230,16 @@ class Conversation:
             same_cell = cell and turn.cell and _is_run_again(turn.cell, cell)
             if turn.run is instead_of if instead_of else same_cell:
                 return place
-        return len(self._turns)
+        cells = [place for place, turn in enumerate(self._turns) if turn.cell]
+        last_typed = range(cells[-1] + 1 if cells else 0, len(self._turns))
+        its_own = (place for place in last_typed if cell and cell.id in self._turns[place].follows)
+        return next(its_own, len(self._turns))
 
-    def _drop_from(self, place: int) -> None:
-        dropped = [*self._dropped_going, *self.runs[place:]]
-        self._save(self._turns[place:], kept=False)
-        self._turns = self._turns[:place]
+    def _drop(self, turns: Sequence[_Place]) -> None:
+        dropped = [*self._dropped_going, *(turn.run for turn in turns)]
+        self._save(turns, kept=False)
+        gone = set(map(id, turns))
+        self._turns = tuple(turn for turn in self._turns if id(turn) not in gone)
         self._dropped_going = []
         for run in dropped:
             if run._execution.ended.is_set():
@@ -201,7 +248,7 @@ class Conversation:
                 run.cancel()
                 self._dropped_going.append(run)
 
-    def _save(self, turns: tuple[_Place, ...], *, kept: bool) -> None:
+    def _save(self, turns: Sequence[_Place], *, kept: bool) -> None:
         if self._store is None or self.name is None or self._unread or not turns:
             return
         from .._store.scopes.chats import change_turns
@@ -304,7 +351,9 @@ def open_conversation(name: str, agent: AgentSpec, scope: str | None = None) -> 
             if store:
                 conversation.load(agent)
             _named[store, scopes, name] = conversation
-        return _named[store, scopes, name]
+        conversation = _named[store, scopes, name]
+    current_host().note_chat(conversation)
+    return conversation
 
 
 def open_conversation_of(turn: Run, agent: AgentSpec) -> None:

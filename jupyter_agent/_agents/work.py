@@ -146,7 +146,7 @@ class AgentWork(Turn):
         if not (prompt or earlier.items or before.history):
             raise ConfigError(f"Run {earlier.id} ended before its prompt was stored. Ask again.")
         self.ask, self.conversation, self.previous = before.ask, conversation, before.previous
-        turns = conversation.runs[:-1] if conversation else []
+        turns = conversation.before(earlier) if conversation else []
         unknown = left_by_sub_agents(turn._record for turn in turns)
         return replace(before.task, prompt=prompt, history=before.history, unknown=unknown)
 
@@ -154,9 +154,8 @@ class AgentWork(Turn):
         if self.conversation and earlier:
             self.conversation.supersede(earlier, run)
         elif self.conversation:
-            if self.afresh:  # only now, so that a set-up that is wrong loses nothing
-                self.conversation.clear()
-            self.conversation.append(run, self.start.cell, instead_of=self.replaces)
+            # Only now does it start afresh, so that a set-up that is wrong loses nothing.
+            self.conversation.append(run, self.start.cell, self.replaces, afresh=self.afresh)
 
     def follow_up(self, run: Run, command: FollowUp) -> "AgentWork | None":
         agent, ask, conversation = self.agent, self.ask, self.conversation

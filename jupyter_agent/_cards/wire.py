@@ -137,6 +137,7 @@ class Say:
 
 @dataclass(frozen=True, kw_only=True)
 class ClearChat:
+    step: Literal["ask", "cancel", "confirm"] = "ask"
     type: Literal["clear_chat"] = "clear_chat"
 
 

@@ -9,9 +9,11 @@ from .._agents.spec import DATA_ANALYST
 from .._agents.work import AgentWork, read_ask
 from .._api.agent import Agent
 from .._api.chat import Chat
+from .._core.context import Surroundings
 from .._runs.host import current_host
 from ..tools import python
 from ..tools._notebook.toolset import NotebookTools
+from .mentions import WithMentions, mentioned_cells
 from .outline.executed import ExecutedCells
 from .outline.surroundings import NotebookSurroundings
 
@@ -21,7 +23,9 @@ class NotebookAgent:
         self.agent = Agent(instructions=DATA_ANALYST, tools=[python()])
         self.conversation = Conversation(None)
         """Of the `%%agent` cells."""
-        self._executed = ExecutedCells(shell)
+        self.was_chosen = False
+        """By `%agent use`."""
+        self._shell, self._executed = shell, ExecutedCells(shell)
 
     def turn(
         self,
@@ -38,12 +42,17 @@ class NotebookAgent:
         """
         agent = agent or self.agent
         asking = self._executed.running if in_cell else None
-        surroundings = NotebookSurroundings(current_host(), self._executed, asking, text)
+        host = current_host()
+        outline = NotebookSurroundings(host, self._executed, asking, text)
+        surroundings: Surroundings = outline
+        if not in_cell and "@" in text:
+            cells = mentioned_cells(text, host.notebook(), is_limited=bool(agent._withholds))
+            surroundings = WithMentions(outline, self._shell.user_ns, cells)
         ask = replace(read_ask(text, None), surroundings=surroundings, replays=in_cell)
-        return AgentWork(_with_notebook_tools(agent), ask, conversation, afresh=afresh)
+        return AgentWork(with_notebook_tools(agent), ask, conversation, afresh=afresh)
 
 
-def _with_notebook_tools(agent: Agent) -> Agent:
+def with_notebook_tools(agent: Agent) -> Agent:
     """Unless the user keeps some cells from the model, which the tools would let it read."""
     settings = current_host().settings()
     if agent._withholds or settings.recent_cells is not None or not settings.markdown_cells:

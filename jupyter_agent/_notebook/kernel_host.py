@@ -51,7 +51,7 @@ class KernelHost(Host):
         self.kernel = Kernel(kernel)
         self._whereabouts = Whereabouts(kernel.shell, self.kernel.request, self._shown)
         self._scopes = Scopes(self._whereabouts)
-        self._overview = Overview(self.kernel)
+        self.overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
         document.finders.append(self.document)
         self._background: set[Execution] = set()
@@ -113,14 +113,14 @@ class KernelHost(Host):
             return
         from .._cards.views.chat_view import show_chat
 
-        self._overview.open()  # the extension says hello to any kernel that shows a card
+        self.overview.open()  # the extension says hello to any kernel that shows a card
         show_chat(chat, self.kernel)
 
     def show_watcher(self, watcher: WatcherHandle) -> View:
         from .._cards.views.watcher_view import WatcherCard
 
         if has_person := self.can_ask(foreground=True):
-            self._overview.open()
+            self.overview.open()
         card = WatcherCard(watcher, self.kernel, interactive=has_person)
         return _CardView(card, clickable=has_person)
 
@@ -128,7 +128,7 @@ class KernelHost(Host):
         from .._cards.views.editor_view import show_editor
 
         if has_person := self.can_ask(foreground=True):
-            self._overview.open()
+            self.overview.open()
         show_editor(draft, self.kernel, interactive=has_person)
 
     def pump(self) -> None:
@@ -139,7 +139,7 @@ class KernelHost(Host):
         return self.kernel.clicks
 
     def extension_answers(self, seconds: float) -> bool:
-        return self._overview.page_answers(seconds)
+        return self.overview.page_answers(seconds)
 
     def displayer(self, run_id: str) -> Callable[[], None] | None:
         from IPython.display import display
@@ -178,9 +178,8 @@ class KernelHost(Host):
     def adopt(self, run: Execution, chat: Chatting | None, *, by_code: bool) -> None:
         self._scopes.settle()
         cell = self.cell() if by_code else None  # whichever cell is running did not start it
-        self._overview.add(run, cell.id if cell else None, chat)
-        if self.can_ask(foreground=True):
-            self._overview.open()
+        self.overview.add(run, cell.id if cell else None, chat)
+        self.let_pages_find_us()
         if by_code and run.lane.foreground:
             self.kernel.blocked[run] = self.kernel.request()
             event_loops.post(run.on_end, functools.partial(self.kernel.blocked.pop, run))
@@ -189,6 +188,15 @@ class KernelHost(Host):
         if isinstance(run.lane, IdleLane):
             in_cell, kernel = contextvars.copy_context().run, self.kernel
             event_loops.post(run.on_end, lambda: in_cell(kernel.call_when_free, kernel.end_as_cell))
+
+    def note_chat(self, chat: Chatting) -> None:
+        cell = self.cell()
+        self.overview.add_chat(chat, cell.id if cell else None)
+        self.let_pages_find_us()
+
+    def let_pages_find_us(self) -> None:
+        if self.can_ask(foreground=True):
+            self.overview.open()
 
     def _add_background(self, run: Execution) -> None:
         self._background.add(run)

@@ -21,6 +21,7 @@ from .._runs.host import current_host
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_background, run_blocking
 from .agent import NotebookChat, agent_of
+from .kernel_host import KernelHost
 
 
 class _Parser(argparse.ArgumentParser):
@@ -123,7 +124,7 @@ class AgentMagics:
                 f"`{expression}` is {type(agent).__name__}, and %agent use needs an Agent, "
                 "as in %agent use Agent(tools=[python()])."
             )
-        self._notebook.agent = agent
+        self._notebook.agent, self._notebook.was_chosen = agent, True
 
     def _agent_for(self, options: argparse.Namespace, settings: JupyterAgent) -> Agent:
         agent = self._notebook.agent
@@ -154,4 +155,7 @@ def register(shell: Any) -> None:
     magics = AgentMagics(shell)
     shell.register_magic_function(magics.ask, "cell", "agent")
     shell.register_magic_function(magics.manage, "line", "agent")
-    shell.configurables.append(current_host().settings())  # so that %config knows the class
+    host = current_host()
+    shell.configurables.append(host.settings())  # so that %config knows the class
+    if isinstance(host, KernelHost):
+        host.let_pages_find_us()  # so that the sidebar can show its chat's earlier turns

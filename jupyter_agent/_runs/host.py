@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from .._core.errors import ConfigError
 from .._core.events import Event, ProgressReported
 from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
+from .._core.record import RunRecord
+from .._core.usage import Usage
 from .._runtime import forks
 from .._runtime.run.execution import Execution
 from .._runtime.shell import current_shell
@@ -33,6 +35,16 @@ class Cell:
 
 class Chatting(Protocol):
     name: str | None
+
+    @property
+    def records(self) -> Sequence[RunRecord]:
+        """Of its turns."""
+
+    @property
+    def usage(self) -> Usage: ...
+
+    def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Hear whenever `records` changes."""
 
 
 class View:
@@ -123,6 +135,9 @@ class Host:
 
     def adopt(self, run: Execution, chat: Chatting | None, *, by_code: bool) -> None:
         """A top-level run is starting."""
+
+    def note_chat(self, chat: Chatting) -> None:
+        """A named chat was opened, perhaps with turns from an earlier kernel."""
 
     def saved_with_run(self, settings: "JupyterAgent") -> dict[str, Any]:
         """JSON data to store with a top-level run's set-up."""

@@ -1,5 +1,5 @@
 /** How the widget and the JupyterLab extension, which are loaded apart, find each other. */
-import type { CallData } from "./wire";
+import type { CallData, Command } from "./wire";
 
 /** Draws a call into `el`, each time the call changes. It may return a function that cleans up. */
 export type ToolRenderer = (context: {
@@ -24,6 +24,14 @@ export const SAVED_EVENT = "jupyter-agent:saved";
 export const INSERT_EVENT = "jupyter-agent:insert";
 /** Bubbles from Freeze, with the code as its detail. */
 export const FREEZE_EVENT = "jupyter-agent:freeze";
+
+/** Sent to a widget's view, which passes the command on as one of its own controls would. */
+export const REQUEST_EVENT = "jupyter-agent:request";
+
+export interface RequestDetail {
+  command: Command;
+  answer: (refusal: string) => void;
+}
 
 export function randomId(): string {
   // randomUUID exists only on secure origins, and many Jupyter servers are not one.

@@ -138,6 +138,7 @@ export interface Say {
 }
 
 export interface ClearChat {
+  step: "ask" | "cancel" | "confirm";
   type: "clear_chat";
 }
 

@@ -1,2 +1,4 @@
 import "./live.css";
 import "./overview.css";
+import "./chat.css";
+import "./prose.css";

@@ -2,13 +2,19 @@
 
 import itertools
 import threading
+import uuid
 
 import pytest
 
 from jupyter_agent import ConfigError, ContextOverflow, Quota
+from jupyter_agent._agents import conversation
+from jupyter_agent._agents.work import AgentWork, read_ask
 from jupyter_agent._core.commands import NewChat, Resume, RetryCall
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.handle import Handle
+from jupyter_agent._runs.host import Cell
+from jupyter_agent._runs.verbs import run_background
+from jupyter_agent._runs.work import Start
 from jupyter_agent.testing import call
 from tests.support.runs import ended, of_type, results, scripted, statuses
 
@@ -127,3 +133,47 @@ def test_new_chat_asks_again_without_the_turns_that_overflowed():
     chat.run("1")
     follow(Handle(ended(chat.start("2"))), NewChat())
     assert [item.text for item in chat.items] == ["2", "b"]
+
+
+def take(chat, text, **options):
+    """A capital is the id of the cell that asks. Anything else was typed."""
+    cell = Cell(text[0], uuid.uuid4().hex) if text[0].isupper() else None
+    afresh = options.pop("afresh", False)
+    work = AgentWork(chat._agent, read_ask(text, None), chat._conversation, afresh=afresh)
+    return ended(run_background(work, Start(cell=cell, **options)))
+
+
+def asked(chat):
+    return " ".join(item.text for item in chat.items if item.type == "user_message")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_run_all_keeps_typed_turns_in_their_places(home, restarts):
+    agent = scripted(*["ok"] * 20)
+
+    def opened():
+        if restarts:
+            conversation._named.clear()
+        return agent.chat("kept")
+
+    chat = opened()
+    for text in ("A1", "x", "B1", "y", "C1"):
+        take(chat, text, afresh=text == "A1")
+    sent = [[m.text for m in request.messages] for request in agent.model.requests]
+
+    chat = opened()
+    take(chat, "A1", afresh=True)
+    assert asked(chat) == "A1 x y"
+    for text, first_time in (("B1", sent[2]), ("C1", sent[4])):
+        take(chat, text)
+        assert last_texts(agent) == first_time  # so it replays
+    chat = opened()
+    assert asked(chat) == "A1 x B1 y C1"
+
+    stopped = take(chat, "B2", quota=Quota(steps=0))
+    chat.run(resume=stopped, quota=Quota(steps=1))
+    assert last_texts(agent)[::2] == ["A1", "x", "B2"]
+    take(chat, "z")
+    assert last_texts(agent)[::2] == ["A1", "x", "B2", "y", "z"]
+    take(chat, "D1", afresh=True)
+    assert asked(opened()) == "D1"

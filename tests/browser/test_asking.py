@@ -100,6 +100,7 @@ def test_the_chat_view_sends_stops_retries_and_starts_afresh(notebook):
     button(view, "Stop").click()
     expect_state(view, "cancelled")
     button(view, "New chat").click()
+    button(view, "Discard it").click()
     expect(view.locator(".ja-turn")).to_have_count(0)
     expect(box).to_have_value("A draft")
     assert notebook.value("len(chat.items)") == 0

@@ -88,28 +88,19 @@ def test_a_blocked_cell_is_shown_and_stopped_across_a_reload_and_a_restart(lab):
     expect(rows(lab)).to_contain_text("Stopped")
 
 
-def test_it_follows_the_notebook_and_its_commands_run_nothing(lab):
+def test_it_follows_the_notebook_and_a_new_cell_runs_nothing(lab):
     lab.open([SET_UP, "slow.start('a');"], kernel="ipykernel6")
     first = lab.name
     lab.run_all()
     expect(status(lab)).to_contain_text("1 running")
 
-    lab.open(["{}['missing']", "1"])
+    lab.open(["1"])
     expect(status(lab)).to_be_hidden()
-    lab.command("notebook:run-cell-and-select-next")
-    lab.page.wait_for_function("jupyterapp.commands.isEnabled('jupyter-agent:ask-about-error')")
-    lab.page.get_by_text("KeyError").last.click(button="right")
-    lab.page.get_by_role("menuitem", name="Ask the Agent About This Error").click()
-    wait_for_cell(lab, 1)
-    question = "%%agent\nExplain this error and how to fix it.\n\nKeyError: 'missing'"
-    assert sources(lab)[1:] == ["%load_ext jupyter_agent", question, "1"]
-
     change_setting(lab, "cellOptions", "--usd 0.25")
     lab.command("jupyter-agent:new-cell")
-    wait_for_cell(lab, 2)
-    lab.page.keyboard.type("Why?")
+    wait_for_cell(lab, 1)
     change_setting(lab, "cellOptions", "")
-    assert sources(lab)[2] == "%%agent --usd 0.25\nWhy?"
+    assert sources(lab) == ["1", "%load_ext jupyter_agent", "%%agent --usd 0.25\n"]
     assert lab.value("'jupyter_agent' in __import__('sys').modules") is False
 
     lab.open_file(first)

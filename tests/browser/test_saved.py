@@ -88,7 +88,9 @@ def test_cards_read_well_and_stay_inert_live_trusted_untrusted_and_exported(note
 def test_after_a_restart_the_card_stays_and_its_buttons_go(notebook):
     card = notebook.run("scripted(['Before.', call('send', to='ann')]).start('go');")
     expect(button(card, "Approve")).to_be_visible()
-    notebook.page.wait_for_function("JSON.stringify(nb.content.model).includes('ja-waiting')")
+    notebook.page.wait_for_function(
+        "JSON.stringify(nb.content.model).includes('ja-run ja-waiting')"
+    )
     notebook.prepared = None
     notebook.page.evaluate("nb.sessionContext.restartKernel()")
     expect(card.locator(".ja-saved")).to_contain_text("Before.")
@@ -96,7 +98,6 @@ def test_after_a_restart_the_card_stays_and_its_buttons_go(notebook):
     notebook.save()
     notebook.page.evaluate("nb.dispose()")
     notebook.open_file(notebook.name)
-    # The widget's own renderer has given up by now, out of sight.
-    expect(card.get_by_text("model not found")).to_be_attached()
-    expect(card.get_by_text("model not found")).to_be_hidden()
+    notebook.wait_until_idle()
+    expect(card.get_by_text("model not found")).to_have_count(0)
     expect(card.get_by_text("Before.")).to_be_visible()

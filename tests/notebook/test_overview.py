@@ -144,6 +144,23 @@ def test_a_chat_is_one_row_and_stops_with_all_its_turns(page):
     assert page.until(active=0)["chats"][0]["active"] is False
 
 
+def test_a_chat_is_listed_with_the_turns_that_it_has_now(page):
+    def listed():
+        return {chat["title"]: chat["detail"] for chat in page.fresh()["chats"]}
+
+    page.kernel.run("chat = Agent(Dime()).chat('counted'); chat.clear(); chat.run('1');")
+    for _ in range(2):
+        page.kernel.run("chat.run('2');", cell_id="again")
+    assert listed()["counted"] == "2 turns"
+    with running_kernel(page.kernel.version, cwd=page.kernel.cwd) as later:
+        later_page = Page(later)
+        later.run("from jupyter_agent import *; chat = Agent().chat('counted')", cell_id="open")
+        [row] = later_page.fresh()["chats"]
+        assert (row["detail"], row["cell_id"], row["active"]) == ("2 turns", "open", False)
+        later.run("chat.clear()")
+        later_page.until(chats=[])
+
+
 def test_malformed_and_repeated_commands_stop_nothing(page):
     page.stop(None, id="once")
     page.fresh()
@@ -187,6 +204,6 @@ def test_the_doctor_tells_whether_a_page_answers(page):
 def test_the_pages_types_are_the_kernels(monkeypatch):
     monkeypatch.setattr(wire_types, "wire", wire)
     monkeypatch.setattr(wire_types, "ROOTS", ("KernelMessage", "BrowserMessage"))
-    monkeypatch.setattr(wire_types, "CONSTANTS", ("COMM",))
+    monkeypatch.setattr(wire_types, "CONSTANTS", ("COMM", "CHAT"))
     written = Path(wire_types.TARGET.parent, "overview", "wire.ts").read_text("utf-8")
     assert written.partition("\n")[2] == wire_types.typescript().partition("\n")[2]

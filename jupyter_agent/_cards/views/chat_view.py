@@ -14,12 +14,21 @@ _chats = Keeper(KEPT_CHATS)
 
 
 class ChatView(Surface):
-    def __init__(self, chat: ChatHandle, frontend: Frontend) -> None:
-        self._chat = chat
-        super().__init__(ChatScene(chat, lambda: frontend.clicks), frontend, interactive=True)
-        self._unlisten = chat.watch(self.wake)
+    def __init__(self, chat: ChatHandle, frontend: Frontend, *, in_cell: bool = True) -> None:
+        self._chat, self._in_cell = chat, in_cell
+        self.scene = ChatScene(chat, lambda: frontend.clicks, has_box=in_cell)
+        super().__init__(self.scene, frontend, interactive=True)
+        self._unlisten = chat.watch(self._turns_changed)
         self._open()
-        _chats.keep(self)
+        self._keep()
+
+    def _keep(self) -> None:
+        if self._in_cell:  # the sidebar's lives as long as its kernel
+            _chats.keep(self)
+
+    def _turns_changed(self) -> None:
+        self._next_snapshot = 0.0  # the saved form tells the extension where each turn is
+        self.wake()
 
     def _before_frame(self) -> None:
         # Those that have ended too, since they can still be undone.
@@ -37,10 +46,18 @@ class ChatView(Surface):
                 raise Rejected(f"A message needs 1 to {SAID_CHARACTERS:,} characters.")
             self._chat.say(command.text)
         elif isinstance(command, ClearChat):
-            self._chat.clear()
+            self._clear(command.step)
         else:
             hand_over(request.run_id, self._follow(request))
-        _chats.keep(self)
+        self._keep()
+
+    def _clear(self, step: str) -> None:
+        scene = self.scene
+        asked, scene.to_clear = scene.to_clear, scene.runs if step == "ask" else []
+        if step == "confirm":
+            if asked != scene.runs:
+                raise Rejected("The chat has changed since then. Press New chat again.")
+            self._chat.clear()
 
 
 def show_chat(chat: ChatHandle, frontend: Frontend) -> ChatView:

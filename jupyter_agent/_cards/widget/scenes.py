@@ -103,7 +103,17 @@ class RunScene:
 class ChatScene:
     noun = "run"
 
-    def __init__(self, chat: ChatHandle, clicks: Callable[[], str] = lambda: "always") -> None:
+    def __init__(
+        self,
+        chat: ChatHandle,
+        clicks: Callable[[], str] = lambda: "always",
+        *,
+        has_box: bool = True,
+    ) -> None:
+        """The sidebar has an input box of its own, which is there before any kernel is."""
+        self._has_box = has_box
+        self.to_clear: list[RunHandle] = []
+        """The turns that New chat has asked about. Its question stands while they are all."""
         self.id = new_id()
         self.chat, self._clicks = chat, clicks
         self.canvas = Canvas()
@@ -134,7 +144,7 @@ class ChatScene:
             words = Node("words", quiet(f"{hidden:,} earlier turns are not shown."))
             more = actions(button("Show more", Reveal(part=self.id)))
             turns.insert(0, box("earlier", "earlier", words, more))
-        if not turns:
+        if not turns and self._has_box:
             turns = [Node("empty", tag("div", "empty", "No messages yet."))]
         going = next((run for run in runs if not run.record.state.final), None)
         return root_of(
@@ -142,8 +152,9 @@ class ChatScene:
                 "chat",
                 "chat",
                 self._header(runs, busy=going is not None),
+                _clear_question(len(runs)) if runs and runs == self.to_clear else None,
                 box("turns", "turns", *turns, role="log", aria_live="off"),
-                _composer(going),
+                _composer(going) if self._has_box else None,
                 role="group",
                 aria_label=f"Chat: {one_line(self.chat.title, 100)}",
             )
@@ -192,6 +203,18 @@ def _prompt(record: RunRecord) -> Node | None:
         return None
     names = (tag("span", "badge", each.name or each.media_type) for each in said.attachments)
     return Node("prompt", tag("blockquote", "said", clip(said.text, 10_000), *names, dir="auto"))
+
+
+def _clear_question(turns: int) -> Node:
+    words = f"Start a new chat? This one and its {counted(turns, 'turn')} cannot be reopened."
+    choices = tag(
+        "div",
+        "actions",
+        button("Discard it", ClearChat(step="confirm"), "primary"),
+        button("Keep it", ClearChat(step="cancel")),
+    )
+    html = tag("div", "ending warn", tag("div", "", words, role="alert"), choices)
+    return Node("clear", html, only="live")
 
 
 def _composer(going: RunHandle | None) -> Node:

@@ -8,6 +8,7 @@ hello. Only then are snapshots sent.
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -17,18 +18,20 @@ from ..._cards.widget.painter import Painter
 from ..kernel import Kernel
 from .snapshot import take_snapshot
 from .tally import Tally
-from .wire import COMM, BrowserMessage, Hello, RollCall, Snapshot, StopRuns
+from .wire import CHAT, COMM, BrowserMessage, Card, Hello, RollCall, ShowRun, Snapshot, StopRuns
 
 GAP_SECONDS = 0.25
 _REPEAT_SECONDS = 3.0
 """For a page that loads while an ordinary cell keeps the kernel from answering its questions."""
 _ID_CHARACTERS = 64
 _STOPS_PER_SECOND = 50
+_CARDS_AT_ONCE = 4
 
 
 class Link:
-    def __init__(self, kernel: Kernel, tally: Tally) -> None:
+    def __init__(self, kernel: Kernel, tally: Tally, show_run: Callable[[str], object]) -> None:
         self.greeted = threading.Event()
+        self._show_run = show_run
         self._tally, self._commands = tally, kernel.commands
         self._painter = Painter(self._paint)
         self._watched = False
@@ -36,6 +39,9 @@ class Link:
         self._sent_at = float("-inf")
         self._owed = False
         self._stops: deque[float] = deque(maxlen=_STOPS_PER_SECOND)
+        self._chat: Card | None = None
+        self._wanted: deque[str] = deque(maxlen=_CARDS_AT_ONCE)
+        self._unsent: dict[str, Card] = {}
         self.comm = comm.create_comm(comm_id=COMM, target_name=COMM, primary=False)
         comm.get_comm_manager().register_comm(self.comm)
         self.comm.on_msg(self._handle_msg)
@@ -44,6 +50,13 @@ class Link:
     def wake(self) -> None:
         if self._watched:
             self._painter.wake()
+
+    def show(self, card: Card) -> None:
+        """Any thread. The chat is kept for pages that come later."""
+        if card.place == CHAT:
+            self._chat = card
+        self._unsent[card.place] = card
+        self.wake()
 
     def call_roll(self) -> None:
         """A page that has the extension will set `greeted`."""
@@ -57,6 +70,9 @@ class Link:
                 self._watched = self._owed = True
                 self.greeted.set()
                 self.wake()
+            case ShowRun(run_id=run_id):
+                self._wanted.append(run_id)
+                self.wake()
             case StopRuns() as command if self._admit(command.id):
                 self._tally.stop(command.row)
 
@@ -69,6 +85,8 @@ class Link:
         return True
 
     def _paint(self) -> float | None:
+        while self._wanted:
+            self._show_run(self._wanted.popleft())
         since = time.monotonic() - self._sent_at
         if since < GAP_SECONDS:
             return GAP_SECONDS - since
@@ -77,6 +95,10 @@ class Link:
         if owed or snapshot != self._sent or (snapshot.active and since >= _REPEAT_SECONDS):
             self.comm.send(asdict(snapshot))
             self._sent, self._sent_at, since = snapshot, time.monotonic(), 0
+        cards = {CHAT: self._chat} if owed and self._chat else {}
+        cards |= {place: self._unsent.pop(place) for place in list(self._unsent)}
+        for card in cards.values():
+            self.comm.send(vars(card))
         return _REPEAT_SECONDS - since if snapshot.active else None
 
 
@@ -84,6 +106,8 @@ def _read(data: object) -> BrowserMessage | None:
     match data:
         case {"type": "hello"}:
             return Hello()
+        case {"type": "show_run", "run_id": str(run_id)} if len(run_id) <= _ID_CHARACTERS:
+            return ShowRun(run_id=run_id) if run_id != CHAT else None
         case {"type": "stop", "id": str(command_id), "row": str() | None as row}:
             if 0 < len(command_id) <= _ID_CHARACTERS and len(row or "") <= _ID_CHARACTERS:
                 return StopRuns(id=command_id, row=row)

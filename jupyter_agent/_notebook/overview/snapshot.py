@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..._cards.html.markup import encodable
 from ..._cards.run.header import STATES, tokens_in_words, up_to_in_words
+from ..._core.items import UserMessage
 from ..._core.states import State
 from ..._core.text import counted, one_line
 from ..._core.usage import Usage, spend_in_words
@@ -22,19 +23,20 @@ def take_snapshot(tally: Tally) -> Snapshot:
         listed = [*(run for run in active if run in kept), *reversed(tally.ended)][:ROWS]
         # A chat's oldest unfinished turn is the one at work, and the later ones wait for it.
         working = {run.chat: run for run in active}
-        return Snapshot(
+        chats = {chat: working.get(chat) for chat in reversed(tally.chats.values())}
+        at_work = {chat: _run_row(run) if run else None for chat, run in chats.items()}
+        snapshot = Snapshot(
             active=len(active),
             asking=sum(bool(run.questions) for run in active),
             total=tally.total,
             spend=_spend(tally.spent),
             spend_detail=_spend_detail(tally.spent),
             runs=[_run_row(run) for run in listed],
-            chats=[
-                _chat_row(chat, working.get(chat, chat.latest))
-                for chat in reversed(tally.chats.values())
-                if chat.latest
-            ],
+            chats=[],
         )
+    # Outside the lock, since a chat has its own.
+    rows = (_chat_row(chat, turn) for chat, turn in at_work.items())
+    return replace(snapshot, chats=list(filter(None, rows)))
 
 
 def _run_row(run: RunEntry) -> Row:
@@ -58,18 +60,24 @@ def _run_row(run: RunEntry) -> Row:
         started=created.timestamp,
         run_id=created.run_id,
         cell_id=run.cell_id and _text(run.cell_id, 64),  # the longest that a notebook allows
+        in_sidebar=bool(run.chat and run.chat.in_sidebar),
     )
 
 
-def _chat_row(chat: ChatEntry, turn: RunEntry) -> Row:
-    row = replace(
-        _run_row(turn),
-        id=chat.id,
-        title=_text(chat.title or "Chat", TITLE_CHARACTERS),
-        detail=counted(chat.turns, "turn"),
-        spend=_spend(chat.spent),
+def _chat_row(entry: ChatEntry, at_work: Row | None) -> Row | None:
+    chat = entry.chat()
+    if chat is None or not (turns := chat.records):
+        return None
+    asked = (item.text for item in turns[0].items if isinstance(item, UserMessage))
+    title = (not entry.in_sidebar and chat.name) or next(asked, "") or "Chat"
+    idle = RunEntry(turns[-1].created, state=State.SUCCEEDED, cell_id=entry.cell_id, chat=entry)
+    return replace(
+        at_work or replace(_run_row(idle), state="idle", label="", icon="chat"),
+        id=entry.id,
+        title=_text(title, TITLE_CHARACTERS),
+        detail=counted(len(turns), "turn"),
+        spend=_spend(chat.usage),
     )
-    return row if row.active else replace(row, state="idle", label="", icon="chat")
 
 
 def _text(text: str, limit: int) -> str:

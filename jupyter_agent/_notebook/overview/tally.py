@@ -4,6 +4,7 @@ It keeps a few fields of each run, never its items, so it holds no user's data i
 """
 
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from ..._core.items import UserMessage
 from ..._core.states import State
 from ..._core.text import one_line
 from ..._core.usage import Usage
+from ..._runs.host import Chatting
 
 ENDED_KEPT = 50
 CHATS_KEPT = 20
@@ -31,10 +33,11 @@ _HEARD = (
 @dataclass(eq=False)
 class ChatEntry:
     id: str
-    title: str
-    turns: int = 0
-    spent: Usage = field(default_factory=Usage)
-    latest: "RunEntry | None" = None
+    chat: "weakref.ref[Chatting]"
+    """Its turns are counted there, since they are also reopened, replaced and cleared."""
+    cell_id: str | None = None
+    """Where it was last opened or asked."""
+    in_sidebar: bool = False
 
 
 @dataclass(eq=False)
@@ -82,15 +85,15 @@ class Tally:
             earlier = self._find(run.created.resumed_from)
             run.cell_id = cell_id or (earlier.cell_id if earlier else None)
             run.stop = None if run.state.final else stop
-            if chat:
-                run.chat, chat.latest = chat, run
-                chat.turns += not run.created.resumed_from
-                chat.spent += run.spent
-                chat.title = chat.title or run.title
-                self.chats.pop(chat.id, None)
-                self.chats[chat.id] = chat
-                if len(self.chats) > CHATS_KEPT:
-                    del self.chats[next(iter(self.chats))]
+            run.chat = chat
+        self._changed()
+
+    def list_chat(self, chat: ChatEntry) -> None:
+        with self.lock:
+            self.chats.pop(chat.id, None)
+            self.chats[chat.id] = chat
+            if len(self.chats) > CHATS_KEPT:
+                del self.chats[next(iter(self.chats))]
         self._changed()
 
     def stop(self, row: str | None) -> None:
@@ -128,8 +131,6 @@ class Tally:
                 self._charge(run, event.usage)
             case events.ItemAdded(item=UserMessage(text=text)) if is_own and not run.title:
                 run.title = one_line(text, TITLE_CHARACTERS)
-                if run.chat and not run.chat.title:
-                    run.chat.title = run.title
             case events.StateChanged():
                 if is_own:
                     run.state = event.state
@@ -150,8 +151,6 @@ class Tally:
         )
         run.spent += more
         self.spent += more
-        if run.chat:
-            run.chat.spent += more
 
     def _end(self, run_id: str, root: RunEntry) -> None:
         del self._roots[run_id]

@@ -1,10 +1,13 @@
 """The overview's messages. labextension/src/overview/wire.ts has the same types."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 COMM = "jupyter-agent-overview"
 """The comm's target, and its id too, since a kernel has only one."""
+CHAT = "chat"
+"""The place of the sidebar's chat."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +29,8 @@ class Row:
     """The run whose card stands for it."""
     cell_id: str | None
     """Where to look if no cell has that card."""
+    in_sidebar: bool
+    """Whether it is the sidebar's chat, or a turn of it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,27 @@ class RollCall:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Card:
+    """An output that is in the sidebar, and in no cell."""
+
+    place: str
+    """`CHAT`, or the id of the run that a page asked for."""
+    bundle: Mapping[str, Any]
+    """Empty if the kernel no longer has that run."""
+    request: str
+    """The id of the message under which its tools print and display."""
+    type: Literal["card"] = "card"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowRun:
+    """Asks for another card of a run, since its cell has none."""
+
+    run_id: str
+    type: Literal["show_run"] = "show_run"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hello:
     type: Literal["hello"] = "hello"
 
@@ -62,5 +88,5 @@ class StopRuns:
     type: Literal["stop"] = "stop"
 
 
-KernelMessage = Snapshot | RollCall
-BrowserMessage = Hello | StopRuns
+KernelMessage = Snapshot | RollCall | Card
+BrowserMessage = Hello | StopRuns | ShowRun

@@ -7,7 +7,7 @@ from typing import Any, Self
 from ..._core.context import topic_of
 from ..._core.items import Item, Summary, UserMessage
 
-_TOPICS_WITH_VALUES = ("cells", "notes", "error", "python")
+_TOPICS_WITH_VALUES = ("cells", "notes", "error", "python", "mentions")
 
 
 class Limited(str):

@@ -49,6 +49,7 @@ def change_turns(
     known: Sequence[str],
 ) -> None:
     """Each change has the turn's first run, its cell's id and text, and whether it is kept.
+    Those that are kept go to the end of the chat, in that order.
 
     `known` has the turns of this kernel. A cell branches from before those of another, too.
     """
@@ -56,14 +57,16 @@ def change_turns(
     chat = (storable(scope), storable(name), json.dumps(known))
     now = time.time()
     db.executemany(
-        f"UPDATE turns SET kept = 0, dropped = ?5 WHERE {theirs} "
+        f"UPDATE turns SET kept = 0, dropped = ?5 WHERE {theirs} AND cell IS NOT NULL "
         f"AND position >= (SELECT min(position) FROM turns WHERE {theirs} AND cell = ?4)",
         [(*chat, cell, now) for _, cell, _, kept in changes if cell and kept],
     )
     db.executemany(
         "INSERT INTO turns (scope, chat, run_id, cell, cell_text, kept, dropped) "
         "VALUES (?, ?, ?, ?, ?, ?, ?) "
-        "ON CONFLICT (run_id) DO UPDATE SET kept = excluded.kept, dropped = excluded.dropped",
+        "ON CONFLICT (run_id) DO UPDATE SET kept = excluded.kept, dropped = excluded.dropped, "
+        "position = CASE WHEN excluded.kept THEN (SELECT max(position) + 1 FROM turns) "
+        "ELSE position END",
         [(*chat[:2], *change, None if change[-1] else now) for change in changes],
     )
 

@@ -45,6 +45,11 @@ def describe_variables(
     return without_temporary_names("\n".join([HEADING, *lines])) if lines else ""
 
 
+def describe_variable(name: str, value: Any) -> str:
+    """With the room that all of them usually share."""
+    return without_temporary_names("\n".join(_describe_all({name: value}, True)))
+
+
 def data_variables(namespace: dict[str, Any], names: Sequence[str] | None) -> dict[str, Any]:
     if names is not None:
         return {name: namespace[name] for name in names if name in namespace}

@@ -28,8 +28,12 @@ export function removeError(output: Widget, card: IRenderMime.IMimeModel, error:
 export function insertBelow(output: Widget, source: string): boolean {
   const cell = cellOf(output);
   const notebook = cell?.parent;
-  if (!cell || !(notebook instanceof Notebook) || notebook.model?.readOnly !== false) return false;
-  const index = notebook.widgets.findIndex((each) => each === cell) + 1;
+  if (!(notebook instanceof Notebook)) return false;
+  return insertCode(notebook, notebook.widgets.findIndex((each) => each === cell) + 1, source);
+}
+
+export function insertCode(notebook: Notebook, index: number, source: string): boolean {
+  if (notebook.model?.readOnly !== false) return false;
   const metadata = { trusted: true }; // it has no output yet
   notebook.model.sharedModel.insertCell(index, { cell_type: "code", source, metadata });
   notebook.deselectAll();

@@ -1,22 +1,23 @@
 /** One card in an output area: the saved HTML, until and unless its widget really appears. */
+import type { ISessionContext } from "@jupyterlab/apputils";
 import { OutputArea } from "@jupyterlab/outputarea";
-import { type IRenderMime, type IRenderMimeRegistry, MimeModel } from "@jupyterlab/rendermime";
+import type { IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import type { ReadonlyPartialJSONObject } from "@lumino/coreutils";
 import { Panel, type Widget } from "@lumino/widgets";
 
 import { FREEZE_EVENT, INSERT_EVENT, LIVE_EVENT, SAVED_EVENT } from "../bridge";
 import { freeze, promptOf } from "../document/freeze";
 import { enhance } from "../enhance";
-import { type CardData, MIME, WIDGET_MIME } from "../wire";
+import { type CardData, MIME } from "../wire";
 import { cellOf, insertBelow, removeError } from "./cell";
+import type { Comms } from "./comms";
+import { LiveCard } from "./live";
 import { SavedCard } from "./saved";
-
-const POLL_MS = 250;
 
 export class CardOutput extends Panel implements IRenderMime.IRenderer {
   private model?: IRenderMime.IMimeModel;
   private saved?: SavedCard;
-  private live?: Widget;
+  private live?: LiveCard;
   /** As it was when the card came. Once it is edited, the card answers another. */
   private prompt: string | null = null;
   private liveId: string | null = null;
@@ -24,10 +25,12 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
   constructor(
     private readonly shared: IRenderMimeRegistry,
     private readonly sanitizer: IRenderMime.ISanitizer,
+    private readonly comms: Comms,
   ) {
     super();
     this.addClass("ja-output");
     enhance(this.node);
+    comms.found.connect(() => this.goLive(), this);
     this.node.addEventListener(LIVE_EVENT, () => this.choose());
     this.node.addEventListener(INSERT_EVENT, (event) => {
       if (insertBelow(this, (event as CustomEvent<string>).detail)) event.preventDefault();
@@ -47,8 +50,7 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     const modelId = (model.trusted && card?.model_id) || null;
     this.saved?.dispose();
     this.saved = undefined;
-    const isNew = modelId !== this.liveId;
-    if (isNew) {
+    if (modelId !== this.liveId) {
       this.live?.dispose();
       this.live = undefined;
       this.liveId = modelId;
@@ -57,7 +59,9 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     await Promise.resolve();
     this.choose();
     if (card?.outdated) removeError(this, model, card.outdated);
-    if (isNew && modelId) void this.goLive(modelId);
+    const session = sessionOf(this);
+    if (session) this.comms.watch(session);
+    this.goLive();
   }
 
   /** A cell that is out of view may not be in its notebook yet when its output is drawn. */
@@ -79,23 +83,13 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
     return area?.rendermime ?? this.shared;
   }
 
-  private async goLive(modelId: string): Promise<void> {
-    const isWanted = () => !this.isDisposed && this.liveId === modelId;
-    if (!this.shared.getFactory(WIDGET_MIME)) return;
-    // The shared factory has no kernel. Nothing announces when the document gets its own.
-    while (this.registry.getFactory(WIDGET_MIME) === this.shared.getFactory(WIDGET_MIME)) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      if (!isWanted()) return;
-    }
-    if (!isWanted()) return;
-    const live = (this.live = this.registry.createRenderer(WIDGET_MIME));
-    live.addClass("ja-waiting-view");
-    this.addWidget(live);
-    const observer = new MutationObserver(() => this.choose());
-    observer.observe(live.node, { childList: true });
-    live.disposed.connect(() => observer.disconnect());
-    const view = { version_major: 2, version_minor: 0, model_id: modelId };
-    await live.renderModel(new MimeModel({ data: { [WIDGET_MIME]: view }, trusted: true }));
+  private goLive(): void {
+    const comm = this.liveId && !this.live?.comm.isOpen && this.comms.get(this.liveId);
+    if (!comm || this.isDisposed) return;
+    this.live?.dispose();
+    this.live = new LiveCard(comm, () => this.registry);
+    this.live.addClass("ja-waiting-view");
+    this.addWidget(this.live);
   }
 
   private choose(): void {
@@ -110,4 +104,11 @@ export class CardOutput extends Panel implements IRenderMime.IRenderer {
       this.insertWidget(0, this.saved);
     }
   }
+}
+
+/** A console has one too. */
+function sessionOf(
+  widget: (Widget & { sessionContext?: ISessionContext }) | null,
+): ISessionContext | null {
+  return widget && (widget.sessionContext ?? sessionOf(widget.parent));
 }

@@ -1,14 +1,11 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { addIcon, stopIcon } from "@jupyterlab/ui-components";
 
-import { addAgentCell, errorOf, failedCell, questionAbout } from "./cells";
+import { addAgentCell, failedCell, hasFailed } from "./cells";
 import type { Current } from "./current";
+import { ASK_ABOUT_ERROR, NEW_CELL, SHOW_CHAT, SHOW_SIDEBAR, STOP_ALL } from "./ids";
 import type { Settings } from "./settings";
-
-export const STOP_ALL = "jupyter-agent:stop-all";
-export const NEW_CELL = "jupyter-agent:new-cell";
-export const ASK_ABOUT_ERROR = "jupyter-agent:ask-about-error";
-export const SHOW_SIDEBAR = "jupyter-agent:show-sidebar";
+import type { Sidebar } from "./sidebar";
 
 const describedBy = {
   args: {
@@ -21,17 +18,17 @@ export function addCommands(
   app: JupyterFrontEnd,
   current: Current,
   settings: Settings,
-  showSidebar: () => void,
+  sidebar: Sidebar,
 ): void {
   const editable = () => {
     const notebook = current.notebook?.content;
     return notebook?.model && !notebook.model.readOnly ? notebook : null;
   };
-  const insert = async (below: number, question: string) => {
+  const insert = async () => {
     const notebook = editable();
     if (!notebook) return;
     app.shell.activateById(current.notebook!.id);
-    await addAgentCell(notebook, below, question, settings);
+    await addAgentCell(notebook, notebook.activeCellIndex, settings);
   };
   const failed = () => {
     const notebook = editable();
@@ -54,22 +51,29 @@ export function addCommands(
     icon: (args) => (args.toolbar ? addIcon : undefined),
     describedBy,
     isEnabled: () => editable() !== null,
-    execute: () => insert(editable()?.activeCellIndex ?? -1, ""),
+    execute: insert,
   });
   app.commands.addCommand(ASK_ABOUT_ERROR, {
     label: "Ask the Agent About This Error",
-    caption: "Insert an agent cell that asks about the selected cell's error",
+    caption: "Ask in the chat for a fix to the selected cell",
     describedBy,
     isEnabled: () => failed() !== null,
-    isVisible: (args) => !args.hideIfDisabled || errorOf(editable()?.activeCell?.model) !== null,
+    isVisible: (args) => !args.hideIfDisabled || hasFailed(editable()?.activeCell?.model),
     execute: async () => {
       const index = failed();
-      if (index !== null) await insert(index, questionAbout(editable()!, index, settings));
+      if (index === null) return;
+      sidebar.open("Chat");
+      await sidebar.chat?.composer.ask(settings.errorQuestion, index);
     },
   });
   app.commands.addCommand(SHOW_SIDEBAR, {
     label: "Show Agent Runs and Chats",
     describedBy,
-    execute: showSidebar,
+    execute: () => sidebar.open("Runs"),
+  });
+  app.commands.addCommand(SHOW_CHAT, {
+    label: "Chat with the Notebook's Agent",
+    describedBy,
+    execute: () => sidebar.open("Chat"),
   });
 }

@@ -1,16 +1,20 @@
-/**
- * What one notebook's kernel says of its runs.
- *
- * It uses plain messages and no `IComm`, which a reloaded page would have lost, and for which
- * JupyterLab would start a subshell. It never asks the kernel to execute anything.
- */
+/** What one notebook's kernel says of its runs. It never asks the kernel to execute anything. */
 import type { ISessionContext } from "@jupyterlab/apputils";
 import { KernelMessage as Message } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
 
 import { randomId } from "../bridge";
+import { sendToComm } from "../comm";
 import { type CardData, MIME } from "../wire";
-import { type BrowserMessage, COMM, type KernelMessage, type Row, type Snapshot } from "./wire";
+import {
+  type BrowserMessage,
+  type Card,
+  CHAT,
+  COMM,
+  type KernelMessage,
+  type Row,
+  type Snapshot,
+} from "./wire";
 
 /** The kernel repeats itself while runs are active, so this much silence means a lost message. */
 const SILENCE_MS = 8000;
@@ -19,10 +23,14 @@ const STOP_PATIENCE_MS = 4000;
 export class Link {
   /** Null until the kernel has used an agent. */
   snapshot: Snapshot | null = null;
+  /** Null until the kernel has opened the sidebar's chat. */
+  chat: Card | null = null;
+  readonly cardCame = new Signal<this, Card>(this);
   readonly changed = new Signal<this, void>(this);
   /** The kernel has not acted on a Stop. */
   readonly unheard = new Signal<this, void>(this);
   private readonly stopping = new Set<string>();
+  private mayHaveLoaded = false;
   private silence?: number;
   private patience?: number;
 
@@ -66,6 +74,16 @@ export class Link {
     }, STOP_PATIENCE_MS);
   }
 
+  /** A cell may have loaded the package or reopened a chat, and shown no card. */
+  lookAfterCells(): void {
+    if (this.mayHaveLoaded) void this.look();
+    this.mayHaveLoaded = false;
+  }
+
+  showRun(run_id: string): void {
+    this.send({ type: "show_run", run_id });
+  }
+
   /** A message for a comm that does not exist would print a warning in the notebook. */
   private async look(): Promise<void> {
     const kernel = this.session.session?.kernel;
@@ -86,6 +104,14 @@ export class Link {
       const data = message.content.data as unknown as KernelMessage;
       if (data.type === "roll_call") this.greet();
       else if (data.type === "snapshot") this.take(data);
+      else if (data.type === "card") {
+        if (data.place === CHAT) this.chat = data;
+        this.cardCame.emit(data);
+        this.changed.emit();
+      }
+    } else if (Message.isExecuteInputMsg(message) && !this.snapshot) {
+      this.mayHaveLoaded = true;
+      this.changed.emit();
     }
   }
 
@@ -100,30 +126,18 @@ export class Link {
     this.changed.emit();
   }
 
-  private greet(): void {
+  greet(): void {
     if (this.connected) this.send({ type: "hello" });
   }
 
   private forget(): void {
     clearTimeout(this.silence);
     this.stopping.clear();
-    this.snapshot = null;
+    this.snapshot = this.chat = null;
     this.changed.emit();
   }
 
   private send(data: BrowserMessage): void {
-    const kernel = this.session.session?.kernel;
-    if (!kernel || kernel.status === "dead") return;
-    const message = Message.createMessage<Message.ICommMsgMsg<"shell">>({
-      msgType: "comm_msg",
-      channel: "shell",
-      username: kernel.username,
-      session: kernel.clientId,
-      content: { comm_id: COMM, data: { ...data } },
-    });
-    // The kernel takes it out of turn and reports no status, so the future would never finish.
-    const future = kernel.sendShellMessage(message, false);
-    future.done.catch(() => undefined);
-    future.dispose();
+    sendToComm(this.session.session?.kernel, COMM, data);
   }
 }

@@ -46,8 +46,8 @@ class RowView {
     write(this.spend, row.spend);
     write(this.detail, detail);
     const started = `Started at ${TIME.format(row.started * 1000)}`;
-    this.main.title = `${row.title}\n${detail}\n${started}\nClick to go to its cell`;
-    this.main.ariaLabel = `${joined(row.title, detail, row.spend)}. Go to its cell`;
+    this.main.title = `${row.title}\n${detail}\n${started}\nClick to show it`;
+    this.main.ariaLabel = `${joined(row.title, detail, row.spend)}. Show it`;
     this.stop.ariaLabel = `Stop: ${row.title}`;
     this.stop.ariaDisabled = String(stopping);
     if (!row.active && document.activeElement === this.stop) this.main.focus();

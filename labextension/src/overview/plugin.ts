@@ -8,18 +8,20 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { ISettingRegistry } from "@jupyterlab/settingregistry";
 import { IStatusBar } from "@jupyterlab/statusbar";
 
-import { addCommands, ASK_ABOUT_ERROR, NEW_CELL, SHOW_SIDEBAR, STOP_ALL } from "./commands";
+import { addCommands } from "./commands";
 import { Current } from "./current";
+import { ASK_ABOUT_ERROR, NEW_CELL, SHOW_CHAT, SHOW_SIDEBAR, STOP_ALL } from "./ids";
 import type { Link } from "./link";
 import { DEFAULTS } from "./settings";
 import { Sidebar } from "./sidebar";
 import { StatusItem } from "./status";
+import { announceUnseen } from "./unseen";
 
 const ID = "jupyter-agent-runtime:overview";
 
 export const overviewPlugin: JupyterFrontEndPlugin<void> = {
   id: ID,
-  description: "Shows the runs, chats and spend of the current notebook's kernel.",
+  description: "A chat with the current notebook's agent, and its kernel's runs and spend.",
   autoStart: true,
   requires: [INotebookTracker],
   optional: [IStatusBar, ICommandPalette, ISettingRegistry, ILayoutRestorer],
@@ -33,20 +35,17 @@ export const overviewPlugin: JupyterFrontEndPlugin<void> = {
   ): void {
     const current = new Current(tracker);
     const settings = { ...DEFAULTS };
-    const showSidebar = () => {
-      app.shell.activateById(sidebar.id);
-      sidebar.activate();
-    };
-    addCommands(app, current, settings, showSidebar);
-    for (const command of [STOP_ALL, NEW_CELL, ASK_ABOUT_ERROR, SHOW_SIDEBAR]) {
+    const sidebar = new Sidebar(app, current, settings);
+    addCommands(app, current, settings, sidebar);
+    announceUnseen(current, sidebar);
+    for (const command of [SHOW_CHAT, STOP_ALL, NEW_CELL, ASK_ABOUT_ERROR, SHOW_SIDEBAR]) {
       palette?.addItem({ command, category: "Agents" });
     }
 
-    const sidebar = new Sidebar(app, current, settings);
     app.shell.add(sidebar, "right", { rank: 300, type: "Agents" });
     restorer?.add(sidebar, sidebar.id);
 
-    const item = new StatusItem(showSidebar);
+    const item = new StatusItem(() => sidebar.open("Runs"));
     const isActive = () => settings.showStatusItem && Boolean(current.snapshot?.total);
     if (statusBar) {
       const activeStateChanged = current.changed;

@@ -3,7 +3,7 @@ export const DEFAULTS = {
   showStatusItem: true,
   endedRuns: 20,
   cellOptions: "",
-  errorQuestion: "Explain this error and how to fix it.",
+  errorQuestion: "Explain the error, and propose a fix to",
   addLoadCell: true,
 };
 

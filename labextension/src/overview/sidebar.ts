@@ -1,28 +1,37 @@
-/** The current notebook's spend, runs and chats. */
-import { CommandToolbarButton, PanelWithToolbar, SidePanel } from "@jupyterlab/ui-components";
+/** The current notebook's spend, and below it a tab for its chat and one for its runs. */
 import type { JupyterFrontEnd } from "@jupyterlab/application";
-import { type AccordionPanel, Widget } from "@lumino/widgets";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import { Panel, Widget } from "@lumino/widgets";
 
-import { jumpTo } from "./cells";
-import { NEW_CELL, STOP_ALL } from "./commands";
+import { ChatPane } from "../chat/pane";
+import { CardArea } from "./area";
+import { cellWithCard, goTo } from "./cells";
 import type { Current } from "./current";
 import { add, agentIcon, write } from "./dom";
-import { type RowActions, RowList } from "./list";
+import { RunsPane } from "./runs";
 import type { Settings } from "./settings";
 import { activity } from "./status";
+import type { Row } from "./wire";
 
-export class Sidebar extends SidePanel {
+export type Tab = "Chat" | "Runs";
+
+export class Sidebar extends Panel {
   private readonly summary = new Widget();
   private readonly name = add(this.summary.node, "h2", "name");
   private readonly doing = add(this.summary.node, "span", "doing");
   private readonly spend = add(this.summary.node, "span", "total");
-  private readonly runs: RowList;
-  private readonly chats: RowList;
+  private readonly tabs = new Map<Tab, HTMLButtonElement>();
+  private readonly noNotebook = new Widget({ tag: "p" });
+  private readonly runs: RunsPane;
+  private readonly chats = new Map<NotebookPanel, ChatPane>();
+  /** The card of a run that has none in its notebook. It takes the list's place. */
+  private card?: { notebook: NotebookPanel; pane: Panel; run: string };
+  private tab: Tab = "Chat";
 
   constructor(
-    app: JupyterFrontEnd,
+    private readonly app: JupyterFrontEnd,
     private readonly current: Current,
-    private readonly settings: Settings,
+    settings: Settings,
   ) {
     super();
     this.id = "jupyter-agent-sidebar";
@@ -32,22 +41,64 @@ export class Sidebar extends SidePanel {
     this.node.ariaLabel = "Agents";
     this.addClass("ja-overview");
     this.summary.addClass("ja-overview-summary");
-    this.header.addWidget(this.summary);
-
-    const actions: RowActions = {
-      jump: (row) => void (current.notebook && jumpTo(app, current.notebook, row)),
-      stop: (row) => current.link?.stop(row),
-      isStopping: (row) => current.link?.isStopping(row) ?? false,
-    };
-    this.runs = new RowList("Runs", actions);
-    this.chats = new RowList("Chats", actions);
-    const { toolbar } = this.addSection("Runs", this.runs);
-    this.addSection("Chats", this.chats);
-    (this.content as AccordionPanel).setRelativeSizes([2, 1]);
-    for (const id of [NEW_CELL, STOP_ALL]) {
-      const args = { toolbar: true };
-      toolbar.addItem(id, new CommandToolbarButton({ commands: app.commands, id, args }));
+    this.noNotebook.addClass("ja-overview-note");
+    write(this.noNotebook.node, "Open a notebook to chat with its agent.");
+    this.runs = new RunsPane(app, current, settings, (row) => this.reveal(row));
+    for (const each of [this.summary, this.makeTabs(), this.noNotebook, this.runs]) {
+      this.addWidget(each);
     }
+  }
+
+  /** The current notebook's, made when it is first needed. */
+  get chat(): ChatPane | undefined {
+    const { notebook, link } = this.current;
+    if (notebook && link && !this.chats.has(notebook)) {
+      const chat = new ChatPane(notebook, link);
+      this.chats.set(notebook, chat);
+      this.addWidget(chat);
+      notebook.disposed.connect(() => {
+        this.chats.delete(notebook);
+        chat.dispose();
+      });
+    }
+    return notebook ? this.chats.get(notebook) : undefined;
+  }
+
+  open(tab: Tab): void {
+    this.tab = tab;
+    this.app.shell.activateById(this.id);
+    this.draw();
+    this.focus();
+  }
+
+  shows(row: Row): boolean {
+    if (!this.isVisible) return false;
+    return this.tab === "Chat" ? row.in_sidebar : this.card?.run === row.run_id;
+  }
+
+  /** Go to where a run or a chat is shown. If that is nowhere, show its card here. */
+  reveal(row: Row): void {
+    const { notebook, link } = this.current;
+    if (!notebook || !link) return;
+    if (row.in_sidebar) return this.open("Chat");
+    const index = cellWithCard(notebook.content, row);
+    if (index >= 0) return void goTo(this.app, notebook, index);
+
+    this.card?.pane.dispose();
+    const [pane, back] = [new Panel(), new Widget({ tag: "button" })];
+    pane.addClass("ja-overview-detail-pane");
+    back.addClass("ja-overview-back");
+    write(back.node, "All runs");
+    back.node.addEventListener("click", () => {
+      this.closeCard();
+      this.open("Runs");
+    });
+    pane.addWidget(back);
+    pane.addWidget(new CardArea(notebook, link, row.run_id));
+    this.addWidget(pane);
+    this.card = { notebook, pane, run: row.run_id };
+    link.showRun(row.run_id);
+    this.open("Runs");
   }
 
   protected onBeforeShow(): void {
@@ -64,32 +115,59 @@ export class Sidebar extends SidePanel {
 
   protected onActivateRequest(): void {
     this.draw();
-    this.runs.focus();
+    this.focus();
   }
 
-  private addSection(label: string, list: RowList): PanelWithToolbar {
-    const section = new PanelWithToolbar();
-    section.title.label = label;
-    section.addWidget(list);
-    this.addWidget(section);
-    return section;
+  private focus(): void {
+    if (this.tab === "Chat") this.chat?.composer.focus();
+    else if (this.card) this.card.pane.widgets[0]!.node.focus();
+    else this.runs.focus();
+  }
+
+  private closeCard(): void {
+    this.card?.pane.dispose();
+    this.card = undefined;
+  }
+
+  private makeTabs(): Widget {
+    const bar = new Widget();
+    bar.addClass("ja-overview-tabs");
+    bar.node.role = "tablist";
+    for (const tab of ["Chat", "Runs"] as const) {
+      const button = add(bar.node, "button", "tab");
+      button.role = "tab";
+      button.textContent = tab;
+      button.addEventListener("click", () => this.open(tab));
+      this.tabs.set(tab, button);
+    }
+    bar.node.addEventListener("keydown", ({ key }) => {
+      if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+      this.tab = this.tab === "Chat" ? "Runs" : "Chat";
+      this.draw();
+      this.tabs.get(this.tab)!.focus();
+    });
+    return bar;
   }
 
   private draw(): void {
     const { notebook, link, snapshot } = this.current;
+    link?.lookAfterCells();
     write(this.name, notebook ? notebook.context.path.split("/").pop()! : "Agents");
     const doing = snapshot && (link?.connected ? activity(snapshot) : "Not connected");
     write(this.doing, notebook ? doing || "None running" : "No notebook is open");
     write(this.spend, snapshot?.total ? `${snapshot.spend} spent` : "");
     this.spend.title = snapshot?.spend_detail ?? "";
+    for (const [tab, button] of this.tabs) {
+      button.ariaSelected = String(tab === this.tab);
+      button.tabIndex = tab === this.tab ? 0 : -1;
+      const asks = snapshot?.runs.some((run) => run.asks && run.in_sidebar === (tab === "Chat"));
+      button.classList.toggle("ja-mod-asks", Boolean(asks));
+    }
 
-    const all = snapshot?.runs ?? [];
-    const runs = all.slice(0, all.filter((run) => run.active).length + this.settings.endedRuns);
-    const more = (snapshot?.total ?? 0) - runs.length;
-    const none = notebook ? "No runs in this kernel yet. Start a cell with %%agent to ask." : "";
-    const rest = `${more.toLocaleString()} ${runs.length ? "more " : ""}not listed`;
-    this.runs.draw(runs, more ? rest : runs.length ? "" : none);
-    const chats = snapshot?.chats ?? [];
-    this.chats.draw(chats, notebook && !chats.length ? "No chats in this kernel yet." : "");
+    if (this.card?.notebook !== notebook || !snapshot) this.closeCard();
+    const shown = this.tab === "Chat" ? (this.chat ?? this.noNotebook) : this.card?.pane;
+    for (const pane of this.widgets.slice(2)) pane.setHidden(pane !== (shown ?? this.runs));
+    if (this.runs.isVisible) this.runs.draw();
+    else shown?.update();
   }
 }

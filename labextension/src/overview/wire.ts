@@ -2,6 +2,8 @@
 
 export const COMM = "jupyter-agent-overview";
 
+export const CHAT = "chat";
+
 export interface Row {
   id: string;
   title: string;
@@ -15,6 +17,7 @@ export interface Row {
   started: number;
   run_id: string;
   cell_id: string | null;
+  in_sidebar: boolean;
 }
 
 export interface Snapshot {
@@ -32,7 +35,14 @@ export interface RollCall {
   type: "roll_call";
 }
 
-export type KernelMessage = Snapshot | RollCall;
+export interface Card {
+  place: string;
+  bundle: Record<string, unknown>;
+  request: string;
+  type: "card";
+}
+
+export type KernelMessage = Snapshot | RollCall | Card;
 
 export interface Hello {
   type: "hello";
@@ -44,4 +54,9 @@ export interface StopRuns {
   type: "stop";
 }
 
-export type BrowserMessage = Hello | StopRuns;
+export interface ShowRun {
+  run_id: string;
+  type: "show_run";
+}
+
+export type BrowserMessage = Hello | StopRuns | ShowRun;

@@ -1,4 +1,5 @@
 /** Turns clicks and keys into the commands that the kernel wrote on each control. */
+import { REQUEST_EVENT, type RequestDetail } from "../bridge";
 import type { Command } from "../wire";
 import { readFields } from "./fields";
 import type { Link } from "./link";
@@ -6,7 +7,7 @@ import { showRefusal } from "./problem";
 
 const PROBLEM_MS = 8000;
 /** What Safari reports for the Enter that confirms composed text, after composition has ended. */
-const COMPOSING_KEY = 229;
+export const COMPOSING_KEY = 229;
 
 export function listenToControls(host: HTMLElement, link: Link): void {
   /** `source` has the command, and `pressed` shows that it is under way. */
@@ -25,6 +26,11 @@ export function listenToControls(host: HTMLElement, link: Link): void {
     }
     return !refusal;
   }
+
+  host.addEventListener(REQUEST_EVENT, (event) => {
+    const { command, answer } = (event as CustomEvent<RequestDetail>).detail;
+    void link.request("", command).then(answer);
+  });
 
   host.addEventListener("click", (event) => {
     const control = ours(event)?.closest<HTMLElement>("button, [role=button]");

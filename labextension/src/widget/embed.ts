@@ -14,7 +14,7 @@ interface Manager {
 
 type Cleanup = (() => void) | void;
 
-const modules = new Map<string, Promise<{ default: ToolRenderer }>>();
+const modules = new Map<string, Promise<unknown>>();
 
 export class Embed {
   private readonly el = document.createElement("div");
@@ -56,7 +56,10 @@ export class Embed {
   }
 
   private async script({ source, call }: ScriptEmbed): Promise<Cleanup> {
-    const render = source === null ? bridge.renderers.get(call.name) : (await load(source)).default;
+    const render =
+      source === null
+        ? bridge.renderers.get(call.name)
+        : (await load<ToolRenderer>(source)).default;
     if (typeof render !== "function") throw new TypeError("Its default export is not a function.");
     return render({ el: this.el, call });
   }
@@ -82,12 +85,12 @@ export class Embed {
   }
 }
 
-function load(source: string): Promise<{ default: ToolRenderer }> {
+export function load<T>(source: string): Promise<{ default: T }> {
   let module = modules.get(source);
   if (!module) {
     const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
-    module = import(url).finally(() => URL.revokeObjectURL(url));
+    module = import(/* webpackIgnore: true */ url).finally(() => URL.revokeObjectURL(url));
     modules.set(source, module);
   }
-  return module;
+  return module as Promise<{ default: T }>;
 }

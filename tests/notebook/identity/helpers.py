@@ -88,7 +88,7 @@ class FakeKernel(KernelHost):
     shows_cards = False
     page = None
     """The name of the file that its page has open, if it has the extension."""
-    can_ask, show, pump = Host.can_ask, Host.show, Host.pump
+    can_ask, show, pump, note_chat = Host.can_ask, Host.show, Host.pump, Host.note_chat
     notebook = KernelHost.saved_notebook
 
     def _shown(self):
