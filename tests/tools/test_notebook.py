@@ -7,6 +7,9 @@ import pytest
 
 from jupyter_agent import ConfigError, Quota, tool
 from jupyter_agent._core.commands import Approve, Deny
+from jupyter_agent._notebook.agent import _with_notebook_tools
+from jupyter_agent._runs.config import JupyterAgent
+from jupyter_agent._runs.host import Host
 from jupyter_agent._runtime import document
 from jupyter_agent._runtime.document import CellChange, Changed
 from jupyter_agent._values.notebooks import Notebook, NotebookCell
@@ -94,6 +97,26 @@ def test_without_a_page_nothing_is_offered_and_a_users_tool_keeps_its_name(page,
     assert agent.model.requests[0].tools == ()
     with pytest.raises(ConfigError, match="True or False"):
         notebook(outputs="no")
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "offered"),
+    [
+        ({}, {}, 5),
+        ({"recent_cells": 0}, {}, 1),
+        ({"recent_cells": 3}, {}, 1),
+        ({"markdown_cells": False}, {}, 1),
+        ({}, {"values": False}, 1),
+        ({}, {"variables": ["df"]}, 1),
+    ],
+)
+def test_the_magic_gets_no_tool_that_could_read_what_the_user_left_out(
+    page, monkeypatch, settings, options, offered
+):
+    monkeypatch.setattr(Host, "settings", lambda self: JupyterAgent(store=False, **settings))
+    agent = scripted("done", tools=[python(namespace={}, **options)])
+    _with_notebook_tools(agent).run("go")
+    assert len(agent.model.requests[0].tools) == offered
 
 
 def test_cells_are_listed_searched_and_read_in_pages_and_without_secrets(page):
