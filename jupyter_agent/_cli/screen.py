@@ -8,7 +8,7 @@ import contextlib
 import faulthandler
 import os
 import re
-import select
+import selectors
 import sys
 import threading
 from collections import deque
@@ -43,7 +43,9 @@ class _Stream:
             try:
                 data = data[os.write(self.descriptor, data) :]
             except BlockingIOError:  # another program that shares it has made it non-blocking
-                select.select([], [self.descriptor], [])
+                with selectors.DefaultSelector() as selector:
+                    selector.register(self.descriptor, selectors.EVENT_WRITE)
+                    selector.select()
             except OSError as error:
                 self.error = error
 

@@ -67,7 +67,9 @@ class Cli:
         return process
 
     def terminal(self, *words, command=COMMAND):
-        child = pexpect.spawn(command[0], [*command[1:], *words], encoding="utf-8", timeout=60)
+        child = pexpect.spawn(
+            command[0], [*command[1:], *words], encoding="utf-8", timeout=60, use_poll=True
+        )
         child.delaybeforesend = child.ptyproc.delayafterclose = 0
         self.started.append(lambda: child.close(force=True))
         return child

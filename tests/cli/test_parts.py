@@ -3,7 +3,7 @@
 import datetime
 import enum
 import os
-import select
+import selectors
 import threading
 
 import pandas as pd
@@ -77,8 +77,10 @@ def test_a_full_pipe_that_does_not_block_loses_nothing(monkeypatch):
     os.close(writer)
     with os.fdopen(reader, "rb") as pipe:
         late = threading.Thread(target=lambda: received.append(pipe.read()))
-        wait = select.select
-        monkeypatch.setattr(select, "select", lambda *a: (late.ident or late.start(), wait(*a)))
+        make = selectors.DefaultSelector
+        monkeypatch.setattr(
+            selectors, "DefaultSelector", lambda: (late.ident or late.start(), make())[1]
+        )
         stream.write("x" * 300_000)
         os.close(stream.descriptor)
         late.join()

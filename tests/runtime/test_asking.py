@@ -186,7 +186,9 @@ print("ANSWER", Agent(ScriptedModel(replies), tools=[pay]).run("go").text)
 def test_a_terminal_is_asked_in_text():
     import pexpect
 
-    terminal = pexpect.spawn(sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60)
+    terminal = pexpect.spawn(
+        sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60, use_poll=True
+    )
     terminal.expect("amount: ")
     terminal.sendline("5")
     terminal.expect("Run it")
@@ -199,7 +201,9 @@ def test_a_terminal_is_asked_in_text():
 def test_ctrl_c_at_the_question_ends_the_script():
     import pexpect
 
-    terminal = pexpect.spawn(sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60)
+    terminal = pexpect.spawn(
+        sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60, use_poll=True
+    )
     terminal.expect("amount: ")
     terminal.sendintr()
     terminal.expect("RunInterrupted")

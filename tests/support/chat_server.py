@@ -10,7 +10,6 @@ takes the request's body and returns one of those. `Raw` and `HttpError` serve a
 
 import json
 import re
-import select
 import socket
 import threading
 import time
@@ -19,6 +18,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from multiprocessing.connection import wait
 
 
 @dataclass(frozen=True)
@@ -262,5 +262,5 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _watch_client(self, seconds):
         # A client sends nothing during a reply, so a readable socket is a closed one.
-        if select.select([self.connection], [], [], seconds)[0]:
+        if wait([self.connection], seconds):  # `select` fails above descriptor 1,023
             raise ConnectionError("the client left")

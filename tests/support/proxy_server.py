@@ -1,9 +1,9 @@
 """An HTTP proxy on loopback that reaches one port of this machine and nothing else."""
 
-import select
 import socket
 import threading
 from contextlib import suppress
+from multiprocessing.connection import wait
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 
@@ -51,7 +51,7 @@ class _Handler(BaseRequestHandler):
 
 def _relay(peers):
     while True:
-        for source in select.select(list(peers), [], [])[0]:
+        for source in wait(list(peers)):
             if not (data := source.recv(65_536)):
                 return
             peers[source].sendall(data)

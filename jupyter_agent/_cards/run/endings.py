@@ -60,7 +60,7 @@ _BY_KIND = {
         "warn",
         offers=(
             Offer("Compact", Compact(), "Compact summarises the conversation and goes on."),
-            Offer("New chat", NewChat(), "New chat asks again without the earlier turns."),
+            Offer("New chat", NewChat(), "New chat discards the earlier turns, and asks again."),
         ),
     ),
     "OutputError": Look(
