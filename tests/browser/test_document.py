@@ -87,6 +87,7 @@ def test_fix_the_cell_above_then_run_cells_after_a_click_and_in_the_background(n
     expect(notebook.output(0)).to_contain_text("NameError")
     card = notebook.run(f"%%agent --new\nFix the cell above, on {version}")  # or it is replayed
     expect(card.locator(".ja-differs").first).to_have_text("mas")
+    expect(card.locator("summary", has_text="edit_cells")).not_to_contain_text("action")
     button(card, "Accept").click()
     expect(card).to_contain_text("Run these 4 cells?")
     button(card, "Approve all").click()

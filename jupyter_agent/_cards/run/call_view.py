@@ -104,7 +104,9 @@ class CallView:
             )
             is_folded = item.status.final or is_custom or is_form or children or shows_all
             is_open = not is_folded and (question is not None or not fits_preview(call.arguments))
-            summary = _summary(item, call, result, question.kind if question else None, undone)
+            # A diff says it better than its JSON does.
+            gist = "" if shows_all or isinstance(call.result, Diffs) else preview(call.arguments)
+            summary = _summary(item, gist, result, question.kind if question else None, undone)
             return box(
                 item.id,
                 f"call {item.status}",
@@ -179,7 +181,7 @@ def _changes(result: ToolCallResult, undone: bool) -> Node | None:
 
 
 def _summary(
-    item: ToolCall, call: Call, result: ToolCallResult | None, asks: str | None, undone: bool
+    item: ToolCall, gist: str, result: ToolCallResult | None, asks: str | None, undone: bool
 ) -> Node:
     label, symbol = STATUSES[item.status]
     is_whole = not result or (not result.effects and all(c.restorable for c in result.changes))
@@ -195,7 +197,7 @@ def _summary(
         tag("strong", "name", one_line(item.name, 100) or "…"),
         tag("span", "badge", "retry") if item.retry_of else None,
         tag("span", "badge", "undone" if is_whole else "partly undone") if undone else None,
-        tag("span", "preview", preview(call.arguments)),
+        tag("span", "preview", gist),
         tag("span", "status", label),
         time and tag("span", "time", time),
     )
