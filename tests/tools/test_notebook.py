@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from jupyter_agent import ConfigError, Quota, tool
 from jupyter_agent._core.commands import Approve, Deny
-from jupyter_agent._notebook.agent import _with_notebook_tools
+from jupyter_agent._notebook.agent import with_notebook_tools
 from jupyter_agent._runs.config import JupyterAgent
 from jupyter_agent._runs.host import Host
 from jupyter_agent._runtime import document
@@ -15,6 +16,7 @@ from jupyter_agent._runtime.document import CellChange, Changed
 from jupyter_agent._values.notebooks import Notebook, NotebookCell
 from jupyter_agent.testing import call
 from jupyter_agent.tools import notebook, python
+from jupyter_agent.tools._notebook import running
 from tests.support.runs import of_type, restart, results, scripted, statuses
 
 ERROR = {"output_type": "error", "ename": "E", "evalue": "", "traceback": ["KeyError: 'Ana'"]}
@@ -115,7 +117,7 @@ def test_the_magic_gets_no_tool_that_could_read_what_the_user_left_out(
 ):
     monkeypatch.setattr(Host, "settings", lambda self: JupyterAgent(store=False, **settings))
     agent = scripted("done", tools=[python(namespace={}, **options)])
-    _with_notebook_tools(agent).run("go")
+    with_notebook_tools(agent).run("go")
     assert len(agent.model.requests[0].tools) == offered
 
 
@@ -285,6 +287,47 @@ def test_a_replay_makes_no_edit_neither_one_that_was_made_nor_one_that_was_refus
     before, run = page.sources, auto(replay=True).run("Tidy")
     assert (run.usage.requests, statuses(run)) == (0, ["success", "error"])
     assert page.sources == before
+
+
+def test_a_replayed_card_does_not_spell_out_the_cell_as_it_was_before_the_fix(page):
+    for _ in range(2):
+        restart()
+        run = auto(call("read_cell", cell="mean"), edit(FIX), replay=True).run("Mend")
+    read = of_type(run, "tool_result")[0]
+    assert ("df.mas.mean()" in read.text, read.display) == (True, "Read when this was first asked.")
+
+
+@pytest.mark.parametrize("is_below", [False, True])
+def test_the_output_of_a_cell_that_was_run_is_replayed_only_on_the_same_data(
+    page, monkeypatch, is_below
+):
+    source, shell = "rows = rows + [0]\ntotal = sum(rows)", SimpleNamespace(user_ns={})
+    page.cells.insert(4 if is_below else 0, NotebookCell(id="adds", kind="code", source=source))
+    monkeypatch.setattr(running, "current_shell", lambda: shell)
+
+    def run_cells(self, cells):
+        exec(source, shell.user_ns)
+        return str(shell.user_ns["total"])
+
+    def run_all(rows, *, is_first=False):
+        restart()
+        shell.user_ns = {"rows": rows}
+        if not (is_below or is_first):
+            exec(source, shell.user_ns)
+        return auto(call("run_cells", cells=["adds"]), replay=True).run(f"Add up, {is_below}")
+
+    monkeypatch.setattr(running.Runner, "run_cells", run_cells)
+    assert results(run_all([1, 2], is_first=True)) == ["3"]
+    assert run_all([1, 2]).usage.requests == 0
+    changed = run_all([1, 5])
+    assert (results(changed), changed.usage.replayed) == (["6"], 0)
+
+
+def test_a_traceback_is_read_without_this_machines_folders(page):
+    frames = ["File /home/ana/env/site-packages/pandas/frame.py:43, in get()", "  42 ", "E"]
+    page.set("mean", outputs=({**ERROR, "traceback": frames},))
+    (told,) = results(auto(call("read_cell", cell="mean")).run("go"))
+    assert told.endswith("File pandas/frame.py:43, in get()\n  42\nE")
 
 
 def test_running_needs_approval_of_the_very_code_and_no_agent_cell_runs(page, person):

@@ -24,6 +24,7 @@ from .execute import execute, outcome_of_error
 from .unknowns import still_unknown, with_descendants
 
 _SKIPPED = "Not run, since it did not finish when this was first asked."
+_READ_THEN = "Read when this was first asked."
 _EDITED = "[The user edited the arguments before this call ran.]\n"
 
 _WARN_AFTER = 2
@@ -144,7 +145,10 @@ class Dispatcher:
         if recorded.result is not None and recorded.failed:
             return failure(recorded.result)
         if recorded.result is not None:
-            return Outcome(CallStatus.SUCCESS, recorded.result)
+            is_reading = tool and not tool.lasting  # of cells that have changed since
+            return Outcome(
+                CallStatus.SUCCESS, recorded.result, display=_READ_THEN if is_reading else None
+            )
         if tool is None and recorded.denied:
             return failure(recorded.denied, CallStatus.DENIED)
         if tool is None:

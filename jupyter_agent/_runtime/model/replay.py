@@ -116,10 +116,31 @@ class Replay(NoReplay):
                 found |= await call_on_lane(self._run, take)
         return found
 
+    async def _note_data_after_cells(self) -> None:
+        """A replay does not run cells, so it finds some data as the last step's cells left it."""
+        *before, last = self._recorder.steps
+        for tool in self.tools.values():
+            calls = _arguments([last], tool)
+            if tool.of_page and tool.fingerprint and calls and last.data is not None:
+                known = {name for each in before for name in each.data or ()}
+                use = Use(
+                    words="",
+                    calls=(),
+                    earlier_calls=calls,
+                    recorded=set(),
+                    known=known,
+                    everything=False,
+                    memo={},
+                )
+                after = await call_on_lane(self._run, functools.partial(tool.fingerprint, use))
+                self._recorder.set_data(last.data | after)
+
     async def reply_to(
         self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
         recorder, place = self._recorder, len(self._recorder.steps)
+        if self.is_live and place:
+            await self._note_data_after_cells()
         before, changes = list(recorder.steps), self._by_middleware(request, sent)
         if not self.is_live:
             await self._check_old(sent)

@@ -18,6 +18,7 @@ _CELL_FRAME = re.compile(r'(File "<cell>"), line \d+(.*)(\n    .*)?')
 _CODE = re.compile(r"""(?:[^"'#]|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')*+(?=#)""")
 # In a traceback, a module's repr and an ImportError. A path that code prints is its result.
 _SOURCE_FILE = re.compile(r"""(File "|' from '|' \()([^\n"'<>]{1,400}?\.(?:py|pyd|so))(?=["')])""")
+_IPYTHON_FRAME = re.compile(r"^(File )([^\n\"]{1,400}?\.py)(?=:\d)", re.MULTILINE)
 _INSTALLED = re.compile(r".*[\\/](?:site|dist)-packages[\\/]+")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}(?=[>;,])|(?<=\)) at 0x[0-9a-fA-F]{6,16}\b")
 _PROGRESS_TIMES = re.compile(r" \[[\d:]+(?:<[\d:?]+)?, +[\d.?]+\w* ?(?:\w+/s|s/\w+)\]")
@@ -30,7 +31,8 @@ _SET = re.compile(rf"\{{(?:{_MEMBER.pattern})(?:, (?:{_MEMBER.pattern}))++\}}")
 def reproducible(text: str) -> str:
     if "ipykernel_" in text or "<ipython-input-" in text:
         text = _CELL_FRAME.sub(_frame, _CELL_FILE.sub("<cell>", text))
-    text = _SOURCE_FILE.sub(lambda found: found[1] + _short_path(found[2]), text)
+    for file in (_SOURCE_FILE, _IPYTHON_FRAME):
+        text = file.sub(lambda found: found[1] + _short_path(found[2]), text)
     text = _PROGRESS_TIMES.sub("", _ADDRESS.sub("", text))
     return _SET.sub(_in_order, text)
 

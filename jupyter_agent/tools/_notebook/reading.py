@@ -111,7 +111,9 @@ def read_outputs(
             transcript.write(output["name"], output["text"])
         elif output["output_type"] == "error":
             lines = "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
-            errors.append(_COUNT.sub("Cell", reproducible(uncoloured(lines))).strip("-\n"))
+            # YAML can write a text in lines only if none ends in a space.
+            lines = "\n".join(line.rstrip() for line in uncoloured(lines).split("\n"))
+            errors.append(_COUNT.sub("Cell", reproducible(lines)).strip("-\n"))
         else:
             bundles.append(Displayed(output["data"]))
             transcript.show(bundles[-1])

@@ -1,12 +1,15 @@
 """The tool that runs cells."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ..._core.tool import RESULT_CHARACTERS, Diff, Diffs, Outputs, RichResult, ToolError
+from ..._core.tool import RESULT_CHARACTERS, Diff, Diffs, Outputs, RichResult, ToolError, Use
 from ..._runtime.shell import current_shell
 from ..._runtime.tracebacks import summary
 from ..._values.notebooks import NotebookCell
 from ..._values.secrets import scrub, scrub_error
+from .._python.fingerprints import ABSENT, fingerprint
 from .._python.transcript import images_for_model
 from .._python.undo.watch import Tracker
 from .editing import OBSTACLES
@@ -46,6 +49,38 @@ class Runner:
             argument="cells",
             answers=("Approve", "Deny"),
         )
+
+    def fingerprint(self, use: Use) -> dict[str, str]:
+        """Of what the cells read, since a replay gives their outputs without running them.
+
+        Run All has run a cell above the question by then, so its data is taken again after
+        the call. It has not come to one below, whose data is taken only before.
+        """
+        if not (use.calls or use.earlier_calls):
+            return {}
+        document = self._visit.document
+        try:
+            notebook = Cells(document.read())
+        except ToolError:
+            return {}
+        ids = list(notebook.by_id)
+        here = ids.index(document.asking_cell) if document.asking_cell in ids else len(ids)
+
+        def code(calls: Sequence[Mapping[str, Any]], among: Sequence[str]) -> list[dict[str, str]]:
+            named = str([each.get("cells", each.get("cell")) for each in calls])
+            cells = (notebook.by_id[each] for each in among)
+            return [{"code": cell.source} for cell in cells if notebook.name(cell) in named]
+
+        of_cells = replace(
+            use,
+            words="",
+            everything=False,
+            calls=[*code(use.earlier_calls, ids[:here]), *code(use.calls, ids)],
+            earlier_calls=code(use.earlier_calls, ids[here:]),
+        )
+        found = fingerprint(current_shell().user_ns, None, of_cells)
+        # What one of these cells makes for the next is no input.
+        return {name: digest for name, digest in found.items() if digest != ABSENT}
 
     def run_cells(self, cells: list[str]) -> RichResult:
         approved, self._shown = self._shown, {}

@@ -59,6 +59,7 @@ class NotebookTools:
                 runner.run_cells,
                 running,
                 preview=runner.preview,
+                fingerprint=runner.fingerprint,
                 on_its_thread=document.call_when_free,
                 **acting,
             ),

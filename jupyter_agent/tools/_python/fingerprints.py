@@ -27,6 +27,8 @@ from ..._values.secrets import scrub
 from .rewriting import parse
 from .variables import data_variables
 
+ABSENT = "absent"
+
 _MOST_LEVELS = 30
 _MANY = 50
 _AT_ONCE = 100_000
@@ -49,7 +51,7 @@ def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use
         if type(value) is types.FunctionType and value.__globals__ is namespace:
             wanted |= _loaded(value.__code__)
         if name not in use.memo:
-            use.memo[name] = _of_variable(name, value) if name in namespace else "absent"
+            use.memo[name] = _of_variable(name, value) if name in namespace else ABSENT
         found[name] = use.memo[name]
     return {n: found[n] for n in sorted(found) if n in namespace or not hasattr(builtins, n)}
 
