@@ -42,6 +42,7 @@ def test_a_chat_from_a_fresh_kernel_through_a_reload_and_a_restart(lab, server):
     box.press("Enter")
     expect(chat.locator(".ja-said")).to_have_text("Grow @prices like @cell:3")
     expect(button(chat, "Approve")).to_be_visible()
+    expect(chat.locator(".ja-turns")).to_have_css("max-height", "none")
 
     told = server.requests[0]["messages"][-1]["content"].partition("mentions these")[2]
     assert "'the second cell'" in told and "@prices: list of 2" in told
