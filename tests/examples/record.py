@@ -32,7 +32,7 @@ __import__("jupyter_agent").subscribe(agree)
 
 
 def play(kernel, name):
-    kernel.run("%reset -f")
+    kernel.run("%reset -f", history=False)
     for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
         if cell.cell_type == "code":
             kernel.run(cell.source, cell_id=cell.id)
@@ -43,7 +43,7 @@ def record(notebook):
     with tempfile.TemporaryDirectory() as home:
         env = {"JUPYTER_AGENT_HOME": home, "JPY_SESSION_NAME": str(notebook)}
         with running_kernel(cwd=NOTEBOOKS, env=env) as kernel:
-            kernel.run(PERSON)
+            kernel.run(PERSON, history=False)  # or it counts as a cell of the notebook
             play(kernel, notebook.stem)
 
 

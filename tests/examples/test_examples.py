@@ -2,8 +2,12 @@
 
 import shutil
 
+import nbformat
 import pytest
+import yaml
 
+from jupyter_agent._notebook.outline.nearby import _gist
+from jupyter_agent._values.secrets import needles
 from tests.examples.record import NOTEBOOKS, PERSON, play
 from tests.support.kernel import running_kernel
 
@@ -47,3 +51,11 @@ def test_it_does_what_it_says_and_asks_no_model(kernel, name):
     assert kernel.value(ASKED) == before, "Run: python -m tests.examples.record"
     expression, expected = OUTCOMES[name]
     assert kernel.value(expression) == expected
+
+
+def test_no_recording_rests_on_code_that_its_notebook_lacks():
+    """Its card would say that the code above it has changed."""
+    for file in NOTEBOOKS.glob("recordings/*/*.agent.yaml"):
+        cells = nbformat.read(NOTEBOOKS / f"{file.parent.name}.ipynb", 4).cells
+        above = yaml.safe_load(file.read_text("utf-8")).get("code", "").split()
+        assert set(above) <= {_gist(cell.source, needles()) for cell in cells}, file.name

@@ -100,9 +100,10 @@ class Kernel:
     def pid(self):
         return self.manager.provisioner.pid
 
-    def start(self, code, *, cell_id=None, person=True):
+    def start(self, code, *, cell_id=None, person=True, history=True):
         """Send a cell. With `person=False` it comes as from nbclient."""
         content = {"code": code, "silent": False, "allow_stdin": person, "stop_on_error": True}
+        content["store_history"] = history
         metadata = {"cellId": cell_id} if cell_id else {}
         message = self.client.session.msg("execute_request", content, metadata=metadata)
         self.client.shell_channel.send(message)

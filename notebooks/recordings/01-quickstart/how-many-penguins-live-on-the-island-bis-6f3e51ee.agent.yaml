@@ -20,4 +20,4 @@ setup:
   the tools: 80db6ea4cd79
 turns: 241efd8b
 notes: c82e31 280e21 1fc3b4
-code: 590c16 2a03aa 8e4f31
+code: 590c16

@@ -21,4 +21,4 @@ setup:
   the tools: 80db6ea4cd79
 turns: 241efd8b ed96607a
 notes: ab1d43 1fc3b4
-code: 590c16 223fc7 2a03aa 8e4f31
+code: 590c16 223fc7

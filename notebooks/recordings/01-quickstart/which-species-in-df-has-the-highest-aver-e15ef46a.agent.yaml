@@ -19,4 +19,4 @@ setup:
   the model's server: ea17e25c6c7a
   the tools: 80db6ea4cd79
 notes: 0d7f52 9d739e 280e21 1fc3b4
-code: 590c16 2a03aa 8e4f31
+code: 590c16
