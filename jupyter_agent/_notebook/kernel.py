@@ -96,8 +96,9 @@ class Kernel:
                 self._kernel.io_loop.add_callback(self._note_listening)
             return False
         self._note_listening()
-        if self._stream and self._tapped:
-            self._stream.flush(zmq.POLLIN)
+        # One at a time: a reply flushes too, after which a longer flush would spin for ever.
+        while self._stream and self._tapped and self._stream.flush(zmq.POLLIN, limit=1):
+            pass
         return True
 
     def _note_listening(self) -> None:

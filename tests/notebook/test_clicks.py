@@ -54,3 +54,11 @@ def test_the_finished_cell_holds_static_html_and_plain_text(kernel, server):
     last = kernel.run("agent.run('go');").bundles[-1]
     assert "<strong>answer</strong>" in last["text/html"] and "**answer**" in last["text/plain"]
     assert "application/vnd.jupyter.widget-view+json" not in last
+
+
+def test_stop_works_behind_the_questions_of_a_page_that_is_loading(kernel, server):
+    cell = get_to(kernel, server, "mid-stream", BLOCKING[0])
+    for _ in range(20):
+        kernel.client.kernel_info()
+    click(kernel, cell, cell.bundles[0][CARD]["run_ids"][0], type="stop")
+    assert kernel.finish(cell).error == "RunCancelled: Stopped."
