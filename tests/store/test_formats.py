@@ -77,6 +77,7 @@ def test_runs_chats_and_budgets(saved):
         ("3", None, False),
     ],
 )
+@pytest.mark.parametrize("saved", SAVED[:2], indirect=True, ids=lambda path: path.stem)
 def test_a_result_gets_fields_from_its_text(saved, home, told, variable, returned_none):
     with contextlib.closing(sqlite3.connect(home / "history.db", isolation_level=None)) as db:
         change = "json_set(event, '$.item.text', ?) WHERE instr(event, 'tool_result')"
