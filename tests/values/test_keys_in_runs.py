@@ -7,7 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from jupyter_agent import Agent, AgentError, Budget, ConfigError, Memory, ToolResult, progress, tool
+from jupyter_agent import (
+    Agent,
+    AgentError,
+    Budget,
+    ConfigError,
+    Memory,
+    ModelError,
+    ToolResult,
+    progress,
+    tool,
+)
 from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._core.commands import Approve
 from jupyter_agent._core.model import CallChunk, ModelCall, ModelReply, ReasoningChunk
@@ -17,7 +27,7 @@ from jupyter_agent._runtime.model import recorder
 from jupyter_agent.testing import call
 from jupyter_agent.tools import command, files, python
 from tests.support.chat_server import calls
-from tests.support.runs import of_type, recorded_events, results, scripted, statuses
+from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses
 from tests.workflows.helpers import failure_of, flow_of, node
 
 KEY = "sk-proj-Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3Jf5Gc0YaUe7Oi2Tx9Nb4Mk6Vz1sPw3Ly8Ch5Ed0Ar"
@@ -312,3 +322,11 @@ def test_a_key_cannot_be_a_name(home, monkeypatch, make):
         with pytest.raises(ConfigError, match="names are stored") as caught:
             make(name)
         assert OPAQUE not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"), [("All of", "All of"), ("It is fk-0123456789abc", "It is <hidden>")]
+)
+def test_a_reply_that_breaks_off_keeps_its_end_but_no_part_of_a_key(monkeypatch, said, kept):
+    monkeypatch.setenv("OTHER_API_KEY", "fk-0123456789abcdefghijklmn")
+    assert ended(scripted([said, ModelError("down")]).start("go")).text == kept

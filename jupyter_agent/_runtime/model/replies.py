@@ -77,11 +77,14 @@ class ReplyBuilder:
             if item:
                 self._emit(events.ItemDiscarded(item_id=item.id))
 
-    def finish(self, ending: ModelReply, clipped_by: str) -> Reply:
-        """The calls keep their arguments as the model gave them, for the tools."""
+    def end_stream(self) -> None:
+        """However it ended, an end that only looked like the start of a key is part of it."""
         for (item_id, kind), stream in self._streams.items():
             if held := stream.close():
                 self._emit(events.TextStreamed(item_id=item_id, field=kind, text=held))
+
+    def finish(self, ending: ModelReply, clipped_by: str) -> Reply:
+        """The calls keep their arguments as the model gave them, for the tools."""
         reply = Reply(ending, clipped_by)
         text = "".join(self._text) if ending.text is None else ending.text
         reasoning = "".join(self._reasoning) if ending.reasoning is None else ending.reasoning

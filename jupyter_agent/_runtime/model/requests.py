@@ -165,6 +165,7 @@ class Requester:
         except Exception as error:
             raise ModelError(f"{name} failed with {summary(error)}") from error
         finally:
+            builder.end_stream()
             if close := getattr(stream, "aclose", None):
                 await close()
         if heard.ending is None:
