@@ -136,7 +136,8 @@ def test_stop_reaches_a_blocked_cell_and_leaves_other_runs(page):
 
 
 def test_a_chat_is_one_row_and_stops_with_all_its_turns(page):
-    page.kernel.run("chat = slow.chat('sales'); chat.start('one'); chat.start('two');")
+    page.kernel.run("chat = slow.chat('sales'); chat.clear()")  # both kernels share the store
+    page.kernel.run("chat.start('one'); chat.start('two');")
     page.until(active=2)
     [chat] = page.fresh()["chats"]
     assert (chat["title"], chat["detail"], chat["active"]) == ("sales", "2 turns", True)
