@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._values.credentials import is_secret_name
 from ..._values.literals import label, scalar
-from ..._values.tables import MAX_NAMED_COLUMNS, sample_rows
+from ..._values.tables.description import MAX_NAMED_COLUMNS, sample_rows
 from .mentions import Mentions
 from .notes import Column, Kind, Table, write_table
 

@@ -9,7 +9,7 @@ from ..._runtime.model.reproducible import without_temporary_names
 from ..._runtime.shell import current_shell
 from ..._values.credentials import HIDDEN, is_secret_name
 from ..._values.literals import is_a, is_container, label, literal, scalar
-from ..._values.tables import MAX_COLUMNS, describe_table, more
+from ..._values.tables.description import MAX_COLUMNS, describe_table, more
 
 MAX_CHARACTERS = 6000
 MAX_VARIABLES = 40

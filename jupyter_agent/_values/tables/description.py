@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .credentials import is_secret_name
-from .literals import label, scalar
+from ..credentials import is_secret_name
+from ..literals import label, scalar
 
 MAX_COLUMNS = 40
 MAX_NAMED_COLUMNS = 200

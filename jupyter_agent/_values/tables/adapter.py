@@ -1,0 +1,346 @@
+"""One way to read a table of any library.
+
+narwhals gives the types and the operations. It refuses repeated column names, Arrow's arrays and
+record batches, and it runs a subclass's properties, so each library's class first makes a plain
+table whose columns go by position.
+"""
+
+import bisect
+import itertools
+import random
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from ..literals import is_a
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+
+def as_table(value: Any) -> "Table | None":
+    """None for what is no table. It reads no data, and imports nothing."""
+    if is_a(value, "pandas", "DataFrame", "Series"):
+        return _Pandas(value)
+    if is_a(value, "polars", "DataFrame", "Series"):
+        return _Polars(value)
+    if is_a(value, "polars", "LazyFrame"):
+        return _LazyPolars(value)
+    if is_a(value, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"):
+        return _Arrow(value)
+    if is_a(value, "duckdb", "DuckDBPyRelation"):
+        return _Relation(value)
+    return None
+
+
+class Table:
+    """A series or an array is a table of one column. Columns go by position: names can repeat.
+
+    A lazy table has names and types, which for polars may mean reading a file's header. Its rows
+    are those of `fetch()`, which alone runs the query.
+    """
+
+    library: ClassVar[Literal["pandas", "polars", "pyarrow", "duckdb"]]
+    lazy: ClassVar[bool] = False
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        """The value as it was given."""
+
+    @property
+    def is_series(self) -> bool:
+        return False
+
+    @cached_property
+    def plain(self) -> Any:
+        """The library's own two-dimensional table, of no subclass. It shares the data."""
+        return self.native
+
+    @property
+    def length(self) -> int | None:
+        """None if lazy."""
+        return None if self.lazy else len(self.plain)
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """In pandas any label. A series without a name has None."""
+        raise NotImplementedError
+
+    @cached_property
+    def types(self) -> list[str]:
+        """As the library spells them."""
+        raise NotImplementedError
+
+    @property
+    def index(self) -> Any:
+        """pandas' row labels. The other libraries have none."""
+        return None
+
+    @cached_property
+    def frame(self) -> "nw.DataFrame[Any]":
+        """For narwhals' operations on a table in memory. Its columns are "0", "1" and so on."""
+        import narwhals as nw
+
+        numbered = self._renamed([str(at) for at in range(len(self.names))])
+        frame: nw.DataFrame[Any] = nw.from_native(numbered, eager_only=True)
+        return frame
+
+    def column(self, at: int) -> list[Any]:
+        """Exact Python values, with None for a null. In pandas, NaN is a null."""
+        raise self._unfetched()
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        columns = [self.column(at) for at in range(len(self.names))]
+        return list(zip(*columns, strict=True)) if columns else [()] * (self.length or 0)
+
+    def page(self, start: int, stop: int) -> Self:
+        return self._like(self._slice(start, max(start, stop)))
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return self._like(self._take(rows))
+
+    def select(self, columns: Sequence[int]) -> Self:
+        return type(self)(self._select(list(columns)))
+
+    def sample(self, most: int) -> Self:
+        """The same rows each time, in order: one from each of `most` equal stretches."""
+        if (length := self.length) is None:
+            raise self._unfetched()
+        if length <= most:
+            return self
+        # At random within its stretch, since every nth row would miss periodic values.
+        chance = random.Random(0).random
+        edges = itertools.pairwise(length * at // most for at in range(most + 1))
+        return self.take([start + int(chance() * (stop - start)) for start, stop in edges])
+
+    def fetch(self, most: int | None) -> "Table":
+        """The first `most` rows, or all, in memory. This runs a lazy table's query."""
+        return self if most is None else self.page(0, most)
+
+    def _like(self, plain: Any) -> Self:
+        """A part of a series is a series."""
+        part = type(self)(self._only_column(plain) if self.is_series else plain)
+        part.names, part.types = self.names, self.types
+        return part
+
+    def _unfetched(self) -> Exception:
+        return TypeError("A lazy table has no rows until they are fetched.")
+
+    def _slice(self, start: int, stop: int) -> Any:
+        raise self._unfetched()
+
+    def _take(self, rows: Sequence[int]) -> Any:
+        raise self._unfetched()
+
+    def _select(self, columns: list[int]) -> Any:
+        raise self._unfetched()
+
+    def _renamed(self, names: list[str]) -> Any:
+        raise self._unfetched()
+
+    def _only_column(self, plain: Any) -> Any:
+        raise self._unfetched()
+
+
+class _Pandas(Table):
+    library = "pandas"
+
+    @property
+    def is_series(self) -> bool:
+        return is_a(self.native, "pandas", "Series")
+
+    @cached_property
+    def plain(self) -> Any:
+        pd = sys.modules["pandas"]
+        if self.is_series:
+            series = pd.Series(self.native, copy=False)
+            return series.to_frame(series.name)
+        return pd.DataFrame(self.native, copy=False)
+
+    @cached_property
+    def names(self) -> list[Any]:
+        return list(self.plain.columns)
+
+    @cached_property
+    def types(self) -> list[str]:
+        return [str(dtype.name) for dtype in self.plain.dtypes]
+
+    @property
+    def index(self) -> Any:
+        return self.plain.index
+
+    def column(self, at: int) -> list[Any]:
+        column = self.plain.iloc[:, at]
+        cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return [None if is_null else cell for cell, is_null in cells]
+
+    def _slice(self, start: int, stop: int) -> Any:
+        return self.plain.iloc[start:stop]
+
+    def _take(self, rows: Sequence[int]) -> Any:
+        return self.plain.iloc[list(rows)]
+
+    def _select(self, columns: list[int]) -> Any:
+        return self.plain.iloc[:, columns]
+
+    def _renamed(self, names: list[str]) -> Any:
+        numbered = self.plain.copy(deep=False)
+        numbered.columns = names
+        return numbered
+
+    def _only_column(self, plain: Any) -> Any:
+        return plain.iloc[:, 0]
+
+
+class _Polars(Table):
+    library = "polars"
+
+    @property
+    def is_series(self) -> bool:
+        return is_a(self.native, "polars", "Series")
+
+    @cached_property
+    def plain(self) -> Any:
+        pl = sys.modules["polars"]
+        if self.is_series:
+            return pl.Series.to_frame(self.native)
+        return pl.DataFrame._from_pydf(self.native._df.clone())
+
+    @cached_property
+    def names(self) -> list[Any]:
+        return [self.plain.columns[0] or None] if self.is_series else self.plain.columns
+
+    @cached_property
+    def types(self) -> list[str]:
+        return list(map(str, self.plain.dtypes))
+
+    def column(self, at: int) -> list[Any]:
+        column = self.plain.to_series(at)
+        cells: list[Any] = column.to_list()
+        if getattr(column.dtype, "time_unit", None) == "ns":
+            counts = column.to_physical()
+            if (counts % 1000 != 0).any():  # which Python's own types would drop
+                import pandas as pd
+
+                kind: Any = pd.Timestamp if hasattr(column.dtype, "time_zone") else pd.Timedelta
+                zone = {"tz": column.dtype.time_zone} if kind is pd.Timestamp else {}
+                return [None if each is None else kind(each, **zone) for each in counts]
+        return cells
+
+    def _slice(self, start: int, stop: int) -> Any:
+        return self.plain.slice(start, stop - start)
+
+    def _take(self, rows: Sequence[int]) -> Any:
+        pl = sys.modules["polars"]
+        return self.plain[pl.Series(list(rows), dtype=pl.Int64)]
+
+    def _select(self, columns: list[int]) -> Any:
+        return sys.modules["polars"].DataFrame([self.plain.to_series(at) for at in columns])
+
+    def _renamed(self, names: list[str]) -> Any:
+        numbered = self.plain.clone()
+        numbered.columns = names
+        return numbered
+
+    def _only_column(self, plain: Any) -> Any:
+        return plain.to_series(0)
+
+
+class _Arrow(Table):
+    library = "pyarrow"
+
+    @property
+    def is_series(self) -> bool:
+        return is_a(self.native, "pyarrow", "Array", "ChunkedArray")
+
+    @cached_property
+    def plain(self) -> Any:
+        pa = sys.modules["pyarrow"]
+        if self.is_series:
+            return pa.table([self.native], names=[""])
+        is_batch = is_a(self.native, "pyarrow", "RecordBatch")
+        return pa.Table.from_batches([self.native]) if is_batch else self.native
+
+    @cached_property
+    def names(self) -> list[Any]:
+        return [None] if self.is_series else self.plain.column_names
+
+    @cached_property
+    def types(self) -> list[str]:
+        return list(map(str, self.plain.schema.types))
+
+    def column(self, at: int) -> list[Any]:
+        cells: list[Any] = self.plain.column(at).to_pylist()
+        return cells
+
+    def _slice(self, start: int, stop: int) -> Any:
+        return self.plain.slice(min(start, len(self.plain)), stop - start)
+
+    def _take(self, rows: Sequence[int]) -> Any:
+        # Batch by batch: a table's own `take` first copies all its chunks into one.
+        pa = sys.modules["pyarrow"]
+        batches = self.plain.to_batches()
+        ends = list(itertools.accumulate(map(len, batches)))
+        parts = []
+        for at, run in itertools.groupby(rows, lambda row: bisect.bisect_right(ends, row)):
+            batch = batches[at]
+            start = ends[at] - len(batch)
+            within = [row - start for row in run]
+            try:
+                parts.append(batch.take(within))
+            except pa.ArrowNotImplementedError:  # string views, which polars exports
+                parts.append(pa.concat_batches([batch.slice(row, 1) for row in within]))
+        return pa.Table.from_batches(parts, self.plain.schema)
+
+    def _select(self, columns: list[int]) -> Any:
+        return self.plain.select(columns)
+
+    def _renamed(self, names: list[str]) -> Any:
+        return self.plain.rename_columns(names)
+
+    def _only_column(self, plain: Any) -> Any:
+        return plain.column(0)
+
+
+class _LazyPolars(Table):
+    library = "polars"
+    lazy = True
+
+    @cached_property
+    def _schema(self) -> Any:
+        return self.native.collect_schema()
+
+    @cached_property
+    def names(self) -> list[Any]:
+        return list(self._schema)
+
+    @cached_property
+    def types(self) -> list[str]:
+        return list(map(str, self._schema.values()))
+
+    def fetch(self, most: int | None) -> Table:
+        return _Polars((self.native if most is None else self.native.head(most)).collect())
+
+
+class _Relation(Table):
+    library = "duckdb"
+    lazy = True
+
+    @cached_property
+    def names(self) -> list[Any]:
+        return list(self.native.columns)
+
+    @cached_property
+    def types(self) -> list[str]:
+        return list(map(str, self.native.types))
+
+    def fetch(self, most: int | None) -> Table:
+        """Python's values in a pandas table: `df()` rounds decimals, and Arrow may be absent."""
+        import pandas as pd
+
+        # Always of a new relation, since the user's own may be halfway through its rows.
+        query = self.native.select("*") if most is None else self.native.limit(most)
+        fetched = _Pandas(pd.DataFrame(query.fetchall(), columns=self.names, dtype=object))
+        fetched.types = self.types
+        return fetched
