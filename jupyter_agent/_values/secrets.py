@@ -252,9 +252,7 @@ def restore(edited: str, original: str) -> str:
 class Stream:
     """Scrubs text that comes in pieces, by holding back an end that could begin a secret."""
 
-    def __init__(self, *, eager: bool = False) -> None:
-        """If `eager`, an end that is too short to give anything away is not held back."""
-        self._free = _SHORTEST - 1 if eager else 0
+    def __init__(self) -> None:
         self._before = ""  # where a value's label may be
         self._end = ""
         self._given = 0  # how much of that end is out already
@@ -264,13 +262,13 @@ class Stream:
         return len(self._end) > self._given
 
     def feed(self, piece: str) -> str:
-        return self._give(self._end + piece, self._free)
+        return self._give(self._end + piece, hold=True)
 
     def close(self) -> str:
         """What was held back. If the rest of a secret still follows, that is hidden."""
-        return self._give(self._end, len(self._end))
+        return self._give(self._end, hold=False)
 
-    def _give(self, end: str, free: int) -> str:
+    def _give(self, end: str, *, hold: bool) -> str:
         known, text, start = needles(), self._before + end, len(self._before) + self._given
         kept, spans = len(text), []
         if known.start.search(end):
@@ -278,7 +276,7 @@ class Stream:
             for first, last in reversed(spans):
                 if first < kept < last:
                     kept = first
-        cut = len(text) if len(text) - kept <= free else max(kept, start)
+        cut = max(kept, start) if hold else len(text)
         self._before, self._end, self._given = text[:kept][-_LABEL:], text[kept:], cut - kept
         spans = [(max(a - start, 0), b - start) for a, b in spans if start < b <= cut]
         return _blanked(text[start:cut], spans)

@@ -28,12 +28,34 @@ def test_a_key_is_hidden_only_in_a_cell_that_has_a_card(kernel):
 def log():
     for piece in (key[:9], key[9:30], key[30:], " ", *key, " as", " ", key[:6]):
         print(piece, end="", flush=True)
-    child = multiprocessing.get_context("fork").Process(target=sys.stderr.write, args=[key])
+    spell = lambda: [sys.stderr.write(each) for each in f"{key} rows"]
+    child = multiprocessing.get_context("fork").Process(target=spell)
     child.start(), child.join()
 
 import multiprocessing
 Agent(ScriptedModel([call("log"), "Done."]), tools=[log]).run("Go.");
 """
-    printed = kernel.run(pieces).printed
-    assert printed.count("<hidden>") == 3
-    assert printed.replace("<hidden>", "") == f" sk- as {KEY[:6]}"
+    streams = kernel.run(pieces).of_type("stream")
+    out, err = ("".join(e["text"] for e in streams if e["name"] == n) for n in ("stdout", "stderr"))
+    assert (out, err) == (f"<hidden> <hidden> as {KEY[:6]}", "<hidden> rows")
+
+    paused = """
+began, go_on = threading.Event(), threading.Event()
+def log():
+    print("key", key[:11], end="", flush=True, file=Cell())
+    began.set(), go_on.wait()
+    print(key[11:], "rows", end="", flush=True, file=Cell())
+
+class Cell:
+    header = sys.stdout.parent_header
+    write = lambda self, text: (sys.stdout.set_parent(self.header), sys.stdout.write(text))
+    flush = sys.stdout.flush
+
+run = Agent(ScriptedModel([call("log"), "Done."]), tools=[log]).start("Go.")
+began.wait();
+"""
+    cell = kernel.run(paused)
+    kernel.run("import time; time.sleep(0.3)")
+    kernel.run("go_on.set()")
+    kernel.wait_for(lambda: "rows" in cell.printed)
+    assert cell.printed == "key <hidden> rows"

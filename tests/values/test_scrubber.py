@@ -127,7 +127,6 @@ def test_a_stream_gives_the_same_text_wherever_it_is_cut():
         pieces = [text[a:b] for a, b in zip([0, *edges], [*edges, None], strict=True)]
         assert "".join(map(stream.feed, pieces)) + stream.close() == scrub(text)
     assert Stream().feed("Nothing here. ") == "Nothing here. "
-    assert Stream(eager=True).feed("Rows from postgres") == "Rows from postgres"
     stream = Stream()
     assert (stream.feed(KEY[:6]), stream.close()) == ("", KEY[:6])
     assert stream.feed(f"{KEY[6:]}.") == "<hidden>."
