@@ -57,6 +57,16 @@ def effects(run):
             "    socket.create_connection(s.getsockname()).close()",
             ["used 127.0.0.1"],
         ),
+        (
+            "import polars as pl; pl.DataFrame({'a': [1]}).write_csv(f'data/{y}{x}')",
+            ["created ./data/1.csv", "used write_csv"],
+        ),
+        (
+            "import duckdb; duckdb.sql(f\"COPY (SELECT 2) TO 'old{x}'\")",
+            ["changed ./old.csv", "used SQL"],
+        ),
+        ("import duckdb; duckdb.connect(f'{y}.duckdb').close()", ["created ./1.duckdb"]),
+        ("import duckdb; duckdb.sql('SELECT 1 AS copy').fetchall()", []),
         ("type('Driver', (), {'commit': print})().commit()", ["used SQL"]),
         ("pd.read_csv('old.csv').describe().to_html(); open('old.csv', 'r+').close()", []),
         ("pd.read_sql('SELECT * FROM t', con := sqlite3.connect('shop.db'))", []),
@@ -75,6 +85,19 @@ def test_what_is_named(space, code, expected):
         assert name in (report.unchecked if kind == "used" else report.not_restored)
         assert f"`{name}`" in repr(report)
     assert ("partly undone" in run_bundle(Handle(run))["text/html"]) == bool(expected)
+
+
+def test_files_of_workers_and_in_other_folders(space, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    code = f"""
+from joblib import Parallel, delayed
+write = lambda n: open("{other}/part_%d" % n, "w").close()
+Parallel(2, backend="loky")(delayed(write)(n) for n in range(2))
+from joblib.externals.loky import get_reusable_executor
+get_reusable_executor().shutdown()"""
+    report = do(space, code).undo()
+    assert list(report.not_restored) == [f"{other}/part_0", f"{other}/part_1"]
+    assert "workers" in report.unchecked
 
 
 def test_an_import_and_its_bytecode_are_no_noise(space, monkeypatch):

@@ -20,6 +20,7 @@ from ...._core.items import Effect
 from ...._runtime.run.scope import CURRENT, CallScope
 from ...._values.literals import is_a
 from .reach import Reach
+from .unheard import entries, folders_near, listings, may_write, unheard_writers
 
 _WATCHED = 10_000
 _MENTIONED = 200
@@ -53,13 +54,18 @@ class Effects:
         values = list(values)
         self._has_sqlite = any(is_a(each, "sqlite3", "Connection", "Cursor") for each in values)
         self._has_sql = not _SQL.isdisjoint(reach.attributes)
-        # Libraries such as polars and DuckDB open files with no audit event.
         texts = (each for each in (*values, *reach.strings) if _may_be_path(each))
         for text in itertools.islice(texts, _MENTIONED):
             self.watch(text)
         for path, look in self._before.items():
             if look:
                 self._opened.setdefault(path, False)
+        self._unheard = unheard_writers(reach, values)
+        self._listings: dict[str, list[str]] = {}
+        if self._unheard or may_write(reach, values):
+            self._listings = listings([self._folder, *folders_near(self._before)])
+            for path in itertools.chain(*self._listings.values()):
+                self._before.setdefault(path, _look(path))
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -96,6 +102,9 @@ class Effects:
             self._used[name] = Effect(name, "used", what)
 
     def found(self) -> tuple[Effect, ...]:
+        for folder in self._listings:
+            for path in entries(folder) or ():
+                self._before.setdefault(path, None)
         files: list[Effect] = []
         covered = set(self._temporary)  # a folder that came or went stands for its files
         for path, before in sorted(self._before.copy().items()):
@@ -112,6 +121,7 @@ class Effects:
             files[_LISTED:] = [Effect(f"{more:,} more files", "changed", "")]
         if self._has_sql and not (self._has_sqlite or any(self._opened.values())):
             self.use("SQL", "database")  # most drivers have sockets of their own
+        self._used |= {name: Effect(name, "used", what) for name, what in self._unheard.items()}
         return (*files, *self._used.values())
 
 
