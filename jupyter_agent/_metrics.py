@@ -28,7 +28,6 @@ class Metrics:
     """How many watched files were queued, each time that changed: `workflow`, `time`, `depth`."""
     _runs: "pd.DataFrame"
     """For charts, a row for each run of a workflow."""
-    _attempts: "pd.DataFrame"
 
     def __repr__(self) -> str:
         if self.workflows.empty and self.agents.empty:
@@ -101,7 +100,7 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
     left = left[left["started"] - left["queued"] > _AT_ONCE_SECONDS]
     agents["max_queued"] = _deepest(_depths(left, keys), keys, agents)
     queue["time"] = pd.to_datetime(queue["time"], unit="s", utc=True)
-    return Metrics(workflows, agents, queue, runs, attempts.reset_index(drop=True))
+    return Metrics(workflows, agents, queue, runs)
 
 
 def _summary(rows: "pd.DataFrame", keys: list[str], unit: str) -> "pd.DataFrame":

@@ -24,7 +24,7 @@ pytestmark = [
 ]
 
 KERNEL = """
-import asyncio, os, signal, sys, time
+import asyncio, os, psutil, signal, sys, time
 from jupyter_agent._providers.local.server import running_server
 from jupyter_agent._providers.local.server import find_source
 
@@ -32,7 +32,7 @@ signal.signal(signal.SIGINT, lambda *_: None)
 report = lambda done, total, message: print(message, flush=True)
 address = asyncio.run(running_server(find_source(None), report))
 if os.fork():  # as multiprocessing does: the copy holds every pipe that the kernel has
-    print("ready", address.pid, flush=True)
+    print("ready", psutil.Process(address.pid).children()[0].pid, flush=True)
 sys.stdin.read()
 """
 
@@ -120,17 +120,22 @@ def says_something(spec):
     return ask(resolve_model(spec), user("Hi"), instructions="Talk.", max_tokens=2).text != ""
 
 
+def under_guard(address):
+    (server,) = psutil.Process(address.pid).children()
+    return server
+
+
 def test_it_is_free_honest_and_ready_at_once_the_second_time(embedded):
     model, reports = resolve_model("local"), []
     asyncio.run(model.prepare(lambda *progress: reports.append(progress)))
     assert (model.price, reports) == (FREE, [])
     assert "demonstration" in model.note
     assert "--model" in model.note
-    assert embedded.key not in f"{model!r} {embedded!r} {psutil.Process(embedded.pid).cmdline()}"
+    assert embedded.key not in f"{model!r} {embedded!r} {under_guard(embedded).cmdline()}"
 
 
 def test_its_server_is_on_loopback_and_wants_its_key(embedded):
-    listening = [c for c in psutil.Process(embedded.pid).net_connections() if c.status == "LISTEN"]
+    listening = [c for c in under_guard(embedded).net_connections() if c.status == "LISTEN"]
     assert [each.laddr.ip for each in listening] == ["127.0.0.1"]
     with pytest.raises(AuthenticationError):
         ask(resolve_model("openai-chat:x", base_url=f"{embedded.url}/v1", api_key="wrong"))
@@ -148,14 +153,14 @@ def test_it_answers_alike_each_time_and_uses_no_proxy(embedded, monkeypatch):
 def test_a_dead_server_is_started_again_without_the_users_keys(embedded, monkeypatch):
     model = resolve_model("local")
     assert ask(model, max_tokens=1).text
-    os.kill(embedded.pid, signal.SIGKILL)
+    under_guard(embedded).kill()
     wait_until_gone(embedded.pid)
-    for name in ("OPENAI_API_KEY", "HF_TOKEN", "DATABASE_URL"):
+    for name in ("OPENAI_API_KEY", "HF_TOKEN", "DATABASE_URL", "LC_KEY"):
         monkeypatch.setenv(name, "a-secret")
     assert ask(model, max_tokens=1).text
     again = asyncio.run(servers.running_server(model._source, print))
     assert again.pid != embedded.pid
-    assert "a-secret" not in psutil.Process(again.pid).environ().values()
+    assert "a-secret" not in under_guard(again).environ().values()
 
 
 def test_the_server_survives_an_interrupt_and_dies_with_a_killed_kernel(weights):
@@ -189,7 +194,7 @@ def test_interrupted_conversions_break_nothing_and_kernels_convert_once(
 
     with kernel() as killed:
         read_until(killed, "Converting")
-        (converter,) = psutil.Process(killed.pid).children()
+        _, converter = psutil.Process(killed.pid).children(recursive=True)
         converter.kill()
     (empty_cache / weights.name).with_suffix(".partial").write_bytes(b"left by a crash")
 

@@ -4,28 +4,24 @@ import json
 import os
 import subprocess
 import sys
-import threading
 from collections import deque
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..._core.model import ReportProgress
 from ..._core.text import one_line
 from ..._runtime.http import named_ca_file
+from ..._runtime.processes.confinement import minimal_environment
+from ..._runtime.processes.process import guarded, stop_guard
 
 MARK = "jupyter_agent:"
 """Starts the child's own lines, among those that its libraries log."""
-GRACE_SECONDS = 1.0
+_TIDYING_SECONDS = 1.0
 
-# The child gets what it needs to run, and none of the user's keys. A `*` stands for any ending.
-_INHERITED = (
-    *("PATH", "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "LANG", "LC_*"),
-    *("TMPDIR", "TEMP", "TMP", "XDG_*", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE"),
-    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "GGML_*"),
-)
-_INHERITED_TO_FETCH = (
-    *("HF_*", "HUGGINGFACE_HUB_CACHE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
+# Beyond what any child gets, and none of the user's keys.
+_TO_RUN = ("XDG_", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "GGML_")
+_TO_FETCH = (
+    *("HF_", "HUGGINGFACE_HUB_CACHE", "REQUESTS_CA_BUNDLE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
 )
 
@@ -40,11 +36,11 @@ class Child:
         code = f"import sys; sys.path.append({root!r}); import {__package__}.worker as w; w.main()"
         self._process = subprocess.Popen(
             # -P: a file in the working folder must not stand in for a library.
-            [sys.executable, "-P", "-c", code],
+            guarded([sys.executable, "-P", "-c", code], grace=_TIDYING_SECONDS),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=_environment_to_fetch() if task == "fetch" else _environment(_INHERITED),
+            env=_environment(to_fetch=task == "fetch"),
             encoding="utf-8",
             errors="replace",
             # A kernel interrupt goes to the kernel's whole process group.
@@ -55,9 +51,8 @@ class Child:
         assert self._process.stdin and self._process.stdout
         self._output = self._process.stdout
         # Not on the command line, where other users could read the server's key.
-        order = {"task": task, "parent": os.getpid(), "arguments": arguments}
         with suppress(OSError), self._process.stdin as stdin:  # `result` reports an early death
-            json.dump(order, stdin)
+            json.dump([task, arguments], stdin)
 
     @property
     def alive(self) -> bool:
@@ -92,19 +87,12 @@ class Child:
 
     def stop(self) -> None:
         """Returns at once. The child gets a moment to remove its partial files."""
-        self._process.terminate()
-        killer = threading.Timer(GRACE_SECONDS, self._process.kill)
-        killer.daemon = True
-        killer.start()
+        stop_guard(self._process)
 
 
-def _environment_to_fetch() -> dict[str, str]:
-    environment = _environment(_INHERITED + _INHERITED_TO_FETCH)
+def _environment(*, to_fetch: bool) -> dict[str, str]:
+    starts = _TO_RUN + _TO_FETCH * to_fetch
+    more = {name: text for name, text in os.environ.items() if name.upper().startswith(starts)}
     if ca_file := named_ca_file():  # the hub's client knows it by this name alone
-        environment["SSL_CERT_FILE"] = ca_file
-    return environment
-
-
-def _environment(patterns: tuple[str, ...]) -> dict[str, str]:
-    variables = os.environ.items()
-    return {k: v for k, v in variables if any(fnmatchcase(k.upper(), p) for p in patterns)}
+        more["SSL_CERT_FILE"] = ca_file
+    return minimal_environment() | more

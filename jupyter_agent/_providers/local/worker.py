@@ -1,4 +1,4 @@
-"""The child process: it fetches weights or serves them, and never outlives the kernel."""
+"""The child process: it fetches weights or serves them."""
 
 import json
 import math
@@ -6,43 +6,28 @@ import os
 import signal
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
-from .child import GRACE_SECONDS, MARK
+from .child import MARK
 
 
 def main() -> None:
-    order = json.load(sys.stdin)
-    threading.Thread(target=_end_with, args=(order["parent"],), daemon=True).start()
+    task, arguments = json.load(sys.stdin)
     try:
-        if order["task"] == "fetch":
+        if task == "fetch":
             from .fetch import fetch
 
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that clean-up code runs
-            _say("result", fetch(**order["arguments"], report=lambda *now: _say("progress", *now)))
+            _say("result", fetch(**arguments, report=lambda *now: _say("progress", *now)))
         else:
-            _serve(**order["arguments"])
+            _serve(**arguments)
     except Exception as error:
         _say("error", str(error) or type(error).__name__)
 
 
 def _say(*message: object) -> None:
     os.write(sys.stdout.fileno(), f"{MARK}{json.dumps(message)}\n".encode())
-
-
-def _end_with(parent: int) -> None:
-    # A pipe would be simpler, but processes that the kernel forks would hold it open.
-    with suppress(psutil.NoSuchProcess):
-        kernel = psutil.Process(parent)
-        while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(GRACE_SECONDS)
-    os._exit(1)
 
 
 def _serve(path: str, key: str, window: int, threads: int | None) -> None:

@@ -7,15 +7,15 @@ import io
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
-from ..._core.errors import AgentError, ConfigError
+from ..._core.errors import AgentError
 from ..._core.model import Chunk, Model, ModelRequest
 from ..._core.tool import OutcomeUnknown
 from ..calls.functions import is_async
 from ..processes import pickling
 from ..processes.worker import describe_error
-from ..run.scope import CURRENT
+from ..run.scope import CURRENT, CallElsewhere
 from ..threads import event_loops
 from ..threads.invocations import AsyncInvocation, Invocation, SyncInvocation
 from ..threads.nesting import run_coroutine
@@ -26,8 +26,9 @@ _REPORT_SECONDS = 0.1
 _tasks: dict[str, "_Task"] = {}
 
 
-class _Task:
-    """Stands in for the call's scope, which `progress` and `on_cancel` look for."""
+class _Task(CallElsewhere):
+    where = "on a Dask worker"
+    instead = "Give the Agent as a tool or a node, and not inside a function."
 
     def __init__(self, name: str, topic: str, worker: Any) -> None:
         self._name, self._topic, self._worker = name, topic, worker
@@ -35,13 +36,6 @@ class _Task:
         self._callbacks: list[Callable[[], object]] = []
         self._invocation: Invocation | None = None
         self._stopped = False
-
-    @property
-    def run(self) -> NoReturn:
-        raise ConfigError(
-            "A run cannot start on a Dask worker, where the quota could not hold it. Give the "
-            "Agent as a tool or a node, and not inside a function."
-        )
 
     def report(self, done: float | None, total: float | None, message: str) -> None:
         if time.monotonic() >= self._next_report or done == total:

@@ -2,7 +2,7 @@
 
 It is a process of its own so that it still acts when the program hangs in C or the kernel is
 killed. On Linux it adopts orphans, so no descendant escapes by leaving its session or its parent.
-It runs as a script, and imports nothing of ours. `guarding.guarded` describes its orders.
+It runs as a script, and imports nothing of ours. `process.guarded` describes its orders.
 """
 
 import json

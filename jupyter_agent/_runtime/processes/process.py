@@ -121,17 +121,8 @@ class _Child(Generic[T]):
     def stop(self) -> None:
         """Any thread, at any time."""
         self._stopped = True
-        guard = self._guard
-        if guard is None or guard.returncode is not None:
-            return
-        if sys.platform == "win32":  # where terminating gives the guard no chance to act
-            import psutil
-
-            with suppress(psutil.Error):
-                for each in psutil.Process(guard.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        each.kill()
-        guard.terminate()
+        if self._guard:
+            stop_guard(self._guard)
 
     def _run(self, argv: list[str], cwd: str | None, account: tuple[int, int] | None) -> Ended[T]:
         limits = self._confinement
@@ -210,6 +201,17 @@ class _Child(Generic[T]):
         cut = "[… earlier output cut …]\n" if self._stderr_cut else ""
         text = cut + stderr.decode(errors="replace")
         return Ended(self._output, report.get("status") or status, text)
+
+
+def stop_guard(guard: "subprocess.Popen[Any]") -> None:
+    if guard.returncode is None and sys.platform == "win32":
+        import psutil  # terminating gives the guard no chance to act
+
+        with suppress(psutil.Error):
+            for each in psutil.Process(guard.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    each.kill()
+    guard.terminate()
 
 
 def _end_session(leader: int) -> None:

@@ -20,7 +20,7 @@ from ..._core.text import clip, one_line
 from ..._core.tool import OutcomeUnknown, ToolError
 from ..._values import data
 from ..run.retrying import as_rate_limit
-from ..run.scope import serve_only
+from ..run.scope import CallElsewhere, serve_only
 from ..tracebacks import short_traceback, summary
 from . import pickling
 
@@ -36,8 +36,9 @@ def result_limit(trusted: bool) -> int:
     return (512 if trusted else 64) << 20
 
 
-class _Kernel:
-    """Stands in for the call's scope, which `progress` and `on_cancel` look for."""
+class _Kernel(CallElsewhere):
+    where = "in an isolated function"
+    instead = "Give the Agent as a tool or a node, or do not isolate the function."
 
     def __init__(self) -> None:
         self._pipe = os.fdopen(os.dup(1), "wb")
@@ -46,13 +47,6 @@ class _Kernel:
         self._lock = threading.RLock()
         self._next_report = 0.0
         self._held: list[Any] | None = None
-
-    @property
-    def run(self) -> NoReturn:
-        raise ConfigError(
-            "A run cannot start in an isolated function, where the quota could not hold it. Give "
-            "the Agent as a tool or a node, or do not isolate the function."
-        )
 
     def send(self, *message: Any, payload: bytes = b"") -> None:
         with self._lock:
@@ -75,9 +69,6 @@ class _Kernel:
             if self._held:
                 self.send("progress", *self._held)
             self._held, self._next_report = None, time.monotonic() + _REPORT_SECONDS
-
-    def on_cancel(self, callback: object) -> None:
-        """Stopping kills this process, which leaves no time for callbacks."""
 
 
 def main(trusted: bool, account: tuple[int, int] | None) -> NoReturn:

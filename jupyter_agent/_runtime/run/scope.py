@@ -44,19 +44,20 @@ def serve_only(scope: "CallScope") -> None:
     CURRENT.set(scope)
 
 
-class _ForkedByTool:
-    """Stands for the call in a process that its tool forked, which cannot reach the run."""
+class CallElsewhere:
+    """Stands for the call in another process, where `progress` and `on_cancel` look for it."""
 
-    def report(self, *report: object) -> None: ...
+    where = "in a process that a tool forked"
+    instead = "Use threads, or agent.batch()."
 
-    def on_cancel(self, callback: object) -> None: ...
+    def report(self, done: float | None, total: float | None, message: str) -> None: ...
+
+    def on_cancel(self, callback: Callable[[], object]) -> None: ...
 
     @property
     def run(self) -> NoReturn:
-        raise ConfigError(
-            "A run cannot start in a process that a tool forked, where the quota could not hold "
-            "it. Use threads, or agent.batch()."
-        )
+        problem = f"A run cannot start {self.where}, where the quota could not hold it."
+        raise ConfigError(f"{problem} {self.instead}")
 
 
 @forks.in_child
@@ -65,7 +66,7 @@ def _leave_parents_call() -> None:
     if isinstance(scope, CallScope):
         CURRENT.set(None)
         if not scope.run.ended.is_set():
-            serve_only(_ForkedByTool())  # type: ignore[arg-type]
+            serve_only(CallElsewhere())  # type: ignore[arg-type]
 
 
 class Reporter:
