@@ -6,8 +6,8 @@ from typing import Any
 from .._core.text import counted
 from .._core.usage import Usage, spend_in_words
 from .._runs.run import Run
-from .._values.attachments import is_table
 from .._values.describing import as_json
+from .._values.tables import as_table
 from .._workflows.engine.values import shown
 
 _OUTPUT_CHARACTERS = 2_000
@@ -21,8 +21,8 @@ def spent(usage: Usage) -> list[str]:
 
 
 def output_line(node: str, value: Any) -> str:
-    if is_table(value):
-        return f"{node}:\n{value}\n"  # which pandas cuts short
+    if (table := as_table(value)) and not table.lazy:
+        return f"{node}:\n{value}\n"  # which its library cuts short
     if not isinstance(value, str):
         value = shown(value, _OUTPUT_CHARACTERS)
         value = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

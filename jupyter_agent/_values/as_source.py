@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .literals import is_a
+from .tables import Table, as_table
 
 MAX_CHARACTERS = 100_000
 
@@ -18,6 +19,8 @@ def as_source(name: str, value: Any) -> str | None:
     try:
         if is_a(value, "pandas", "DataFrame", "Series"):
             return f"import pandas as pd\n\n{name} = {_table(value, room)}"
+        if (table := as_table(value)) and table.library == "polars" and not table.lazy:
+            return f"import polars as pl\n\n{name} = {_polars(table, room)}"
         if is_a(value, "numpy", "ndarray"):
             return f"import numpy as np\n\n{name} = {_array(value, room)}"
         return f"{name} = {_literal(value, room)}"
@@ -60,6 +63,22 @@ def _column(column: Any, room: list[int]) -> str:
         missing = column.isna().tolist()
         cells = [None if n else str(c) if dates else c for c, n in zip(cells, missing, strict=True)]
     return f"pd.Series({_literal(cells, room)}, dtype={str(dtype)!r})"
+
+
+def _polars(table: Table, room: list[int]) -> str:
+    columns = []
+    for column in table.plain.get_columns():
+        dtype = column.dtype
+        as_text = str(dtype) == "Date" or dtype.is_decimal()
+        is_exact = as_text or dtype.is_numeric() or str(dtype) in ("String", "Boolean")
+        if len(column) > room[0] or not is_exact:
+            raise _NoSource
+        cells = _literal((column.cast(str) if as_text else column).to_list(), room)
+        parse = ".str.to_date()" if str(dtype) == "Date" else f".cast(pl.{dtype})"
+        typed = f", pl.String){parse}" if as_text else f", pl.{dtype})"
+        columns.append(f"pl.Series({column.name!r}, {cells}{typed}")
+    lines = "".join(f"    {each},\n" for each in columns)
+    return columns[0] if table.is_series else f"pl.DataFrame([\n{lines}])"
 
 
 def _literal(value: Any, room: list[int]) -> str:

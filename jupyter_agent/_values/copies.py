@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 
 from .._core.items import Attachment
 from .._core.tool import Displayed
-from .attachments import is_instance, is_table
+from .attachments import is_instance
 from .secrets import HIDDEN, Needles, needles
+from .tables import Table, as_table
 
 T = TypeVar("T")
 
@@ -101,8 +102,10 @@ class _Walk:
             return self._record(value, [field.name for field in dataclasses.fields(value)])
         if is_instance(value, "pydantic", "BaseModel"):
             return self._record(value, list(vars(value)))
-        if is_table(value):
-            return self._table(value)
+        if table := as_table(value):
+            if table.lazy:  # it has no rows yet, and a relation's text would run its query
+                return value
+            return self._pandas(value) if table.library == "pandas" else self._columnar(table)
         return self._other(value)
 
     def _is_plainly_clean(self, value: Any) -> bool:
@@ -141,7 +144,7 @@ class _Walk:
             return shown
         return Displayed({**shown.data, **data}, metadata)
 
-    def _table(self, table: Any) -> Any:
+    def _pandas(self, table: Any) -> Any:
         frame = table.to_frame() if table.ndim == 1 else table
         columns = {
             place: cells
@@ -160,17 +163,30 @@ class _Walk:
         return clean.iloc[:, 0] if table.ndim == 1 else clean
 
     def _cells(self, column: Any) -> list[Any] | None:
-        """Searched many at a time, as one text. Few columns then need a look at each cell."""
         cells = column.to_numpy(dtype=object)
-        for start in range(0, len(cells), _CELLS_AT_ONCE):
-            part = cells[start : start + _CELLS_AT_ONCE].tolist()
-            try:
-                text = "\0".join(part)
-            except TypeError:
-                text = "\0".join(map(str, part))
-            if self._known.spans(text):
-                return self._changed(cells)
-        return None
+        starts = range(0, len(cells), _CELLS_AT_ONCE)
+        parts = (cells[start : start + _CELLS_AT_ONCE].tolist() for start in starts)
+        return self._changed(cells) if any(map(self._may_hold_secret, parts)) else None
+
+    def _may_hold_secret(self, cells: list[Any]) -> bool:
+        """Searched many at a time, as one text. Few columns then need a look at each cell."""
+        try:
+            text = "\0".join(cells)
+        except TypeError:
+            text = "\0".join(map(str, cells))
+        return bool(self._known.spans(text))
+
+    def _columnar(self, table: Table) -> Any:
+        columns = {}
+        for at, dtype in enumerate(table.frame.schema.dtypes()):
+            if dtype.is_numeric() or dtype.is_temporal() or dtype.is_boolean():
+                continue
+            column, starts = table.select([at]), range(0, table.length or 0, _CELLS_AT_ONCE)
+            parts = (column.page(start, start + _CELLS_AT_ONCE).column(0) for start in starts)
+            if any(map(self._may_hold_secret, parts)) and (new := self._changed(table.column(at))):
+                columns[at] = new
+        names = self._changed(table.names)
+        return table.replaced(columns, names or table.names) if columns or names else table.native
 
     def _other(self, value: Any) -> Any:
         """By the text that a card could draw of it."""

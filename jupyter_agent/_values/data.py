@@ -21,6 +21,7 @@ from zoneinfo import ZoneInfo
 from .._core.tool import ToolResult
 from .attachments import image_attachment, is_instance
 from .describing import to_plain
+from .tables import stored
 
 # No objects, and no records, which may hold objects.
 _NUMPY_DTYPE = re.compile(r"[<>|][biufcmMSU]\d+(\[[a-zA-Z]{1,2}\])?")
@@ -82,7 +83,7 @@ def plain_parts(value: Any) -> tuple[Any, ...]:
 
 
 def library_parts(value: Any) -> tuple[Any, ...] | None:
-    return _numpy_parts(value) or _pandas_parts(value)
+    return _numpy_parts(value) or _pandas_parts(value) or stored.table_parts(value)
 
 
 def _numpy_parts(value: Any) -> tuple[Any, ...] | None:
@@ -252,4 +253,5 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "duration": lambda value: _pd().Timedelta(value),
     "period": lambda ordinal, freq: _pd().Period(ordinal=ordinal, freq=freq),
     "interval": lambda left, right, closed: _pd().Interval(left, right, closed),
+    **stored.BUILDERS,
 }

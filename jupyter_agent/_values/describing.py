@@ -10,6 +10,7 @@ from .._core.text import clip
 from .._core.tool import RESULT_CHARACTERS
 from .attachments import is_instance, is_table
 from .secrets import scrub
+from .tables import Table, as_table
 
 _ROWS = 60
 _COLUMNS = 30
@@ -114,8 +115,8 @@ def as_json(
     import pydantic_core
 
     def plain(value: Any) -> Any:
-        if is_table(value):
-            return _table_as_json(value, labels)
+        if table := as_table(value):
+            return _table_as_json(table.whole(), labels)
         if not hasattr(value, "tolist"):
             return other(value)
         if getattr(getattr(value, "dtype", None), "str", "")[1:] in ("M8[ns]", "m8[ns]"):
@@ -127,18 +128,19 @@ def as_json(
     )
 
 
-def _table_as_json(table: Any, labels: bool) -> Any:
+def _table_as_json(table: Table, labels: bool) -> Any:
     index = table.index
-    labels = labels and (index.dtype.kind not in "iu" or index.name is not None)
-    if labels and (table.ndim == 2 or index.nlevels > 1 or not index.is_unique):
-        table = table if table.ndim == 2 else table.to_frame(table.name or "value")
+    if labels and index is not None and (index.dtype.kind not in "iu" or index.name is not None):
+        if table.is_series and index.nlevels == 1 and index.is_unique:
+            return dict(zip(map(str, index), table.column(0), strict=True))
+        frame = table.native.to_frame(table.names[0] or "value") if table.is_series else table.plain
         # A column keeps its name, also if the index was made of it.
         names = ["index" if name is None and index.nlevels == 1 else name for name in index.names]
-        table = table.reset_index([at for at, name in enumerate(names) if name not in list(table)])
-    cells = table.astype(object).where(table.notna(), None)
-    if table.ndim == 2:
-        return cells.to_dict("records")
-    return dict(zip(map(str, index), cells, strict=True)) if labels else cells.tolist()
+        frame = frame.reset_index([at for at, name in enumerate(names) if name not in list(frame)])
+        table = type(table)(frame)
+    if table.is_series:
+        return table.column(0)
+    return [dict(zip(table.names, row, strict=True)) for row in table.rows()]
 
 
 def _with_nulls(value: Any) -> Any:

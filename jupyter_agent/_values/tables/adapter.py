@@ -9,14 +9,17 @@ import bisect
 import itertools
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+from ..._core.errors import ConfigError
 from ..literals import is_a
 
 if TYPE_CHECKING:
     import narwhals as nw
+
+MOST_FETCHED = 1_000_000
 
 
 def as_table(value: Any) -> "Table | None":
@@ -117,6 +120,25 @@ class Table:
     def fetch(self, most: int | None) -> "Table":
         """The first `most` rows, or all, in memory. This runs a lazy table's query."""
         return self if most is None else self.page(0, most)
+
+    def whole(self) -> "Table":
+        """In memory. A query that has more rows than anything here could use is refused."""
+        if not self.lazy:
+            return self
+        if (fetched := self.fetch(MOST_FETCHED + 1)).length == MOST_FETCHED + 1:
+            raise ConfigError(
+                f"This {type(self.native).__name__} has over {MOST_FETCHED:,} rows. Filter it, or "
+                "run the query yourself and give the table that it makes."
+            )
+        return fetched
+
+    def series(self, at: int) -> Any:
+        """The library's own object for one column."""
+        return self._only_column(self._select([at]))
+
+    def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
+        """A table of polars or Arrow with other names, and other cells in some columns."""
+        raise NotImplementedError
 
     def _like(self, plain: Any) -> Self:
         """A part of a series is a series."""
@@ -228,6 +250,14 @@ class _Polars(Table):
                 return [None if each is None else kind(each, **zone) for each in counts]
         return cells
 
+    def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
+        pl = sys.modules["polars"]
+        made = [
+            (pl.Series(columns[at], strict=False) if at in columns else old).alias(name or "")
+            for at, (name, old) in enumerate(zip(names, self.plain.get_columns(), strict=True))
+        ]
+        return made[0] if self.is_series else pl.DataFrame(made)
+
     def _slice(self, start: int, stop: int) -> Any:
         return self.plain.slice(start, stop - start)
 
@@ -273,6 +303,13 @@ class _Arrow(Table):
     def column(self, at: int) -> list[Any]:
         cells: list[Any] = self.plain.column(at).to_pylist()
         return cells
+
+    def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
+        pa, made = sys.modules["pyarrow"], self.plain.columns
+        for at, cells in columns.items():
+            is_coded = pa.types.is_dictionary(kind := made[at].type)
+            made[at] = pa.array(cells, kind.value_type if is_coded else kind)
+        return made[0] if self.is_series else pa.table(made, names=names)
 
     def _slice(self, start: int, stop: int) -> Any:
         return self.plain.slice(min(start, len(self.plain)), stop - start)

@@ -1,6 +1,6 @@
 """The values that pass between nodes: stored, shown, checked and copied.
 
-The stored form is that of `children.data`, JSON that can only become data, with paths and with
+The stored form is that of `_values.data`, JSON that can only become data, with paths and with
 instances of classes that this process has already defined. Nothing is unpickled or imported.
 """
 
@@ -20,9 +20,10 @@ from typing import Any
 
 from ..._core.text import clip, one_line
 from ..._values import data
-from ..._values.attachments import is_instance, is_table
+from ..._values.attachments import is_instance
 from ..._values.describing import as_json, to_plain
 from ..._values.secrets import needles
+from ..._values.tables import as_table
 
 MOST_BYTES = 256 * 10**6
 """Of one stored value."""
@@ -69,9 +70,11 @@ def loads(text: str) -> Any:
 
 def _parts(value: Any, room: int) -> tuple[Any, ...]:
     kind = type(value)
+    if (table := as_table(value)) and table.lazy:  # its rows may be others by the time of a resume
+        raise NotStorable(f"a {kind.__name__}")
     # Before its items are listed, which for a long column of text would hold up every run.
     is_column = is_instance(value, "pandas.api.extensions", "ExtensionArray")
-    if (is_column or isinstance(value, _CONTAINERS)) and len(value) > room:
+    if (table or is_column or isinstance(value, _CONTAINERS)) and len(value) > room:
         raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
     if kind is list:
         return "list", *value
@@ -162,9 +165,14 @@ def own_copy(value: Any) -> Any:
         return copied
     if type(value) in (list, tuple):
         return type(value)(map(own_copy, value))
-    if is_table(value):
+    table = as_table(value)
+    if table and table.library == "pandas":
         # From pandas 3 on, the data is copied only when it is written to.
         return value.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
+    if table and table.library == "polars":
+        return value.clone()
+    if table and table.library == "duckdb":  # which keeps its place among the rows that it gave
+        return value.set_alias(value.alias)
     return value
 
 
@@ -182,7 +190,12 @@ def shown(value: Any, room: int) -> Any:
             return str(value) if isinstance(value, float) and not math.isfinite(value) else value
         if isinstance(value, bytes | bytearray):
             return f"[{len(value):,} bytes]"
-        shape = getattr(value, "shape", None) if hasattr(value, "__getitem__") else None
+        if table := as_table(value):
+            if table.lazy:
+                return f"[{type(value).__name__}]"
+            shape: Any = (table.length,) if table.is_series else table.plain.shape
+        else:
+            shape = getattr(value, "shape", None) if hasattr(value, "__getitem__") else None
         if isinstance(shape, tuple) and shape and all(isinstance(n, int) for n in shape):
             return f"[{type(value).__name__} of {' × '.join(f'{n:,}' for n in shape)}]"
         if depth > 20:

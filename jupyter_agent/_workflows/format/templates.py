@@ -8,10 +8,10 @@ from typing import Any
 
 from ..._core.text import one_line
 from ..._core.tool import ToolError
-from ..._values.attachments import is_table
 from ..._values.describing import as_json
 from ..._values.formats.limits import Place
 from ..._values.prompts import read_prompt
+from ..._values.tables import Table, as_table
 from .problems import choices
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
@@ -125,9 +125,15 @@ def _step(value: Any, step: str | int) -> Any:
         return value[step]
     if isinstance(value, Sequence) and str(step).lstrip("-").isdecimal():
         return value[int(step)]
-    if isinstance(step, int):
+    table = as_table(value)
+    if table and table.library != "pandas":
+        if isinstance(step, int):
+            return _row(table, step)
+        if step in table.names and not table.is_series:
+            return table.whole().series(table.names.index(step))
+    elif isinstance(step, int):
         return getattr(value, "iloc", value)[step]
-    if is_table(value) and step in value:
+    elif table and step in value:
         return value[step]
     # Fields and properties only: a file must not reach a method or the interpreter's insides.
     if step.startswith("_") or callable(found := getattr(value, step)):
@@ -135,18 +141,26 @@ def _step(value: Any, step: str | int) -> Any:
     return found
 
 
+def _row(table: Table, at: int) -> Any:
+    table = table.whole() if at < 0 else table.fetch(at + 1)
+    (cells,) = table.take([range(table.length or 0)[at]]).rows()
+    return cells[0] if table.is_series else dict(zip(table.names, cells, strict=True))
+
+
 def _lacks(value: Any, step: str | int) -> str:
     if isinstance(value, list | tuple):
         return f"a list of {len(value):,} has no `{step}`."
     fields = getattr(type(value), "model_fields", getattr(value, "__dataclass_fields__", None))
-    names = value.keys() if isinstance(value, Mapping) or is_table(value) else fields
+    if (table := as_table(value)) and not table.is_series:
+        fields = table.names
+    names = value.keys() if isinstance(value, Mapping) or hasattr(value, "iloc") else fields
     if names is None:
         return f"a {type(value).__name__} has no `{step}`."
     return f"there is no `{step}`. {choices(step, list(names)[:200])}"
 
 
 def as_text(value: Any) -> str:
-    if is_table(value):
+    if as_table(value):
         return read_prompt(value).text
     data = value if isinstance(value, str) else as_json(value)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
