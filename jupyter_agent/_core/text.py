@@ -1,12 +1,14 @@
 """Small helpers for ids and bounded text."""
 
+import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_MOST_LINE_PAIRS = 25_000_000  # difflib's time grows with their number
 _TO_ALPHABET = bytes(_ALPHABET[byte % len(_ALPHABET)] for byte in range(256))
 
 
@@ -79,6 +81,35 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     pairs = zip(one, other, strict=False)
     differing = (place for place, (a, b) in enumerate(pairs) if a is not b and a != b)
     return next(differing, min(len(one), len(other)))
+
+
+def line_changes(
+    old: Sequence[str], new: Sequence[str], context: int | None
+) -> Iterator[tuple[str, range]]:
+    """Runs of lines, by sign: "-" of the old text, and "+" or " " of the new.
+
+    With `context`, unchanged lines that are further than that from any change have "…".
+    """
+    start = shared_start(old, new)
+    same = shared_start(old[start:][::-1], new[start:][::-1])
+    was, now = old[start : len(old) - same], new[start : len(new) - same]
+    blocks: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(was), 0, len(now))]
+    if len(was) * len(now) <= _MOST_LINE_PAIRS:
+        blocks = difflib.SequenceMatcher(None, was, now).get_opcodes()
+
+    def unchanged(first: int, end: int) -> list[tuple[str, range]]:
+        if context is None or end - first <= 3 * context:
+            return [(" ", range(first, end))]
+        hidden = range(first and first + context, end if end == len(new) else end - context)
+        return [(" ", range(first, hidden.start)), ("…", hidden), (" ", range(hidden.stop, end))]
+
+    runs, done = [], 0
+    for kind, *places in blocks:
+        if kind != "equal":
+            a, b, c, d = (start + each for each in places)
+            runs += [*unchanged(done, c), ("-", range(a, b)), ("+", range(c, d))]
+            done = d
+    return (run for run in (*runs, *unchanged(done, len(new))) if run[1])
 
 
 def dollars(amount: float) -> str:

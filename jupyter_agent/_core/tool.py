@@ -85,6 +85,8 @@ class Diff:
     old: str
     new: str
     language: str = ""
+    context: int | None = None
+    """How many unchanged lines are shown beside a change. By default, all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,7 @@ class Diffs:
     parts: tuple[Diff, ...]
     question: str = ""
     argument: str = ""
-    """The list among the validated arguments that has an item for each part."""
+    """The list among the validated arguments that has an item for each part, if there is one."""
     answers: tuple[str, str] = ("Accept", "Reject")
 
 

@@ -1,7 +1,6 @@
 """Questions put with `input()`, for a terminal or a front end without widgets."""
 
 import contextvars
-import difflib
 import functools
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -9,8 +8,8 @@ from typing import Any
 
 from .._core.commands import Answer, Approve, Deny, Question, Submit
 from .._core.errors import RunCancelled
-from .._core.text import clip
-from .._core.tool import Diffs, Displayed
+from .._core.text import counted, line_changes
+from .._core.tool import Diff, Diffs
 from .._runtime.run.execution import Execution
 from .._runtime.run.waiting import call_on_lane
 from .._runtime.threads.stopping import Stopped
@@ -18,7 +17,6 @@ from .host import View
 
 Read = Callable[[str], str]
 
-_PREVIEW_CHARACTERS = 20_000
 _YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 
 
@@ -67,12 +65,8 @@ def ask(question: Question, write: Callable[[str], object], read: Read) -> Answe
             return Deny(question_id=question.id)
         return Submit(question_id=question.id, values={"choice": number})
     lines = list(_call_lines("The agent wants to call", question.tool, question.values))
-    if isinstance(question.preview, Displayed):
-        lines.append(clip(question.preview.data.get("text/plain", ""), _PREVIEW_CHARACTERS))
     for diff in question.preview.parts if isinstance(question.preview, Diffs) else ():
-        old, new = diff.old.splitlines(), diff.new.splitlines()
-        changed = list(difflib.unified_diff(old, new, n=len(old), lineterm=""))[3:]
-        lines += [f"{diff.title}:", *(changed or new)]
+        lines += _diff_lines(diff)
     for call in question.upcoming:
         lines += _call_lines("Then, as last time,", call.name, call.arguments)
     say(*lines)
@@ -82,6 +76,16 @@ def ask(question: Question, write: Callable[[str], object], read: Read) -> Answe
     if words.lower() in ("y", "yes", "always"):
         return Approve(question_id=question.id, always=words.lower() == "always", upcoming=True)
     return Deny(question_id=question.id, reason="" if words.lower() in ("n", "no") else words)
+
+
+def _diff_lines(diff: Diff) -> Iterator[str]:
+    yield f"{diff.title}:"
+    old, new = (text.split("\n") if text else [] for text in (diff.old, diff.new))
+    for sign, lines in line_changes(old, new, diff.context):
+        if sign == "…":
+            yield f"… {counted(len(lines), 'unchanged line')}"
+        else:
+            yield from (sign + (old if sign == "-" else new)[number] for number in lines)
 
 
 def _call_lines(opening: str, tool: str, arguments: Mapping[str, Any]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from jupyter_agent._cli import talking, wording
 from jupyter_agent._cli.arguments import parse, quota_of
 from jupyter_agent._cli.screen import _Stream, harmless
 from jupyter_agent._core.commands import Deny, Question
-from jupyter_agent._core.tool import Displayed
+from jupyter_agent._core.tool import Diff, Diffs
 from jupyter_agent._runs.input_prompts import ask
 from tests.support.chat_server import HttpError, calls
 
@@ -137,7 +137,7 @@ def test_a_form_explains_its_fields_and_keeps_defaults():
 
 
 def test_an_approval_shows_its_preview_and_an_empty_line_denies():
-    preview = Displayed({"text/plain": "-old\n+new \x1b[1A"})
+    preview = Diffs((Diff("a.txt", "old", "new \x1b[1A"),))
     answer, shown = answered(Question(call_id="c", tool="w", kind="approval", preview=preview), "")
     assert isinstance(answer, Deny)
     assert shown[0].endswith("-old\n+new \\x1b[1A")

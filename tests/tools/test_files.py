@@ -6,10 +6,12 @@ import stat
 
 import pytest
 
+from jupyter_agent._cards.html.diffs import draw_diff
 from jupyter_agent._core.errors import ConfigError
 from jupyter_agent._core.tool import RESULT_CHARACTERS, ToolError
 from jupyter_agent.tools import files
 from jupyter_agent.tools._files import reading, walk, writing
+from tests.cards.fakes import parsed
 
 
 class Tools:
@@ -23,7 +25,8 @@ class Tools:
         return lambda **arguments: tool.function(**tool.validate(arguments))
 
     def diff(self, **arguments):
-        return self.all["write_file"].preview(arguments).data["text/x-diff"]
+        (diff,) = self.all["write_file"].preview(arguments).parts
+        return parsed(draw_diff(diff)).pre.text
 
     def pages(self, name, **arguments):
         pages = [getattr(self, name)(**arguments)]
@@ -239,8 +242,7 @@ def test_a_write_shows_its_diff_and_is_read_back(root):
     tools = Tools(root, write=True)
     assert tools.read_file(path="sub/c.txt") == "needle\n"
     assert tools.diff(path="sub/c.txt", content="needle\nthread") == (
-        "--- a/sub/c.txt\n+++ b/sub/c.txt\n@@ -1 +1,2 @@\n"
-        " needle\n+thread\n\\ No newline at end of file\n"
+        " needle\n+thread\n+\\ No newline at end of file\n"
     )
     assert (root / "sub/c.txt").read_text() == "needle\n"
     tools.write_file(path="sub/c.txt", content="needle\nthread")
@@ -253,7 +255,10 @@ def test_the_diff_of_a_long_file_holds_only_the_change(tmp_path):
     (tmp_path / "a.txt").write_text("".join(lines))
     lines[30_000] = "changed\n"
     diff = Tools(tmp_path, write=True).diff(path="a.txt", content="".join(lines))
-    assert diff.splitlines()[2:] == ["@@ -30001,1 +30001,1 @@", "-0", "+changed"]
+    assert diff.splitlines() == [
+        *("… 29,997 unchanged lines", " 197", " 198", " 199", "-0", "+changed"),
+        *(" 1", " 2", " 3", "… 19,996 unchanged lines"),
+    ]
 
 
 def test_a_replaced_file_keeps_its_line_ends_mark_and_mode(root):
@@ -262,7 +267,7 @@ def test_a_replaced_file_keeps_its_line_ends_mark_and_mode(root):
     path.chmod(0o600)
     tools = Tools(root, write=True)
     content = tools.read_file(path="table.csv") + "c\n"
-    assert tools.diff(path="table.csv", content=content).endswith("\n a\n b\n+c\n")
+    assert tools.diff(path="table.csv", content=content) == " a\n b\n+c\n"
     tools.write_file(path="table.csv", content=content)
     assert path.read_bytes() == b"\xef\xbb\xbfa\r\nb\r\nc\r\n"
     assert stat.S_IMODE(path.stat().st_mode) == 0o600

@@ -56,8 +56,41 @@ def test_a_write_waits_for_approval_with_its_diff(tmp_path, person):
     person.answer = lambda question: Deny(question_id=question.id)
     model = ScriptedModel([call("write_file", path="a.txt", content="new\n"), "done"])
     Agent(model, tools=[files(tmp_path, write=True)]).run("go")
-    assert "-old\n+new\n" in person.questions[0].preview.data["text/x-diff"]
-    assert (tmp_path / "a.txt").read_text() == "old\n"
+    (diff,) = person.questions[0].preview.parts
+    assert (diff.old, diff.new, (tmp_path / "a.txt").read_text()) == ("old", "new", "old\n")
+
+
+class Drafts:
+    def before_call(self, run, call, arguments):
+        return {**arguments, "path": arguments["path"].replace("c.txt", "b.txt")}
+
+
+@pytest.mark.parametrize(
+    ("answers", "asked", "written"),
+    [
+        (["b.txt", "no"], ["a.txt", "b.txt"], []),
+        (["b.txt", "yes"], ["a.txt", "b.txt"], ["b.txt"]),
+        (["a.txt"], ["a.txt"], ["a.txt"]),
+        (["../b.txt", "yes"], ["a.txt", "a.txt"], ["a.txt"]),
+        (["c.txt", "yes", "no"], ["a.txt", "c.txt (new file)", "b.txt"], []),
+    ],
+)
+def test_an_edited_write_does_only_what_a_diff_has_shown(tmp_path, person, answers, asked, written):
+    left = iter(answers)
+
+    def answer(question):
+        if (said := next(left)) == "no":
+            return Deny(question_id=question.id)
+        edit = None if said == "yes" else {"path": said, "content": "new"}
+        return Approve(question_id=question.id, arguments=edit)
+
+    person.answer = answer
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text("old")
+    model = ScriptedModel([call("write_file", path="a.txt", content="new"), "done"])
+    Agent(model, tools=[files(tmp_path, write=True)], middleware=[Drafts()]).run("go")
+    assert [each.preview.parts[0].title for each in person.questions] == asked
+    assert [each.name for each in tmp_path.glob("*.txt") if each.read_text() == "new"] == written
 
 
 def test_always_allow_covers_the_writes_to_one_folder(tmp_path, person):

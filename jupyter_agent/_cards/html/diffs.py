@@ -1,17 +1,19 @@
-"""A change to a text, whole: every line, coloured, with the words that differ marked."""
+"""A change to a text: every changed line, coloured, with the words that differ marked."""
 
 import difflib
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from ..._core.text import one_line
+from ..._core.text import counted, line_changes, one_line
 from ..._core.tool import Diff
 from .highlight import coloured_lines, visible
 from .markup import spaced, tag
 
-_MOST_PAIRS = 1_000_000  # difflib's time grows with their number
+_KINDS = {"+": "line added", "-": "line removed", " ": "line"}
+_LONG_RUN = 1000
 _MARKED_LINES = 100
 _MARKED_CHARACTERS = 500
 _ALIKE = 0.5
@@ -22,42 +24,47 @@ Span = tuple[int, int]
 
 def draw_diff(diff: Diff, choice: Markup | None = None) -> Markup:
     """`choice` is a checkbox, which the title then labels."""
-    rows = list(_rows(diff))
-    added, removed = (sum(sign == each for sign, _ in rows) for each in "+-")
+    old, new = (visible(text).split("\n") if text else [] for text in (diff.old, diff.new))
+    runs = list(line_changes(old, new, diff.context))
+    added, removed = (sum(len(lines) for sign, lines in runs if sign == each) for each in "+-")
     title = spaced(
         choice,
         tag("strong", "", one_line(diff.title)),
         tag("span", "more", f"+{added}") if added else None,
         tag("span", "fewer", f"\N{MINUS SIGN}{removed}") if removed else None,
     )
-    kinds = {"+": "line added", "-": "line removed", " ": "line"}
-    lines = (tag("span", kinds[sign], tag("span", "sign", sign), text, "\n") for sign, text in rows)
     head = tag("label" if choice else "div", "diff-title", title)
-    return tag("div", "diff", head, tag("pre", "", *lines) if rows else None)
+    rows = _rows(old, new, runs, diff.language)
+    return tag("div", "diff", head, tag("pre", "", *rows) if runs else None)
 
 
-def _rows(diff: Diff) -> Iterator[tuple[str, Markup]]:
-    old, new = (visible(text).split("\n") if text else [] for text in (diff.old, diff.new))
-    blocks: Sequence[tuple[str, int, int, int, int]] = [
-        ("equal" if old == new else "replace", 0, len(old), 0, len(new))
-    ]
-    if len(old) * len(new) <= _MOST_PAIRS:
-        blocks = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    pairs = [
+def _rows(
+    old: list[str], new: list[str], runs: list[tuple[str, range]], language: str
+) -> Iterator[Markup]:
+    pairs = (
         pair
-        for kind, a, b, c, d in blocks
-        if kind == "replace"
-        for pair in zip(range(a, b), range(c, d), strict=False)
-    ]
+        for (sign, gone), (next_sign, come) in itertools.pairwise(runs)
+        if sign + next_sign == "-+"
+        for pair in zip(gone, come, strict=False)
+    )
     old_marks, new_marks = {}, {}
-    for was, now in pairs[:_MARKED_LINES]:
+    for was, now in itertools.islice(pairs, _MARKED_LINES):
         old_marks[was], new_marks[now] = _differences(old[was], new[now])
-    before = coloured_lines(old, diff.language, old_marks)
-    after = coloured_lines(new, diff.language, new_marks)
-    for kind, a, b, c, d in blocks:
-        if kind != "equal":
-            yield from (("-", line) for line in before[a:b])
-        yield from ((" " if kind == "equal" else "+", line) for line in after[c:d])
+    before, after = (
+        coloured_lines(old, language, old_marks),
+        coloured_lines(new, language, new_marks),
+    )
+    for sign, lines in runs:
+        texts = (before if sign == "-" else after)[lines.start : lines.stop]
+        if sign == "…":
+            yield tag("span", "line skipped", f"… {counted(len(lines), 'unchanged line')}\n")
+        elif len(lines) > _LONG_RUN:  # an element for each line would stall the page
+            yield tag(
+                "span", f"{_KINDS[sign]} long", Markup("".join(f"{sign}{t}\n" for t in texts))
+            )
+        else:
+            for text in texts:
+                yield tag("span", _KINDS[sign], tag("span", "sign", sign), text, "\n")
 
 
 def _differences(old: str, new: str) -> tuple[list[Span], list[Span]]:

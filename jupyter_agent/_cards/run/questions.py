@@ -21,6 +21,7 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         f"Allow `{question.tool}` to run?" if is_approval else f"`{question.tool}` needs more."
     )
     diffs = question.preview if isinstance(question.preview, Diffs) else None
+    in_parts = bool(clickable and diffs and diffs.argument)
     if diffs:
         asked = f"{question.message} {diffs.question}".strip()
     words = tag("div", "asked", worded(clip(asked, _MESSAGE_CHARACTERS)), role="alert", dir="auto")
@@ -28,7 +29,7 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
     problem = tag("div", "problem", icon("warning"), why, role="alert")
     if not clickable:
         controls = quiet("Answer in the input box under this cell.")
-    elif diffs:
+    elif diffs and in_parts:
         controls = _review(question, diffs)
     elif question.kind == "choice":
         controls = _choices(question)
@@ -40,7 +41,10 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         f"question {question.id}",
         "question",
         Node("words", words),
-        None if diffs and clickable else _upcoming(question),
+        Node("diffs", tag("div", "diffs", *map(draw_diff, diffs.parts)))
+        if diffs and not in_parts
+        else None,
+        None if in_parts else _upcoming(question),
         Node("problem", problem) if question.problem else None,
         Node("controls", controls, only="live"),
         role="group",
@@ -132,7 +136,12 @@ def _approval(question: Question) -> Markup:
         "form",
         "when-editing",
         form_fields(question.schema, question.values, question.id),
-        tag("div", "actions", _submit("Run edited"), _toggle("Cancel")),
+        tag(
+            "div",
+            "actions",
+            _submit("Run edited" if question.preview is None else "Preview edit"),
+            _toggle("Cancel"),
+        ),
         data_command=encoded(Approve(question_id=question.id)),
         data_into="arguments",
     )

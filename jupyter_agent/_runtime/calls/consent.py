@@ -11,7 +11,7 @@ from ..._core.errors import ConfigError
 from ..._core.items import ToolCall
 from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
-from ..._core.tool import Diffs, InvalidArguments, Tool
+from ..._core.tool import Diffs, InvalidArguments, Tool, ToolError
 from ..model.no_replay import NoReplay
 from ..run.execution import Execution
 from ..run.inherited import Consents
@@ -151,31 +151,41 @@ def _would_ask(run: Execution, tool: Tool, arguments: Mapping[str, Any]) -> bool
 
 
 async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Approve:
-    values, problem = asked.values, ""
-    while True:
-        asked = replace(asked, id=new_id(), values=values, problem=problem)
-        answer = await scope.ask(asked)
-        if isinstance(answer, Approve) and answer.parts is not None:
-            answer = _only_the_chosen(answer, asked, tool)
-        if isinstance(answer, Deny):
-            reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
-            raise NotRun(failure(f"The user denied this call.{reason}", CallStatus.DENIED))
-        if not isinstance(answer, Approve):
-            continue
-        values = values if answer.arguments is None else answer.arguments
-        try:
-            tool.validate(values)
-        except InvalidArguments as error:
-            problem = str(error)
-            continue
-        if answer.always and asked.may_always:
-            _allow_always(scope, tool)
-        scope.change(arguments=values)
-        return answer
+    """What runs is what was shown, so an edit brings a new preview to approve."""
+    made = shown = asked.values
+    try:
+        while True:
+            answer = await scope.ask(asked)
+            is_edit = isinstance(answer, Approve) and answer.arguments not in (None, shown)
+            if isinstance(answer, Approve) and answer.parts is not None and not is_edit:
+                answer = _only_the_chosen(answer, asked, tool)
+            if isinstance(answer, Deny):
+                reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
+                raise NotRun(failure(f"The user denied this call.{reason}", CallStatus.DENIED))
+            asked = replace(asked, id=new_id())
+            if not isinstance(answer, Approve):
+                continue
+            values = shown if answer.arguments is None else answer.arguments
+            try:
+                validated = tool.validate(values)
+                preview = await _preview(scope, tool, validated) if is_edit else None
+            except (InvalidArguments, ToolError) as error:
+                asked = replace(asked, values=values, problem=str(error))
+                continue
+            scope.change(arguments=values)
+            if preview is None:
+                break
+            asked, shown = replace(asked, values=values, problem="", preview=preview), values
+    except BaseException:
+        scope.change(arguments=made)
+        raise
+    if answer.always and asked.may_always:
+        _allow_always(scope, tool)
+    return answer
 
 
 def _only_the_chosen(answer: Approve, asked: Question, tool: Tool) -> Approve | Deny:
-    if not isinstance(asked.preview, Diffs):
+    if not (isinstance(asked.preview, Diffs) and asked.preview.argument):
         return answer
     name, chosen = asked.preview.argument, answer.parts or {}
     items = tool.validate(asked.values)[name]

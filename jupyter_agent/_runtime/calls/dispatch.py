@@ -169,6 +169,7 @@ class Dispatcher:
         """The arguments after middleware and the person, and whether the person edited them."""
         replay, made = self._replay, scope.call
         before = replay.decision(made)
+        edited = before.edited
         if before.denied:
             self._run.note("A call that you denied last time was denied again.")
             raise NotRun(failure(before.denied, CallStatus.DENIED))
@@ -180,15 +181,17 @@ class Dispatcher:
                 replay.decide(made, Decision(arguments=dict(scope.call.arguments)))
             if self._run.hooks:
                 arguments = await self._screened(scope, tool)
-            edited = await seek_approval(scope, tool, arguments, self._run.unknown, replay)
+            while await seek_approval(scope, tool, arguments, self._run.unknown, replay):
+                edited, approved = True, dict(scope.call.arguments)
+                replay.decide(made, Decision(arguments=approved, edited=True))
+                arguments = await self._screened(scope, tool)
+                if scope.call.arguments == approved:  # or middleware made it what nobody has seen
+                    break
         except NotRun as not_run:
             if not_run.outcome.status is CallStatus.DENIED:
                 replay.decide(made, Decision(denied=not_run.outcome.text))
             raise
-        if edited:
-            replay.decide(made, Decision(arguments=dict(scope.call.arguments), edited=True))
-            arguments = await self._screened(scope, tool)
-        return arguments, edited or before.edited
+        return arguments, edited
 
     async def _screened(self, scope: CallScope, tool: Tool) -> dict[str, object]:
         """The validated arguments after middleware."""

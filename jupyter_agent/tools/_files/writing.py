@@ -1,15 +1,13 @@
 """The tool that writes a text file: all of it or none, and only as the diff showed."""
 
 import codecs
-import difflib
 import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..._core.text import shared_start
-from ..._core.tool import Displayed, ToolError, ToolResult
+from ..._core.tool import Diff, Diffs, ToolError, ToolResult
 from ..._runtime import forks
 from ..._values.secrets import HIDDEN, restore
 from ..._values.small_files import replace_file
@@ -19,7 +17,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_RUN_BYTES = 10_000_000
 
 _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx"}
-_MOST_LINE_PAIRS = 25_000_000  # difflib's time grows with their number
+_CONTEXT_LINES = 3
 
 _writing = forks.lock()
 
@@ -68,7 +66,7 @@ class Writer:
             model=f"{verb} {change.name} ({len(change.new):,} B).", display=_diff(change)
         )
 
-    def preview(self, arguments: dict[str, Any]) -> Displayed:
+    def preview(self, arguments: dict[str, Any]) -> Diffs:
         """Raises `ToolError` for a write that would be refused."""
         path, content = arguments["path"], arguments["content"]
         change = self._plan(path, content)
@@ -149,30 +147,17 @@ def _in_the_style_of(old: bytes, content: str) -> bytes:
     return new
 
 
-def _diff(change: _Change) -> Displayed:
-    old, new = _lines(change.old or b""), _lines(change.new)
-    source = "/dev/null" if change.old is None else f"a/{change.name}"
-    text = f"--- {source}\n+++ b/{change.name}\n"
-    if old == new:
-        text += "(an empty file)\n" if change.old is None else "(no line changes)\n"
-    text += "".join(_hunks(old, new))
-    return Displayed({"text/x-diff": text, "text/plain": text})
-
-
-def _hunks(old: list[str], new: list[str]) -> list[str]:
-    if len(old) * len(new) <= _MOST_LINE_PAIRS:
-        return list(difflib.unified_diff(old, new))[2:]
-    if old == new:
-        return []
-    # One hunk, from the first line that differs to the last.
-    start = shared_start(old, new)
-    same = shared_start(old[start:][::-1], new[start:][::-1])
-    removed, added = old[start : len(old) - same], new[start : len(new) - same]
-    head = f"@@ -{start + bool(removed)},{len(removed)} +{start + bool(added)},{len(added)} @@\n"
-    return [head, *(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
-
-
-def _lines(data: bytes) -> list[str]:
-    *whole, rest = data.decode("utf-8-sig").replace("\r\n", "\n").split("\n")
-    unended = [f"{rest}\n\\ No newline at end of file\n"] if rest else []
-    return [f"{line}\n" for line in whole] + unended
+def _diff(change: _Change) -> Diffs:
+    old, new = (
+        data.decode("utf-8-sig").replace("\r\n", "\n") for data in (change.old or b"", change.new)
+    )
+    if old and new and old.endswith("\n") != new.endswith("\n"):
+        old, new = (
+            t if t.endswith("\n") else f"{t}\n\\ No newline at end of file" for t in (old, new)
+        )
+    old, new = old.removesuffix("\n"), new.removesuffix("\n")
+    title = change.name + (" (new file)" if change.old is None else " (no change)" * (old == new))
+    question = f"{'Create' if change.old is None else 'Replace'} `{change.name}`?"
+    return Diffs(
+        (Diff(title, old, new, change.target.suffix[1:].lower(), _CONTEXT_LINES),), question
+    )
