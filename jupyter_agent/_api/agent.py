@@ -105,7 +105,7 @@ class Agent(AgentSpec):
         """A job that asks about each row. Nothing is sent until one of its verbs is called.
 
         Args:
-            data: A DataFrame, a Series or a list.
+            data: A table or a series of pandas, polars or Arrow, a DuckDB relation, or a list.
             prompt: Text in which `{column}` stands for the row's cell.
             output: A type for each answer, in place of the agent's. Its fields become columns.
             quota: On the whole job, over all its attempts. Each row has the agent's as well.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._agents.spec import AgentSpec
-from .._batches.rows import Rows, as_table, parse
+from .._batches.rows import Rows, parse, read_table
 from .._core.errors import ConfigError
 from .._core.quota import Quota, overlay
 from .._runs.run import Run
@@ -17,7 +17,7 @@ from .._values.secrets import refuse_key
 class Batch:
     """A job over a table, from `agent.batch()`. Each verb asks only for the rows that are left.
 
-    `run.output` is a DataFrame on the table's index, and can be read at any time.
+    `run.output` has a row for each of the table's, in its library, and can be read at any time.
     """
 
     def __init__(
@@ -36,8 +36,9 @@ class Batch:
         if not isinstance(reuse, bool):
             raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
         check_executor(executor)
-        self._table = as_table(data)
-        parse(prompt, self._table)
+        table = read_table(data)
+        parse(prompt, table)
+        self._data = table.native
         self._agent, self._template, self._name = agent, prompt, name
         self._quota, self._executor = read_quota(quota), executor
         self._consents, self._reuse = Consents(), reuse
@@ -74,7 +75,9 @@ class Batch:
 
     def __repr__(self) -> str:
         name = f" {self._name!r}" if self._name else ""
-        return f"<Batch{name} of {len(self._table):,} rows. Call pilot() or run()>"
+        length = read_table(self._data).length
+        size = "a query's" if length is None else f"{length:,}"
+        return f"<Batch{name} of {size} rows. Call pilot() or run()>"
 
     def _work(self, executor: Any, sample: int | None = None) -> Work:
         from .._batches.work import BatchWork  # which loads the store
@@ -82,7 +85,7 @@ class Batch:
         check_executor(executor)
         return BatchWork(
             agent=self._agent,
-            rows=Rows(self._table, self._template),
+            rows=Rows(self._data, self._template),
             template=self._template,
             name=self._name,
             consents=self._consents,

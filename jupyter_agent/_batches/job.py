@@ -1,25 +1,19 @@
 """A job's attempts: finding the last, and keeping the answers of the next."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ConfigError, StoreError
 from .._runs.history import load_run
 from .._runs.registry import RUNS
 from .._runs.run import Run
 from .._runtime import forks
-from .._store import codec
 from .._store.journal import RunJournal
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .answers import Answer
-from .definition import changed_parts, digest
-
-if TYPE_CHECKING:
-    import pandas as pd
-
+from .definition import changed_parts
+from .layout import Layout
 
 DERIVED = "unnamed-"
 
@@ -101,61 +95,10 @@ class Job:
             texts = [(key, answer.to_json()) for key, answer in answers.items()]
             self.store.write(lambda db: jobs.keep_all(db, self.first_id, texts))
 
-    def keep_layout(self, layout: "Layout") -> None:
+    def keep_layout(self, layout: Layout) -> None:
 
         if self.store and self._is_stored:
             self.store.write(lambda db: jobs.keep(db, self.first_id, layout.id, layout.to_json()))
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which prompt each row of an attempt's table had."""
-
-    id: str
-    index: "pd.Index[Any]"
-    keys: Sequence[str]
-
-    @classmethod
-    def of(cls, index: "pd.Index[Any]", keys: Sequence[str]) -> "Layout":
-        return cls(f"rows:{digest([index.tolist(), keys])}", index, keys)
-
-    def to_json(self) -> str:
-
-        levels = [self.index.get_level_values(level) for level in range(self.index.nlevels)]
-        described = [
-            {
-                "name": level.name,
-                "dtype": str(level.dtype),
-                "labels": [
-                    None if null else v
-                    for v, null in zip(level.tolist(), level.isna(), strict=True)
-                ],
-            }
-            for level in levels
-        ]
-        return codec.to_json(  # which hides keys
-            {"levels": json.loads(json.dumps(described, default=str)), "keys": list(self.keys)}
-        )
-
-    @classmethod
-    def read(cls, store: SqliteStore, first_id: str, layout_id: str) -> "Layout":
-        import pandas as pd
-
-        text = store.read(lambda db: jobs.read_one(db, first_id, layout_id))
-        if text is None:
-            return cls(layout_id, pd.RangeIndex(0), [])
-        fields = json.loads(text)
-        levels = [
-            pd.Index(each["labels"], name=each["name"], dtype=_restorable(each["dtype"]))
-            for each in fields["levels"]
-        ]
-        index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
-        return cls(layout_id, index, fields["keys"])
-
-
-def _restorable(dtype: str) -> str | None:
-    """Labels of the other types are JSON values, or else come back as text."""
-    return dtype if dtype.startswith(("datetime", "timedelta", "period", "Int", "UInt")) else None
 
 
 def read_answers(store: SqliteStore, first_id: str) -> dict[str, Answer]:

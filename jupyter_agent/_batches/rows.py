@@ -6,15 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._core.errors import ConfigError
 from .._core.text import one_line
 from .._values.attachments import image_attachment, is_instance
+from .._values.literals import is_a
 from .._values.prompts import Prompt, read_prompt
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .._values.tables import Table, as_table
 
 MISSING = "(missing)"
 
@@ -24,37 +23,46 @@ _MEDIA = (
     ("PIL.Image", "Image"),
     ("IPython.display", "Image"),
     ("matplotlib.figure", "Figure"),
-    ("pandas", "DataFrame"),
-    ("pandas", "Series"),
 )
+_NARROW = {
+    "pandas": {"float16": "f2", "float32": "f4"},
+    "polars": {"float16": "f2", "float32": "f4"},
+    "pyarrow": {"halffloat": "f2", "float": "f4"},
+    "duckdb": {"float": "f4"},
+}
 
 
 class Rows:
     """Holds the cells that the template names, so later edits to the table do not reach it."""
 
     def __init__(self, data: Any, template: str) -> None:
-        import pandas as pd
-
-        table = as_table(data)
-        self.index: pd.Index[Any] = table.index
+        given = read_table(data)
+        pieces = parse(template, given)
+        table = given.whole()
+        self.library = table.library
+        """Of the output."""
+        self.query = table if given.lazy else None
+        """What a lazy table's query gave."""
+        self.index = range(table.length or 0) if table.index is None else table.index
         self._pieces: list[str | tuple[list[Any], str]] = []
         """Literal text, and for each field its column and format."""
-        for piece in parse(template, table):
+        for piece in pieces:
             if isinstance(piece, str):
                 self._pieces.append(piece)
-                continue
-            column = table if isinstance(table, pd.Series) else table.iloc[:, piece[0]]
-            # Through text, or a float32 of 0.1 would be shown as 0.10000000149.
-            narrow = str(column.dtype).lower() in ("float16", "float32")
-            cells: list[Any] = (column.astype(str).astype(float) if narrow else column).tolist()
-            for place in column.isna().to_numpy().nonzero()[0].tolist():
-                cells[place] = None
-            self._pieces.append((cells, piece[1]))
+            else:
+                narrow = _NARROW[given.library].get(given.types[piece[0]].lower())
+                self._pieces.append((_widened(table.column(piece[0]), narrow), piece[1]))
         # Now, since reading many files is slow, and can still be interrupted.
         self._digests = list(map(self._digest, range(len(self))))
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def labels(self, places: list[int]) -> Any:
+        return places if isinstance(self.index, range) else self.index[places]
+
+    def label(self, place: int) -> Any:
+        return place if isinstance(self.index, range) else self.index[[place]].tolist()[0]
 
     def keys(self, salt: str) -> list[str]:
         start = salt.encode()
@@ -93,24 +101,45 @@ class Rows:
         return parts
 
 
-def as_table(data: Any) -> "pd.DataFrame | pd.Series[Any]":
+def read_table(data: Any) -> Table:
+    if table := as_table(data):
+        return table
+    kind = type(data).__name__
+    if is_a(data, "duckdb", "DuckDBPyConnection"):
+        raise ConfigError(
+            'A batch runs over rows, not a connection. Give a relation, as con.table("reviews") or '
+            'con.sql("select …") returns.'
+        )
+    if is_a(data, "sqlite3", "Connection") or is_a(data, "sqlalchemy", "Engine", "Connection"):
+        raise ConfigError(
+            "A batch runs over rows, not a connection. Give a table, as "
+            'pandas.read_sql("select …", con) or polars.read_database("select …", con) returns.'
+        )
+    is_other_table = hasattr(data, "columns") or hasattr(data, "read_next_batch")
+    is_one_value = isinstance(data, str | bytes | Mapping | set | frozenset)
+    if is_other_table or is_one_value or not isinstance(data, Iterable):
+        raise ConfigError(
+            f"A batch cannot run over {kind}. Give a DataFrame or a Series of pandas or polars, an "
+            "Arrow table, a DuckDB relation or a list."
+        )
     import pandas as pd
 
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return data
-    if not isinstance(data, Iterable) or isinstance(data, str | bytes | Mapping | set | frozenset):
-        raise ConfigError(
-            f"A batch cannot run over {type(data).__name__}. Give a DataFrame, a Series or a list."
-        )
-    if hasattr(data, "columns"):
-        raise ConfigError("A batch needs a pandas DataFrame. Convert it, as with to_pandas().")
     items = list(data)
-    if items and all(isinstance(item, Mapping) for item in items):
-        return pd.DataFrame(items, dtype=object)
-    return pd.Series(items, dtype=object)
+    is_records = items and all(isinstance(item, Mapping) for item in items)
+    return read_table((pd.DataFrame if is_records else pd.Series)(items, dtype=object))
 
 
-def parse(template: str, table: "pd.DataFrame | pd.Series[Any]") -> list[str | tuple[int, str]]:
+def _widened(cells: list[Any], narrow: str | None) -> list[Any]:
+    """Through text, or a float32 of 0.1 would be shown as 0.10000000149."""
+    if narrow is None:
+        return cells
+    import numpy as np
+
+    kind = np.dtype(narrow).type
+    return [None if cell is None else float(str(kind(cell))) for cell in cells]
+
+
+def parse(template: str, table: Table) -> list[str | tuple[int, str]]:
     """Literal text, and for each field the place of its column and its format."""
     if not isinstance(template, str):
         raise ConfigError('A batch\'s prompt is text that names columns, as in "Label: {text}".')
@@ -131,15 +160,16 @@ def parse(template: str, table: "pd.DataFrame | pd.Series[Any]") -> list[str | t
     return [*pieces, template[end:]]
 
 
-def _names(table: "pd.DataFrame | pd.Series[Any]", fields: Sequence[str]) -> dict[str, list[int]]:
+def _names(table: Table, fields: Sequence[str]) -> dict[str, list[int]]:
     names: dict[str, list[int]] = {}
-    if table.ndim == 2:
-        for place, name in enumerate(table.columns):
+    if not table.is_series:
+        for place, name in enumerate(table.names):
             names.setdefault(str(name), []).append(place)
         return names
     # Items with no name go by whatever the prompt calls them first.
     first = [field.partition(":")[0] for field in fields[:1] if re.fullmatch(r"\w+(:.*)?", field)]
-    return {name: [0] for name in (*(first if table.name is None else [str(table.name)]), *_ITEM)}
+    (own,) = table.names
+    return {name: [0] for name in (*(first if own is None else [str(own)]), *_ITEM)}
 
 
 def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str]:
@@ -180,7 +210,8 @@ def _media_in(cell: Any) -> Sequence[Any]:
 
 
 def _is_media(cell: Any) -> bool:
-    return isinstance(cell, bytes | os.PathLike) or any(is_instance(cell, *k) for k in _MEDIA)
+    is_image = any(is_instance(cell, *kind) for kind in _MEDIA)
+    return isinstance(cell, bytes | os.PathLike) or is_image or as_table(cell) is not None
 
 
 def _is_blank(part: Any) -> bool:
@@ -201,8 +232,11 @@ def _content(part: Any) -> bytes:
             return bytes(repr((part.mode, part.size, part.getpalette())).encode() + part.tobytes())
     except (OSError, ValueError):  # that row will fail, and say why
         return repr(part).encode(errors="replace")
+    if table := as_table(part):
+        is_pandas = table.library == "pandas"
+        return _content(part.to_csv() if is_pandas else repr([table.names, table.whole().rows()]))
     image = image_attachment(part)
-    return _content(image.data if image else part.to_csv() if hasattr(part, "to_csv") else "")
+    return _content(image.data if image else "")
 
 
 def _label(cell: Any) -> str:

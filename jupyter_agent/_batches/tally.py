@@ -80,7 +80,7 @@ class Tally:
         output = answer.output
         fields = output if isinstance(output, dict) else {"output": output}
         return events.FinishedRow(
-            label=one_line(str(self._rows.index[place : place + 1].tolist()[0]), 40),
+            label=one_line(str(self._rows.label(place)), 40),
             cells=self._rows.shown(place),
             output={name: _text(value) for name, value in list(fields.items())[:8]},
             error=one_line(answer.error or "") if answer.status == "failed" else "",

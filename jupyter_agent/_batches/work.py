@@ -6,8 +6,8 @@ import random
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.commands import FollowUp, Resume
@@ -28,17 +28,16 @@ from .._runtime.run.execution import Execution
 from .._runtime.run.inherited import Consents
 from .._store.runs import Stored
 from .._store.store import SqliteStore
-from .answers import PENDING, Answer, as_frame
+from .answers import PENDING, Answer
 from .definition import changed_parts, digest, outline, source
-from .job import DERIVED, Job, Layout, read_answers
+from .job import DERIVED, Job, read_answers
+from .layout import Layout
+from .output import Form, as_frame
 from .recorded import Recorded
 from .rows import Rows
 from .tally import Tally, projection, projection_in_words, what_is_left
 from .unpaid import find_unpaid, no_recording
 from .workers import Workers
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class _Table(Work):
@@ -48,13 +47,17 @@ class _Table(Work):
     first_id: str
     answers: Mapping[str, Answer]
     outline: Mapping[str, str]
-    fields: Sequence[str] | None
+    form: Form
     layout: Layout
     whole: Layout
     """The same as `layout`, unless this is a pilot."""
+    is_pilot: bool
+    projected: Mapping[str, float]
 
-    def output(self, run: Execution) -> "pd.DataFrame":
-        return as_frame(self.layout.index, self.layout.keys, self.answers, self.fields)
+    def output(self, run: Execution) -> Any:
+        return as_frame(
+            self.form, self.layout, self.answers, is_sample=self.is_pilot, attrs=self.projected
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -73,7 +76,7 @@ class BatchWork(_Table):
 
     def __post_init__(self) -> None:
         self._opening = self._closing = self._failures = ""
-        self._projected: dict[str, float] = {}
+        self.is_pilot, self.projected = self.sample is not None, {}
 
     @property
     def answers(self) -> Mapping[str, Answer]:  # type: ignore[override]
@@ -104,7 +107,9 @@ class BatchWork(_Table):
         return False  # the table may have new rows
 
     def prepare(self, start: Start, earlier: Run | None, settings: JupyterAgent) -> Prepared:
-        self.fields = self.plan.output.fields if self.plan.output else None
+        kind, library = self.plan.output, self.rows.library
+        schema = kind.cells_schema if kind and library != "pandas" else {}
+        self.form = Form(kind.fields if kind else None, library, schema)
         self._lay_out()
         before = work_of(earlier, _Table) if earlier else None
         if before:
@@ -141,16 +146,12 @@ class BatchWork(_Table):
         applies = isinstance(command, Resume) and run.state is not State.SUCCEEDED
         return replace(self) if applies else None
 
-    def output(self, run: Execution) -> "pd.DataFrame":
-        table = super().output(run)
-        table.attrs.update(self._projected)
-        return table
-
     def save(self) -> dict[str, Any]:
         return {
             "first": self.first_id,
             "outline": self.outline,
-            "fields": self.fields,
+            **asdict(self.form),
+            "pilot": self.is_pilot,
             "layout": self.layout.id,
             "whole": self.whole.id,
         }
@@ -169,15 +170,17 @@ class BatchWork(_Table):
 
     def _lay_out(self) -> None:
         keys = self.rows.keys(digest(self.outline))
-        self.layout = self.whole = Layout.of(self.rows.index, keys)
+        query = self.rows.query
+        self.layout = self.whole = Layout.of(self.rows.index, keys, query)
         self._places: Sequence[int] = range(len(keys))
         if self.sample is not None:
             # The same rows each time, so that two prompts can be compared on them.
-            shuffled = random.Random(0).sample(self._places, len(keys))
+            in_order = sorted(self._places, key=self.rows.shown) if query else self._places
+            shuffled = random.Random(0).sample(in_order, len(keys))
             distinct = {keys[place]: place for place in shuffled}
-            self._places = sorted(list(distinct.values())[: self.sample])
-            sampled = [keys[place] for place in self._places]
-            self.layout = Layout.of(self.rows.index[self._places], sampled)
+            places = self._places = sorted(list(distinct.values())[: self.sample])
+            sampled = [keys[place] for place in places]
+            self.layout = Layout.of(self.rows.labels(places), sampled, query and query.take(places))
 
     def _recorded(self) -> Recorded | None:
         if (folder := current_host().recordings) is None:
@@ -277,7 +280,7 @@ class BatchWork(_Table):
         left = sum(self._answer(key).status != "succeeded" for key in keys)
         sample = list(map(self._answer, self.layout.keys))
         if projected := projection(sample, left, workers):
-            self._projected = {"projected_usd": projected[0], "projected_seconds": projected[1]}
+            self.projected = {"projected_usd": projected[0], "projected_seconds": projected[1]}
             self._closing = projection_in_words(run, left, *projected)
             run.note(self._closing)
 
@@ -294,7 +297,13 @@ class StoredBatchWork(_Table):
 
     def __init__(self, stored: Stored, store: SqliteStore) -> None:
         self._store, self._setup, self.first_id = store, stored.setup, stored.setup["first"]
-        self.outline, self.fields = stored.setup["outline"], stored.setup["fields"]
+        setup = stored.setup
+        self.outline, self.is_pilot, self.projected = (
+            setup["outline"],
+            setup.get("pilot", False),
+            {},
+        )
+        self.form = Form(setup["fields"], setup.get("library", "pandas"), setup.get("schema", {}))
 
     @property
     def answers(self) -> Mapping[str, Answer]:  # type: ignore[override]
@@ -302,8 +311,8 @@ class StoredBatchWork(_Table):
 
     @functools.cached_property
     def layout(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self.first_id, self._setup["layout"])
+        return Layout.read(self._store, self.first_id, self._setup["layout"], self.form.library)
 
     @functools.cached_property
     def whole(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self.first_id, self._setup["whole"])
+        return Layout.read(self._store, self.first_id, self._setup["whole"], self.form.library)

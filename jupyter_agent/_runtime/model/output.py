@@ -57,7 +57,15 @@ class OutputType:
     @property
     def cells_schema(self) -> dict[str, Any]:
         """Of what `to_cells` gives."""
-        return self._adapter.json_schema(by_alias=False, mode="serialization")
+        from pydantic.json_schema import GenerateJsonSchema
+
+        class NamingDecimals(GenerateJsonSchema):
+            def decimal_schema(self, schema: Any) -> dict[str, Any]:
+                return super().decimal_schema(schema) | {"format": "decimal"}
+
+        return self._adapter.json_schema(
+            by_alias=False, mode="serialization", schema_generator=NamingDecimals
+        )
 
     @property
     def fields(self) -> list[str] | None:
