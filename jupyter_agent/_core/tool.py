@@ -37,6 +37,8 @@ class RichResult(ToolResult):
     changes: tuple[Change, ...] = ()
     effects: tuple[Effect, ...] = ()
     undo: Any = None
+    used: Mapping[str, str] = field(default_factory=dict)
+    """Digests of the data as a replay will find it, where that is not as before the call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,17 +67,17 @@ class Outputs:
 class Use:
     """What one reply does with a tool, from which the tool tells what data it rests on."""
 
-    words: str
+    words: str = ""
     """The prompt and the reply's text."""
-    calls: Sequence[Mapping[str, Any]]
-    earlier_calls: Sequence[Mapping[str, Any]]
-    recorded: Set[str]
+    calls: Sequence[Mapping[str, Any]] = ()
+    earlier_calls: Sequence[Mapping[str, Any]] = ()
+    recorded: Set[str] = frozenset()
     """The names that it used when it was recorded."""
-    known: Set[str]
+    known: Set[str] = frozenset()
     """The names that an earlier reply of the run used."""
-    everything: bool
+    everything: bool = False
     """It rests on all that the tool described."""
-    memo: dict[str, str]
+    memo: dict[str, str] = field(default_factory=dict)
     """The digests that were taken a moment ago."""
 
 

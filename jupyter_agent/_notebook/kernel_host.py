@@ -3,12 +3,13 @@
 import contextvars
 import functools
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._core.ports import ChatHandle, DraftHandle, RunHandle, WatcherHandle
 from .._core.states import State
+from .._core.tool import Tool
 from .._runs.handle import Handle
 from .._runs.history import StoredRun
 from .._runs.host import Cell, Chatting, Host, View
@@ -54,6 +55,7 @@ class KernelHost(Host):
         self.overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
         document.finders.append(self.document)
+        document.in_replay["run_cells"] = functools.partial(self._run_ahead, kernel.shell)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
 
@@ -84,6 +86,13 @@ class KernelHost(Host):
         cell = self.cell() if self.kernel.runs_a_cell else None
         started_in = self._whereabouts.started_in
         return LiveDocument(self._pages, page, started_in, cell.id if cell else None)
+
+    def _run_ahead(self, shell: Any, arguments: Mapping[str, Any]) -> Tool | None:
+        from .document.ahead import ahead_in
+
+        cell = self.cell() if self.kernel.runs_a_cell else None
+        notebook = cell and self.notebook()
+        return ahead_in(shell).tool(notebook, cell.id, arguments) if cell and notebook else None
 
     def _shown(self) -> Path | None:
         return live.path if (live := self.document()) else None

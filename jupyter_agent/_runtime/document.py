@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from .._core.tool import Tool
 from .._values.notebooks import Notebook, NotebookCell
 from . import forks
 
@@ -65,6 +66,10 @@ class Document(Protocol):
 
 finders: list[Callable[[], Document | None]] = []
 forks.in_child(finders.clear)
+
+in_replay: dict[str, Callable[[Mapping[str, Any]], Tool | None]] = {}
+"""By a tool's name, and given a call's arguments: what a replay runs if later calls may need it."""
+forks.in_child(in_replay.clear)
 
 
 def open_document() -> Document | None:

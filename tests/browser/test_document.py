@@ -172,6 +172,47 @@ def test_a_section_is_accepted_in_part_undone_both_ways_and_frozen(notebook):
     assert sources(notebook)[:3] == [before[0], "# mine\nprint(m)", before[2]]
 
 
+def test_run_all_replays_a_turn_that_built_on_a_cell_below_and_runs_that_cell_once(notebook):
+    scales = "print('scaled'); masses[0] *= 10; runs_made.append(1)\nmasses"
+    script = f"""
+        edit(("edit", "load", "masses = [2]; runs_made = []"), ("edit", "below", {scales!r})),
+        runs_of("load", "below"), call("python", code="total = sum(masses)\\ntotal"), "It is 20."
+    """
+    prompt = "%%agent --auto --new -o turn\nScale the masses"
+    begin(notebook, script, load="masses = [1]", ask=prompt, between="", below="pass")
+    on_cell(notebook, 1, "notebook:run-cell")
+    expect_state(notebook.output(1), "succeeded")
+    edited = sources(notebook)
+
+    def run_all(between):
+        """As after a restart. The same cell, run again, would be asked anew."""
+        notebook.execute(
+            "from jupyter_agent._runtime.model import recorder; recorder.taken.clear()\n"
+            "del masses, total, turn"
+        )
+        notebook.page.evaluate(
+            """([source, between]) => {
+                const cells = nb.content.model.sharedModel;
+                cells.deleteCell(1);
+                cells.insertCell(1, {cell_type: 'code', source, metadata: {trusted: true}});
+                cells.getCell(2).setSource(between);
+            }""",
+            [prompt, between],
+        )
+        notebook.page.evaluate(
+            "jupyterapp.commands.execute('notebook:run-all-cells').then(() => 0)"
+        )
+        assert shown(cells(notebook)[3]) == ["scaled\n", "text/plain"]
+        assert sources(notebook) == [*edited[:2], between, edited[3]]
+        return notebook.value("[turn.usage.requests, total, masses, len(runs_made)]")
+
+    assert run_all("") == [0, 20, [20], 1]
+    card = live(notebook.output(1))
+    expect(card.locator(".ja-removed").first).to_contain_text("masses = [1]")
+    expect(card).not_to_contain_text("changed since")
+    assert run_all("masses[0] += 1") == [0, 20, [30], 1]
+
+
 def test_a_kernels_first_cell_a_rename_a_second_tab_a_reload_and_a_closed_tab(lab):
     first = """
 from jupyter_agent import Agent, runs

@@ -1,5 +1,6 @@
 """The notebook's tools, on a stand-in for the page. tests/browser has them on a real one."""
 
+import ast
 import json
 from dataclasses import replace
 from types import SimpleNamespace
@@ -49,6 +50,9 @@ class Page:
 
     def read_cell(self, cell_id):
         return next(cell for cell in self.cells if cell.id == cell_id)
+
+    def begin_run(self, cell):
+        return None
 
     def change(self, changes, mode):
         now = {c.id: {"cell_type": c.kind, "source": c.source} for c in self.cells}
@@ -305,7 +309,7 @@ def test_the_output_of_a_cell_that_was_run_is_replayed_only_on_the_same_data(
     page.cells.insert(4 if is_below else 0, NotebookCell(id="adds", kind="code", source=source))
     monkeypatch.setattr(running, "current_shell", lambda: shell)
 
-    def run_cells(self, cells):
+    def run(self, *how):
         exec(source, shell.user_ns)
         return str(shell.user_ns["total"])
 
@@ -316,7 +320,8 @@ def test_the_output_of_a_cell_that_was_run_is_replayed_only_on_the_same_data(
             exec(source, shell.user_ns)
         return auto(call("run_cells", cells=["adds"]), replay=True).run(f"Add up, {is_below}")
 
-    monkeypatch.setattr(running.Runner, "run_cells", run_cells)
+    monkeypatch.setattr(running.Runner, "_run", run)
+    monkeypatch.setattr(running, "tree_of", lambda *given: ast.parse(source))
     assert results(run_all([1, 2], is_first=True)) == ["3"]
     assert run_all([1, 2]).usage.requests == 0
     changed = run_all([1, 5])

@@ -11,7 +11,8 @@ from typing import cast
 from ..._core.errors import QuotaExceeded, Refused
 from ..._core.items import Item, ToolCall, ToolCallResult
 from ..._core.states import CallStatus
-from ..._core.tool import InvalidArguments, Tool
+from ..._core.text import one_line
+from ..._core.tool import Diffs, InvalidArguments, Tool
 from ..model.no_replay import NoReplay
 from ..run.execution import NOT_RUN, Execution
 from ..run.middleware import pass_through
@@ -122,7 +123,7 @@ class Dispatcher:
             tool = self._tools.get(call.name)
             if tool and tool.of_page and outcome.status is CallStatus.ERROR:
                 # A replay must not make the edit that was refused, nor run a failing cell again.
-                self._replay.decide(call, Decision(result=outcome.text, failed=True))
+                self._replay.keep_result(call, outcome)
             if (seen := scope.partial) and not outcome.changes:
                 outcome = replace(
                     outcome, changes=seen.changes, effects=seen.effects, undo=seen.undo
@@ -142,13 +143,11 @@ class Dispatcher:
         if recorded.skipped:
             return failure(_SKIPPED, CallStatus.CANCELLED)
         tool = self._tools.get(scope.call.name)
-        if recorded.result is not None and recorded.failed:
-            return failure(recorded.result)
         if recorded.result is not None:
-            is_reading = tool and not tool.lasting  # of cells that have changed since
-            return Outcome(
-                CallStatus.SUCCESS, recorded.result, display=_READ_THEN if is_reading else None
-            )
+            shown = await self._shown_again(scope, recorded, tool)
+            if recorded.failed:
+                return failure(recorded.result)
+            return Outcome(CallStatus.SUCCESS, recorded.result, display=shown)
         if tool is None and recorded.denied:
             return failure(recorded.denied, CallStatus.DENIED)
         if tool is None:
@@ -161,9 +160,27 @@ class Dispatcher:
         if keeper and keeper.keep and keeper is not tool:
             keep = functools.partial(keeper.keep, tool.name)
         outcome = await execute(scope, tool, arguments, keep)
+        outcome = replace(outcome, text=_EDITED + outcome.text) if edited else outcome
         if (tool.lasting or tool.of_page) and outcome.status is CallStatus.SUCCESS:
-            self._replay.decide(scope.call, Decision(result=outcome.text))
-        return replace(outcome, text=_EDITED + outcome.text) if edited else outcome
+            self._replay.keep_result(scope.call, outcome)
+        return outcome
+
+    async def _shown_again(self, scope: CallScope, recorded: Decision, tool: Tool | None) -> object:
+        """For a call whose recorded result stands in. It does what the later calls need of it."""
+        if recorded.arguments is not None:
+            scope.change(arguments=recorded.arguments)
+        if needed := await self._replay.in_place_of(scope.call):
+            await seek_approval(
+                scope, needed, needed.validate(scope.call.arguments), [], self._replay
+            )
+            outcome = await execute(scope, needed, needed.validate(scope.call.arguments), None)
+            if outcome.status is not CallStatus.SUCCESS:
+                raise NotRun(outcome)
+            return outcome.display
+        if tool and not tool.lasting:
+            return _READ_THEN  # the cells have changed since
+        self._run.note(f"`{one_line(scope.call.name, 64)}` was not run again.")
+        return Diffs(recorded.diffs) if recorded.diffs else None
 
     async def _agreed(self, scope: CallScope, tool: Tool) -> tuple[dict[str, object], bool]:
         """The arguments after middleware and the person, and whether the person edited them."""

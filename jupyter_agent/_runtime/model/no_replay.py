@@ -7,6 +7,7 @@ from ..._core.items import AssistantMessage, ToolCall
 from ..._core.model import ModelRequest
 from ..._core.tool import Tool
 from ..run.recording import Decision
+from ..run.results import Outcome
 from ..run.scope import CallScope
 from .replies import Reply
 
@@ -53,7 +54,14 @@ class NoReplay:
     def decision(self, call: ToolCall) -> Decision:
         return Decision()
 
+    async def in_place_of(self, call: ToolCall) -> Tool | None:
+        """What to run for a call whose recorded result stands in, if later calls may need it."""
+        return None
+
     def decide(self, call: ToolCall, decision: Decision) -> None: ...
+
+    def keep_result(self, call: ToolCall, outcome: Outcome) -> None:
+        """It is to stand in for the call."""
 
     def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
         return contextlib.nullcontext()

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._core.context import Nearby
 from ..._core.errors import ConfigError
 from ..._core.items import AssistantMessage, ToolCall, UserMessage
 from ..._core.states import CallStatus
@@ -57,7 +58,7 @@ class Recorder:
 
     async def begin(self) -> Recording | None:
         """Returns the recording of the attempt that this one resumes."""
-        state, record, around = self._state, self._run.record, self._task.nearby
+        state, record = self._state, self._run.record
         while state.replaces:
             replaced = state.replaces.pop().used
             while replaced:
@@ -80,9 +81,8 @@ class Recorder:
             cell=state.cell,
             setup=digests.of_setup(self._plan, self._tools),
             turns=" ".join(digests.of_turns(self._task.history, TURNS_KEPT)),
-            notes=" ".join([around.notes_above, *around.notes_below]),
-            code=" ".join(around.code),
         )
+        self.set_nearby(self._task.nearby)
         numbers[self.recording.number] = resumed.id if resumed else ""
         state.used.append((key, self.recording.number))
         made = {call.call_id for call in record.calls}
@@ -96,6 +96,10 @@ class Recorder:
         # A replay would leave out the calls that were never recorded.
         self._is_given_up = any(self.call(call_id) is None for call_id in made)
         return resumed
+
+    def set_nearby(self, around: Nearby) -> None:
+        notes = " ".join([around.notes_above, *around.notes_below])
+        self.recording = replace(self.recording, notes=notes, code=" ".join(around.code))
 
     def may_take(self, recording: Recording) -> bool:
         return recording.id not in taken.get(recording.key, {}).values()

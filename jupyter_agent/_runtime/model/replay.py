@@ -13,11 +13,14 @@ from ..._core.conversation import in_context
 from ..._core.errors import ConfigError
 from ..._core.items import AssistantMessage, Item, ToolCall, UserMessage
 from ..._core.model import ModelCall, ModelReply, ModelRequest
+from ..._core.states import CallStatus
 from ..._core.text import one_line
-from ..._core.tool import Tool, Use
+from ..._core.tool import Diffs, Tool, Use
+from .. import document
 from ..run.execution import Execution
 from ..run.inherited import ReplayState
 from ..run.recording import Call, Decision, Found, Step
+from ..run.results import Outcome
 from ..run.scope import CallScope, in_turn
 from ..run.waiting import call_on_lane
 from . import digests, likeness
@@ -116,31 +119,19 @@ class Replay(NoReplay):
                 found |= await call_on_lane(self._run, take)
         return found
 
-    async def _note_data_after_cells(self) -> None:
-        """A replay does not run cells, so it finds some data as the last step's cells left it."""
-        *before, last = self._recorder.steps
-        for tool in self.tools.values():
-            calls = _arguments([last], tool)
-            if tool.of_page and tool.fingerprint and calls and last.data is not None:
-                known = {name for each in before for name in each.data or ()}
-                use = Use(
-                    words="",
-                    calls=(),
-                    earlier_calls=calls,
-                    recorded=set(),
-                    known=known,
-                    everything=False,
-                    memo={},
-                )
-                after = await call_on_lane(self._run, functools.partial(tool.fingerprint, use))
-                self._recorder.set_data(last.data | after)
+    async def _note_own_edits(self) -> None:
+        """A replay finds the cells around it as this turn left them."""
+        surroundings = None if self._plan.withholds else self._task.surroundings
+        if surroundings and any(map(self._is_edit, self._recorder.steps[-1].calls)):
+            now = await call_on_lane(self._run, functools.partial(surroundings.describe, {}, 0))
+            self._recorder.set_nearby(now.nearby)
 
     async def reply_to(
         self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
     ) -> Reply:
         recorder, place = self._recorder, len(self._recorder.steps)
         if self.is_live and place:
-            await self._note_data_after_cells()
+            await self._note_own_edits()
         before, changes = list(recorder.steps), self._by_middleware(request, sent)
         if not self.is_live:
             await self._check_old(sent)
@@ -268,21 +259,40 @@ class Replay(NoReplay):
         tool = self.tools.get(call.name)
         is_due = tool and tool.travels and self._found and self._found[0].is_new
         if not is_due and (tool is None or tool.lasting or (tool.of_page and self._has_edited())):
-            if recorded.decision.result is not None and (tool is None or tool.lasting):
-                self._run.note(f"`{one_line(call.name, 64)}` was not run again.")
             return recorded.decision
         return replace(recorded.decision, result=None)  # or a file could make up any result
 
     def _has_edited(self) -> bool:
         """Then the notebook no longer reads as it did."""
-        steps = self._found[0].recording.steps if self._found else ()
-        done = (c.name for step in steps for c in step.calls if c.decision.result is not None)
-        return any((tool := self.tools.get(n)) and tool.of_page and tool.lasting for n in done)
+        return any(map(self._is_edit, self._calls()))
+
+    def _is_edit(self, call: Call) -> bool:
+        tool = self.tools.get(call.name)
+        return bool(tool and tool.of_page and tool.lasting and call.decision.result is not None)
+
+    async def in_place_of(self, call: ToolCall) -> Tool | None:
+        find, place = document.in_replay.get(call.name), self._place(call)
+        if find is None or place is None or not self._run.lane.foreground:
+            return None
+        calls = self._calls()
+        later = (self.tools.get(each.name) for each in calls[place + 1 :])
+        arguments = _as_run(calls[place])
+        if isinstance(arguments, str) or not any(tool and not tool.of_page for tool in later):
+            return None
+        return await call_on_lane(self._run, functools.partial(find, arguments))
 
     def decide(self, call: ToolCall, decision: Decision) -> None:
+        self._recorder.decide(call.call_id, decision)
+
+    def keep_result(self, call: ToolCall, outcome: Outcome) -> None:
         # What a replayed call gave this time is no decision, and would rewrite its file.
-        if decision.result is None or not self._found:
-            self._recorder.decide(call.call_id, decision)
+        if not self._found and (recorded := self._recorder.call(call.call_id)):
+            diffs = outcome.display.parts if isinstance(outcome.display, Diffs) else ()
+            failed = outcome.status is CallStatus.ERROR
+            kept = replace(recorded.decision, result=outcome.text, failed=failed, diffs=diffs)
+            self.decide(call, kept)
+            if outcome.used and (data := self._recorder.steps[-1].data) is not None:
+                self._recorder.set_data({**data, **outcome.used})
 
     def turn_to_ask(self, scope: CallScope) -> contextlib.AbstractAsyncContextManager[None]:
         """Replayed calls ask one at a time, since the first answer may cover them all."""
@@ -294,8 +304,7 @@ class Replay(NoReplay):
         if (place := self._place(call)) is None:
             return ()
         found = []
-        calls = [each for step in self._found[0].recording.steps for each in step.calls]
-        for number, each in list(enumerate(calls))[place + 1 :]:
+        for number, each in list(enumerate(self._calls()))[place + 1 :]:
             tool, arguments, decision = self.tools.get(each.name), _as_run(each), each.decision
             is_done = decision.result is not None and tool and tool.lasting
             runs = not (decision.denied or decision.skipped or is_done)
@@ -303,8 +312,12 @@ class Replay(NoReplay):
                 found.append(ToolCall(id=str(number), name=tool.name, arguments=arguments))
         return tuple(found[:MOST_UPCOMING])
 
+    def _calls(self) -> list[Call]:
+        """Of the recording that is being served."""
+        return [c for each in self._found[:1] for step in each.recording.steps for c in step.calls]
+
     def _place(self, call: ToolCall) -> int | None:
-        """Among all the calls of the recording that is being served."""
+        """Among `_calls`."""
         ids = [each.id for step in self._recorder.steps for each in step.calls]
         return ids.index(call.call_id) if self._found and call.call_id in ids else None
 

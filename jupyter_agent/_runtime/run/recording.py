@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from ..._core.tool import Diff
+
 _STRICT = {"extra": "forbid"}
 
 
@@ -20,6 +22,8 @@ class Decision:
     """Of a call whose effect outlasts its kernel, or which needs a page."""
     failed: bool = False
     """That result was an error."""
+    diffs: tuple[Diff, ...] = ()
+    """What its card showed."""
     skipped: bool = False
     """It was stopped, or made again later, and the model went on without it."""
 

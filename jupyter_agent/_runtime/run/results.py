@@ -1,7 +1,7 @@
 """From what a tool returned to what the model is told."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.items import Attachment, Change, Effect
@@ -29,6 +29,7 @@ class Outcome:
     effects: tuple[Effect, ...] = ()
     undo: Any = None
     variable: str | None = None
+    used: Mapping[str, str] = field(default_factory=dict)
 
 
 def failure(message: str, status: CallStatus = CallStatus.ERROR, details: str = "") -> Outcome:
@@ -56,6 +57,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
             returned.effects,
             returned.undo,
             variable,
+            returned.used,
         )
     return Outcome(
         CallStatus.SUCCESS,

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._core.model import ToolSpec
 from ..._core.text import clip, counted, one_line
 from ..._core.tool import Diff, Diffs, RichResult, ToolError
 from ..._runtime.document import CellChange, Document, Obstacle
@@ -19,10 +20,6 @@ MAX_CHANGES = 50
 MAX_CHARACTERS = 200_000
 """Of the old text and the new in one call, all of which the diff shows."""
 
-DESCRIPTION = (
-    "Change the user's notebook: edit, insert or delete cells. Put all the changes for one task in "
-    "one call. The user sees a diff, and accepts or rejects each. It runs nothing."
-)
 _CHANGE = {
     "action": {"type": "string", "enum": ["edit", "insert_above", "insert_below", "delete"]},
     "cell": {
@@ -40,16 +37,16 @@ _CHANGE = {
         "description": "To edit only a part of a long cell: the exact text that source replaces.",
     },
 }
-PARAMETERS = {
-    "type": "object",
-    "properties": {
-        "changes": {
-            "type": "array",
-            "items": {"type": "object", "properties": _CHANGE, "required": ["action", "cell"]},
-        }
-    },
-    "required": ["changes"],
+_CHANGES = {
+    "type": "array",
+    "items": {"type": "object", "properties": _CHANGE, "required": ["action", "cell"]},
 }
+SPEC = ToolSpec(
+    "edit_cells",
+    "Change the user's notebook: edit, insert or delete cells. Put all the changes for one task in "
+    "one call. The user sees a diff, and accepts or rejects each. It runs nothing.",
+    {"type": "object", "properties": {"changes": _CHANGES}, "required": ["changes"]},
+)
 
 OBSTACLES: Mapping[Obstacle, str] = {
     "edited": "was edited meanwhile",

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import json
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,32 +24,34 @@ class _Value(Displayed):
 
 
 class CellRun:
-    def __init__(self, shell: Any, cell: NotebookCell) -> None:
+    def __init__(self, shell: Any, cell: NotebookCell, *, in_history: bool = True) -> None:
+        self.source = cell.source
         self.error: BaseException | None = None
-        self._shell, self._cell = shell, cell
+        self._shell, self._cell, self._in_history = shell, cell, in_history
+        self._value: Any = None
         self._transcript = Transcript()
         self._errors: list[dict[str, Any]] = []
         self._count: int | None = None
 
     def run(self) -> None:
         """Any failure of the code is in `error`. Only an interrupt is raised."""
-        shell, source = self._shell, self._cell.source
+        shell, source = self._shell, self.source
         with (
             captured(self._transcript),
             _replaced(shell.displayhook, "write_format_data", self._show_value),
             _replaced(shell, "_showtraceback", self._show_error),
-            _inside_the_running_cell(shell),
+            _inside_the_running_cell(shell, self._in_history),
         ):
             self._count = shell.execution_count
             code, problem = _transformed(shell, source)
             given = {"transformed_cell": code, "preprocessing_exc_tuple": problem}
             # Not `run_cell`, which replaces the streams' `write` for every thread.
-            running = shell.run_cell_async(source, True, cell_id=self._cell.id, **given)
+            running = shell.run_cell_async(source, self._in_history, cell_id=self._cell.id, **given)
             awaits = shell.should_run_async(source, **given)
             result = run_coroutine(running) if awaits else _to_its_end(running)
             shell.events.trigger("post_execute")  # on which matplotlib draws its figures
             shell.events.trigger("post_run_cell", result)
-        self.error = result.error_before_exec or result.error_in_exec
+        self._value, self.error = result.result, result.error_before_exec or result.error_in_exec
         if isinstance(self.error, KeyboardInterrupt):
             raise self.error
 
@@ -56,6 +59,15 @@ class CellRun:
     def shown(self) -> list[Printed | Displayed]:
         self._transcript.close()
         return self._transcript.parts()
+
+    def show_again(self) -> Any:
+        """In the running cell. Returns the value of its last expression."""
+        for part in self.shown:
+            if isinstance(part, Printed):
+                print(part.text, end="", file=getattr(sys, part.stream), flush=True)
+            elif not isinstance(part, _Value):
+                self._shell.display_pub.publish(dict(part.data), dict(part.metadata))
+        return self._value
 
     def cell(self) -> NotebookCell:
         """With what it has shown so far."""
@@ -120,13 +132,13 @@ def _replaced(owner: Any, name: str, function: Callable[..., None]) -> Any:
 
 
 @contextlib.contextmanager
-def _inside_the_running_cell(shell: Any) -> Iterator[None]:
+def _inside_the_running_cell(shell: Any, in_history: bool) -> Iterator[None]:
     """That cell ends later, and reports the latest count as its own.
 
     So the inner one takes its number and it moves up by one, which leaves no gap and no repeat.
     """
     outer, history = shell.displayhook.exec_result, shell.history_manager
-    if outer is None or not outer.info.store_history:
+    if not (in_history and outer and outer.info.store_history):
         try:
             yield
         finally:

@@ -1,10 +1,21 @@
 """The tool that runs cells."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._core.tool import RESULT_CHARACTERS, Diff, Diffs, Outputs, RichResult, ToolError, Use
+from ..._core.model import ToolSpec
+from ..._core.tool import (
+    RESULT_CHARACTERS,
+    Diff,
+    Diffs,
+    InvalidArguments,
+    Outputs,
+    RichResult,
+    ToolError,
+    Use,
+)
 from ..._runtime.shell import current_shell
 from ..._runtime.tracebacks import summary
 from ..._values.notebooks import NotebookCell
@@ -12,6 +23,7 @@ from ..._values.secrets import scrub, scrub_error
 from .._python.fingerprints import ABSENT, fingerprint
 from .._python.transcript import images_for_model
 from .._python.undo.watch import Tracker
+from .arguments import validate_list
 from .editing import OBSTACLES
 from .executing import CellRun, tree_of
 from .reading import WITHHELD, read_outputs
@@ -19,17 +31,43 @@ from .visit import Cells, Visit
 
 MAX_CELLS = 20
 
-DESCRIPTION = (
+_IDS = {"type": "array", "items": {"type": "string"}, "description": "The cells' ids."}
+SPEC = ToolSpec(
+    "run_cells",
     "Run code cells of the user's notebook in the order given, up to the first that fails. Their "
-    "outputs appear in the notebook, and are returned."
+    "outputs appear in the notebook, and are returned.",
+    {"type": "object", "properties": {"cells": _IDS}, "required": ["cells"]},
 )
-PARAMETERS = {
-    "type": "object",
-    "properties": {
-        "cells": {"type": "array", "items": {"type": "string"}, "description": "The cells' ids."}
-    },
-    "required": ["cells"],
-}
+
+
+def question(notebook: Cells, cells: Sequence[NotebookCell]) -> Diffs:
+    # Not `shown`: code that only looks like a password must not escape review.
+    code = [(notebook.title(cell), scrub(cell.source)) for cell in cells]
+    return Diffs(
+        tuple(Diff(f"Run {title}", text, text, "python") for title, text in code),
+        question="Run this cell?" if len(cells) == 1 else f"Run these {len(cells)} cells?",
+        argument="cells",
+        answers=("Approve", "Deny"),
+    )
+
+
+def named(notebook: Cells, calls: Iterable[Mapping[str, Any]]) -> list[NotebookCell]:
+    """The code cells that calls ask for, as the model wrote those calls."""
+    names: list[str] = []
+    for call in calls:
+        with contextlib.suppress(InvalidArguments):
+            names += validate_list(SPEC, call)["cells"]
+    return [cell for cell in map(notebook.get, names) if cell and cell.kind == "code"]
+
+
+def _code(cells: Iterable[NotebookCell]) -> list[dict[str, str]]:
+    return [{"code": cell.source} for cell in cells]
+
+
+def _read_by(cells: Iterable[NotebookCell], use: Use) -> dict[str, str]:
+    of_cells = replace(use, words="", everything=False, calls=_code(cells))
+    found = fingerprint(current_shell().user_ns, None, of_cells)
+    return {name: digest for name, digest in found.items() if digest != ABSENT}
 
 
 class Runner:
@@ -41,46 +79,20 @@ class Runner:
     def preview(self, arguments: dict[str, Any]) -> Diffs:
         notebook, cells = self._find(arguments["cells"])
         self._shown = {cell.id: cell.source for cell in cells}
-        # Not `shown`: code that only looks like a password must not escape review.
-        code = [(notebook.title(cell), scrub(cell.source)) for cell in cells]
-        return Diffs(
-            tuple(Diff(f"Run {title}", text, text, "python") for title, text in code),
-            question="Run this cell?" if len(cells) == 1 else f"Run these {len(cells)} cells?",
-            argument="cells",
-            answers=("Approve", "Deny"),
-        )
+        return question(notebook, cells)
 
     def fingerprint(self, use: Use) -> dict[str, str]:
-        """Of what the cells read, since a replay gives their outputs without running them.
-
-        Run All has run a cell above the question by then, so its data is taken again after
-        the call. It has not come to one below, whose data is taken only before.
-        """
-        if not (use.calls or use.earlier_calls):
+        """Of what the cells read, since a replay gives their outputs without running them."""
+        if not use.calls:
             return {}
-        document = self._visit.document
         try:
-            notebook = Cells(document.read())
+            notebook = Cells(self._visit.document.read())
         except ToolError:
             return {}
-        ids = list(notebook.by_id)
-        here = ids.index(document.asking_cell) if document.asking_cell in ids else len(ids)
-
-        def code(calls: Sequence[Mapping[str, Any]], among: Sequence[str]) -> list[dict[str, str]]:
-            named = str([each.get("cells", each.get("cell")) for each in calls])
-            cells = (notebook.by_id[each] for each in among)
-            return [{"code": cell.source} for cell in cells if notebook.name(cell) in named]
-
-        of_cells = replace(
-            use,
-            words="",
-            everything=False,
-            calls=[*code(use.earlier_calls, ids[:here]), *code(use.calls, ids)],
-            earlier_calls=code(use.earlier_calls, ids[here:]),
-        )
-        found = fingerprint(current_shell().user_ns, None, of_cells)
-        # What one of these cells makes for the next is no input.
-        return {name: digest for name, digest in found.items() if digest != ABSENT}
+        below = notebook.below(self._visit.document.asking_cell)
+        # What one of those made for a later one is no input.
+        earlier = [cell for cell in named(notebook, use.earlier_calls) if cell.id in below]
+        return _read_by(named(notebook, use.calls), replace(use, earlier_calls=_code(earlier)))
 
     def run_cells(self, cells: list[str]) -> RichResult:
         approved, self._shown = self._shown, {}
@@ -92,9 +104,12 @@ class Runner:
         shell, room = current_shell(), (RESULT_CHARACTERS - 500) // len(found) - 120
         tracker, told, parts = Tracker(shell.user_ns), list[str](), list[Any]()
         error: str | None = None
+        below, used = notebook.below(self._visit.document.asking_cell), None
         with tracker.watching(tree_of(shell, found)):
             for cell in found:
                 name = notebook.name(cell)
+                if used is None and cell.id in below:
+                    used = self._as_replay_finds(found)
                 if error:
                     told.append(f"Cell {name} was not run.")
                 elif obstacle := self._visit.document.begin_run(cell):
@@ -118,7 +133,12 @@ class Runner:
             changes=tracker.changes,
             effects=tracker.effects,
             undo=tracker.journal,
+            used=self._as_replay_finds(found) if used is None else used,
         )
+
+    def _as_replay_finds(self, cells: Sequence[NotebookCell]) -> dict[str, str]:
+        """Run All has run the cells above the question by then, and none of those below."""
+        return _read_by(cells, Use()) if self._visit.is_recorded else {}
 
     def _run(self, run: CellRun, name: str, notebook: Cells, room: int) -> str:
         document = self._visit.document
@@ -147,7 +167,7 @@ class Runner:
             if self._visit.is_asking(cell) or cell.source.lstrip().startswith("%%agent"):
                 problem = "is a request to you"
             elif cell.kind != "code" or not cell.source.strip():
-                problem = "has no code"
+                problem = "has no code, and needs no running. Leave it out"
             else:
                 continue
             raise ToolError(f"Nothing was run: cell {notebook.name(cell)} {problem}.")

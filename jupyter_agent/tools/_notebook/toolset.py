@@ -1,9 +1,7 @@
 """Builds the tools for the notebook that a page has open."""
 
-import contextlib
 import functools
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +10,8 @@ from ..._core.model import ToolSpec
 from ..._core.tool import Tool, Toolset
 from ..._runtime.calls.functions import make_tool
 from ..._runtime.document import open_document
-from .._arguments import validated
 from . import editing, running
+from .arguments import validate_list
 from .reading import Reader
 from .visit import Visit
 
@@ -53,11 +51,15 @@ class NotebookTools:
             make_tool(reader.list_cells, idempotent=True, **common),
             make_tool(reader.read_cell, idempotent=True, **common),
             _list_tool(
-                editor.edit_cells, editing, preview=editor.preview, restores_secrets=True, **acting
+                editing.SPEC,
+                editor.edit_cells,
+                preview=editor.preview,
+                restores_secrets=True,
+                **acting,
             ),
             _list_tool(
+                running.SPEC,
                 runner.run_cells,
-                running,
                 preview=runner.preview,
                 fingerprint=runner.fingerprint,
                 on_its_thread=document.call_when_free,
@@ -69,35 +71,7 @@ class NotebookTools:
         return "<notebook>" if self.outputs else "<notebook, without outputs>"
 
 
-def _list_tool(function: Callable[..., Any], module: Any, **fields: Any) -> Tool:
+def _list_tool(spec: ToolSpec, function: Callable[..., Any], **fields: Any) -> Tool:
     """Its one argument is a list, whose items a person can approve singly."""
-    spec = ToolSpec(function.__name__, module.DESCRIPTION, module.PARAMETERS)
-    validate = functools.partial(_validate, module.PARAMETERS)
+    validate = functools.partial(validate_list, spec)
     return Tool(spec=spec, function=function, validate=validate, **fields)
-
-
-def _validate(schema: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Small models give one item in place of the list, or the list as text, or nulls."""
-    from jsonschema import Draft202012Validator
-
-    (name,) = schema["required"]
-    fields = schema["properties"][name]["items"].get("properties")
-    items = given.get(name, dict(given) if fields else given.get("cell"))
-    if isinstance(items, str) and items.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(ValueError, RecursionError):
-            items = json.loads(items)
-    items = [
-        {key: value for key, value in item.items() if value is not None}
-        if isinstance(item, dict)
-        else item
-        for item in (items if isinstance(items, list) else [items])
-    ]
-    # A misspelt `replaces` must not turn an edit of a part into one of the whole.
-    strict = {**schema["properties"][name]["items"], "additionalProperties": False}
-    checker = Draft202012Validator({"properties": {name: {"items": strict}}})
-    return validated(
-        {name: items},
-        (),
-        lambda values: list(checker.iter_errors(values)),
-        lambda error: ".".join(map(str, error.path)),
-    )

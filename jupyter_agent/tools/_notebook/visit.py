@@ -40,6 +40,10 @@ class Visit:
         return self._errors and self.tells_outputs
 
     @property
+    def is_recorded(self) -> bool:
+        return _runs()[0].inherited.replay is not None
+
+    @property
     def seen(self) -> dict[str, str]:
         """By id, each cell's source when the model was asked, or when it last read the cell."""
         record = _runs()[0].record
@@ -71,14 +75,21 @@ class Cells:
         self._short = short_ids(notebook)
         self._numbers = {cell.id: number for number, cell in enumerate(notebook.cells, 1)}
 
-    def find(self, name: str) -> NotebookCell:
+    def get(self, name: str) -> NotebookCell | None:
         name = name.strip("[]`# ")
         if name in self.by_id:
             return self.by_id[name]
         found = [cell for cell in self.all if cell.id.startswith(name)]
-        if len(found) != 1 or len(name) < _SHORTEST_ID:
-            raise ToolError(f"No cell has the id {one_line(name, 80)!r}. list_cells gives the ids.")
-        return found[0]
+        return found[0] if len(found) == 1 and len(name) >= _SHORTEST_ID else None
+
+    def find(self, name: str) -> NotebookCell:
+        if cell := self.get(name):
+            return cell
+        raise ToolError(f"No cell has the id {one_line(name, 80)!r}. list_cells gives the ids.")
+
+    def below(self, cell_id: str | None) -> set[str]:
+        """The ids of the cells below one. Empty if it is not in the notebook."""
+        return {cell.id for cell in self.all[self._numbers.get(cell_id or "", len(self.all)) :]}
 
     def name(self, cell: NotebookCell) -> str:
         return self._short[cell.id]

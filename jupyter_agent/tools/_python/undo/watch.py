@@ -203,11 +203,12 @@ def _outline(value: Any) -> str:
 class Tracker:
     """Watches one call's code, however it ends."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, Any], *, for_undo: bool = True) -> None:
+        """Without `for_undo`, the journal is the caller's alone, and no part of the run's."""
         self.changes: tuple[Change, ...] = ()
         self.effects: tuple[Effect, ...] = ()
         self.journal: Journal | None = None
-        self._namespace = namespace
+        self._namespace, self._for_undo = namespace, for_undo
 
     @contextlib.contextmanager
     def watching(self, tree: ast.Module) -> Iterator[None]:
@@ -216,7 +217,7 @@ class Tracker:
         reach = reach_of(tree)
         watch = NamespaceWatch(self._namespace, reach, background=background)
         effects = Effects(reach, watch.in_use(), scope)
-        if scope:
+        if scope and self._for_undo:
             scope.partial = RichResult(model="", undo=watch.unfinished())
         try:
             with effects.listening():
@@ -225,7 +226,7 @@ class Tracker:
             with unarmed():  # a stop waits for this, or what was changed would go unrecorded
                 self.changes, self.journal = watch.finish()
                 self.effects = effects.found()
-                if scope:
+                if scope and self._for_undo:
                     self.journal = keep(self.journal, scope.run.id, scope.run.root.id)
                     scope.partial = RichResult(
                         model="", changes=self.changes, effects=self.effects, undo=self.journal
