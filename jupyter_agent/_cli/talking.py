@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib
-import json
 import os
 import select
 import sys
@@ -16,6 +15,7 @@ from .._api.chat import Chat
 from .._core.errors import ConfigError
 from .._core.items import UserMessage
 from .._core.text import counted, one_line
+from .._values.text_files import NOT_TEXT, decode
 from ..tools import python
 from .arguments import UsageError, quota_of
 from .terminal import Terminal
@@ -125,6 +125,6 @@ def _decoded(data: bytes) -> str:
             "and name that in the prompt."
         )
     try:
-        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+        return decode(data).replace("\r\n", "\n")
     except UnicodeError:
-        raise ConfigError("What came on stdin is not UTF-8 text. Convert it with iconv.") from None
+        raise ConfigError(f"What came on stdin {NOT_TEXT}") from None

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import math
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from .._core.errors import ConfigError
 from .._core.items import Attachment
 from .._core.model import Extent, Message
 from .._runtime.model.sizing import PAGE_TEXT_TOKENS, any_model_tokens, patches
-from .._values.documents import read_text
+from .._values.documents import text_of
 
 PDF = "application/pdf"
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -80,11 +79,7 @@ def _rewrite(message: Message, accepted: tuple[str, ...], *, must_read: bool) ->
 
 
 def _pdf_text(pdf: Attachment) -> str:
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{Path(pdf.name).stem or 'attachment'}.pdf")
-        path.write_bytes(base64.b64decode(pdf.data))
-        return read_text(path)
+    return text_of(f"{Path(pdf.name).stem or 'attachment'}.pdf", base64.b64decode(pdf.data))
 
 
 def most_tokens(model: str, extent: Extent, *, reads_pdfs: bool) -> int:

@@ -94,8 +94,8 @@ def test_after_two_dashes_a_flag_is_part_of_the_prompt():
 
 @pytest.mark.parametrize(
     ("data", "reason"),
-    [(b"caf\xe9 noir", "not UTF-8"), (b"x" * 2_000_001, "over the limit")],
-    ids=["latin-1", "large"],
+    [(b"\x89PNG\0\0\0\1", "not text"), (b"x" * 2_000_001, "over the limit")],
+    ids=["binary", "large"],
 )
 def test_stdin_that_is_no_prompt_is_refused(data, reason):
     with pytest.raises(ConfigError, match=reason):

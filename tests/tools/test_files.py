@@ -193,7 +193,7 @@ def test_the_parts_of_a_long_file_add_up_to_it(tmp_path, text):
 
 
 def test_search_finds_only_what_is_shared_and_says_what_it_skipped(root):
-    (root / "photo.png").write_bytes(b"\x89PNG needle")
+    (root / "photo.png").write_bytes(b"\x89PNG\0 needle")
     first, second, skipped = Tools(root).search_files(text="NEEDLE").splitlines()
     assert (first, second) == ("a.txt (line 2): the Needle is here", "sub/c.txt (line 1): needle")
     assert "Skipped 1" in skipped and "photo.png" in skipped
@@ -301,7 +301,7 @@ def test_a_write_that_breaks_off_leaves_nothing_behind(root, monkeypatch, failur
 @pytest.mark.parametrize(
     ("name", "content", "mode", "cause"),
     [
-        ("x.png", b"\x89PNG", 0o644, "not UTF-8"),
+        ("x.png", b"\x89PNG\r\n\x1a\n", 0o644, "not text"),
         ("x.pdf", b"%PDF", 0o644, "Only text"),
         ("x.txt", b"keep", 0o444, "read-only"),
         ("x.txt", b"x" * (writing.MAX_FILE_BYTES + 1), 0o644, "limit"),
@@ -358,3 +358,27 @@ def test_a_replaced_file_keeps_its_owner_and_group(root):
     Tools(root, write=True).write_file(path="a.txt", content="new")
     status = (root / "a.txt").stat()
     assert (status.st_uid, status.st_gid) == (1234, 1235)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_windows_file_is_searched_and_edited_in_its_own_encoding(root, encoding):
+    path, tools = root / "sales.csv", Tools(root, write=True)
+    path.write_bytes("Café;£5\r\n1½ m²;10\r\n".encode(encoding))
+    assert "(line 2): 1½ m²;10" in tools.search_files(text="m²")
+    content = tools.read_file(path="sales.csv").replace("£5", "€6")
+    assert "Café;€6" in tools.diff(path="sales.csv", content=content)
+    tools.write_file(path="sales.csv", content=content)
+    assert path.read_bytes() == "Café;€6\r\n1½ m²;10\r\n".encode(encoding)
+
+
+def test_what_a_files_encoding_lacks_is_not_written(root):
+    (root / "a.txt").write_bytes(b"Caf\xe9")
+    with pytest.raises(ToolError, match="saved as cp1252, which has no '→'"):
+        Tools(root, write=True).write_file(path="a.txt", content="Café → 5")
+    assert (root / "a.txt").read_bytes() == b"Caf\xe9"
+
+
+def test_a_listing_says_that_workbooks_are_read(root):
+    assert "Workbooks" not in Tools(root).list_files()
+    (root / "a.XLSX").touch()
+    assert "Workbooks can be read" in Tools(root).list_files()

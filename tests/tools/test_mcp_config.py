@@ -28,7 +28,7 @@ def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding, line_end
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (TEXT.encode("cp1252", "replace"), "Save it as UTF-8"),
+        (b"\x89PNG\0\0\0\1", "Save it as UTF-8"),
         (b'{\r\n// time\r\n"mcpServers": {}}', "line 2, column 1 .* no comments"),
         (b'{"mcpServers": {"a": {"command": "x"},}}', "comma"),
         (b'{"mcpServers": {"a": {"command": "C:\\Users"}}}', "backslash twice"),

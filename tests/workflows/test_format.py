@@ -83,6 +83,11 @@ def test_files_as_people_save_them(tmp_path, encoding, newline):
     assert files.read(written(tmp_path, text.encode(encoding), "a.json")) == files.read(SAMPLE)
 
 
+def test_a_file_in_the_windows_code_page(tmp_path):
+    path = written(tmp_path, "name: café £5".encode("cp1252"))
+    assert files.read(path) == {"name": "café £5"}
+
+
 ONE = "nodes:\n- id: a\n  agent: echo\n"
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
 
@@ -98,7 +103,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", ONE + "  id: b", "line 4.*'id' is twice"),
         ("a.yaml", ONE + "  input: !!python/object/apply:os.getpid []", "tag .* not supported"),
         ("a.yaml", ONE + "---\n" + ONE, "second document"),
-        ("a.yaml", "name: café".encode("cp1252"), "not UTF-8"),
+        ("a.yaml", b"name: \0\1\2", "not text"),
         ("a.yaml", "name:\xa0x\n" + ONE, "non-breaking space"),
         ("a.yaml", "", "An empty value is not valid. Give a workflow"),
         ("a.yaml", "a: &a [*a]", "no anchor above it"),
@@ -109,7 +114,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.json", "[" * 500_000, "limit of 32 levels"),
         ("a.json", "[" * 40 + "]" * 40, "limit of 32 levels"),
         ("a.json", "[" + "0," * 200_000 + "0]", "limit of 100,000 values"),
-        ("a.json", '{"name": "é"}'.encode("cp1252"), "not UTF-8"),
+        ("a.json", b"\x89PNG\0\0\0\1", "not text"),
         ("a.json", '{"nodes": [],\n}', r"line \d.*spare comma"),
         ("a.json", '{"nodes": [], "nodes": []}', "'nodes' is twice"),
         ("a.json", '{"nodes": NaN}', "not a number"),

@@ -4,7 +4,6 @@ Values are built from the parser's events, so that the limits hold before an ali
 and no tag makes an object. As in YAML 1.2, dates and `1:30` are text, and so is a code like `007`.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from ..text_files import decode
 from .limits import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Place, Unreadable
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,400})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$")
@@ -47,8 +47,8 @@ def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
 
 
 def what_dump_drops(data: bytes) -> str:
-    tokens = list(yaml.scan(data, _LOADER))
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = decode(data)
+    tokens = list(yaml.scan(text, _LOADER))
     in_values = sum(each.value.count("#") for each in tokens if isinstance(each, yaml.ScalarToken))
     found = {
         "comments": text.count("#") > in_values,

@@ -20,6 +20,7 @@ from ..._values.formats.limits import (
     Unreadable,
 )
 from ..._values.small_files import json_hint, read_up_to, replace_file
+from ..._values.text_files import NOT_TEXT, decode
 from .problems import InvalidWorkflow, Problem
 
 
@@ -31,6 +32,7 @@ def read(path: Path) -> Any:
                 f"The file is over the limit of {MOST_BYTES // 10**6} MB. "
                 "Pass large data in the trigger, or by its path."
             )
+        data = _as_utf8(data)
         return _from_json(data) if is_json(path) else yaml_text.parse(data)[0]
     except Unreadable as error:
         raise InvalidWorkflow(str(path), [Problem((), str(error), line=error.line)]) from None
@@ -40,7 +42,7 @@ def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
     """JSON is near enough to YAML for the one parser to find the lines of both."""
     lines: dict[Place, int] = {}
     with contextlib.suppress(Unreadable, ConfigError):
-        data = read_up_to(path, MOST_BYTES, "")
+        data = _as_utf8(read_up_to(path, MOST_BYTES, ""))
         lines = yaml_text.parse(data.replace(b"\t", b" ") if is_json(path) else data)[1]
 
     def line_of(place: Place) -> int | None:
@@ -118,11 +120,16 @@ def is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
+def _as_utf8(data: bytes) -> bytes:
+    try:
+        return decode(data).encode()
+    except UnicodeError:
+        raise Unreadable(f"The file {NOT_TEXT}") from None
+
+
 def _from_json(data: bytes) -> Any:
     try:
         return json.loads(data, object_pairs_hook=_unique)
-    except UnicodeDecodeError:
-        raise Unreadable("The file is not UTF-8 text. Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             return None

@@ -26,6 +26,9 @@ MAX_SEARCHED_BYTES = 50_000_000
 MAX_QUERY = 200
 
 _AROUND_MATCH = 80
+_WORKBOOK = re.compile(r"\.(xls[xm]?|ods) \(", re.IGNORECASE)
+# Raised, lowered and circled digits and fractions, which as plain digits would join a number.
+_NUMBER_FORMS = re.compile("([ª²³¹º¼-¾\u2070-\u209f\u2150-\u215f\u2460-\u24ff]+)")
 
 
 class Reader:
@@ -53,6 +56,9 @@ class Reader:
             if len(lines) >= MAX_LISTED or not _fits(lines, [line]):
                 break
             lines.append(line)
+        # Here, since a change to a tool's description outdates every recording that has the tool.
+        if any(_WORKBOOK.search(line) for line in lines):
+            lines.append("[Workbooks can be read and searched like the other files.]")
         return _page(lines or ["No files found."], walk)
 
     def search_files(self, text: str, folder: str = "", pattern: str = "", cursor: int = 0) -> str:
@@ -159,7 +165,9 @@ def _part_starts(text: str) -> list[int]:
 
 def _plain(text: str) -> str:
     """One spelling for what looks the same: ligatures, accents, fixed spaces and curly quotes."""
-    text = unicodedata.normalize("NFKC", text)
+    pieces = _NUMBER_FORMS.split(text)
+    pieces[::2] = [unicodedata.normalize("NFKC", piece) for piece in pieces[::2]]
+    text = "".join(pieces)
     for curly, straight in zip("\u2018\u2019\u201c\u201d", "''\"\"", strict=True):
         text = text.replace(curly, straight)
     return text

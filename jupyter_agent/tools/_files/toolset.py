@@ -24,7 +24,7 @@ def files(
     *,
     name: str | None = None,
 ) -> Toolset:
-    """Tools that list, search and read the text, PDF and Word files under one folder.
+    """Tools that list, search and read the text, PDF, Word and Excel files under one folder.
 
     Hidden files, `..` and links that lead outside the folder are refused.
 

@@ -1,6 +1,5 @@
 """The tool that writes a text file: all of it or none, and only as the diff showed."""
 
-import codecs
 import os
 import stat
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from ..._core.tool import Diff, Diffs, ToolError, ToolResult
 from ..._runtime import forks
 from ..._values.secrets import HIDDEN, restore
 from ..._values.small_files import replace_file
+from ..._values.text_files import decode, encoding_of
 from .folder import Folder
 
 MAX_FILE_BYTES = 1_000_000
 MAX_RUN_BYTES = 10_000_000
 
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx"}
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".docm", ".xls", ".xlsx", ".xlsm", ".ods", ".ppt", ".pptx"}
 _CONTEXT_LINES = 3
 
 _writing = forks.lock()
@@ -28,6 +28,7 @@ class _Change:
     name: str
     old: bytes | None
     new: bytes
+    text: str
 
 
 class Writer:
@@ -88,7 +89,12 @@ class Writer:
         try:
             new = _in_the_style_of(old or b"", content)
         except UnicodeEncodeError as error:
-            raise ToolError(f"The content is not valid Unicode: {error.reason}.") from error
+            if error.encoding.startswith("utf"):
+                raise ToolError(f"The content is not valid Unicode: {error.reason}.") from error
+            raise ToolError(
+                f"{name!r} is saved as {encoding_of(old or b'')}, which has no "
+                f"{error.object[error.start]!r}. Leave that out, or write to another name."
+            ) from error
         if len(new) > MAX_FILE_BYTES:
             raise ToolError(
                 f"The content has {len(new):,} bytes, and the limit for one file is "
@@ -99,7 +105,7 @@ class Writer:
                 f"This run has written {self._written:,} bytes, and {len(new):,} more would pass "
                 f"its limit of {MAX_RUN_BYTES:,}. Write the rest in a new run."
             )
-        return _Change(target, name, old, new)
+        return _Change(target, name, old, new, content.removeprefix("\ufeff"))
 
 
 def _present_content(target: Path, name: str) -> bytes | None:
@@ -112,14 +118,13 @@ def _present_content(target: Path, name: str) -> bytes | None:
             problem = "is read-only"  # a rename over it would succeed all the same
         elif status.st_size > MAX_FILE_BYTES:
             problem = f"has more than {MAX_FILE_BYTES:,} bytes, the limit for a file to replace"
-        elif "\0" in (content := target.read_bytes()).decode():
-            problem = "is not UTF-8 text"
         else:
+            decode(content := target.read_bytes())
             return content
     except FileNotFoundError:
         return None
-    except UnicodeDecodeError:
-        problem = "is not UTF-8 text"
+    except UnicodeError:
+        problem = "is not text"
     except OSError as error:
         problem = f"cannot be written: {error.strerror}"
     raise ToolError(f"{name!r} {problem}. Write to another name.")
@@ -127,7 +132,7 @@ def _present_content(target: Path, name: str) -> bytes | None:
 
 def _with_its_secrets(content: str, old: bytes, name: str) -> str:
     """The model read the file with its secrets hidden, and writes it back that way."""
-    present = old.decode("utf-8-sig").replace("\r\n", "\n")
+    present = decode(old).replace("\r\n", "\n")
     restored = restore(content.replace("\r\n", "\n"), present)
     if restored.count(HIDDEN) > present.count(HIDDEN):
         raise ToolError(
@@ -138,19 +143,15 @@ def _with_its_secrets(content: str, old: bytes, name: str) -> str:
 
 
 def _in_the_style_of(old: bytes, content: str) -> bytes:
-    """Reading hides a byte-order mark and Windows line ends, so writing must put them back."""
-    new = content.encode()
-    if old.count(b"\r\n") * 2 > old.count(b"\n"):
-        new = new.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-    if old.startswith(codecs.BOM_UTF8):
-        new = codecs.BOM_UTF8 + new.removeprefix(codecs.BOM_UTF8)
-    return new
+    """Reading hides the encoding and Windows line ends, so writing must put them back."""
+    present = decode(old)
+    if present.count("\r\n") * 2 > present.count("\n"):
+        content = content.replace("\r\n", "\n").replace("\n", "\r\n")
+    return content.removeprefix("\ufeff" if old else "").encode(encoding_of(old))
 
 
 def _diff(change: _Change) -> Diffs:
-    old, new = (
-        data.decode("utf-8-sig").replace("\r\n", "\n") for data in (change.old or b"", change.new)
-    )
+    old, new = (text.replace("\r\n", "\n") for text in (decode(change.old or b""), change.text))
     if old and new and old.endswith("\n") != new.endswith("\n"):
         old, new = (
             t if t.endswith("\n") else f"{t}\n\\ No newline at end of file" for t in (old, new)

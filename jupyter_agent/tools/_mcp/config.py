@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._core.errors import ConfigError
 from ..._values.small_files import json_hint, read_up_to
+from ..._values.text_files import NOT_TEXT, decode
 from .entries import Entry, read_entry
 
 MOST_BYTES = 1_000_000
@@ -44,9 +45,9 @@ def _load(path: Path) -> object:
     )
     try:
         # Numbers stay as they were written, since they end up in arguments and variables.
-        loaded = json.loads(data, object_pairs_hook=_unique, parse_int=str, parse_float=str)
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        loaded = json.loads(decode(data), object_pairs_hook=_unique, parse_int=str, parse_float=str)
+    except UnicodeError:
+        raise ConfigError(f"{path} {NOT_TEXT}") from None
     except json.JSONDecodeError as error:
         raise ConfigError(f"{path} {_why_not_json(error)}") from None
     except KeyError as error:
