@@ -193,7 +193,7 @@ def test_the_parts_of_a_long_file_add_up_to_it(tmp_path, text):
 
 
 def test_search_finds_only_what_is_shared_and_says_what_it_skipped(root):
-    (root / "photo.png").write_bytes(b"\x89PNG\0 needle")
+    (root / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n needle")
     first, second, skipped = Tools(root).search_files(text="NEEDLE").splitlines()
     assert (first, second) == ("a.txt (line 2): the Needle is here", "sub/c.txt (line 1): needle")
     assert "Skipped 1" in skipped and "photo.png" in skipped
