@@ -214,14 +214,20 @@ def test_an_alias_that_the_run_made_does_not_hold_up_its_undo():
 def test_what_cannot_be_restored_or_seen_is_named():
     database = sqlite3.connect(":memory:")
     namespace = {"rows": iter([1, 2]), "db": database, "thread": threading.Thread(), "n": 0}
-    run = do(namespace, "n = next(rows); db.execute('create table t (a)'); thread.label = 1")
+    namespace["lock"] = threading.Lock()
+    run = do(namespace, "n = next(rows); db.execute('create table t (a)'); thread.label = 1; lock")
     database.close()
-    assert [name for name, change in changes(run).items() if not change[2]] == ["rows", "thread"]
+    assert [name for name, change in changes(run).items() if not change[2]] == [
+        "rows",
+        "db",
+        "thread",
+    ]
     assert repr(run.undo()).splitlines() == [
         "Restored `n`.",
         "Could not restore `rows`: may have been read from.",
+        "Could not restore `db`: may have been written to.",
         "Could not restore `thread`: a Thread cannot be saved.",
-        "Could not look inside `db`: any change there stays.",
+        "Could not look inside `lock`: any change there stays.",
     ]
 
 

@@ -6,11 +6,12 @@ kept as, so that no nanosecond is lost.
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from .adapter import as_table
+from .adapter import Table, as_table
 
+_PAGE = 2**18
 _PADDING = 10**8
 """The most that nulls of a fixed width may take, or a few bytes could ask for any memory."""
 
@@ -23,12 +24,21 @@ def table_parts(value: Any) -> tuple[Any, ...] | None:
         raise ValueError(f"a {type(value).__name__} is a query, and has no rows until it is run")
     if table.library == "polars":
         if table.is_series:
-            return _polars_series_parts(table.plain.to_series())
+            series = table.plain.to_series()
+            return "polars_series", series.name, _polars_spec(series.dtype), *_polars_cells(series)
         return "polars_frame", table.plain.get_columns()
     if table.is_series:
         return _arrow_array_parts(value)
     is_batch = isinstance(value, _pa().RecordBatch)
     return "arrow_table", table.names, _schema_bytes(value.schema), value.columns, is_batch
+
+
+def column_pages(table: Table, at: int) -> Iterator[tuple[Any, Any]]:
+    """Cells and nulls, the same whatever the chunks. Numbers and times come as a numpy array."""
+    column = table.series(at)
+    for start in range(0, len(column), _PAGE):
+        page = column.slice(start, _PAGE)
+        yield _polars_cells(page) if table.library == "polars" else _arrow_cells(page)
 
 
 def _pl() -> Any:
@@ -108,14 +118,14 @@ def _polars_width(spec: tuple[Any, ...]) -> int:
     return max(map(_polars_width, spec[1:])) if spec[0] in ("List", "Map") else 1
 
 
-def _polars_series_parts(series: Any) -> tuple[Any, ...]:
-    spec = _polars_spec(series.dtype)
-    kept = _polars_type(spec, kept=True)
+def _polars_cells(series: Any) -> tuple[Any, Any]:
+    kept = _polars_type(_polars_spec(series.dtype), kept=True)
     cells = series if kept == series.dtype else series.cast(kept)
     if str(kept) not in _POLARS_NUMBERS:
-        return "polars_series", series.name, spec, cells.to_list(), None
-    nulls = cells.is_null().to_numpy() if cells.has_nulls() else None
-    return "polars_series", series.name, spec, cells.fill_null(strategy="zero").to_numpy(), nulls
+        return cells.to_list(), None
+    if not cells.has_nulls():
+        return cells.to_numpy(), None
+    return cells.fill_null(strategy="zero").to_numpy(), cells.is_null().to_numpy()
 
 
 def _polars_series(name: str, spec: tuple[Any, ...], cells: Any, nulls: Any) -> Any:
@@ -178,13 +188,16 @@ def _arrow_array_parts(array: Any) -> tuple[Any, ...]:
         return "arrow_chunks", array.chunks or [array.combine_chunks()]
     if pa.types.is_dictionary(kind):
         return "arrow_dictionary", array.indices, array.dictionary, kind.ordered
-    kept = _arrow_kept_as(kind)
-    cells = array if kept == kind else array.cast(kept)
-    spec = _schema_bytes(pa.schema([("", kind)]))
+    return "arrow_array", _schema_bytes(pa.schema([("", kind)])), *_arrow_cells(array)
+
+
+def _arrow_cells(array: Any) -> tuple[Any, Any]:
+    pa, kept = _pa(), _arrow_kept_as(array.type)
+    cells = array if kept == array.type else array.cast(kept)
     if not (pa.types.is_integer(kept) or kept in (pa.float32(), pa.float64())):
-        return "arrow_array", spec, cells.to_pylist(), None
+        return cells.to_pylist(), None
     nulls = cells.is_null().to_numpy(zero_copy_only=False) if cells.null_count else None
-    return "arrow_array", spec, cells.fill_null(0).to_numpy(), nulls
+    return cells.fill_null(0).to_numpy(), nulls
 
 
 def _arrow_array(spec: bytes, cells: Any, nulls: Any) -> Any:

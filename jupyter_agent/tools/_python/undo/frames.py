@@ -5,17 +5,16 @@ other libraries do not, so each array has a `Buffer` as well.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ...._core.text import listed
 from ...._values.literals import label
 from .buffers import Room
 from .columns import Column, Labels
+from .differences import column_facts, size_facts
 from .states import Fields, State
 
-_NAMED_COLUMNS = 5
 _INNARDS = {"_mgr", "_flags", "_name", "_is_copy", "_item_cache", "_cacher", "plot"}
 _SCANNED_CELLS = 50_000_000
 """The most cells of type `object` that are searched for lists and the like."""
@@ -131,43 +130,19 @@ class Frame(State):
         return held
 
     def difference(self, now: "Frame") -> str:
-        """In words, such as "344 → 333 rows; 8 → 9 columns; added ratio"."""
         before, after = self._shell, now._shell
         index, new_index = self._axes[0], now._axes[0]
-        facts = []
-        if len(before) != len(after):
-            facts.append(f"{len(before):,} → {len(after):,} rows")
-        if len(self._labels) != len(now._labels):
-            facts.append(f"{len(self._labels):,} → {len(now._labels):,} columns")
+        facts = size_facts((len(before), len(after)), (len(self._labels), len(now._labels)))
         same_rows = index.same_values(new_index)
         if len(before) == len(after) and not same_rows:
             facts.append("index or order of rows changed")
         elif same_rows and not index.same_names(new_index):
             facts.append("index renamed")
         if before.ndim == 2:
-            facts += self._column_facts(now, same_rows)
+            facts += column_facts(self._by_label(), now._by_label(), same_rows)
         elif same_rows and not self._columns()[0].same(now._columns()[0]):
             facts.append("values edited")
         return "; ".join(facts)
 
-    def _column_facts(self, now: "Frame", same_rows: bool) -> Iterator[str]:
-        old = dict(zip(map(label, self._labels), self._columns(), strict=True))
-        new = dict(zip(map(label, now._labels), now._columns(), strict=True))
-        renamed = {
-            was: name
-            for was, name in zip(old, new, strict=False)
-            if was not in new and name not in old and old[was].same(new[name])
-        }
-        taken = set(renamed.values())
-        kept = [name for name in new if name in old]
-        groups = {
-            "added": [name for name in new if name not in old and name not in taken],
-            "removed": [name for name in old if name not in new and name not in renamed],
-            "renamed": [f"{was} to {name}" for was, name in renamed.items()],
-            "edited": [name for name in kept if same_rows and not old[name].same(new[name])],
-        }
-        for verb, names in groups.items():
-            if names:
-                yield f"{verb} {listed(names, _NAMED_COLUMNS)}"
-        if kept != [name for name in old if name in new]:
-            yield "columns reordered"
+    def _by_label(self) -> dict[str, Column]:
+        return dict(zip(map(label, self._labels), self._columns(), strict=True))

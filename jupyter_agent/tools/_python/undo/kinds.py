@@ -32,6 +32,7 @@ _CONSTANT_BASES = {
         "_ArrayFunctionDispatcher",
     },
     "pandas": {"ExtensionDtype", "NAType", "Period", "Interval", "BaseOffset"},
+    "polars": {"LazyFrame", "Expr", "DataType"},
     "pyarrow": {"_Tabular", "Array", "ChunkedArray", "Scalar", "DataType", "Schema"},
 }
 _HEAP_TYPE = 1 << 9

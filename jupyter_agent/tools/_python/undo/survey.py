@@ -132,7 +132,7 @@ class Survey:
         return type(value) is types.FunctionType and are_users(value.__globals__, self._namespace)
 
     def _is_users(self, value: Any) -> bool:
-        is_table = is_a(value, "pandas", "DataFrame", "Series")
+        is_table = any(is_a(value, each, "DataFrame", "Series") for each in ("pandas", "polars"))
         return is_table or self._is_users_function(value) or is_users(type(value), self._namespace)
 
     def _behind(self, value: Any) -> Iterator[Any]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ...._values.literals import is_a
+from .databases import writes_sql
 from .reach import Reach
 
 ENTRIES = 2_000
@@ -42,6 +43,9 @@ def unheard_writers(reach: Reach, values: list[object]) -> dict[str, str]:
     names = reach.attributes | reach.read
     found = dict.fromkeys(sorted(filter(_NATIVE.fullmatch, names)), "writes files")
     if not _RUNS_SQL.isdisjoint(names) and any(map(_NATIVE_SQL.search, reach.strings)):
+        found["SQL"] = "database"
+    # DuckDB has a database of its own, which no variable stands for.
+    if writes_sql(reach) and _uses_duckdb(reach, [v for v in values if type(v) is ModuleType]):
         found["SQL"] = "database"
     if "to_csv" in names and _uses_duckdb(reach, values):
         found["to_csv"] = "writes files"

@@ -11,6 +11,8 @@ import weakref
 from typing import Any
 
 from ...._values.literals import is_a
+from ...._values.tables import as_table
+from .columnar import Columnar
 from .columns import Column, Labels
 from .frames import Frame
 from .kinds import are_users, descends, extends_constant, is_users, mutable, package_of
@@ -118,8 +120,8 @@ def _data(value: Any, namespace: dict[str, Any], items: int) -> State | None:
         if len(value) > items:
             return Unseen(value)
         return Bulk(value, items) if len(value) > BULK_ITEMS else container(value)
-    if is_a(value, "pandas", "DataFrame", "Series"):
-        return Frame(value)
+    if (table := as_table(value)) and not table.lazy:
+        return Frame(value) if table.library == "pandas" else Columnar(table)
     if is_a(value, "pandas", "Index"):
         return Labels(value)
     if is_a(value, "pandas.api.extensions", "ExtensionArray"):

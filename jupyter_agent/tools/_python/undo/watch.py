@@ -12,14 +12,17 @@ from ...._core.tool import RichResult
 from ...._runtime.run.scope import current_call
 from ...._runtime.threads.invocations import unarmed
 from ...._values.literals import is_a, is_container
+from ...._values.tables import as_table
 from .buffers import Allowance, standing_still
+from .columnar import Columnar
+from .databases import is_database, writes_sql
 from .effects import Effects
 from .frames import Frame
 from .journal import ABSENT, Binding, Edit, Journal, Loss, equal, keep
 from .members import Member
 from .reach import Reach, reach_of
 from .settings import Settings
-from .states import Foreign, State, Unseen
+from .states import Foreign, Unseen
 from .survey import Survey, variables_of
 from .walk import States, state_of, unchanged, walk
 
@@ -132,6 +135,8 @@ class NamespaceWatch:
             self._journal.unchecked.add(name)
             if self._reach.writes and any(type(state) is Unseen for state in blind):
                 return "may have changed: too large to check"
+            if writes_sql(self._reach) and any(is_database(state.value) for state in blind):
+                return "may have been written to"
             is_iterator = type(blind[0]) is Foreign and hasattr(type(value), "__next__")
             if is_iterator and name in self._reach.needed:
                 return "may have been read from"
@@ -162,21 +167,11 @@ class NamespaceWatch:
             return "replaced" if id(old) in touched else "edited in place"
         if old is new and id(old) not in touched:
             inner = self._states[min(touched)]
-            if len(touched) == 1 and isinstance(inner, Frame):
+            if len(touched) == 1 and isinstance(inner, Frame | Columnar):
                 return f"a table inside it: {self._difference(inner.value, inner.value, touched)}"
             return "something inside it was edited"
-        before: State | None = None
-        if is_a(old, "pandas", "DataFrame", "Series") and is_a(
-            new, "pandas", "DataFrame", "Series"
-        ):
-            before = self._states.get(id(old)) or state_of(old, self._namespace)
-        now = before and (self._now.get(id(new)) or state_of(new, self._namespace))
-        if isinstance(before, Frame) and isinstance(now, Frame) and old.ndim == new.ndim:
-            try:
-                facts = before.difference(now)
-            except Exception:  # labels that cannot be compared
-                facts = ""
-            if facts:
+        with contextlib.suppress(Exception):  # labels that cannot be compared
+            if facts := self._table_difference(old, new):
                 return facts
         if old is not new:
             was, outline = _outline(old), _outline(new)
@@ -185,14 +180,26 @@ class NamespaceWatch:
             return f"{count:,} → {len(old):,} items"
         return "edited in place"
 
+    def _table_difference(self, old: Any, new: Any) -> str:
+        if not (as_table(old) and as_table(new)):
+            return ""
+        before = self._states.get(id(old)) or state_of(old, self._namespace)
+        now = self._now.get(id(new)) or state_of(new, self._namespace)
+        if isinstance(before, Frame) and isinstance(now, Frame) and old.ndim == new.ndim:
+            return before.difference(now)
+        if isinstance(before, Columnar) and isinstance(now, Columnar):
+            for each in before, now:
+                each.seal(self._checksums)
+            return before.difference(now)
+        return ""
+
 
 def _outline(value: Any) -> str:
     """No text is shown, since it could be a secret and this is stored."""
     kind = type(value).__name__
-    if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
-        return f"{kind}, {len(value):,} rows × {value.shape[1]:,} columns"
-    if is_a(value, "pandas", "Series"):
-        return f"{kind}, {len(value):,} rows"
+    if (table := as_table(value)) and not table.lazy:
+        rows = f"{kind}, {table.length:,} rows"
+        return rows if table.is_series else f"{rows} × {len(table.names):,} columns"
     if is_a(value, "numpy", "ndarray"):
         return f"{kind}, shape {value.shape}"
     if is_container(value):
