@@ -7,13 +7,16 @@ after a branch, a summary, a stop or a restart.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from .items import Item, Summary, UserMessage
+from .items import Change, Item, Summary, UserMessage
 from .text import clip, counted
 
 Context = Mapping[str, str]
+
+CHANGES = "/changes"
+"""Ends the name of a part that says how another has changed since that was told."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,18 @@ class Description:
     nearby: Nearby = Nearby()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """What a tool may go by when it describes its own surroundings."""
+
+    known: Context = field(default_factory=dict)
+    """What the model has been told, and is being told by the host."""
+    prompt: str = ""
+    changes: Sequence[Change] = ()
+    """What calls have done to the variables since the last prompt."""
+    is_bounded: bool = True
+
+
 class Surroundings(Protocol):
     """What a host adds to a turn."""
 
@@ -49,6 +64,10 @@ class Surroundings(Protocol):
 
 def topic_of(name: str) -> str:
     return name.partition("/")[0]
+
+
+def amended_by(name: str) -> str:
+    return name.removesuffix(CHANGES)
 
 
 def size_of(text: str) -> int:

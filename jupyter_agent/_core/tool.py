@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+from .context import Context, Occasion
 from .items import Attachment, Change, Effect
 from .model import ToolSpec
 
@@ -149,12 +150,16 @@ class Tool:
     """Though it is lasting, a recording that is new to this store runs it."""
     of_page: bool = False
     """Offered only while a page is attached."""
+    is_brought: bool = False
+    """Another tool `brings` it."""
     clarify: bool = True
     """Whether a person could fill in an argument that the model left out."""
     preview: Callable[[dict[str, Any]], Any] | None = None
     """Gives something to show beside the request for approval, such as a diff."""
-    describe: Callable[[], str] | None = None
-    """Tells the model about the tool's surroundings, at the start of each run."""
+    describer: Callable[[Occasion], Context] | None = None
+    """All that the model should know of the tool's surroundings, with its name as the topic."""
+    brings: Callable[[], Sequence["Tool"]] | None = None
+    """The tools that its surroundings call for, at the start of each run."""
     fingerprint: Callable[[Use], dict[str, str]] | None = None
     """Digests of the data that a reply uses, by name, for a replay to check."""
     withholds: Hashable = None
@@ -167,6 +172,15 @@ class Tool:
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def is_extra(self) -> bool:
+        """The user did not ask for it, so it gives way to theirs, and a replay ignores it."""
+        return self.of_page or self.is_brought
+
+    def describe(self) -> str:
+        """What a model that knows nothing yet is told of the tool's surroundings."""
+        return "\n".join(self.describer(Occasion()).values()) if self.describer else ""
 
     @property
     def identity(self) -> tuple[str, ...]:

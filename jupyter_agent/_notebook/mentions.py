@@ -9,7 +9,8 @@ from .._core.context import Context, Description, size_of
 from .._core.errors import ConfigError
 from .._core.text import counted, listed
 from .._values.notebooks import Notebook, NotebookCell, short_ids
-from ..tools._python.variables import data_variables, describe_variable
+from ..tools._python.description import describe_variable
+from ..tools._python.variables import data_variables
 from .outline.merging import Entry, merge
 from .outline.surroundings import NotebookSurroundings
 from .outline.wording import FULL, Writer
@@ -59,15 +60,16 @@ class WithMentions:
         return self.notebook.withheld
 
     def describe(self, known: Context, room: int) -> Description:
-        told, cut, left = [], [], min(room // 2, MOST_BYTES)
+        told, cut, left = {}, [], min(room // 2, MOST_BYTES)
         for mention, text in (*self._cells(), *self._variables()) if room else ():
             if size_of(text) <= left:
-                told.append(text)
+                told[mention] = text
                 left -= size_of(text)
             else:
                 cut.append(mention)
-        rest = self.notebook.describe(known, room - sum(map(size_of, told)))
-        context = {_REMARK: "\n".join(["The user mentions these:", *told])} if told else {}
+        rest = self.notebook.describe(known, room - sum(map(size_of, told.values())))
+        context = {_REMARK: f"The user mentions these: {', '.join(told)}"} if told else {}
+        context |= {f"{_REMARK}{mention}/": text for mention, text in told.items()}
         note = f"There was no room to tell the model of {listed(cut, 5)}." if cut else ""
         return Description({**rest.context, **context}, f"{note} {rest.note}".strip())
 
@@ -75,7 +77,7 @@ class WithMentions:
         """Any other `@word` is only a word, as in a decorator or somebody's handle."""
         names = (each[2] for each in _MENTION.finditer(self.notebook.question))
         for name in dict.fromkeys(each for each in names if each in self.namespace):
-            yield f"@{name}", f"@{describe_variable(name, self.namespace[name])}"
+            yield f"@{name}", describe_variable(name, self.namespace)
 
     def _cells(self) -> Iterator[tuple[str, str]]:
         if not self.cells:

@@ -17,7 +17,8 @@ def say(desk, text):
     """The run, and what the model was told of the mentions."""
     notebook = desk.magics._notebook
     run = run_blocking(notebook.turn(text, notebook.conversation), read_start())
-    return run, run.items[0].context.get("mentions/", "")
+    parts = run.items[0].context.items()
+    return run, "\n".join(text for name, text in parts if name.startswith("mentions/"))
 
 
 def test_what_is_mentioned_is_sent_whole_though_the_outline_leaves_it_out(desk):
@@ -25,12 +26,20 @@ def test_what_is_mentioned_is_sent_whole_though_the_outline_leaves_it_out(desk):
     desk.settings.recent_cells = 0
     desk.shell.user_ns |= {"größe": 7, "other": 8, "sales": pd.DataFrame({"eur": [1.5]})}
     _, told = say(desk, "Is @größe in @cell:2, (@sales)? Ask me@other, or @nobody. @größe")
-    assert told.count("@größe: int = 7") == 1 and "eur" in told and "other" not in told
+    assert told.count("größe: int = 7") == 1 and "eur" in told and "other" not in told
     assert "@cell:2 is\n<code id=far" in told and "end\n<output>\n42" in told
     assert "@größe" in say(desk, "And @größe again?")[1]
     assert offered_variables(desk.shell.user_ns)[0] == {"name": "sales", "detail": "DataFrame"}
     desk.settings.cell_outputs = False
     assert "42" not in say(desk, "@cell:2")[1]
+
+
+def test_a_variable_that_the_python_tool_describes_is_not_sent_twice(desk):
+    desk.shell.user_ns["sales"] = pd.DataFrame({"eur": [1.5]})
+    desk.use(tools=[python(namespace=desk.shell.user_ns)])
+    for _ in range(2):
+        assert say(desk, "Sum @sales")[1] == "The user mentions these: @sales"
+    assert desk.request.count("- eur: float64") == 1
 
 
 def test_secrets_stay_hidden_and_limits_on_values_hold_for_earlier_mentions_too(desk):
@@ -55,7 +64,7 @@ def test_a_cell_that_is_not_there_is_refused_and_too_many_are_cut_with_a_note(de
             say(desk, f"@cell:{number}")
     assert desk.model.requests == []
     run, told = say(desk, " ".join(f"@cell:{n}" for n in range(1, 501)))
-    assert MOST_BYTES / 2 < len(told) < MOST_BYTES + 500
+    assert MOST_BYTES / 2 < len(told) < MOST_BYTES + 1000
     assert "no room to tell the model of @cell:" in " ".join(run._record.notes)
 
 

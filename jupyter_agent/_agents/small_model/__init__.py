@@ -21,7 +21,7 @@ def adapt(plan: Plan) -> Plan:
 
     tools = (each for each in plan.tools if isinstance(each, Tool))
     # A function of the user's may have the same name, but it describes no variables.
-    python = next((each for each in tools if each.name == "python" and each.describe), None)
+    python = next((each for each in tools if each.name == "python" and each.describer), None)
     if python is None or not isinstance(plan.model, LocalModel):
         return plan
     harness = Harness(python, plan.output.instructions if plan.output else "")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..._core.model import Message, ModelRequest
 from ..._core.text import clip
-from ...tools._python.variables import HEADING
+from ...tools._python.description import HEADING
 from .examples import Example, block, nearest
 from .notes import hints, in_brief, in_words
 from .replies import CodeRequest

@@ -1,10 +1,10 @@
 """The middleware that chooses and shapes each request, before it is counted and recorded."""
 
 import re
-from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 
+from ..._core.context import Context, Occasion
 from ..._core.model import ModelRequest
 from ..._core.tool import Tool
 from ..._runs.run import Run
@@ -19,22 +19,15 @@ from .turns import Turn, read_turns
 
 ATTEMPTS = 3
 
-_question: ContextVar[str] = ContextVar("question", default="")
-"""`describe` takes no arguments, but runs in a copy of its run's context."""
-
 
 class Harness:
     is_built_in = True
     """So a replay need not check what it makes of a request."""
 
     def __init__(self, python: Tool, output_instructions: str) -> None:
-        self.tool = replace(python, describe=self._describe)
+        self.tool = replace(python, describer=self._describe, brings=None)
         self._python = python
         self._output_instructions = output_instructions
-
-    def before_run(self, run: Run, prompt: str) -> None:
-        if self._serves(run):
-            _question.set(prompt)
 
     def before_request(self, run: Run, request: ModelRequest) -> ModelRequest | None:
         if not self._serves(run) or self.tool.spec not in request.tools:
@@ -61,11 +54,11 @@ class Harness:
         plan = run._work.plan if isinstance(run._work, PlannedWork) else None
         return plan is not None and any(tool is self.tool for tool in plan.tools)
 
-    def _describe(self) -> str:
-        assert self._python.describe
-        token = FRAME_WRITER.set(partial(survey, _question.get()))
+    def _describe(self, occasion: Occasion) -> Context:
+        """As one part, since each request is made anew from the latest."""
+        token = FRAME_WRITER.set(partial(survey, occasion.prompt))
         try:
-            return self._python.describe()
+            return {self._python.name: self._python.describe()}
         finally:
             FRAME_WRITER.reset(token)
 

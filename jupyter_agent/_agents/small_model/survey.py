@@ -5,13 +5,14 @@ from typing import Any
 
 from ..._values.credentials import is_secret_name
 from ..._values.literals import label, scalar
-from ..._values.tables.description import MAX_NAMED_COLUMNS, sample_rows
+from ..._values.tables.listing import MAX_NAMED
 from .mentions import Mentions
 from .notes import Column, Kind, Table, write_table
 
 MAX_COLUMNS = 30
 MAX_LISTED = 8
 MAX_VALUE = 48
+SAMPLE_ROWS = 50_000
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 
@@ -21,11 +22,11 @@ def survey(question: str, name: str, table: Any, values: bool) -> str | None:
     import pandas as pd
 
     frame = pd.DataFrame(table, copy=False)  # so that no property of a subclass runs
-    names = frame.columns[:MAX_NAMED_COLUMNS].tolist()
+    names = frame.columns[:MAX_NAMED].tolist()
     plain = all(type(each) in (str, int) and len(str(each)) <= 120 for each in names)
     if not (names and plain and frame.columns.is_unique and name.isidentifier()):
         return None
-    rows = sample_rows(len(frame))
+    rows = _sample_rows(len(frame))
     mentions = Mentions(question, name)
     columns = []
     for position, each in enumerate(names):
@@ -51,6 +52,15 @@ def survey(question: str, name: str, table: Any, values: bool) -> str | None:
             named=mentions.found(),
         )
     )
+
+
+def _sample_rows(length: int) -> Any:
+    """The positions to look at, or None for all. Every nth row would miss periodic values."""
+    import numpy as np
+
+    if length <= SAMPLE_ROWS:
+        return None
+    return np.sort(np.random.default_rng(0).choice(length, SAMPLE_ROWS, replace=False))
 
 
 def _index(index: Any) -> str:

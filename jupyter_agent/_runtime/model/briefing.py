@@ -1,17 +1,18 @@
 """Tells the model about its surroundings, except for what it already knows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._core.context import latest_context, news, size_of
+from ..._core.context import Occasion, latest_context, news, size_of, topic_of
 from ..._core.conversation import in_context
-from ..._core.items import UserMessage
+from ..._core.items import Change, Item, ToolCallResult, UserMessage
 from ..._core.tool import Tool
 from ..run.execution import Execution
 from ..run.waiting import call_on_lane
-from .plan import Plan, Task
+from .plan import Plan, Task, add_tool
 from .sizing import BYTES_PER_TOKEN
+from .withholding import Limited
 
 _SHARE = 0.2
 """Of the window, for the host's surroundings."""
@@ -26,15 +27,18 @@ class Briefing:
         # Any other prompt the model has seen as it is.
         self._prompt = last if isinstance(last, UserMessage) and not last.context else None
         self._of_host: dict[str, str] = {}
+        self._of_tools: dict[str, str] = {}
 
     async def look_around(self, window: int | None) -> None:
         """Before the tools are listed, which take what was read as what the model has seen."""
         await self._ask_host(_room(window))
 
-    async def give(self, tools: Mapping[str, Tool]) -> None:
-        for tool in tools.values() if self._prompt else ():
-            if tool.describe:
-                self._task.described[tool.name] = await call_on_lane(self._run, tool.describe)
+    async def give(self, tools: dict[str, Tool]) -> None:
+        """Adds the tools that these bring."""
+        for tool in list(tools.values()):
+            for brought in tool.brings() if tool.brings else ():
+                add_tool(tools, brought)
+            self._of_tools |= await self._ask_tool(tool)
         self._tell()
 
     async def shorten(self, window: int | None, *, in_any_case: bool) -> bool:
@@ -50,10 +54,24 @@ class Briefing:
     def _size(self) -> int:
         return sum(map(size_of, self._of_host.values()))
 
-    def _known(self) -> dict[str, str]:
-        seen = in_context([*self._task.history, *self._run.record.items])
+    def _seen(self) -> list[Item]:
         own = self._prompt and self._prompt.id
-        return latest_context(item for item in seen if item.id != own)
+        seen = in_context([*self._task.history, *self._run.record.items])
+        return [item for item in seen if item.id != own]
+
+    def _known(self) -> dict[str, str]:
+        return latest_context(self._seen())
+
+    async def _ask_tool(self, tool: Tool) -> dict[str, str]:
+        if not (self._prompt and tool.describer):
+            return {}
+        known, changes = self._known(), list(_changes(reversed(self._seen())))
+        occasion = Occasion(known=known | self._of_host, prompt=self._prompt.text, changes=changes)
+        parts = dict(await call_on_lane(self._run, partial(tool.describer, occasion)))
+        parts |= {name: "" for name in known if topic_of(name) == tool.name and name not in parts}
+        if limits := tool.withholds:
+            return {name: Limited.by(limits, text) for name, text in parts.items()}
+        return parts
 
     async def _ask_host(self, room: int) -> None:
         surroundings = self._task.surroundings
@@ -67,11 +85,20 @@ class Briefing:
                 self._run.note(description.note)
 
     def _tell(self) -> None:
-        others = {**self._task.context, **self._task.described}
-        told = self._of_host | (news(self._known(), others) if others else {})
+        others = {**self._task.context, **self._of_tools}
+        described = set(filter(None, self._of_tools.values()))  # as a variable that is mentioned
+        told = {name: text for name, text in self._of_host.items() if text not in described}
+        told |= news(self._known(), others) if others else {}
         if self._prompt and told != self._prompt.context:
             self._prompt = replace(self._prompt, context=told)
             self._run.update(self._prompt)
+
+
+def _changes(latest_first: Iterable[Item]) -> Iterator[Change]:
+    for item in latest_first:
+        if isinstance(item, UserMessage):
+            return
+        yield from item.changes if isinstance(item, ToolCallResult) else ()
 
 
 def _room(window: int | None) -> int:

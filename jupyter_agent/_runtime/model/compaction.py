@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..._core import events
-from ..._core.context import fitted, latest_context
+from ..._core.context import amended_by, fitted, latest_context
 from ..._core.conversation import in_context, to_messages
 from ..._core.errors import ContextOverflow, OutputError
 from ..._core.items import AssistantMessage, Item, Summary, ToolCall, ToolCallResult, UserMessage
@@ -243,4 +243,6 @@ def _still_needed(
 ) -> dict[str, str]:
     """A prompt does not repeat what the model was told before, such as the variables."""
     needed = {name: text for name, text in told.items() if name not in retold}
+    # The prompt that stays comes before the summary, so its changes to a part must follow again.
+    needed |= {name: text for name, text in told.items() if amended_by(name) in needed}
     return fitted(needed, int(_KEPT * window * BYTES_PER_TOKEN))

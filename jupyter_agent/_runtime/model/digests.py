@@ -51,7 +51,7 @@ def of_setup(plan: Plan, tools: Mapping[str, Tool]) -> dict[str, str]:
     offered = (
         name if tool.fingerprint else [name, tool.spec.description, tool.spec.parameters]
         for name, tool in sorted(tools.items())
-        if not tool.of_page
+        if not tool.is_extra
     )
     parts = {
         SERVER: getattr(plan.model, "endpoint", ""),

@@ -6,22 +6,29 @@ that they serve is recorded as any other is.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from ..._core.context import Occasion
 from ..._core.conversation import to_messages
 from ..._core.items import Item, UserMessage
 from ..._core.model import Model, ModelRequest
 from ..._core.tool import Tool
+from ..run.execution import Execution
 from ..run.recording import Call, Decision, Recordings, Step
+from ..run.waiting import call_on_lane
 from . import digests
+from .old_descriptions import still_holds
 
 
 class OldReplies:
     def __init__(self, recordings: Recordings, model: Model, tools: Mapping[str, Tool]) -> None:
         self._recordings, self._model, self._tools = recordings, model, tools
+        self._described = ""
+        """What the request that was last keyed had told of the variables."""
 
-    async def key(self, request: ModelRequest, items: Sequence[Item], variables: str) -> str:
-        """Of the request as those releases made it, if the variables read as they did then."""
+    async def key(self, request: ModelRequest, items: Sequence[Item]) -> str:
+        """Of the request as those releases made it, with the context that they stored."""
         messages, described = list(request.messages), ""
         start = 0
         for item in items:
@@ -33,14 +40,19 @@ class OldReplies:
                 start = messages.index(message, start)
                 (messages[start],) = to_messages([replace(item, context=context)])
                 described = context.get("python", described)
-        if described and described != variables:
-            return ""
-        ours = {name for name, tool in self._tools.items() if tool.of_page}
+        self._described = described
+        ours = {name for name, tool in self._tools.items() if tool.is_extra}
         tools = [each for each in request.tools if each.name not in ours]
         return digests.of_request(self._model, replace(request, messages=messages, tools=tools))
 
-    async def steps(self, key: str, number: int) -> tuple[Step, ...]:
+    async def steps(self, run: Execution, key: str, number: int) -> tuple[Step, ...]:
+        """None unless the variables are still as that context has them."""
         replies = await self._recordings.old_replies(f"{key}:{number}")
+        python = self._tools.get("python")
+        if replies and self._described and python and python.describer:
+            now = await call_on_lane(run, partial(python.describer, Occasion(is_bounded=False)))
+            if not still_holds(self._described, "\n".join(now.values())):
+                return ()
         return tuple(_step(slot.partition(":")[0], reply) for slot, reply in replies)
 
 

@@ -56,8 +56,6 @@ class Task:
     """None when it resumes."""
     context: Mapping[str, str] = field(default_factory=dict)
     nearby: Nearby = field(default_factory=Nearby)
-    described: dict[str, str] = field(default_factory=dict)
-    """What each tool said of its surroundings, which the loop fills in."""
     surroundings: Surroundings | None = None
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""
@@ -76,8 +74,8 @@ class Task:
 
 
 def add_tool(tools: dict[str, Tool], tool: Tool) -> None:
-    # `%%agent` adds the page's tools last, and they give way to the user's own.
-    if tools.setdefault(tool.name, tool) is not tool and not tool.of_page:
+    # The extra ones are added last.
+    if tools.setdefault(tool.name, tool) is not tool and not tool.is_extra:
         raise ConfigError(
             f'Two tools are named `{tool.name}`. Rename one: tool(function, name="...") for a '
             'function, Agent(name="...") for a sub-agent, files(name="..."), or its MCP entry.'

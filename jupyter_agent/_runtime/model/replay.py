@@ -165,6 +165,11 @@ class Replay(NoReplay):
         if sent is request or all(getattr(each, "is_built_in", False) for each in middleware):
             return ""
         prompts = (each for each in self._items() if isinstance(each, UserMessage))
+        brought = [tool.spec for tool in self.tools.values() if tool.is_brought]
+        request, sent = (
+            replace(each, tools=tuple(tool for tool in each.tools if tool not in brought))
+            for each in (request, sent)
+        )
         return digests.of_changes(request, sent, [t for p in prompts for t in p.context.values()])
 
     def _items(self) -> list[Item]:
@@ -175,9 +180,11 @@ class Replay(NoReplay):
             return
         recorder, place = self._recorder, len(self._recorder.steps)
         with self._run.stopping.interruptible():
-            key = await self._old.key(sent, self._items(), self._task.described.get("python", ""))
-            if not place and (steps := await self._old.steps(key, recorder.recording.number)):
-                self._found = [Found(replace(recorder.recording, steps=steps), "old")]
+            key = await self._old.key(sent, self._items())
+        if not place and (
+            steps := await self._old.steps(self._run, key, recorder.recording.number)
+        ):
+            self._found = [Found(replace(recorder.recording, steps=steps), "old")]
         differs = "the request is not the one that was stored"
         self._narrow([differs * (f.recording.steps[place].request != key) for f in self._found])
         self._tries_old = bool(self._found)

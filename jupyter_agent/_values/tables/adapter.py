@@ -10,7 +10,7 @@ import itertools
 import random
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from ..._core.errors import ConfigError
@@ -201,7 +201,22 @@ class _Pandas(Table):
         return self.plain.iloc[start:stop]
 
     def _take(self, rows: Sequence[int]) -> Any:
-        return self.plain.iloc[list(rows)]
+        pd, places = sys.modules["pandas"], sys.modules["numpy"].array(rows, dtype="int64")
+        arrays = [column.array for _, column in self.plain.items()]
+        if not any(isinstance(each, pd.arrays.ArrowExtensionArray) for each in arrays):
+            return self.plain.iloc[places]
+
+        def taken(array: Any) -> Any:
+            if not isinstance(array, pd.arrays.ArrowExtensionArray):
+                return array.take(places)
+            # Its own `take` would first copy all its chunks into one, and text is kept in these.
+            return pd.array(_Arrow(array.__arrow_array__()).take(rows).native, array.dtype)
+
+        index = self.plain.index[places]
+        columns = (pd.Series(taken(each), index, dtype=each.dtype) for each in arrays)
+        part = pd.DataFrame(dict(enumerate(columns)), index)
+        part.columns = self.plain.columns
+        return part
 
     def _select(self, columns: list[int]) -> Any:
         return self.plain.iloc[:, columns]
@@ -320,7 +335,7 @@ class _Arrow(Table):
         batches = self.plain.to_batches()
         ends = list(itertools.accumulate(map(len, batches)))
         parts = []
-        for at, run in itertools.groupby(rows, lambda row: bisect.bisect_right(ends, row)):
+        for at, run in itertools.groupby(rows, partial(bisect.bisect_right, ends)):
             batch = batches[at]
             start = ends[at] - len(batch)
             within = [row - start for row in run]

@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..._core.context import Context, Occasion
 from ..._core.errors import ConfigError
 from ..._core.tool import RichResult, Tool
 from ..._runtime import forks
 from ..._runtime.calls.functions import make_tool
-from ..._runtime.model.withholding import Limited
+from .description import describe_variables
 from .execute import execute
 from .fingerprints import fingerprint
 from .namespaces import calling_script, users_namespace
-from .variables import describe_variables
+from .schema import has_schema, schema_tool
+from .variables import data_variables
 
 # A small model is sensitive to these words. Without the last sentence, it makes the data up again.
 DESCRIPTION = (
@@ -59,9 +61,14 @@ def python(
 
     limits = None if values and names is None else (values, names)
 
-    def describe() -> str:
-        text = describe_variables(live(), names, values=values)
-        return text if limits is None else Limited.by(limits, text)
+    def describe(occasion: Occasion) -> Context:
+        return describe_variables(live(), names, occasion, values=values)
+
+    def described() -> dict[str, Any]:
+        return data_variables(live(), names)
+
+    def brings() -> list[Tool]:
+        return [schema_tool(described)] if any(map(has_schema, described().values())) else []
 
     def run(code: str) -> RichResult:
         return execute(code, live(), echo=limits is None)
@@ -74,7 +81,8 @@ def python(
         needs_approval=True,
         ordered=True,
         clarify=False,
-        describe=describe,
+        describer=describe,
+        brings=brings,
         fingerprint=lambda use: fingerprint(live(), names, use),
         withholds=limits,
         keep=lambda tool_name, value: _bind(live(), tool_name, value),
