@@ -1,6 +1,6 @@
-"""Ask the embedded model questions about public tables through `%%agent`, and grade its answers.
+"""Ask a local model questions about public tables through `%%agent`, and grade its answers.
 
-    python benchmarks/small_model/run.py tuning|held-out [--plain] [--only TABLE ...]
+    python benchmarks/small_model/run.py SET [--model M] [--plain | --smolagents] [--only TABLE ...]
 
 Each question gets freshly loaded data and a fresh chat. docs/small-model.md credits the tables.
 """
@@ -15,27 +15,36 @@ import time
 
 import held_out
 import pandas as pd
+import steps
 import tuning
 from grade import is_right
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-SETS = {"tuning": tuning.TABLES, "held-out": held_out.TABLES}
+SETS = {
+    "tuning": tuning.TABLES,
+    "held-out": held_out.TABLES,
+    "steps-tuning": steps.TUNING,
+    "steps-held-out": steps.HELD_OUT,
+}
+# A capable model explains itself with other numbers, which the grader would take for hedging.
+LAST_LINE = " End with the answer alone on the last line."
 
 
-def ask(shell, setup, question, solution):
-    """The run, the right answer, whether the run gave it, and the seconds that it took."""
-    shell.reset()
-    shell.run_cell(setup, store_history=True).raise_error()
-    expected = eval(solution, dict(shell.user_ns))
-    rivals = rivals_of(expected, shell.user_ns)
-    started = time.perf_counter()
+def ask_ours(shell, question):
+    """The answer, the steps, the tokens and the code."""
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        shell.run_cell(f"%%agent --auto --new -o run\n{question}", store_history=True)
-    seconds = time.perf_counter() - started
+        shell.run_cell(f"%%agent --auto --new --steps 8 -o run\n{question}", store_history=True)
     run = shell.user_ns["run"]
-    right = run.state == "succeeded" and is_right(run.text, expected, question, rivals)
-    return run, expected, right, seconds
+    codes = [item.arguments.get("code") for item in run.items if item.type == "tool_call"]
+    answer = run.text if run.state == "succeeded" else type(run.error).__name__
+    return answer, run.usage.requests, run.usage.tokens, codes
+
+
+def ask_peer(shell, question):
+    from peer import ask_smolagents
+
+    return ask_smolagents(os.environ["JUPYTER_AGENT_MODEL"], shell.user_ns, question)
 
 
 def rivals_of(expected, namespace):
@@ -47,28 +56,34 @@ def rivals_of(expected, namespace):
     return {value for values in columns if name in values for value in values}
 
 
-def measure(tables):
+def measure(tables, ask, ending):
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.run_line_magic("load_ext", "jupyter_agent")
     shell.run_line_magic("config", "JupyterAgent.recent_cells = 1")  # not other tables' cells
-    scores, times, steps = {}, [], []
+    scores, times, requests, tokens = {}, [], [], []
     for table, (setup, questions) in tables.items():
         for question, solution in questions.items():
-            run, expected, right, seconds = ask(shell, setup, question, solution)
-            scores.setdefault(table, []).append(right)
-            times.append(seconds)
-            steps.append(run.usage.requests)
+            shell.reset()
+            shell.run_cell(setup, store_history=True).raise_error()
+            expected = eval(solution, dict(shell.user_ns))
+            rivals = rivals_of(expected, shell.user_ns)
+            started = time.perf_counter()
+            answer, taken, used, codes = ask(shell, question + ending)
+            times.append(seconds := time.perf_counter() - started)
+            requests.append(taken)
+            tokens.append(used)
+            graded = answer.strip().rpartition("\n")[2] if ending else answer
+            scores.setdefault(table, []).append(
+                right := is_right(graded, expected, question, rivals)
+            )
             print(f"{'right' if right else 'WRONG'} {seconds:5.1f} s  {question}  [{expected}]")
-            for item in run.items:
-                if item.type == "tool_call":
-                    print(f"    {item.status}: {item.arguments.get('code', '')[:300]!r}")
-            print(f"    {run.error or run.text[:300]!r}", flush=True)
+            print(*(f"    {str(each)[-600:]!r}" for each in (*codes, answer)), sep="\n", flush=True)
     print(", ".join(f"{table} {sum(each)}/{len(each)}" for table, each in scores.items()))
     total = sum(map(sum, scores.values()))
     print(
         f"{total} of {len(times)} right ({total / len(times):.0%}). Per question: "
         f"median {statistics.median(times):.1f} s, longest {max(times):.1f} s, "
-        f"{statistics.mean(steps):.1f} steps."
+        f"{statistics.mean(requests):.1f} steps, {statistics.mean(tokens):,.0f} tokens."
     )
 
 
@@ -76,19 +91,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("set", choices=SETS)
     parser.add_argument("--plain", action="store_true", help="without the harness")
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--smolagents", action="store_true", help="in place of %%%%agent")
     parser.add_argument("--only", nargs="+", metavar="TABLE")
     options = parser.parse_args()
     tables = SETS[options.set]
     if unknown := set(options.only or ()) - set(tables):
         parser.error(f"no table {min(unknown)!r}; choose from {', '.join(tables)}")
     with tempfile.TemporaryDirectory() as home:  # no stored reply may stand in for the model
-        os.environ.update(JUPYTER_AGENT_HOME=home, IPYTHONDIR=home, JUPYTER_AGENT_MODEL="local")
-        os.environ["MPLBACKEND"] = "agg"
+        os.environ.update(JUPYTER_AGENT_HOME=home, IPYTHONDIR=home)
+        os.environ.update(JUPYTER_AGENT_MODEL=options.model, MPLBACKEND="agg")
         if options.plain:
             from jupyter_agent._agents import spec
 
             spec.adapt = lambda plan: plan
-        measure({name: tables[name] for name in options.only or tables})
+        chosen = {name: tables[name] for name in options.only or tables}
+        ask = ask_peer if options.smolagents else ask_ours
+        measure(chosen, ask, LAST_LINE if options.set.startswith("steps") else "")
 
 
 if __name__ == "__main__":

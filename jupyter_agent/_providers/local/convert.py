@@ -1,4 +1,4 @@
-"""Converts a dense Granite 4 model from bfloat16 safetensors to an 8-bit GGUF file."""
+"""Converts a model from bfloat16 safetensors to an 8-bit GGUF file."""
 
 import json
 from collections.abc import Iterator
@@ -11,13 +11,8 @@ from numpy.typing import NDArray
 
 from ..._core.model import ReportProgress
 
-NEEDED_FILES = (
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "chat_template.jinja",
-    "model.safetensors",
-)
+_FAMILIES = {"granitemoehybrid": ("granite", "dbrx"), "smollm3": ("smollm3", "smaug-bpe")}
+"""By `model_type`, llama.cpp's names for the architecture and the pre-tokenizer."""
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 _ROWS_AT_ONCE = 2048  # bounds the memory that the embedding table needs as floats
@@ -25,19 +20,29 @@ _ROWS_AT_ONCE = 2048  # bounds the memory that the embedding table needs as floa
 Bits = NDArray[np.uint16]
 
 
-def convert(folder: Path, target: Path, report: ReportProgress) -> None:
+def family(config: dict[str, Any]) -> tuple[str, str]:
+    """Raises ValueError for a model that would not run, or would run wrongly."""
+    layers = set(config.get("layer_types") or ())
+    is_plain = layers <= {"attention", "full_attention"} and not config.get("num_local_experts")
+    if config.get("model_type") not in _FAMILIES or not is_plain or config.get("rope_scaling"):
+        raise ValueError("only SmolLM3 and dense Granite 4 models can be converted")
+    return _FAMILIES[config["model_type"]]
+
+
+def convert(folder: Path, shards: list[Path], target: Path, report: ReportProgress) -> None:
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(target, "granite")
+    architecture, splitting = family(config)
+    writer = gguf.GGUFWriter(target, architecture)
     _add_shape(writer, config)
-    _add_tokenizer(writer, folder)
-    weights = _read_safetensors(folder / "model.safetensors")
+    _add_tokenizer(writer, folder, splitting)
+    weights = {name: bits for each in shards for name, bits in _read_safetensors(each).items()}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     done, total = 0, sum(bits.size for bits in weights.values())
     for name, bits in _as_llama(weights, config):
         report(done, total, "Converting the model, which is needed only once")
         known = names.get_name(name, try_suffixes=(".weight",))
         if known is None:
-            raise ValueError(f"the tensor {name} is not one of a dense Granite model")
+            raise ValueError(f"the tensor {name} is not a known one")
         if bits.ndim == 1:
             writer.add_tensor(known, _floats(bits))
         else:
@@ -64,13 +69,14 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_attention_scale(config["attention_multiplier"])
-    writer.add_embedding_scale(config["embedding_multiplier"])
-    writer.add_residual_scale(config["residual_multiplier"])
-    writer.add_logit_scale(config["logits_scaling"])
+    if writer.arch == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, splitting: str) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     tokens = {i: (text, gguf.TokenType.NORMAL) for text, i in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
@@ -80,7 +86,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
         tokens[added["id"]] = (added["content"], kind)
     texts, kinds = zip(*(tokens[i] for i in range(len(tokens))), strict=True)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("dbrx")
+    writer.add_tokenizer_pre(splitting)
     writer.add_token_list(texts)
     writer.add_token_types([int(kind) for kind in kinds])
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)

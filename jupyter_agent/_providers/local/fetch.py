@@ -1,5 +1,7 @@
 """Downloads weights from the hub and converts them if need be. Runs in the child process."""
 
+import functools
+import json
 import os
 import time
 from pathlib import Path
@@ -7,11 +9,11 @@ from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import tqdm
 
 from ..._core.model import ReportProgress
-from .convert import NEEDED_FILES, convert
+from .convert import convert, family
 
 
 def fetch(path: str, repo: str, file: str, revision: str | None, report: ReportProgress) -> str:
@@ -31,8 +33,7 @@ def fetch(path: str, repo: str, file: str, revision: str | None, report: ReportP
     partial = target.with_suffix(".partial")
     try:
         if not target.exists():
-            files = [_download(repo, name, revision, report) for name in NEEDED_FILES]
-            convert(files[0].parent, partial, report)
+            convert(*_download_model(repo, revision, report), partial, report)
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
             partial.replace(target)
@@ -40,6 +41,22 @@ def fetch(path: str, repo: str, file: str, revision: str | None, report: ReportP
         partial.unlink(missing_ok=True)
         lock.release()
     return path
+
+
+def _download_model(
+    repo: str, revision: str | None, report: ReportProgress
+) -> tuple[Path, list[Path]]:
+    """Its folder and its weights. A model that cannot be converted costs only one small file."""
+    config = _download(repo, "config.json", revision, report)
+    family(json.loads(config.read_bytes()))
+    get = functools.partial(_download, repo, revision=revision, report=report)
+    for name in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
+        get(name)
+    try:
+        index = json.loads(get("model.safetensors.index.json").read_bytes())
+    except (EntryNotFoundError, ConnectionError):  # the weights are one file, or that fails too
+        return config.parent, [get("model.safetensors")]
+    return config.parent, [get(name) for name in sorted(set(index["weight_map"].values()))]
 
 
 def _download(repo: str, file: str, revision: str | None, report: ReportProgress) -> Path:

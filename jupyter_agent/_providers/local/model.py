@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from ..._core.model import Chunk, ModelRequest, ReportProgress
@@ -20,8 +21,11 @@ NOTE = (
 )
 
 _PRESET = Preset(images=False, wider_window="raise JUPYTER_AGENT_LOCAL_WINDOW in a new kernel")
-# The server takes one request at a time, so a long silence may only be a queue.
-_DEFAULTS = {"temperature": 0, "timeout": 900}
+DEFAULTS: dict[str, Any] = {
+    "temperature": 0,
+    "timeout": 900,  # the server takes one request at a time, so a silence may only be a queue
+    "chat_template_kwargs": {"enable_thinking": False},  # which takes minutes on a CPU
+}
 
 
 class LocalModel:
@@ -45,7 +49,7 @@ class LocalModel:
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
         client = await self._connect(lambda *_: None)  # the server may have died since
-        request = replace(request, settings={**_DEFAULTS, **request.settings})
+        request = replace(request, settings={**DEFAULTS, **request.settings})
         async with aclosing(client.stream(request)) as chunks:
             async for chunk in chunks:
                 yield chunk

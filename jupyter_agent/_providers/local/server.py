@@ -21,7 +21,11 @@ _DEFAULT_WINDOW = 8192
 DEMO_REPO = "ibm-granite/granite-4.0-350m"
 DEMO_REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
 
-_FORMS = '"local:PATH.gguf" for a file, or "local:OWNER/REPO/FILE.gguf" for one on huggingface.co'
+_FORMS = (
+    '"local:PATH.gguf" for a file, or for a model on huggingface.co "local:OWNER/REPO/FILE.gguf" '
+    'or "local:HuggingFaceTB/SmolLM3-3B"'
+)
+_REPO = r"\w[\w.-]*/\w[\w.-]*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +40,18 @@ class Source:
 
 def find_source(name: str | None) -> Source:
     """Which weights a `local` model string means, and where they are on this machine."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jupyter_agent")
     if name is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-        path = cache / "jupyter_agent" / f"granite-4.0-350m-{DEMO_REVISION[:8]}-q8_0.gguf"
+        path = cache.absolute() / f"granite-4.0-350m-{DEMO_REVISION[:8]}-q8_0.gguf"
         return Source(str(path), DEMO_REPO, revision=DEMO_REVISION)
     if not name.lower().endswith(".gguf"):
-        raise ConfigError(f"{'local:' + name!r} names no GGUF file. Write {_FORMS}.")
+        if not re.fullmatch(_REPO, name):
+            raise ConfigError(f"{'local:' + name!r} names no model. Write {_FORMS}.")
+        return Source(str(cache.absolute() / f"{name.replace('/', '--')}-q8_0.gguf"), name)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises on an unknown user
     if path.is_file():
         return Source(str(path.absolute()))
-    hub = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)/(.+)", name)
+    hub = re.fullmatch(f"({_REPO})/(.+)", name)
     if hub and not path.parent.is_dir():
         return Source(repo=hub[1], file=hub[2])
     raise ConfigError(f"There is no file {str(path)!r}. Write {_FORMS}.")
@@ -108,8 +114,8 @@ class _Server:
         except ChildFailed as failure:
             raise ConfigError(
                 f"{source.repo or source.path} could not be fetched ({failure}). Check its name, "
-                "the disk and the connection to huggingface.co, or use a file with "
-                '"local:PATH.gguf".'
+                "the disk and the connection to huggingface.co, or use a GGUF file with "
+                '"local:PATH.gguf" or "local:OWNER/REPO/FILE.gguf".'
             ) from None
         finally:
             child.wait()

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .child import MARK
+from .templates import mended, template_of
 
 
 def main() -> None:
@@ -42,6 +43,7 @@ def _serve(path: str, key: str, window: int, threads: int | None) -> None:
     params.n_batch = params.n_ubatch = 64
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads or _threads()
     params.use_jinja = params.offline = True
+    params.chat_template = mended(template_of(path))
     params.ui = params.warmup = False
     params.verbosity = 1
     server = xllamacpp.Server(params)
