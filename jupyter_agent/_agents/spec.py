@@ -78,7 +78,7 @@ class AgentSpec:
         for source in sources:
             if isinstance(source, Tool):
                 add_tool(named, source)
-        output = None if self.output in (None, str) else OutputType(self.output)
+        output = None if self.output is None or self.output is str else OutputType(self.output)
         self._set("_assembled", parts := _Parts(sources, output, api_key, readings))
         return parts
 

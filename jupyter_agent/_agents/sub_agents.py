@@ -13,6 +13,8 @@ from .._runtime.run.scope import current_call
 from .spec import AgentSpec
 from .work import AgentWork, read_ask
 
+_CUT = "[The output limit cut this answer short, so its end is missing.]"
+
 
 def sub_agent(agent: AgentSpec) -> Tool:
     async def delegate(prompt: str) -> Any:
@@ -28,13 +30,14 @@ def sub_agent(agent: AgentSpec) -> Tool:
         try:
             resume = before[-1].id if before else None
             work = AgentWork(agent, read_ask(None if resume else prompt, resume))
-            return (await run_awaiting(work, read_start(resume))).output
+            run = await run_awaiting(work, read_start(resume))
         except AgentError as error:
             RUNS[scope.run.id]._kept.append(error.run)
             so_far = error.run.text if error.run else ""
             partial = f" Its last words: {clip(so_far, 1000)}" if so_far else ""
             why = error.problem if isinstance(error, QuotaExceeded) else error
             raise ToolError(f"{agent.name} did not finish: {why}{partial}") from error
+        return f"{_CUT}\n{run.text}" if run.truncated and run.output == run.text else run.output
 
     about = f" Its instructions: {one_line(agent.instructions, 400)}" if agent.instructions else ""
     return make_tool(

@@ -58,6 +58,7 @@ class AgentWork(Turn):
     """Clear the conversation first."""
     retry: ToolCall | None = None
     compacts_first: bool = False
+    needs_whole: bool = False
     replaces: Run | None = None
     """A replayed run, whose question this asks the model itself."""
 
@@ -99,6 +100,7 @@ class AgentWork(Turn):
             quota = overlay(earlier._execution.quota, quota)
         compact: Literal["first"] | None = "first" if self.compacts_first else None
         task.retry, task.compact = self.retry, "only" if self.ask.only_compacts else compact
+        task.needs_whole = task.needs_whole or self.needs_whole
         plan, notes = agent._plan(settings), list[str]()
         if not start.caller and settings.agents_md:
             plan, notes = with_project_file(plan, current_host().notebook_folder())

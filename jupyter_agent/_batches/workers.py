@@ -142,11 +142,9 @@ class Workers:
 
     def _output_of(self, row: Execution) -> tuple[Any, str | None]:
         """The row's cells, or why they are no answer."""
-        kind, last = self._plan.output, row.record.items[-1]
-        if isinstance(last, AssistantMessage) and last.status == "cut":
-            return None, "The answer was cut by the output limit, max_tokens."
+        kind = self._plan.output
         if kind is None:
-            return row.output, None if row.output.strip() else "The answer was empty."
+            return row.output, None
         try:
             return kind.to_cells(row.output), None
         except Exception as error:  # in a serialiser or a computed field of the user's
@@ -165,7 +163,7 @@ class Workers:
                 row.add(item)
             if self._plan.tools:  # only now, or a part of those would be stored in their place
                 row.bus.subscribe(functools.partial(hear, row))
-            return await run_agent(row, self._plan, Task(prompt=prompt))
+            return await run_agent(row, self._plan, Task(prompt=prompt, needs_whole=True))
 
         work = _Row(agent=self._agent, plan=self._plan, body=body)
         start = Start(caller=CURRENT.get())

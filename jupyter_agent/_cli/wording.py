@@ -49,6 +49,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "kind": kind,
         "state": run.state.value,
         "text": run.text,
+        "truncated": run.truncated,
         "output": {k: _data(v) for k, v in run.output.items()} if is_flow else run.output,
         "usage": usage_json(run.usage),
         "error": error_json(run.error),

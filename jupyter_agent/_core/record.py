@@ -61,6 +61,12 @@ class RunRecord:
         return ""
 
     @property
+    def truncated(self) -> bool:
+        """Whether the output limit cut the reply that it ends with."""
+        last = self.items[-1:]
+        return any(isinstance(each, AssistantMessage) and each.status == "cut" for each in last)
+
+    @property
     def child_runs(self) -> list["RunRecord"]:
         return [child for each in list(self.children.values()) for child in list(each)]
 

@@ -52,6 +52,10 @@ def one_line(text: str, limit: int = 300) -> str:
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
 
 
+def is_blank(text: str) -> bool:
+    return not text.strip().strip("\u200b\ufeff")
+
+
 def uncoloured(text: str) -> str:
     return _COLOUR_CODES.sub("", text)
 

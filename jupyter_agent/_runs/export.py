@@ -27,6 +27,7 @@ def _describe(record: RunRecord) -> dict[str, Any]:
         "parent_call_id": record.created.parent_call_id,
         "state": record.state.value,
         "text": scrub(record.text),
+        "truncated": record.truncated,
         "error": record.ending and dataclasses.asdict(record.ending),
         "usage": dataclasses.asdict(record.usage),
         "items": list(map(item_to_json, record.items)),

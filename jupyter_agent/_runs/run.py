@@ -63,6 +63,11 @@ class Run:
         return self._record.text
 
     @property
+    def truncated(self) -> bool:
+        """Whether the output limit cut the answer short."""
+        return self._record.truncated
+
+    @property
     def output(self) -> Any:
         """The validated answer under `output=`, else the text. None until the run succeeds.
 
@@ -129,7 +134,8 @@ class Run:
         usage = self.usage
         cost = "" if usage.unpriced else f", {spend_in_words(usage)}"
         text = f": {one_line(self.text, 60)!r}" if self.text else ""
-        return f"<Run {self.id} {self.state}, {usage.tokens:,} tokens{cost}{text}>"
+        cut = " but truncated" if self.truncated and not self.error else ""
+        return f"<Run {self.id} {self.state}{cut}, {usage.tokens:,} tokens{cost}{text}>"
 
     @property
     def _ipython_display_(self) -> Callable[[], None] | None:

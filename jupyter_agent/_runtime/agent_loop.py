@@ -6,27 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 from .._core.conversation import in_context, to_messages
-from .._core.errors import ContextOverflow, ModelError, OutputError
+from .._core.errors import ContextOverflow
 from .._core.items import AssistantMessage, Item, Notice, ToolCall, UserMessage
 from .._core.ledger import exceeded
 from .._core.model import Message, ModelRequest
 from .._core.record import RunRecord
 from .._core.states import CallStatus
-from .._core.text import setting
 from .._core.tool import Tool
 from .calls.dispatch import Dispatcher
 from .model.briefing import Briefing
 from .model.compaction import Compactor, for_provider
+from .model.examiner import EMPTY, Examiner, NotYet
 from .model.no_replay import NoReplay, NotNeeded
-from .model.output import REPAIRS, InvalidAnswer
 from .model.plan import Plan, Task, add_tool
 from .model.replay import Replay
-from .model.replies import Reply
 from .model.steps import Steps, setting_up
 from .run.execution import Execution
 from .run.middleware import pass_through
 
 _GO_ON = "Your reply was interrupted. Continue the task."
+_FROM_THE_START = "Your reply was interrupted. Finish the task, and give the answer from its start."
 
 
 async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
@@ -38,9 +37,6 @@ async def run_agent(run: Execution, plan: Plan, task: Task) -> Any:
     replay = Replay(run, plan, task, tools, state) if state else NoReplay(tools)
     try:
         return await _answer_task(run, plan, task, tools, replay)
-    except OutputError:
-        replay.forget()
-        raise
     finally:
         await replay.close()
 
@@ -87,35 +83,25 @@ class _Loop:
         self._briefing = briefing
         self._base = _base_request(plan, replay.tools)
         self._messages = self._conversation()
-        self._repairs = 0
+        self._examiner = Examiner(run, plan, task, self._base, replay)
 
     async def until_answered(self) -> Any:
-        text = await self._pick_up()
+        answer = await self._pick_up()
         while True:
-            while text is None:
-                text = await self._step()
-            if self._plan.output is None:
-                return text
+            while answer is None:
+                answer = await self._step()
             try:
-                return self._plan.output.parse(text)
-            except InvalidAnswer as problem:
-                if self._repairs == REPAIRS:
-                    raise OutputError(
-                        f"The answer did not match output= after {REPAIRS} repairs ({problem}). "
-                        "Simplify the type, or choose a stronger model."
-                    ) from None
-                self._repairs += 1
-                self._tell(
-                    f"That answer is not valid: {problem}. Reply with the corrected JSON only."
-                )
-            text = None
+                return self._examiner.output_of(answer, self._messages)
+            except NotYet as not_yet:
+                self._tell(str(not_yet))
+            answer = None
 
-    async def _pick_up(self) -> str | None:
+    async def _pick_up(self) -> AssistantMessage | None:
         """Take up where an earlier run left off. Returns its answer, if that was paid for."""
         items = self._run.record.items
         self._dispatcher.inherit(self._task.history, self._task.unknown)
         self._dispatcher.remember(items)
-        retry = self._task.retry
+        retry, last = self._task.retry, items[-1] if items else None
         calls = [retry] if retry else _to_make_again(self._run.record, self._tools)
         if calls := calls + [each for each in self._replay.not_begun() if each not in calls]:
             again = [
@@ -127,16 +113,18 @@ class _Loop:
             self._replay.make_again(again)
             self._messages += to_messages(await self._dispatcher.run(again, {}))
         elif self._messages[-1].role == "assistant":
-            last = items[-1] if items else None
             if isinstance(last, AssistantMessage) and last.status == "complete":
-                return last.text
+                return last
             if isinstance(last, AssistantMessage):
                 self._replay.was_interrupted(last)
-            self._tell(_GO_ON)
+            needs_whole = self._task.needs_whole or self._plan.output
+            self._tell(_FROM_THE_START if needs_whole else _GO_ON)
+        elif isinstance(last, AssistantMessage) and last.status != "partial":
+            self._tell(EMPTY)
         return None
 
-    async def _step(self) -> str | None:
-        """Returns the answer, or None after tool calls."""
+    async def _step(self) -> AssistantMessage | None:
+        """Returns what the model gave as its answer, or None after tool calls."""
         request = self._request()
         await self._replay.look_ahead()
         with contextlib.suppress(NotNeeded):
@@ -159,14 +147,21 @@ class _Loop:
         if reply.said and reply.said.status == "partial":  # as it was when it was recorded
             self._tell(_GO_ON)
             return None
-        return None if reply.calls else _answer(self._run, reply)
+        if reply.calls:
+            self._examiner.note_progress()
+            return None
+        if reply.ending.finish == "length" and reply.clipped_by:
+            raise exceeded(reply.clipped_by, "The answer was cut short to stay within the quota.")
+        return reply.said or AssistantMessage(
+            status="complete" if reply.ending.finish == "stop" else "cut"
+        )
 
     def _request(self) -> ModelRequest:
         return replace(
             self._base,
             messages=tuple(self._messages),
             max_tokens=self._compactor.max_tokens,
-            may_call_tools=not self._repairs,
+            may_call_tools=not self._examiner.repairs,
         )
 
     def _conversation(self) -> list[Message]:
@@ -224,19 +219,3 @@ def _base_request(plan: Plan, tools: Mapping[str, Tool]) -> ModelRequest:
         settings=for_provider(plan.settings),
         output_schema=plan.output.schema if plan.output else None,
     )
-
-
-def _answer(run: Execution, reply: Reply) -> str:
-    finish = reply.ending.finish
-    if finish == "filtered":
-        raise ModelError("The provider's content filter stopped the reply. Reword the request.")
-    if finish == "length" and reply.clipped_by:
-        raise exceeded(reply.clipped_by, "The answer was cut short to stay within the quota.")
-    text = reply.said.text if reply.said else ""
-    if finish == "length":
-        run.note(
-            f"The answer was cut by the output limit. Raise it with {setting('max_tokens', 'N')}."
-        )
-    elif not text.strip():
-        run.note("The model gave an empty answer.")
-    return text

@@ -104,8 +104,8 @@ def agent_worker(node: Node, agent: AgentSpec, approve: str | None) -> Delegate:
 
     def work(arguments: dict[str, Any], earlier: Run | None) -> tuple[Work, Run | None]:
         if earlier and earlier.items:
-            return AgentWork(agent), earlier
-        return AgentWork(agent, read_ask(_parts(arguments, unnamed), None)), None
+            return AgentWork(agent, needs_whole=True), earlier
+        return AgentWork(agent, read_ask(_parts(arguments, unnamed), None), needs_whole=True), None
 
     async def run(
         scope: CallScope, arguments: dict[str, Any], earlier_id: str | None, _: bool

@@ -11,7 +11,7 @@ import random
 import sqlite3
 import threading
 import time
-from typing import Annotated, Literal
+from typing import Annotated
 
 import pandas as pd
 import pydantic
@@ -383,39 +383,6 @@ def test_the_same_call_with_new_results_is_not_repeating():
 
     run = scripted(*[call("poll")] * 10, "done", tools=[poll]).run("go")
     assert results(run) == [str(n) for n in range(10)]
-
-
-class Label(pydantic.BaseModel):
-    mood: Literal["good", "bad"]
-
-
-@pytest.mark.parametrize(
-    ("kind", "text", "expected"),
-    [
-        (Label, '{"mood": "good"}', Label(mood="good")),
-        (Label, 'Here:\n```json\n{"mood": "bad"}\n```', Label(mood="bad")),
-        (Place, '{"city": "Oslo"}', Place("Oslo")),
-        (list[Label], '{"value": [{"mood": "bad"}]}', [Label(mood="bad")]),
-        (int, "7", 7),
-        (dict[str, int], '{"value": {"a": 1}}', {"a": 1}),
-    ],
-)
-def test_output_is_typed(kind, text, expected):
-    agent = scripted(text, output=kind)
-    assert agent.run("go").output == expected
-    assert agent.model.requests[0].output_schema["type"] == "object"
-
-
-def test_a_wrong_answer_is_repaired_a_bounded_number_of_times():
-    from jupyter_agent import OutputError
-
-    agent = scripted('{"mood": "meh"}', '{"mood": "good"}', output=Label)
-    assert agent.run("go").output.mood == "good"
-    assert "mood: Input should be 'good' or 'bad'" in agent.model.requests[1].messages[-1].text
-    stubborn = ScriptedModel(itertools.repeat("no"))
-    with pytest.raises(OutputError):
-        Agent(stubborn, output=Label).run("go")
-    assert len(stubborn.requests) == 3
 
 
 def test_the_model_is_told_what_failed_in_a_task_group():

@@ -177,7 +177,7 @@ class Compactor:
             max_tokens = widest  # reasoning counts against it too
         if is_cut and reply.clipped_by:
             raise exceeded(reply.clipped_by, "A summary was cut short to stay within the quota.")
-        if not (reply.said and reply.said.text.strip()):
+        if reply.ending.finish == "filtered" or not (reply.said and reply.said.text):
             raise OutputError(
                 "The model gave no summary of the conversation. Lower its reasoning effort, or "
                 "start a new chat."

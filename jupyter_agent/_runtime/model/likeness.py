@@ -1,11 +1,11 @@
 """Whether a recording still answers a question. Each function gives what differs, or nothing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..._core.context import Nearby
 from ..._core.record import RunRecord
-from ..._core.text import listed, one_line
+from ..._core.text import is_blank, listed, one_line
 from ..._core.tool import Tool
 from ..run.recording import Found, Recording, Step
 from . import digests
@@ -46,6 +46,12 @@ def around_it(then: Recording, now: Nearby) -> str:
     if above and now.notes_above and (above != now.notes_above or set(below) - {*now.notes_below}):
         return "The notes around this cell have"
     return "The code above this cell has" if set(then.code.split()) != set(now.code) else ""
+
+
+def in_answer(rest: Sequence[Step]) -> str:
+    """Earlier releases recorded an empty reply as an answer."""
+    is_empty = all(is_blank(step.text) and not step.calls for step in rest)
+    return "the recorded reply is empty" if is_empty and rest[-1].finish != "interrupted" else ""
 
 
 def in_results(then: Step, made: Step, record: RunRecord, tools: Mapping[str, Tool]) -> str:

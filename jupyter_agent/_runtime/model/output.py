@@ -1,15 +1,20 @@
 """Typed answers."""
 
+import contextlib
 import json
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..._core.errors import ConfigError
-from ..._values.schemas import explain, tidy_schema
+from ..._core.text import one_line
+from ..._values.schemas import explain, impossibility, tidy_schema
+from .habits.drafts import Draft, drafts_in, without_thought
+from .habits.fitting import Fitter, admits, fields_of, is_wrapper
+from .habits.json_text import EXACT, UNREADABLE, exact_dumps, unfenced
+from .habits.unions import Members, untagged_twins
 
-REPAIRS = 2
-
-_FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL)
+_DATES = ("date", "date-time", "time")
+_FIX = "Give a pydantic model, a dataclass, or a type such as int, list[str] or Literal['a', 'b']."
 
 
 class InvalidAnswer(Exception):
@@ -20,14 +25,21 @@ class OutputType:
     def __init__(self, kind: Any) -> None:
         import pydantic
 
+        shown = f"output={kind.__name__ if isinstance(kind, type) else one_line(repr(kind), 80)}"
+        if isinstance(kind, dict | list | tuple | set | pydantic.BaseModel):
+            raise ConfigError(f"{shown} is a value or a schema, and not a type. {_FIX}")
         try:
             self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
             schema = tidy_schema(kind)
-        except (pydantic.PydanticUserError, TypeError, NameError) as error:
-            raise ConfigError(
-                f"output={kind!r} has no JSON form. Give a pydantic model, a dataclass, "
-                "or a type such as int, list[str] or Literal['yes', 'no']."
-            ) from error
+            self._guide = tidy_schema(kind, as_guide=True)
+        except Exception as error:  # pydantic has many ways to fail on what is no type
+            why = one_line(str(error).partition(". ")[0].partition("\n")[0], 160)
+            raise ConfigError(f"{shown} has no JSON form ({why}). {_FIX}") from error
+        self._members = Members(kind)
+        self._members.add_tags(schema)
+        if problem := impossibility(schema) or untagged_twins(schema):
+            raise ConfigError(f"No answer can match {shown}: {problem}.")
+        self._forms = Fitter(self._guide, EXACT).forms(self._guide)
         # Providers want an object with named fields at the root.
         self._wrapped = "properties" not in schema
         if self._wrapped:
@@ -40,19 +52,104 @@ class OutputType:
             f"schema:\n{json.dumps(schema, ensure_ascii=False)}"
         )
 
-    def parse(self, text: str) -> Any:
+    def parse(self, text: str, *, is_cut: bool = False) -> Any:
+        """Of several drafts the last must be valid, and the valid ones must agree."""
+        text = without_thought(text)
+        drafts = list(drafts_in(text))
+        is_whole = len(drafts) == 1 and drafts[0].text == unfenced(text).strip()
+        if is_cut and not (is_whole and isinstance(drafts[0].value, dict | list)):
+            raise InvalidAnswer("the output limit cut it short, so it must be shorter")
+        if not is_whole:
+            drafts = [each for each in drafts if self._may_be_meant(each)]
+        if not drafts:
+            return self._without_json(text)
+        answer = self._read(drafts[-1])
+        for draft in drafts[:-1]:
+            with contextlib.suppress(InvalidAnswer):
+                if self._read(draft) != answer:
+                    break
+        else:
+            return answer
+        raise InvalidAnswer("it holds more than one answer, and must hold only the final one")
+
+    def _may_be_meant(self, draft: Draft) -> bool:
+        """Not the schema said back, nor a number or a list within a remark."""
+        if draft.value == self.schema:
+            return False
+        if draft.text.startswith("{"):
+            return draft.text != "{}" or draft.stands_alone
+        holds_object = "{" in draft.text
+        fits = draft.problem or any(admits(form, draft.value) for form in self._forms)
+        return holds_object or bool(draft.stands_alone and fits)
+
+    def _without_json(self, text: str) -> Any:
+        """A choice or a date may come without its quotes."""
+        word = unfenced(text).strip().removesuffix(".").strip("`*")
+        texts = [form for form in self._forms if admits(form, word)]
+        if texts and all("enum" in f or "const" in f or f.get("format") in _DATES for f in texts):
+            with contextlib.suppress(InvalidAnswer):
+                return self._validated(self._adapter, json.dumps(word))
+        return self._validated(self._adapter, text)
+
+    def _read(self, draft: Draft) -> Any:
+        if draft.problem:
+            raise InvalidAnswer(draft.problem)
+        first: InvalidAnswer | None = None
+        for value in self._readings(draft.value):
+            try:
+                return self._fitted(value)
+            except InvalidAnswer as problem:
+                first = first or problem
+        assert first is not None
+        raise first
+
+    def _readings(self, value: Any) -> Iterator[Any]:
+        """Inside the wrapper that the schema asks for, or that the model made up, and as it is."""
+        if self._wrapped and isinstance(value, dict):
+            takes_objects = any(admits(form, value) for form in self._forms)
+            has_fields = any(fields_of(form) for form in self._forms)
+            is_inside = has_fields and isinstance(value.get("value"), dict)
+            if "value" in value and (len(value) == 1 or is_inside or not takes_objects):
+                yield value["value"]
+                if not any("value" in fields_of(form) for form in self._forms) and not is_inside:
+                    return
+            elif len(value) == 1 and not takes_objects:
+                ((name, inner),) = value.items()
+                if is_wrapper(name) or isinstance(inner, list):
+                    yield from self._readings(inner)
+        yield value
+
+    def _fitted(self, value: Any) -> Any:
+        try:
+            member, value = self._members.meant(value)
+            if member is None and self._members:  # it may be inside a wrapper
+                member, value = self._members.meant(
+                    Fitter(self._guide, EXACT).fit(value, self._guide)
+                )
+        except LookupError as ambiguity:
+            raise InvalidAnswer(*ambiguity.args) from None
+        adapter, guide = (member.adapter, member.guide) if member else (self._adapter, self._guide)
+        fitter = Fitter(guide, EXACT)
+        try:
+            text = exact_dumps(fitter.fit(value, guide))
+        except UNREADABLE as error:
+            raise InvalidAnswer(f"Invalid JSON: {error}") from None
+        answer = self._validated(adapter, text)
+        if fitter.strays:  # its value would be dropped, and the field get its default
+            raise InvalidAnswer(fitter.strays[0])
+        return answer
+
+    def _validated(self, adapter: Any, text: str) -> Any:
         import pydantic
 
-        text = _json_part(text)
-        if self._wrapped:
-            text = _unwrapped(text)
         try:
-            return self._adapter.validate_json(text)
+            return adapter.validate_json(text)
         except pydantic.ValidationError as error:
             raise InvalidAnswer(explain(error)) from None
 
     def to_json(self, value: Any) -> Any:
-        return self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+        data = self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+        return self._members.tagged(value, data)
 
     @property
     def cells_schema(self) -> dict[str, Any]:
@@ -78,31 +175,15 @@ class OutputType:
         return list(schema["properties"]) if "properties" in schema else None
 
     def to_cells(self, value: Any) -> Any:
-        return self._adapter.dump_python(value, mode="json", by_alias=False, warnings=False)
+        data = self._adapter.dump_python(value, mode="json", by_alias=False, warnings=False)
+        return self._members.tagged(value, data)
 
     def from_json(self, stored: Any) -> Any:
         """A value that the type no longer accepts stays plain data, since it was paid for."""
+        member, value = None, stored
+        with contextlib.suppress(LookupError):  # it was stored with no tag
+            member, value = self._members.meant(stored)
         try:
-            return self._adapter.validate_json(json.dumps(stored))
+            return (member.adapter if member else self._adapter).validate_json(json.dumps(value))
         except (ValueError, TypeError):
             return stored
-
-
-def _json_part(text: str) -> str:
-    """Models put a fence or a sentence around JSON, which is not worth a paid repair."""
-    text = text.strip()
-    if text.startswith(("{", "[", '"')):
-        return text
-    if fenced := _FENCED.search(text):
-        return fenced[1]
-    return text[text.index("{") : text.rindex("}") + 1] if "{" in text and "}" in text else text
-
-
-def _unwrapped(text: str) -> str:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-    return (
-        json.dumps(value["value"]) if isinstance(value, dict) and set(value) == {"value"} else text
-    )

@@ -71,6 +71,8 @@ class Task:
     """A call to make again before the model is asked."""
     compact: Literal["first", "only"] | None = None
     """Summarise the conversation, and then go on or end."""
+    needs_whole: bool = False
+    """A cut answer fails the run, since what takes it, such as a node, cannot tell."""
 
 
 def add_tool(tools: dict[str, Tool], tool: Tool) -> None:

@@ -41,6 +41,13 @@ def only_replays() -> bool:
     return mode == "only"
 
 
+def is_worth_keeping(reply: Reply) -> bool:
+    """Not if it is filtered or empty, or our own quota cut it short, as a larger one would not."""
+    finish = reply.ending.finish
+    has_words = reply.said and reply.said.text and (finish == "stop" or not reply.clipped_by)
+    return finish != "filtered" and bool(reply.calls or has_words)
+
+
 class Recorder:
     def __init__(
         self, run: Execution, plan: Plan, task: Task, tools: Mapping[str, Tool], state: ReplayState
@@ -118,11 +125,9 @@ class Recorder:
         self._state.stale[:] = [each for each in self._state.stale if each != source.id]
 
     def add(self, reply: Reply, middleware: str, served: Step | None) -> Step | None:
-        """None for a reply that our own quota cut short, which a larger one should not get."""
-        ending, said = reply.ending, reply.said
-        is_clipped = ending.finish != "stop" and reply.clipped_by
-        if ending.finish == "filtered" or (is_clipped and not reply.calls):
+        if not is_worth_keeping(reply):
             return None
+        ending, said = reply.ending, reply.said
         calls = (
             Call(
                 name=call.name,
@@ -138,7 +143,7 @@ class Recorder:
             text=said.text if said else "",
             reasoning=said.reasoning if said else "",
             opaque=dict(said.opaque if said else ending.opaque),
-            finish=ending.finish,
+            finish="stop" if ending.finish == "stop" else "length",
             calls=tuple(calls),
             middleware=middleware,
         )

@@ -27,7 +27,7 @@ from . import digests, likeness
 from .no_replay import NoReplay, NotNeeded
 from .old_replies import OldReplies
 from .plan import Plan, Task
-from .recorder import Recorder, only_replays
+from .recorder import Recorder, is_worth_keeping, only_replays
 from .replies import Reply, ReplyBuilder
 from .requests import announce
 
@@ -135,6 +135,7 @@ class Replay(NoReplay):
         before, changes = list(recorder.steps), self._by_middleware(request, sent)
         if not self.is_live:
             await self._check_old(sent)
+            self._narrow([likeness.in_answer(each.recording.steps[place:]) for each in self._found])
             differs = "middleware changed the request in another way"
             is_same = (
                 each.place == "old" or each.recording.steps[place].middleware == changes
@@ -234,7 +235,7 @@ class Replay(NoReplay):
             raise NotNeeded
         else:
             reply = await self._ask(ask)
-        if reply.said and not (reply.clipped_by and reply.ending.finish != "stop"):
+        if reply.said and is_worth_keeping(reply):
             self._recorder.add_summary(key, reply.said.text, source.recording if source else None)
         return reply
 

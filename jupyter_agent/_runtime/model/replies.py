@@ -1,6 +1,5 @@
 """One reply, as it streams into a run's items."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,11 +7,14 @@ from typing import Any, Literal
 
 from ..._core import events
 from ..._core.items import AssistantMessage, Item, ToolCall
-from ..._core.model import CallChunk, ModelCall, ModelReply
-from ..._core.text import clip
+from ..._core.model import CallChunk, ModelCall, ModelReply, ModelRequest
+from ..._core.text import clip, is_blank
 from ..._values.scrubbing import scrub_item
 from ..._values.secrets import Stream, scrub
 from ..run.execution import Execution
+from .habits.arguments import as_meant
+from .habits.json_text import LENIENT
+from .habits.written_calls import written_calls
 
 _Field = Literal["text", "reasoning", "raw_arguments"]
 
@@ -83,10 +85,18 @@ class ReplyBuilder:
             if held := stream.close():
                 self._emit(events.TextStreamed(item_id=item_id, field=kind, text=held))
 
-    def finish(self, ending: ModelReply, clipped_by: str) -> Reply:
-        """The calls keep their arguments as the model gave them, for the tools."""
-        reply = Reply(ending, clipped_by)
+    def finish(
+        self, ending: ModelReply, clipped_by: str, request: ModelRequest | None = None
+    ) -> Reply:
+        """With its `request`, the reply is taken as it was meant. A recorded one already was.
+
+        The calls keep the secrets in their arguments, for the tools.
+        """
         text = "".join(self._text) if ending.text is None else ending.text
+        if request and request.tools:
+            text, ending = _as_meant(text, ending, request)
+        text = "" if is_blank(text) else text
+        reply = Reply(ending, clipped_by)
         reasoning = "".join(self._reasoning) if ending.reasoning is None else ending.reasoning
         if self._said or text or reasoning or ending.opaque:
             reply.said = replace(
@@ -122,6 +132,16 @@ class ReplyBuilder:
         return reply
 
 
+def _as_meant(text: str, ending: ModelReply, request: ModelRequest) -> tuple[str, ModelReply]:
+    calls = ending.calls
+    written = None if calls else written_calls(text, request, is_cut=ending.finish != "stop")
+    if written and written.is_sure:
+        text, calls = written.said, written.calls
+    if not calls:
+        return text, ending
+    return text, replace(ending, calls=[as_meant(call, request.tools) for call in calls])
+
+
 def _read_arguments(call: ModelCall, finish: str) -> tuple[Mapping[str, Any], str]:
     """The arguments, or none and the reason."""
     if call.cut:
@@ -129,9 +149,8 @@ def _read_arguments(call: ModelCall, finish: str) -> tuple[Mapping[str, Any], st
     arguments = call.arguments
     if isinstance(arguments, str):
         try:
-            # Not strict: models write code with real line breaks inside a JSON string.
             text = arguments.strip() or ("null" if finish == "stop" else "")
-            arguments = json.loads(text, strict=False, parse_constant=_refuse_constant)
+            arguments = LENIENT.decode(text)
         except (ValueError, RecursionError) as error:
             malformed = f"The arguments are not valid JSON ({error}). Call the tool again."
             return {}, malformed if finish == "stop" else _CUT
@@ -140,8 +159,3 @@ def _read_arguments(call: ModelCall, finish: str) -> tuple[Mapping[str, Any], st
     if not isinstance(arguments, Mapping):
         return {}, "The arguments must be a JSON object of names and values. Call the tool again."
     return arguments, ""
-
-
-def _refuse_constant(name: str) -> None:
-    # Sent back in the history, it would make every later request invalid.
-    raise ValueError(f"{name} is not a JSON value")

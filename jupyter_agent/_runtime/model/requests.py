@@ -135,7 +135,7 @@ class Requester:
         finally:
             reservation.settle(used)
         assert heard.ending is not None
-        reply = builder.finish(heard.ending, hold.clipped_by)
+        reply = builder.finish(heard.ending, hold.clipped_by, request)
         self._stop_if_overdrawn()
         return reply
 

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator
 
 from ..._core import events
-from ..._core.errors import ConfigError
+from ..._core.errors import ConfigError, ModelError
 from ..._core.items import AssistantMessage, Item, ToolCall, UserMessage
 from ..._core.model import ModelRequest
 from ..._core.text import one_line
@@ -83,12 +83,28 @@ class Steps:
             task.counted = self.sizer.count(sent, reply.ending.input_tokens)
         if run.hooks:
             await self._review(sent, reply, aside)
+        if reply.ending.finish == "filtered" and not aside:
+            raise self._withdraw(reply)
         if run.stopping.is_set:
             raise Stopped
         for call in reply.calls:
             if self._would_write_the_mark(call, sent):
                 reply.problems[call.call_id] = _HOLDS_MARK
         return reply
+
+    def _withdraw(self, reply: Reply) -> ModelError:
+        """Left in the conversation, a refusal would be continued, or have later turns refused."""
+        for item in reply.items:
+            self._run.emit(events.ItemDiscarded(item_id=item.id))
+        words = (
+            f" It had said: {one_line(reply.said.text)!r}."
+            if reply.said and reply.said.text
+            else ""
+        )
+        return ModelError(
+            f"The model refused, or the provider's content filter stopped its reply.{words} "
+            "Reword the request."
+        )
 
     def _would_write_the_mark(self, call: ToolCall, request: ModelRequest) -> bool:
         """As when the model copies back a file that it has read."""
