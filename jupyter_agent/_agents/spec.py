@@ -7,11 +7,13 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError, check_rules
+from .._core.instructions import DATA_ANALYST
 from .._core.model import Model
 from .._core.quota import Quota
 from .._core.text import counted, one_line
 from .._core.tool import Tool, Toolset
 from .._core.usage import Price
+from .._runtime.calls.foreign import refuse_foreign
 from .._runtime.calls.functions import as_tool
 from .._runtime.calls.reloading import Reading
 from .._runtime.model.output import OutputType
@@ -26,12 +28,6 @@ from .small_model import adapt
 
 if TYPE_CHECKING:
     from .._runs.config import JupyterAgent
-
-DATA_ANALYST = (
-    "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute from "
-    "their variables, and never guess a value. Then answer briefly from the result."
-)
-"""The instructions of `%%agent`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -194,14 +190,17 @@ def _is_function(given: Any) -> bool:
 
 
 def _as_source(given: Any) -> Tool | Toolset:
-    if isinstance(given, Tool | Toolset) and not isinstance(given, type):
+    if isinstance(given, Tool):
         return given
     if isinstance(given, AgentSpec):
         return given._as_tool()
+    refuse_foreign(given)
+    if isinstance(given, Toolset) and not isinstance(given, type):
+        return given
     if not callable(given):
-        raise ConfigError(
-            f"{one_line(repr(given), 80)} is not a tool. Give a function or an Agent."
-        )
+        name = getattr(given, "name", None)
+        shown = f"`{name}`" if isinstance(name, str) else repr(given)
+        raise ConfigError(f"{one_line(shown, 80)} is not a tool. Give a function or an Agent.")
     if str(getattr(given, "__module__", "")).startswith("jupyter_agent.tools"):
         raise ConfigError(f"`{given.__name__}` makes a tool. Call it: {given.__name__}(...).")
     return as_tool(given)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from .._agents.conversation import Conversation
-from .._agents.spec import DATA_ANALYST
 from .._agents.work import AgentWork, read_ask
 from .._api.agent import Agent
 from .._api.chat import Chat
 from .._core.context import Surroundings
+from .._core.instructions import DATA_ANALYST
 from .._runs.host import current_host
 from ..tools import python
 from ..tools._notebook.toolset import NotebookTools

@@ -146,7 +146,7 @@ def test_one_cap_covers_the_requests_of_all_runs(monkeypatch):
         async def stream(self, request):
             inside.append(1)
             await asyncio.to_thread(release.wait)
-            yield ModelReply()
+            yield ModelReply(text="ok")
 
     started = [Agent(Held()).start("go") for _ in range(5)]
     until(lambda: len(GATE._waiting) == 3 and len(inside) == 2)

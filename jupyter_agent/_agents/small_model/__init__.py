@@ -7,6 +7,7 @@ and then word the result, which it cannot alter.
 
 from dataclasses import replace
 
+from ..._core.instructions import in_brief_form
 from ..._core.tool import Tool
 from ..._runtime.model.plan import Plan
 
@@ -28,6 +29,8 @@ def adapt(plan: Plan) -> Plan:
     return replace(
         plan,
         model=CodeBlocks(plan.model),
+        instructions=in_brief_form(plan.instructions),
+        standard_instructions=in_brief_form(plan.standard_instructions),
         tools=tuple(harness.tool if each is python else each for each in plan.tools),
         middleware=(*plan.middleware, harness),
         takes_outline=False,  # it would only fill the window, since the harness passes no cell on

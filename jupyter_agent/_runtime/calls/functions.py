@@ -3,20 +3,19 @@
 import dataclasses
 import functools
 import inspect
-import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar, cast, overload
+from typing import Any, TypeVar, cast, overload
 
 from ..._core.errors import ConfigError
 from ..._core.model import ToolSpec
-from ..._core.text import one_line
-from ..._core.tool import InvalidArguments, Tool
-from ..._values.schemas import explain, tidy_schema
+from ..._core.tool import Tool
 from ..processes.confinement import TIMEOUT_SECONDS, Argv, Confinement, is_argv, is_environment
 from ..processes.isolation import KernelOnly, isolate
-from .hints import current_hints
+from .foreign import refuse_foreign
+from .signatures import Signature, origin_of, written
+from .yielding import gathering
 
 F = TypeVar("F", bound=Callable[..., Any])
 Approval = bool | Callable[[dict[str, Any]], bool]
@@ -68,6 +67,7 @@ def tool(function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
     if function is None:
         return lambda function: tool(function, **options)
     if not callable(function):
+        refuse_foreign(function)
         raise ConfigError(f"@tool got {function!r}. Give options by name: @tool(name=...).")
     inner = function
 
@@ -145,7 +145,12 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def as_tool(function: Callable[..., Any]) -> Tool:
-    return make_tool(function, portable=True, **options_of(function))
+    """Of a user's callable."""
+    refuse_foreign(origin := origin_of(function))
+    if isinstance(origin, type) and any("__call__" in vars(each) for each in origin.__mro__):
+        name = origin.__name__
+        raise ConfigError(f"`{name}` is a class of tools. Give an instance: {name}(...).")
+    return make_tool(function, portable=True, may_yield=True, **options_of(function))
 
 
 def make_tool(
@@ -154,18 +159,18 @@ def make_tool(
     name: str | None = None,
     description: str | None = None,
     isolated: bool | None = None,
+    may_yield: bool = False,
     **fields: Any,
 ) -> Tool:
     """The schema comes from the type hints, and the descriptions from the docstring."""
-    import docstring_parser
-
-    origin = _origin(function)
+    origin = origin_of(function)
     name = name or getattr(origin, "__name__", None) or type(origin).__name__
     check_name(name, 'tool(function, name="...")')
-    doc = docstring_parser.parse(inspect.getdoc(origin) or "")
-    about = "\n\n".join(filter(None, [doc.short_description, doc.long_description]))
-    signature = _Signature(function, name, {p.arg_name: p.description for p in doc.params})
+    about, parameters = _documented(origin)
+    signature = Signature(function, name, parameters)
     call = signature.by_keyword(function)
+    if may_yield:
+        call = gathering(call, is_async=is_async(function) or inspect.isasyncgenfunction(function))
     confinement = take_confinement(fields)
     if isolated or confinement != Confinement():
         if isolated is False:
@@ -184,96 +189,17 @@ def make_tool(
     )
 
 
-def _origin(function: Callable[..., Any]) -> Any:
-    """What the user wrote, under any decorators and partials."""
-    origin = inspect.unwrap(function)
-    return _origin(origin.func) if isinstance(origin, functools.partial) else origin
+def _documented(origin: Any) -> tuple[str, dict[str, str | None]]:
+    """What its docstring says of it, and of each parameter."""
+    import docstring_parser
 
-
-def written(function: Callable[..., Any]) -> Any:
-    """The function or method that has its signature."""
-    origin = _origin(function)
-    return origin if inspect.isroutine(origin) else type(origin).__call__
-
-
-def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
-    return current_hints(written(function), extras=True)
-
-
-class _Signature:
-    def __init__(
-        self, function: Callable[..., Any], name: str, docs: Mapping[str, str | None]
-    ) -> None:
-        import pydantic
-
-        try:
-            parameters = list(inspect.signature(function).parameters.values())
-            hints = hints_of(function)
-        except (NameError, TypeError, ValueError) as error:
-            raise ConfigError(
-                f"The signature of the tool `{name}` cannot be read ({error}). "
-                "Define its types at the top level, or wrap it in a function of your own."
-            ) from error
-        # What a partial has bound, such as a key or a connection, is not the model's to see.
-        inner = inspect.unwrap(function)
-        bound = inner.keywords if isinstance(inner, functools.partial) else {}
-        self._positional = [p for p in parameters if p.kind is p.POSITIONAL_ONLY]
-        self._names: dict[str, str] = {}
-        self._plain_defaults: set[str] = set()
-        fields: dict[str, Any] = {}
-        for p in parameters:
-            if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) or p.name in bound:
-                continue
-            # Aliases let a parameter be called `schema`, `json` or `_x`, which pydantic forbids.
-            key = f"field_{len(fields)}"
-            self._names[key] = p.name
-            described: dict[str, Any] = {"description": docs[p.name]} if docs.get(p.name) else {}
-            hint = Annotated[hints.get(p.name, Any), pydantic.Field(alias=p.name, **described)]  # type: ignore[valid-type]
-            fields[key] = (hint, ... if p.default is p.empty else p.default)
-            if p.default is not p.empty and not isinstance(p.default, pydantic.fields.FieldInfo):
-                self._plain_defaults.add(key)
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        config = pydantic.ConfigDict(extra="allow" if takes_any else "forbid")
-        try:
-            self._model = pydantic.create_model(name, __config__=config, **fields)
-            self.schema = tidy_schema(self._model)
-        except pydantic.PydanticUserError as error:
-            raise ConfigError(
-                f"The tool `{name}` takes a type that a model cannot write as JSON "
-                f"({one_line(error.message, 120)}). Take text, numbers, lists, dicts, "
-                "dataclasses or pydantic models, and reach other objects by name or with "
-                "functools.partial."
-            ) from error
-
-    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        import pydantic
-
-        try:
-            parsed = self._model.model_validate_json(json.dumps(dict(arguments)))
-        except pydantic.ValidationError as error:
-            required = self.schema.get("required", ())
-            wrong = {str(each["loc"][0]) if each["loc"] else "" for each in error.errors()}
-            # Models write null for an argument that they mean to leave out.
-            nulls = {name for name in wrong if arguments.get(name, "") is None} - set(required)
-            if nulls:
-                return self.validate({k: v for k, v in arguments.items() if k not in nulls})
-            missing = [name for name in required if name in wrong and arguments.get(name) is None]
-            only_missing = len(missing) == len(wrong)
-            raise InvalidArguments(explain(error), missing if only_missing else ()) from None
-        # A default is left to the function, since pydantic would hand it a copy.
-        skipped = self._plain_defaults - parsed.model_fields_set
-        values = {
-            name: getattr(parsed, key) for key, name in self._names.items() if key not in skipped
-        }
-        return values | (parsed.model_extra or {})
-
-    def by_keyword(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        if not self._positional:
-            return function
-        defaults = {p.name: p.default for p in self._positional}
-
-        def call(**arguments: Any) -> Any:
-            first = [arguments.pop(name, default) for name, default in defaults.items()]
-            return function(*first, **arguments)
-
-        return call
+    if isinstance(origin, type):  # not the docstring that it inherits from a library
+        text = inspect.cleandoc(origin.__doc__ or "")
+    else:
+        has_own = inspect.isroutine(origin) or inspect.getdoc(origin)
+        text = (inspect.getdoc(origin) if has_own else written(origin).__doc__) or ""
+    doc = docstring_parser.parse(text)
+    fields = getattr(origin, "model_fields", {}) if isinstance(origin, type) else {}
+    described = {name: getattr(field, "description", None) for name, field in fields.items()}
+    about = "\n\n".join(filter(None, [doc.short_description, doc.long_description]))
+    return about, described | {each.arg_name: each.description for each in doc.params}

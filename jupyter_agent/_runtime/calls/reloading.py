@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, get_args
 
-from .functions import hints_of, options_of, written
+from .functions import options_of
+from .signatures import hints_of, written
 
 
 class Reading:

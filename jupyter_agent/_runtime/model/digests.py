@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..._core.instructions import in_brief_form
 from ..._core.items import AssistantMessage, Item, ToolCallResult, UserMessage
 from ..._core.model import Message, Model, ModelRequest
 from ..._core.tool import Tool
@@ -106,6 +107,8 @@ def of_changes(request: ModelRequest, sent: ModelRequest, context: Sequence[str]
     """What middleware made of a request, apart from the context that it already had."""
     names = ("instructions", "tools", "settings", "max_tokens", "output_schema", "may_call_tools")
     changed = {n: getattr(sent, n) for n in names if getattr(sent, n) != getattr(request, n)}
+    if "instructions" in changed:
+        changed["instructions"] = in_brief_form(sent.instructions)
     if "settings" in changed and _with_effect(sent.settings) == _with_effect(request.settings):
         del changed["settings"]
     elif "settings" in changed:
@@ -126,7 +129,7 @@ def of_request(model: Model, request: ModelRequest) -> str:
     preamble = [
         model.name,
         getattr(model, "endpoint", ""),
-        request.instructions,
+        in_brief_form(request.instructions),
         [[tool.name, tool.description, tool.parameters] for tool in request.tools],
         request.max_tokens,
         _with_effect(request.settings),
