@@ -20,6 +20,8 @@ from .reproducible import reproducible
 
 NO_EFFECT = ("headers", "timeout")
 """The settings that cannot change a reply."""
+UNKNOWN = "?"
+"""For the details of a variable whose content cannot be compared."""
 SERVER = "the model's server"
 
 # As in <Axes at 0x7f3a2c>, which differs in every kernel and tells the model nothing.
@@ -33,6 +35,17 @@ def digest(value: Any, length: int = 12) -> str:
 
 def _hashed(value: Any) -> bytes:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).digest()
+
+
+def refined(digest: str, details: str) -> str:
+    return f"{digest}+{details}"
+
+
+def is_alike(then: str | None, now: str | None) -> bool:
+    """A recording without the details was made when the model was not told of them."""
+    if then == now:
+        return not (now or "").endswith(UNKNOWN)
+    return (now or "").startswith(refined(then or "", ""))
 
 
 def portable(text: str) -> str:

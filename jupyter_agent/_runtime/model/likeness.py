@@ -81,8 +81,12 @@ def in_data(then: Step, now: Mapping[str, str], prompt: str, *, is_all: bool) ->
     names = now.keys() & then.data.keys()
     if is_all:
         names = now.keys() | (then.data.keys() & re.findall(r"\w+", f"{prompt} {then.text}"))
-    changed = sorted(name for name in names if then.data.get(name) != now.get(name))
+    changed = sorted(
+        name for name in names if not digests.is_alike(then.data.get(name), now.get(name))
+    )
     if not changed:
         return ""
     verb = "has" if len(changed) == 1 else "have"
+    if any(now.get(name, "").endswith(digests.UNKNOWN) for name in changed):
+        verb = "may have"
     return f"{listed([f'`{name}`' for name in changed], 5)} {verb} changed"

@@ -38,7 +38,10 @@ def column_pages(table: Table, at: int) -> Iterator[tuple[Any, Any]]:
     column = table.series(at)
     for start in range(0, len(column), _PAGE):
         page = column.slice(start, _PAGE)
-        yield _polars_cells(page) if table.library == "polars" else _arrow_cells(page)
+        try:
+            yield _polars_cells(page) if table.library == "polars" else _arrow_cells(page)
+        except ValueError:  # a type that is not stored
+            yield table.select([at]).page(start, start + _PAGE).column(0), None
 
 
 def _pl() -> Any:

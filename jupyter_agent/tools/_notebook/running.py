@@ -66,7 +66,7 @@ def _code(cells: Iterable[NotebookCell]) -> list[dict[str, str]]:
 
 def _read_by(cells: Iterable[NotebookCell], use: Use) -> dict[str, str]:
     of_cells = replace(use, words="", everything=False, calls=_code(cells))
-    found = fingerprint(current_shell().user_ns, None, of_cells)
+    found = fingerprint(current_shell().user_ns, None, of_cells, is_rerun=False)
     return {name: digest for name, digest in found.items() if digest != ABSENT}
 
 

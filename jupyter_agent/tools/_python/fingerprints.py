@@ -1,7 +1,8 @@
 """Digests of the variables that a reply uses, by which a replay knows that they are the same.
 
 They hold across kernels, machines and versions of Python and pandas. An object whose content
-cannot be read so counts by its type alone, which is all that the model was told of it.
+cannot be read so counts by what the model was told of it: a query or a database by its schema, and
+anything else by its type. Their rows reach the model only in results, which are compared too.
 """
 
 import ast
@@ -13,19 +14,24 @@ import json
 import re
 import textwrap
 import types
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
 import xxhash
 
 from ..._core.tool import Use
-from ..._runtime.model.digests import portable
+from ..._runtime.model.digests import UNKNOWN, portable, refined
 from ..._values.credentials import is_secret_name, without_secrets
+from ..._values.databases import as_database
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
+from ..._values.tables import Table, as_table
+from ..._values.tables.listing import MAX_DETAILED
+from ..._values.tables.stored import column_pages
 from .rewriting import parse
-from .variables import data_variables
+from .variables import data_variables, describe_value
 
 ABSENT = "absent"
 
@@ -34,18 +40,32 @@ _MANY = 50
 _AT_ONCE = 100_000
 
 
-def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
-    """`names` limits the variables that the model is told of."""
+@dataclass(frozen=True)
+class _Walk:
+    path: frozenset[int] = frozenset()
+    """The objects that hold the one in hand."""
+    cells: list[str] = field(default_factory=list)
+    """A digest of each table of polars or Arrow that was met."""
+
+
+def fingerprint(
+    namespace: dict[str, Any], names: Sequence[str] | None, use: Use, *, is_rerun: bool = True
+) -> dict[str, str]:
+    """`names` limits the variables that the model is told of.
+
+    Unless the code `is_rerun` by a replay, nothing would show a change in a query's rows.
+    """
     codes = _codes(use.calls)
     touched = {name for code in _codes(use.earlier_calls) for name in _stored(code)}
     text = "\n".join([use.words, *(str(call.get("code")) for call in use.calls)])
     words, said = set(re.findall(r"\w+", use.words)), set(re.findall(r"-?[\w.]*\w", text))
-    wanted = {name for code in codes for name in _needed(code)}
+    wanted = {name for code in codes for name in _needed(code) | _queried(code, namespace)}
     for name, value in data_variables(namespace, names).items():
         if use.everything or name in words or name in use.recorded or _is_quoted(value, said, text):
             wanted.add(name)
     found: dict[str, str] = {}
-    while wanted := wanted - touched - use.known - found.keys():
+    known = {name for name in use.known if is_rerun or not _is_source(namespace.get(name))}
+    while wanted := wanted - touched - known - found.keys():
         name = wanted.pop()
         value = namespace.get(name)
         if type(value) is types.FunctionType and value.__globals__ is namespace:
@@ -53,7 +73,26 @@ def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use
         if name not in use.memo:
             use.memo[name] = _of_variable(name, value) if name in namespace else ABSENT
         found[name] = use.memo[name]
+        if _is_source(value) and is_rerun:
+            found |= _of_schema(name, found[name], namespace, whole=use.everything)
+        elif _is_source(value):
+            found[name] = refined(found[name], UNKNOWN)
     return {n: found[n] for n in sorted(found) if n in namespace or not hasattr(builtins, n)}
+
+
+def _is_source(value: Any) -> bool:
+    table = as_table(value)
+    return table.lazy if table else as_database(value) is not None
+
+
+def _of_schema(name: str, digest: str, namespace: dict[str, Any], *, whole: bool) -> dict[str, str]:
+    listing = describe_value(name, namespace[name], namespace, values=False)
+    labels = listing.labels
+    facts = [listing.facts(at) for at in range(min(len(labels), MAX_DETAILED))]
+    if whole or as_table(namespace[name]):
+        return {name: refined(digest, _digest([*labels, *facts]))}
+    # Each table by itself, so that one which the notebook made in a file last time does not count.
+    return {f"{name}.{label}": _digest([each]) for label, each in zip(labels, facts, strict=False)}
 
 
 def _is_quoted(value: Any, words: set[str], text: str) -> bool:
@@ -99,23 +138,38 @@ def _needed(code: types.CodeType) -> set[str]:
     return needed | (set().union(*map(_loaded, _inner(code))) - stored)
 
 
+def _queried(code: types.CodeType, namespace: dict[str, Any]) -> set[str]:
+    """DuckDB and polars find a table by its variable's name, as in `sql("from sales")`."""
+    if {"sql", "execute", "query"}.isdisjoint(code.co_names):
+        return set()
+    text = " ".join(each for each in code.co_consts if type(each) is str)
+    names = set(re.findall(r"\w+", text)) - _stored(code)
+    return {name for name in names if as_table(namespace.get(name))}
+
+
 def _of_variable(name: str, value: Any) -> str:
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own
-    return _of(value, set())
+    walk = _Walk()
+    digest = _of(value, walk)
+    return refined(digest, _digest(walk.cells)) if walk.cells else digest
 
 
-def _of(value: Any, path: set[int]) -> str:
-    digest = xxhash.xxh3_64()
+def _of(value: Any, walk: _Walk) -> str:
     try:
-        for part in _parts(value, path):
-            digest.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
+        return _digest(_parts(value, walk))
     except Exception:  # an exotic dtype, or a change on another thread
         return type(value).__name__
+
+
+def _digest(parts: Iterable[Any]) -> str:
+    digest = xxhash.xxh3_64()
+    for part in parts:
+        digest.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
     return digest.hexdigest()
 
 
-def _parts(value: Any, path: set[int]) -> Iterator[Any]:
+def _parts(value: Any, walk: _Walk) -> Iterator[Any]:
     kind = type(value)
     if kind is str or issubclass(kind, PurePath):
         text = portable(scrub(str(value)))
@@ -129,43 +183,53 @@ def _parts(value: Any, path: set[int]) -> Iterator[Any]:
     elif kind is types.FunctionType:
         yield _source(value) if value.__module__ == "__main__" else value.__name__
     elif is_a(value, "pandas", "DataFrame", "Series", "Index"):
-        yield from _table(value, path)
+        yield from _table(value, walk)
     elif is_a(value, "numpy", "ndarray"):
         yield f"{value.shape} {value.dtype.kind}"
-        yield from _array(value, path)
-    elif id(value) not in path and len(path) < _MOST_LEVELS:
+        yield from _array(value, walk)
+    elif id(value) not in walk.path and len(walk.path) < _MOST_LEVELS:
         yield value.__name__ if issubclass(kind, type) else kind.__name__
-        yield from _members(value, path | {id(value)})
+        yield from _members(value, _Walk(walk.path | {id(value)}, walk.cells))
 
 
-def _members(value: Any, path: set[int]) -> Iterator[Any]:
+def _members(value: Any, walk: _Walk) -> Iterator[Any]:
     kind = type(value)
     if issubclass(kind, list | tuple | dict) and len(value) > _MANY:
-        yield from _in_bulk(list(value.items() if issubclass(kind, dict) else value), path)
+        yield from _in_bulk(list(value.items() if issubclass(kind, dict) else value), walk)
     elif issubclass(kind, list | tuple):
         yield str(len(value))
-        yield from (part for each in value for part in _parts(each, path))
+        yield from (part for each in value for part in _parts(each, walk))
     elif issubclass(kind, set | frozenset):
         is_text = len(value) > _MANY and set(map(type, value)) in ({str}, {int})
-        yield from _in_bulk(sorted(value if is_text else (_of(v, path) for v in value)), path)
+        yield from _in_bulk(sorted(value if is_text else (_of(v, walk) for v in value)), walk)
     elif issubclass(kind, dict):
         yield str(len(value))
         for key, each in list(value.items()):
-            yield from _parts(key, path)
-            yield from () if is_secret_name(key) and scalar(each) else _parts(each, path)
+            yield from _parts(key, walk)
+            yield from () if is_secret_name(key) and scalar(each) else _parts(each, walk)
     elif kind is types.SimpleNamespace or kind.__module__ == "__main__":
-        yield from _members(getattr(value, "__dict__", {}), path)
-    elif is_a(value, "polars", "DataFrame"):
-        yield f"{value.shape} {value.columns}"
+        yield from _members(getattr(value, "__dict__", {}), walk)
+    elif (table := as_table(value)) and not table.lazy:
+        walk.cells.append(_digest(_cells(table, walk)))
+        if is_a(value, "polars", "DataFrame"):
+            yield f"{value.shape} {value.columns}"
 
 
-def _in_bulk(values: list[Any], path: set[int]) -> Iterator[str]:
+def _cells(table: Table, walk: _Walk) -> Iterator[Any]:
+    yield repr([table.length, table.names, table.types])
+    for at in range(len(table.names)):
+        for cells, nulls in column_pages(table, at):
+            yield from _in_bulk(cells, walk) if type(cells) is list else _array(cells, walk)
+            yield from () if nulls is None else _array(nulls, walk)
+
+
+def _in_bulk(values: list[Any], walk: _Walk) -> Iterator[str]:
     for start in range(0, len(values), _AT_ONCE):
         part = values[start : start + _AT_ONCE]
         try:
-            yield portable(json.dumps(part, default=lambda each: _of(each, path)))
+            yield portable(json.dumps(part, default=lambda each: _of(each, walk)))
         except (TypeError, ValueError):  # a key that JSON lacks, or a cycle
-            yield from (_of(each, path) for each in part)
+            yield from (_of(each, walk) for each in part)
 
 
 def _source(function: types.FunctionType) -> str:
@@ -176,7 +240,7 @@ def _source(function: types.FunctionType) -> str:
         return function.__name__
 
 
-def _table(table: Any, path: set[int]) -> Iterator[Any]:
+def _table(table: Any, walk: _Walk) -> Iterator[Any]:
     import pandas as pd
 
     if isinstance(table, pd.RangeIndex):
@@ -184,16 +248,16 @@ def _table(table: Any, path: set[int]) -> Iterator[Any]:
     elif isinstance(table, pd.Index):
         yield repr(list(table.names))
         for level in range(table.nlevels):
-            yield from _column(pd.Series(table.get_level_values(level)), path)
+            yield from _column(pd.Series(table.get_level_values(level)), walk)
     else:
         frame = table.to_frame() if isinstance(table, pd.Series) else table
-        yield from _table(frame.index, path)
+        yield from _table(frame.index, walk)
         for name, column in frame.items():
             yield str(name)
-            yield from _column(column, path)
+            yield from _column(column, walk)
 
 
-def _column(column: Any, path: set[int]) -> Iterator[Any]:
+def _column(column: Any, walk: _Walk) -> Iterator[Any]:
     import numpy as np
     import pandas as pd
 
@@ -201,17 +265,17 @@ def _column(column: Any, path: set[int]) -> Iterator[Any]:
     if column.dtype.kind in "mM" and hasattr(column.dt, "as_unit"):
         column = column.dt.as_unit("us")  # the unit of a parsed date depends on the version
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        yield from _array(column.to_numpy(), path)
+        yield from _array(column.to_numpy(), walk)
     elif column.dtype.kind in "OU" and not isinstance(column.dtype, pd.CategoricalDtype):
-        yield from _in_bulk(column.to_numpy(object, na_value=None).tolist(), path)
+        yield from _in_bulk(column.to_numpy(object, na_value=None).tolist(), walk)
     else:
         yield pd.util.hash_pandas_object(column, index=False).to_numpy()
 
 
-def _array(array: Any, path: set[int]) -> Iterator[Any]:
+def _array(array: Any, walk: _Walk) -> Iterator[Any]:
     import numpy as np
 
     if array.dtype.kind in "OT":
-        yield from _members(array.ravel().tolist(), path)
+        yield from _members(array.ravel().tolist(), walk)
     else:
         yield np.ascontiguousarray(array).reshape(-1).view(np.uint8)
