@@ -171,8 +171,6 @@ def own_copy(value: Any) -> Any:
         return value.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
     if table and table.library == "polars":
         return value.clone()
-    if table and table.library == "duckdb":  # which keeps its place among the rows that it gave
-        return value.set_alias(value.alias)
     return value
 
 

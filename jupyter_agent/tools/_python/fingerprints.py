@@ -24,13 +24,13 @@ import xxhash
 from ..._core.tool import Use
 from ..._runtime.model.digests import UNKNOWN, portable, refined
 from ..._values.credentials import is_secret_name, without_secrets
-from ..._values.databases import as_database
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
 from ..._values.tables import Table, as_table
 from ..._values.tables.listing import MAX_DETAILED
 from ..._values.tables.stored import column_pages
 from .rewriting import parse
+from .undo.databases import is_database
 from .variables import data_variables, describe_value
 
 ABSENT = "absent"
@@ -82,7 +82,7 @@ def fingerprint(
 
 def _is_source(value: Any) -> bool:
     table = as_table(value)
-    return table.lazy if table else as_database(value) is not None
+    return table.lazy if table else is_database(value)
 
 
 def _of_schema(name: str, digest: str, namespace: dict[str, Any], *, whole: bool) -> dict[str, str]:

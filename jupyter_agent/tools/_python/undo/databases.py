@@ -3,15 +3,10 @@
 import re
 from typing import Any
 
-from .kinds import descends
+from ...._values.databases import as_database
+from ...._values.literals import is_a
 from .reach import Reach
 
-_HANDLES = {
-    "sqlite3": {"Connection", "Cursor"},
-    "duckdb": {"DuckDBPyConnection", "DuckDBPyRelation"},
-    "_duckdb": {"DuckDBPyConnection", "DuckDBPyRelation"},
-    "sqlalchemy": {"Engine", "Connection", "Session"},
-}
 _WRITING_SQL = re.compile(
     r"(?is)(^|[;)])\s*(--[^\n]*\n\s*)*"
     r"((INSERT|REPLACE|MERGE)\s+(OR\s+\w+\s+)?INTO|DELETE\s+FROM|TRUNCATE\s|UPDATE\s+(\S+\s+SET|$)"
@@ -24,7 +19,9 @@ _WRITING_METHODS = {
 
 
 def is_database(value: Any) -> bool:
-    return any(descends(type(value), package, names) for package, names in _HANDLES.items())
+    """A connection, or what is made from one and can read and write through it."""
+    made = {"sqlite3": "Cursor", "duckdb": "DuckDBPyRelation", "sqlalchemy.orm": "Session"}
+    return as_database(value) is not None or any(is_a(value, *each) for each in made.items())
 
 
 def writes_sql(reach: Reach) -> bool:
