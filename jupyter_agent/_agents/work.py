@@ -98,6 +98,7 @@ class AgentWork(Turn):
         if earlier and before:
             task = self.task = self._take_over(earlier, before, agent)
             quota = overlay(earlier._execution.quota, quota)
+        task.is_turn = self.conversation is not None
         compact: Literal["first"] | None = "first" if self.compacts_first else None
         task.retry, task.compact = self.retry, "only" if self.ask.only_compacts else compact
         task.needs_whole = task.needs_whole or self.needs_whole
@@ -169,7 +170,7 @@ class AgentWork(Turn):
             return again if applies and ask.prompt else None
         if conversation and not conversation.is_latest(run):
             return None
-        overflowed = isinstance(run.error, ContextOverflow)
+        overflowed = isinstance(run.error, ContextOverflow) and run.error.code != "large_prompt"
         match command:
             case Resume() if run.state is not State.SUCCEEDED:
                 return AgentWork(agent)

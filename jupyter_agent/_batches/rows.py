@@ -14,6 +14,8 @@ from .._values.attachments import image_attachment, is_instance
 from .._values.literals import is_a
 from .._values.prompts import Prompt, read_prompt
 from .._values.tables import Table, as_table
+from .._values.tables.text import exact_column
+from . import contents
 
 MISSING = "(missing)"
 
@@ -24,12 +26,6 @@ _MEDIA = (
     ("IPython.display", "Image"),
     ("matplotlib.figure", "Figure"),
 )
-_NARROW = {
-    "pandas": {"float16": "f2", "float32": "f4"},
-    "polars": {"float16": "f2", "float32": "f4"},
-    "pyarrow": {"halffloat": "f2", "float": "f4"},
-    "duckdb": {"float": "f4"},
-}
 
 
 class Rows:
@@ -50,8 +46,7 @@ class Rows:
             if isinstance(piece, str):
                 self._pieces.append(piece)
             else:
-                narrow = _NARROW[given.library].get(given.types[piece[0]].lower())
-                self._pieces.append((_widened(table.column(piece[0]), narrow), piece[1]))
+                self._pieces.append((exact_column(table, piece[0]), piece[1]))
         # Now, since reading many files is slow, and can still be interrupted.
         self._digests = list(map(self._digest, range(len(self))))
 
@@ -127,16 +122,6 @@ def read_table(data: Any) -> Table:
     items = list(data)
     is_records = items and all(isinstance(item, Mapping) for item in items)
     return read_table((pd.DataFrame if is_records else pd.Series)(items, dtype=object))
-
-
-def _widened(cells: list[Any], narrow: str | None) -> list[Any]:
-    """Through text, or a float32 of 0.1 would be shown as 0.10000000149."""
-    if narrow is None:
-        return cells
-    import numpy as np
-
-    kind = np.dtype(narrow).type
-    return [None if cell is None else float(str(kind(cell))) for cell in cells]
 
 
 def parse(template: str, table: Table) -> list[str | tuple[int, str]]:
@@ -225,16 +210,13 @@ def _content(part: Any) -> bytes:
         return part
     try:
         if isinstance(part, os.PathLike):
-            path = Path(part).expanduser()
-            with path.open("rb") as file:
-                return os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest()
+            return contents.of_file(Path(part).expanduser())
         if is_instance(part, "PIL.Image", "Image"):
             return bytes(repr((part.mode, part.size, part.getpalette())).encode() + part.tobytes())
     except (OSError, ValueError):  # that row will fail, and say why
         return repr(part).encode(errors="replace")
     if table := as_table(part):
-        is_pandas = table.library == "pandas"
-        return _content(part.to_csv() if is_pandas else repr([table.names, table.whole().rows()]))
+        return _content(contents.of_table(table))
     image = image_attachment(part)
     return _content(image.data if image else "")
 

@@ -20,8 +20,9 @@ KeyboardInterrupt
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
-Code = Literal["", "interrupt", "watcher", "other_limit"]
-"""Stopped by an interrupt, or with its watcher. Ended by a limit that is not the run's own."""
+Code = Literal["", "interrupt", "watcher", "other_limit", "large_prompt"]
+"""Stopped by an interrupt, or with its watcher. Ended by a limit that is not the run's own.
+Refused, since the prompt alone passes the window or the quota."""
 
 
 class ExpectedEnding:
@@ -73,6 +74,9 @@ class StoreError(ConfigError):
 
 class QuotaExceeded(AgentError):
     """A limit ran out. `limit` is the `Quota` field's name, or "repeats"."""
+
+    _is_beyond = False
+    """Whether the request would pass the limit even with nothing spent."""
 
     def __init__(
         self, message: str, limit: str = "", *, needed: float = 0, fix: str = "", code: Code = ""

@@ -143,7 +143,11 @@ class Account:
         return None
 
     def _exceeded(self, limit: str, problem: str, needed: float = 0) -> QuotaExceeded:
-        return exceeded(limit, problem, needed)
+        error = exceeded(limit, problem, needed)
+        if needed:
+            spent, most = getattr(self.spent, limit), getattr(self.limits, limit)
+            error._is_beyond = not spent or (most is not None and needed - spent > most)
+        return error
 
     def _charge(self, used: Usage) -> None:
         for account in self.chain:

@@ -17,6 +17,7 @@ from .calls.dispatch import Dispatcher
 from .model.briefing import Briefing
 from .model.compaction import Compactor, for_provider
 from .model.examiner import EMPTY, Examiner, NotYet
+from .model.large_prompts import whole_or_refused
 from .model.no_replay import NoReplay, NotNeeded
 from .model.plan import Plan, Task, add_tool
 from .model.replay import Replay
@@ -61,9 +62,10 @@ async def _answer_task(
                 add_tool(tools, tool)
     await briefing.give(tools)
     await replay.begin()
-    if task.compact:
-        await compactor.compact(keep=0)
-    return await _Loop(run, plan, task, replay, steps, compactor, briefing).until_answered()
+    with whole_or_refused(run, plan, task, steps, lambda: compactor.window):
+        if task.compact:
+            await compactor.compact(keep=0)
+        return await _Loop(run, plan, task, replay, steps, compactor, briefing).until_answered()
 
 
 class _Loop:

@@ -25,10 +25,6 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def is_table(value: Any) -> bool:
-    return is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series")
-
-
 def attach(media_type: str, data: bytes, name: str = "") -> Attachment:
     return Attachment(media_type, base64.b64encode(data).decode(), name)
 

@@ -6,19 +6,20 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from .._core.text import clip
+from .._core.text import clip, listed
 from .._core.tool import RESULT_CHARACTERS
-from .attachments import is_instance, is_table
+from .attachments import is_instance
 from .secrets import scrub
 from .tables import Table, as_table
-
-_ROWS = 60
-_COLUMNS = 30
-_CELL_CHARACTERS = 200
+from .tables.excerpts import excerpt
+from .tables.text import array_text
 
 
 def for_model(value: Any) -> str:
-    """Bounded text of any value, with what was left out marked."""
+    """Bounded text of any value, with what was left out marked. It runs no query of polars'."""
+    if (table := as_table(value)) and table.lazy and table.library == "polars":
+        columns = listed([f"{n} {t}" for n, t in zip(table.names, table.types, strict=True)], 200)
+        value = f"A LazyFrame, which collect() would run. Its columns: {columns}"
     return describe(value)[0]
 
 
@@ -27,30 +28,15 @@ def describe(value: Any) -> tuple[str, bool]:
     whole = True
     if isinstance(value, str):
         text = value
-    elif is_table(value):
-        text, whole = _table(value)
+    elif table := as_table(value):
+        text, whole = excerpt(table)
     elif is_instance(value, "numpy", "ndarray") and value.size > 1000:
-        text, whole = f"array of shape {value.shape} and dtype {value.dtype}\n{value}", False
+        text = f"array of shape {value.shape} and dtype {value.dtype}\n{array_text(value)}"
+        whole = False
     else:
         text, whole = _json(value)
     text = scrub(text)  # before the cut, which could split a key
     return clip(text, RESULT_CHARACTERS), whole and len(text) <= RESULT_CHARACTERS
-
-
-def _table(table: Any) -> tuple[str, bool]:
-    import pandas as pd
-
-    rows = len(table)
-    columns = table.shape[1] if table.ndim == 2 else 1
-    shown = _ROWS if rows <= _ROWS else 20
-    if table.ndim == 2:
-        text = table.to_string(max_rows=shown, max_cols=_COLUMNS, max_colwidth=_CELL_CHARACTERS)
-    else:
-        with pd.option_context("display.max_colwidth", _CELL_CHARACTERS):
-            text = table.to_string(max_rows=shown, name=table.name is not None)
-    if rows > _ROWS or columns > _COLUMNS:
-        return f"{text}\n[{rows:,} rows × {columns:,} columns; only part is shown]", False
-    return text, "..." not in text
 
 
 def _json(value: Any) -> tuple[str, bool]:
@@ -93,9 +79,9 @@ def to_plain(value: Any) -> Any:
     if is_instance(value, "numpy", "datetime64") or is_instance(value, "numpy", "timedelta64"):
         return str(value)
     if is_instance(value, "numpy", "generic") or is_instance(value, "numpy", "ndarray"):
-        return value.tolist() if value.size <= 1000 else str(value)
-    if is_table(value):
-        return _table(value)[0]
+        return value.tolist() if value.size <= 1000 else array_text(value)
+    if table := as_table(value):
+        return excerpt(table)[0]
     return str(value)
 
 

@@ -7,15 +7,19 @@ from typing import Any
 
 from .._core.errors import ConfigError
 from .._core.items import Attachment
-from .._core.text import clip
-from .attachments import attach, fitted, image_attachment, is_instance, is_table
+from .._core.text import advice
+from .attachments import attach, fitted, image_attachment
+from .databases import as_database
 from .documents import MAX_BYTES, read_text
 from .secrets import scrub
 from .small_files import read_up_to
+from .tables import Table, as_table
+from .tables.text import csv_pages
 
-_TABLE_ROWS = 200
-_TABLE_COLUMNS = 100
-_PART_CHARACTERS = 200_000
+# More than any model's window holds. Whether less fits is seen once the model is known.
+_MOST_CELLS = 1_000_000
+_MOST_CHARACTERS = 10_000_000
+
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp"}
 
 
@@ -24,6 +28,14 @@ class Prompt:
     text: str
     attachments: tuple[Attachment, ...] = ()
     files: int = 0
+
+
+def send_less() -> str:
+    return advice(
+        "Give the agent tools=[python()] or files() and only name the data, ask of each part with "
+        "agent.batch(), or send a slice, such as df.head(100).",
+        "Save the data as a file and name that in the prompt, or send a part of it.",
+    )
 
 
 def read_prompt(prompt: Any) -> Prompt:
@@ -42,10 +54,16 @@ def _read_part(part: Any) -> str | Attachment:
         return part
     if isinstance(part, os.PathLike):
         return _read_file(Path(part).expanduser())
-    if is_table(part):
-        return _table(part.to_frame() if part.ndim == 1 else part)
+    if table := as_table(part):
+        return _table(table)
     if image := image_attachment(part):
         return fitted(image)
+    if as_database(part):
+        raise ConfigError(
+            "A prompt cannot hold a connection.",
+            fix="Give the agent tools=[python()], through which it can query the database, or "
+            "put a query's result in the prompt.",
+        )
     raise ConfigError(
         f"A prompt cannot hold {type(part).__name__}. Give text, or a list of text, images, "
         "DataFrames and the pathlib.Path of each document."
@@ -55,7 +73,9 @@ def _read_part(part: Any) -> str | Attachment:
 def _read_file(path: Path) -> str | Attachment:
     suffix = path.suffix.lower()
     if suffix != ".pdf" and suffix not in _IMAGE_SUFFIXES:
-        return f"Document {path.name}:\n{clip(scrub(read_text(path)), _PART_CHARACTERS)}"
+        if len(text := read_text(path)) > _MOST_CHARACTERS:
+            raise _too_large(path.name, _MOST_CHARACTERS, "characters")
+        return f"Document {path.name}:\n{scrub(text)}"
     data = read_up_to(path, MAX_BYTES, "Check its path.")
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Make it smaller.")
@@ -66,12 +86,21 @@ def _read_file(path: Path) -> str | Attachment:
     raise ConfigError(f"{path} is not a PNG, JPEG, GIF or WebP image. Save it as one of them.")
 
 
-def _table(table: Any) -> str:
-    rows, columns = table.shape
-    part = table.iloc[:_TABLE_ROWS, :_TABLE_COLUMNS]
-    title = f"Table of {rows:,} rows and {columns:,} columns"
-    if part.shape != table.shape:
-        title += f", cut to the first {len(part):,} rows and {part.shape[1]:,} columns"
-    numbered = is_instance(table.index, "pandas", "RangeIndex") and table.index.name is None
-    csv = part.to_csv(index=not numbered, lineterminator="\n")
-    return f"{title}:\n{clip(scrub(csv), _PART_CHARACTERS)}"
+def _table(given: Table) -> str:
+    width = len(given.names)
+    most_rows = _MOST_CELLS // max(1, width)
+    table = given.fetch(most_rows + 1) if given.lazy else given
+    rows = table.length or 0
+    if rows > most_rows:
+        size = f"more than {most_rows:,}" if given.lazy else f"{rows:,}"
+        raise _too_large(f"The table of {size} rows and {width:,} columns", _MOST_CELLS, "cells")
+    title, pages, size_so_far = f"{rows:,} rows and {width:,} columns", [], 0
+    for page in csv_pages(table):
+        pages.append(page)
+        if (size_so_far := size_so_far + len(page)) > _MOST_CHARACTERS:
+            raise _too_large(f"The table of {title}", _MOST_CHARACTERS, "characters")
+    return f"Table of {title}:\n{scrub(''.join(pages))}"
+
+
+def _too_large(what: str, most: int, unit: str) -> ConfigError:
+    return ConfigError(f"{what} is over a prompt's limit of {most:,} {unit}.", fix=send_less())

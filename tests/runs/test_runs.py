@@ -226,7 +226,7 @@ def test_a_prompt_may_hold_tables_documents_and_images(tmp_path):
     agent = scripted("ok")
     run = agent.run([*parts, Image.new("RGB", (4, 4))])
     (message,) = agent.model.requests[0].messages
-    assert "1,000 rows" in message.text and "first 200 rows" in message.text
+    assert "1,000 rows" in message.text and "\n999" in message.text
     assert message.text.endswith("Remember the milk.")
     assert [each.media_type for each in message.attachments] == ["image/png"]
     assert run.usage.files == 1

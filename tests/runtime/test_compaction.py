@@ -73,8 +73,8 @@ def test_an_overflow_is_summarised_and_asked_again():
 
 
 def test_a_prompt_that_can_never_fit_is_not_sent_again_and_again():
-    model = Windowed(4096, lambda _: "a")
-    with pytest.raises(ContextOverflow):
+    model = Windowed(4096, lambda _: "a", stated=False)
+    with pytest.raises(ContextOverflow, match="The prompt of 50,000 characters"):
         Agent(model).run("x" * 50_000)
     assert len(model.requests) == 1
 

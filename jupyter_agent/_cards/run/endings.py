@@ -70,6 +70,7 @@ _BY_KIND = {
     "ModelError": Look("No usable reply", "cross", "error"),
 }
 _REPEATS = Look("Going in circles", "repeat", "warn", "A clearer prompt may help.", _CONTINUE)
+_TOO_LONG = Look("Prompt too long", "layers", "warn", "", ())
 _ABANDONED = Look(
     "Something may still be running",
     "warning",
@@ -85,6 +86,8 @@ def look_of(state: State, ending: Ending) -> Look:
         return _ABANDONED
     if ending.limit == "repeats":
         return _REPEATS
+    if ending.code == "large_prompt" and not ending.limit:
+        return _TOO_LONG
     return _BY_KIND.get(ending.kind, _STOPPED if state is State.CANCELLED else _UNEXPECTED)
 
 

@@ -59,6 +59,8 @@ class Task:
     surroundings: Surroundings | None = None
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""
+    is_turn: bool = False
+    """Whether a chat keeps the run's items for its later turns."""
     unknown: Sequence[ToolCall] = ()
     """The calls that were cut off in that conversation's sub-agents."""
     await_history: Callable[["Task", Execution], Awaitable[None]] | None = None

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..._core import events
 from ..._core.errors import ConfigError, ModelError
@@ -33,6 +33,8 @@ _HOLDS_MARK = (
 class Steps:
     def __init__(self, run: Execution, plan: Plan, task: Task, replay: NoReplay) -> None:
         self.sizer = Sizer(plan.model.name)
+        self.before_paying: Callable[[], None] = lambda: None
+        """Called once the model is set up, before each request that is not replayed."""
         self._run = run
         self._plan = plan
         self._task = task
@@ -134,7 +136,9 @@ class Steps:
         reply.calls = [item for item in ordered if isinstance(item, ToolCall)]
 
     async def _ask_model(self, request: ModelRequest, input_tokens: int, quiet: bool) -> Reply:
-        return await (await self.connect()).ask(request, input_tokens, quiet=quiet)
+        requester = await self.connect()
+        self.before_paying()
+        return await requester.ask(request, input_tokens, quiet=quiet)
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from ..._values.describing import for_model
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
 from .capture import CODE_FILE, captured
+from .digits import all_digits
 from .figures import own_figures
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
@@ -42,7 +43,7 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
     with captured(transcript), own_figures(code, transcript) as figures:
         try:
             tree, filename = _read(code, namespace)
-            with tracker.watching(tree):
+            with all_digits(namespace), tracker.watching(tree):
                 value = _run(tree, filename, namespace)
             if value is not None and not figures.include(value):
                 # Text stays whole until `_told` cuts it, so that the mark has the right count.
