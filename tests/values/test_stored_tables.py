@@ -103,6 +103,7 @@ def test_a_workflow_reads_any_table(make):
     for wrong in "{{a.amuont}}", "{{a[2]}}":
         with pytest.raises(ToolError, match="there is no"):
             fill(wrong)
+    assert fill("See {{a}}").splitlines()[2:] == [f"north,{2**60},2024-02-29", ",7,"]
     schema = {"type": "array", "items": {"properties": {"region": {"type": "string"}}}}
     assert values.mismatch(schema, make(SALES)).startswith("$[1].region")
 
@@ -124,8 +125,11 @@ def test_a_key_in_any_row_is_hidden_and_not_stored(make, monkeypatch):
     table = make({"n": range(60), "text": texts, "tags": [[each] for each in texts]})
     clean = scrub_data(table)
     assert type(clean) is type(table) and as_table(clean).rows()[30] == (30, HIDDEN, [HIDDEN])
-    with pytest.raises(values.NotStorable, match="a secret"):
-        values.dumps(table)
+    for each in table, make({"raw": [key.encode()]}):
+        with pytest.raises(values.NotStorable, match="a secret"):
+            values.dumps(each)
+    odd = pa.array([[("a", text)] for text in texts], pa.map_(pa.string(), pa.string()))
+    assert HIDDEN in str(scrub_data(odd)[30])
 
 
 def test_a_polars_frame_has_source():

@@ -322,8 +322,10 @@ class _Arrow(Table):
     def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
         pa, made = sys.modules["pyarrow"], self.plain.columns
         for at, cells in columns.items():
-            is_coded = pa.types.is_dictionary(kind := made[at].type)
-            made[at] = pa.array(cells, kind.value_type if is_coded else kind)
+            try:
+                made[at] = pa.array(cells, made[at].type)
+            except (pa.ArrowException, TypeError):  # the type cannot hold them, as of a fixed size
+                made[at] = pa.array([None if each is None else str(each) for each in cells])
         return made[0] if self.is_series else pa.table(made, names=names)
 
     def _slice(self, start: int, stop: int) -> Any:

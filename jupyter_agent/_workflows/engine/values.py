@@ -45,7 +45,7 @@ class TooLarge(NotStorable):
 
 
 def dumps(value: Any, room: int = MOST_BYTES) -> str:
-    def encode(value: Any) -> Any:
+    def encode(value: Any, is_array: bool = False) -> Any:
         nonlocal room
         room -= len(value) + 3 if isinstance(value, str) else 8
         if room < 0 or (is_instance(value, "numpy", "ndarray") and value.nbytes > room):
@@ -53,7 +53,10 @@ def dumps(value: Any, room: int = MOST_BYTES) -> str:
         if type(value) in _SCALARS:
             return value
         tag, *parts = _parts(value, room)
-        return [tag, *map(encode, parts)]
+        # In Base64 the search below would miss it. An array's bytes could match by chance.
+        if tag == "bytes" and not is_array and needles().spans(value.decode("latin-1")):
+            raise NotStorable("a secret")
+        return [tag, *(encode(each, tag == "array") for each in parts)]
 
     try:
         text = json.dumps(encode(value), separators=(",", ":"))

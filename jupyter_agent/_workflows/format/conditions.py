@@ -7,12 +7,16 @@ from typing import Any
 
 from ..._core.tool import ToolError
 from ..._runtime.tracebacks import summary
+from ..._values.tables import as_table
 from .templates import BadTemplate, Reference, Roots, follow, split
 
 MOST_CHARACTERS = 500
 
 _CONSTANTS = {"true": True, "false": False, "null": None}
-_FUNCTIONS = {each.__name__: each for each in (len, abs, min, max, round, int, float, str)}
+_FUNCTIONS: dict[str, Any] = {
+    each.__name__: each for each in (abs, min, max, round, int, float, str)
+}
+_FUNCTIONS["len"] = lambda value: table.whole().length if (table := as_table(value)) else len(value)
 _METHODS = {name: getattr(str, name) for name in ("startswith", "endswith", "lower", "upper")}
 _ALLOWED = (
     *(ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.Not, ast.USub, ast.BinOp),
