@@ -18,7 +18,7 @@ from .._values.text_files import decode
 
 _ROWS, _COLUMNS, _CHARACTERS = 200, 100, 200_000
 _WORD_MARKS = re.compile(
-    r"[\^_]\{|~~|\[(\^|merged|inserted|deleted|moved|hidden)|[☐☒≤≥±\u0370-\u03ff]"
+    r"[\^_]\{|~~|\[(\^|merged|inserted|deleted|moved|hidden|equation)|[☐☒≤≥±\u0370-\u03ff]"
     r"|\$\S[^$\n]*(?<=\S)\$"  # an equation
     r"|^ *\(?\w{1,4}(\.\d+)*[.)] ",  # a list's number
     re.MULTILINE,

@@ -16,14 +16,24 @@ def run(text, look=""):
     return f"<w:r><w:rPr>{look}</w:rPr><w:t>{text}</w:t></w:r>"
 
 
-def field(data):
+def field(data="", code=""):
     start = f'<w:fldChar w:fldCharType="begin"><w:ffData>{data}</w:ffData></w:fldChar>'
-    return f'<w:r>{start}</w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    parts = (start, f"<w:instrText>{code}</w:instrText>", '<w:fldChar w:fldCharType="end"/>')
+    return "".join(f"<w:r>{each}</w:r>" for each in parts)
 
 
 MARKS = {
     "10^{6}": run("10") + run("6", '<w:vertAlign w:val="superscript"/>'),
     "10^{5}": run("10") + run("5", '<w:position w:val="8"/>'),
+    "10^{-3}": run("10") + "".join(run(c, '<w:vertAlign w:val="superscript"/>') for c in "-3"),
+    "5μ": run("5") + field(code=r'SYMBOL 109 \f "Symbol"'),
+    r"[equation: \f(1,2)]": field(code=r"EQ \f(1,2)"),
+    "$[deleted: 1][inserted: 2]$": "<m:oMath><m:r><w:del><w:rPr/><m:t>1</m:t></w:del></m:r>"
+    "<w:ins><m:r><m:t>2</m:t></m:r></w:ins></m:oMath>",
+    "漢(かん)": f"<w:r><w:ruby><w:rt>{run('かん')}</w:rt><w:rubyBase>{run('漢')}</w:rubyBase>"
+    "</w:ruby></w:r>",
+    "[not filled in] Name": "<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr>"
+    f"<w:sdtContent>{run('Name')}</w:sdtContent></w:sdt>",
     "10^{4}": run("10") + run("4", '<w:rStyle w:val="Up"/>'),
     "H_{2}O": run("H") + run("2", '<w:vertAlign w:val="subscript"/>') + run("O"),
     "~~100~~80": run("1", "<w:strike/>") + run("00", "<w:dstrike/>") + run("80"),
@@ -59,7 +69,7 @@ def test_the_marks_that_change_the_meaning_are_kept():
 def test_tables_lists_comments_and_footers_keep_their_places():
     document = docx.Document()
     table = document.add_table(3, 3)
-    for place, text in {(0, 2): "Net", (1, 1): "a|b", (2, 2): "100"}.items():
+    for place, text in {(0, 2): "Net", (1, 1): "a|b", (2, 2): "100\n200"}.items():
         table.cell(*place).text = text
     table.cell(0, 0).merge(table.cell(0, 1)).text = "Item"
     table.cell(1, 0).merge(table.cell(2, 0)).text = "Total"
@@ -69,7 +79,7 @@ def test_tables_lists_comments_and_footers_keep_their_places():
     assert read(document) == [
         "| Item | [merged ←] | Net |",
         r"| Total | a\|b |  |",
-        "| [merged ↑] |  | 100 |",
+        "| [merged ↑] |  | 100; 200 |",
         "1. First",
         "2. Second [comment by Legal: Why?]",
         "[footer]",

@@ -8,6 +8,8 @@ MERGED_UP = "[merged ↑]"
 
 _SYMBOL_FONTS = ("Wingdings 2", "Wingdings 3", "Wingdings", "Webdings", "Symbol")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")  # where Windows keeps a symbol font's characters
+_SHIFTED_RUNS = re.compile(r"([\^_])\{[^{}]*\}(?:\1\{[^{}]*\})+")
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d)[\r\n\t]+(?=\d)")  # 12 345 could be one number
 _BULLET = 0xF0B7  # Word's, in whichever font stands in for Symbol
 _ANY_CODE = re.compile("[!-\xff\uf020-\uf0ff]")
 
@@ -20,8 +22,16 @@ def marked(text: str, *, shift: float = 0, struck: bool = False) -> str:
     return text.replace(core, f"~~{inner}~~" if struck else inner, 1)
 
 
+def run_together(text: str) -> str:
+    """Word splits a text into runs wherever it was edited, and each is marked by itself."""
+    return _SHIFTED_RUNS.sub(lambda runs: runs[0].replace(f"}}{runs[1]}{{", ""), text).replace(
+        "~~~~", ""
+    )
+
+
 def row(cells: Iterable[str]) -> str:
-    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
+    lines = (" ".join(_BETWEEN_NUMBERS.sub("; ", cell).split()) for cell in cells)
+    return "| " + " | ".join(line.replace("|", "\\|") for line in lines) + " |"
 
 
 def comment(author: str | None, text: str) -> str:

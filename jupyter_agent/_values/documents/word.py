@@ -65,7 +65,7 @@ class _Writer:
             yield from (f"  {line}" for line in rest)
 
     def _inline(self, content: "Sequence[anydoc.Inline]") -> str:
-        return "".join(map(self._piece, content)).replace("~~~~", "")
+        return notation.run_together("".join(map(self._piece, content)))
 
     def _piece(self, piece: "anydoc.Inline") -> str:
         match piece.kind:

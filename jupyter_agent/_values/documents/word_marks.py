@@ -10,6 +10,7 @@ from lxml import etree
 from . import notation
 
 _STORY = re.compile(r"word/(document|footnotes|endnotes|header|footer|comments)\d*\.xml")
+_SYMBOL_FIELD = re.compile(r'\s*SYMBOL (\d+) +\\f "([^"]+)"', re.IGNORECASE)
 _CHANGES = {"ins": "inserted", "moveTo": "moved here", "del": "deleted", "moveFrom": "moved away"}
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _LEAST_SHIFT = 4  # half points: less only lines text up
@@ -43,6 +44,12 @@ def spelled_out(archive: zipfile.ZipFile) -> bytes:
     return packed.getvalue()
 
 
+def _replace(element: Any, *others: Any) -> None:
+    for each in others:
+        element.addprevious(each)
+    element.getparent().remove(element)
+
+
 class _Marks:
     def __init__(self, main: Any, styles: Any) -> None:
         self._w = w = main.tag.removesuffix("document")  # strict files have another namespace
@@ -61,8 +68,10 @@ class _Marks:
         for each in list(root.iter(*(w + name for name in _CHANGES))):
             self._change(each)
         for each in list(root.iter(f"{w}altChunk")):
-            each.addprevious(self._paragraph(notation.unread("embedded document")))
-            each.getparent().remove(each)
+            _replace(each, self._paragraph(notation.unread("embedded document")))
+        for each in list(root.iter(f"{w}showingPlcHdr")):
+            for text in each.getparent().getparent().findall(f".//{w}t")[:1]:
+                text.text = f"[not filled in] {text.text or ''}"
         for each in root.iter(f"{w}comment"):
             text = " ".join(map(self._text_in, each.iter(f"{w}p")))
             self._comments[each.get(f"{w}id")] = notation.comment(each.get(f"{w}author"), text)
@@ -89,10 +98,17 @@ class _Marks:
                 child.text = f"[hidden: {text}]" if is_hidden and text.strip() else text
             elif text := self._spelling(child):
                 spelled = self._new_run(notation.marked(text, shift=shift))
-                if child.tag == f"{w}fldChar":  # what is inside a field's start is not shown
+                if child.tag == f"{w}instrText":
+                    self._field_start(run).addprevious(spelled)
+                elif child.tag in (f"{w}fldChar", f"{w}drawing"):
                     run.addprevious(spelled)
                 else:
                     run.replace(child, spelled[0])
+
+    def _field_start(self, run: Any) -> Any:
+        """What follows a field's start is not shown."""
+        earlier = run.itersiblings(preceding=True)
+        return next((each for each in earlier if each.find(f"{self._w}fldChar") is not None), run)
 
     def _spelling(self, element: Any) -> str:
         w = self._w
@@ -101,6 +117,15 @@ class _Marks:
                 return notation.symbol(
                     element.get(f"{w}font", ""), int(element.get(f"{w}char", "0"), 16)
                 )
+            case "instrText" if found := _SYMBOL_FIELD.match(element.text or ""):
+                return notation.symbol(found[2], int(found[1]))
+            case "instrText" if (element.text or "").lstrip().upper().startswith("EQ "):
+                return f"[equation: {element.text.strip()[3:]}]"
+            case "drawing" if element.find(".//{*}chart") is not None:
+                return notation.unread("chart's picture")
+            case "ruby":
+                base, reading = (element.find(w + name) for name in ("rubyBase", "rt"))
+                return f"{self._text_in(base)}({self._text_in(reading)})"
             case "noBreakHyphen":
                 return "-"
             case "tab" | "ptab":
@@ -125,10 +150,12 @@ class _Marks:
         what = _CHANGES[change.tag.removeprefix(w)]
         if parent.tag == f"{w}trPr":  # its cells' own text is marked too
             parent.remove(change)
-        elif len(change) and change[0].tag != f"{w}rPr":
-            for each in [self._new_run(f"[{what}: "), *change, self._new_run("]")]:
-                change.addprevious(each)
-            parent.remove(change)
+        elif next(change.iterancestors("{*}oMath"), None) is not None:
+            for each in change.iter("{*}t"):
+                each.text = f"[{what}: {each.text or ''}]"
+            _replace(change, *change)
+        elif len(change):
+            _replace(change, self._new_run(f"[{what}: "), *change, self._new_run("]"))
 
     def _look(self, run: Any) -> dict[str, Any]:
         """Its properties: those of its paragraph's style, then its own style's, then its own."""
