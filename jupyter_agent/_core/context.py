@@ -48,6 +48,8 @@ class Occasion:
     prompt: str = ""
     changes: Sequence[Change] = ()
     """What calls have done to the variables since the last prompt."""
+    room: int | None = None
+    """The bytes that the model's window can spare, if that is known."""
     is_bounded: bool = True
 
 

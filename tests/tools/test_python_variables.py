@@ -145,6 +145,7 @@ def test_the_main_tables_keep_their_columns_among_any_number_of_others():
     for name in ("asked", "used", "big"):
         assert f"- {name}_column_24: int64, from 0" in parts[f"python/={name}"]
     assert sum(map(len, parts.values())) <= MAX_CHARACTERS and "python/=scratch59" in parts
+    assert sum(map(len, python(namespace=namespace).describer(Occasion(room=9)).values())) <= 6000
 
 
 def test_odd_labels_and_indexes():

@@ -28,10 +28,12 @@ class Briefing:
         self._prompt = last if isinstance(last, UserMessage) and not last.context else None
         self._of_host: dict[str, str] = {}
         self._of_tools: dict[str, str] = {}
+        self._room = _room(None)
 
     async def look_around(self, window: int | None) -> None:
         """Before the tools are listed, which take what was read as what the model has seen."""
-        await self._ask_host(_room(window))
+        self._room = _room(window)
+        await self._ask_host(self._room)
 
     async def give(self, tools: dict[str, Tool]) -> None:
         """Adds the tools that these bring."""
@@ -66,7 +68,7 @@ class Briefing:
         if not (self._prompt and tool.describer):
             return {}
         known, changes = self._known(), list(_changes(reversed(self._seen())))
-        occasion = Occasion(known=known | self._of_host, prompt=self._prompt.text, changes=changes)
+        occasion = Occasion(known=known | self._of_host, prompt=self._prompt.text, changes=changes, room=self._room)
         parts = dict(await call_on_lane(self._run, partial(tool.describer, occasion)))
         parts |= {name: "" for name in known if topic_of(name) == tool.name and name not in parts}
         if limits := tool.withholds:

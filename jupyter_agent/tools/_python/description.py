@@ -19,6 +19,7 @@ from ..._values.tables.listing import Listing, more
 from .variables import FRAME_WRITER, MAX_LINE, data_variables, describe_value, imports
 
 MAX_CHARACTERS = 8000
+IN_SMALL_WINDOW = 6000
 MAX_VARIABLES = 40
 MAX_TABLES = 10
 
@@ -64,7 +65,8 @@ def describe_variables(
     rooms = dict.fromkeys(others, _UNBOUNDED)
     if occasion.is_bounded:
         main, tables = ([n for n in each if n not in written] for each in (main, tables))
-        rooms = _share_out(listing, main, tables, others)
+        total = min(MAX_CHARACTERS, max(IN_SMALL_WINDOW, occasion.room or MAX_CHARACTERS))
+        rooms = _share_out(total, listing, main, tables, others)
 
     parts: dict[str, str] = {}
     for name in sorted(variables, key=lambda name: name not in sizes):
@@ -133,6 +135,7 @@ def _text(listing: Listing, room: int) -> str:
 
 
 def _share_out(
+    total: int,
     listing: Callable[[str], Listing],
     main: Sequence[str],
     tables: Sequence[str],
@@ -143,7 +146,7 @@ def _share_out(
     taken: dict[str, int] = {}
 
     def left() -> int:
-        return MAX_CHARACTERS - len(HEADING) - _NAMES_ROOM - 2 * MAX_LINE - sum(taken.values())
+        return total - len(HEADING) - _NAMES_ROOM - 2 * MAX_LINE - sum(taken.values())
 
     def give(name: str, room: int, keeping: int = 0) -> bool:
         size = len(_text(listing(name), room)) + 1
