@@ -86,6 +86,13 @@ def test_each_library_gives_the_same_facts(make):
     assert "values 0.5" in text and describe({"df": long}) == text
 
 
+def test_what_polars_cannot_give_as_a_value_does_not_stop_the_run():
+    numbers = pl.Series([2**62])
+    frame = pl.DataFrame({"at": numbers.cast(pl.Datetime("ms")), "n": numbers})
+    text = describe({"df": frame.with_columns(t=numbers.cast(pl.Duration("ms")))})
+    assert "outside the years 1 to 9999" in line(text, "- at") and f"values {2**62}" in text
+
+
 def test_a_lazy_query_is_not_run(tmp_path, monkeypatch):
     monkeypatch.setattr(query_plans, "_MOST_BYTES", 2**40)  # whatever other tests have left
     ran = []

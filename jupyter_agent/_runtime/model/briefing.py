@@ -68,7 +68,9 @@ class Briefing:
         if not (self._prompt and tool.describer):
             return {}
         known, changes = self._known(), list(_changes(reversed(self._seen())))
-        occasion = Occasion(known=known | self._of_host, prompt=self._prompt.text, changes=changes, room=self._room)
+        occasion = Occasion(
+            known=known | self._of_host, prompt=self._prompt.text, changes=changes, room=self._room
+        )
         parts = dict(await call_on_lane(self._run, partial(tool.describer, occasion)))
         parts |= {name: "" for name in known if topic_of(name) == tool.name and name not in parts}
         if limits := tool.withholds:

@@ -37,6 +37,12 @@ def as_table(value: Any) -> "Table | None":
     return None
 
 
+def failures() -> tuple[type[BaseException], ...]:
+    """What reading a table may raise. A panic of polars is no `Exception`."""
+    polars = sys.modules.get("polars.exceptions")
+    return (Exception, polars.PanicException) if polars else (Exception,)
+
+
 class Table:
     """A series or an array is a table of one column. Columns go by position: names can repeat.
 

@@ -9,7 +9,7 @@ from ..._core.text import one_line
 from ..credentials import HIDDEN, is_secret_name, without_secrets
 from ..literals import MAX_STRING, label, scalar
 from ..secrets import scrub
-from .adapter import Table
+from .adapter import Table, failures
 from .listing import MAX_DETAILED, MAX_NAMED, Listing
 
 MOST_READ_WHOLE = 50_000
@@ -76,7 +76,7 @@ class _Columns:
         is_secret = any(map(is_secret_name, name if type(name) is tuple else (name,)))
         facts = [_type(self._table, at)]
         # An exotic type, or a change on another thread, must not cost the other columns.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(*failures()):
             column = self._sample.frame.get_column(str(at))
             facts.append(self._counted(column.null_count(), "null"))
             present = column.drop_nulls()
@@ -108,6 +108,9 @@ class _Columns:
 
         dtype = present.dtype
         if dtype in (nw.Datetime, nw.Date):
+            years = present.dt.year()  # as when seconds were taken for milliseconds
+            if years.null_count() or not years.is_between(1, 9999).all():
+                return "has dates outside the years 1 to 9999"
             return self._range(present.min(), present.max())
         if dtype.is_numeric() or dtype == nw.Duration:
             # The first few settle it for most columns, and spare the hashing of them all.

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from .adapter import as_table
+from .adapter import as_table, failures
 
 _MOST_BYTES = 16 * 2**20
 _MOST_CELLS = 1_000_000
@@ -34,7 +34,7 @@ def has_schema_at_hand(query: Any, variables: Iterable[Any]) -> bool:
         if node != "Scan" and _may_hold_much(variables):
             return False
         plan = query.serialize()
-    except Exception:  # a function that cannot be pickled, or a polars without those names
+    except failures():  # a function that cannot be pickled, or a polars without those names
         return False
     return not any(mark in plan for mark in _COSTLY)
 

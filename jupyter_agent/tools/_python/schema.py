@@ -14,6 +14,7 @@ from ..._values.credentials import without_secrets
 from ..._values.databases import Catalog, Database, NotRead, as_database
 from ..._values.secrets import scrub
 from ..._values.tables import Table, as_table
+from ..._values.tables.adapter import failures
 from ..._values.tables.description import describe_table
 
 TIMEOUT_SECONDS = 60
@@ -63,7 +64,7 @@ def _read(name: str, read: Callable[[], str], without_login: Callable[[str], str
         raise
     except NotRead as why:
         raise ToolError(f"`{name}` cannot be read, since {why}.") from None
-    except Exception as error:
+    except failures() as error:
         # Not its traceback, and no URL in it: either could hold a password.
         message = without_secrets(scrub(without_login(str(error)))[:2000]) or ""
         reason = one_line(f"{type(error).__name__}: {message}", 600)

@@ -10,6 +10,7 @@ from ..._values.credentials import HIDDEN, is_secret_name
 from ..._values.databases import NotRead, as_database
 from ..._values.literals import is_a, is_container, literal, scalar
 from ..._values.tables import as_table
+from ..._values.tables.adapter import failures
 from ..._values.tables.description import describe_table, kind_of
 from ..._values.tables.listing import Listing
 from ..._values.tables.query_plans import has_schema_at_hand
@@ -75,9 +76,7 @@ def describe_value(name: str, value: Any, namespace: dict[str, Any], *, values: 
         if listing := _of_table(name, value, namespace, shown) or _of_database(name, value):
             return listing
         line = f"{name}: {_summary(value, shown)}"
-    except (
-        Exception
-    ):  # a broken query or file, or a change on another thread, must not stop the run
+    except failures():  # a broken query or file must not stop the run
         line = f"{name}: {_type_name(value)}"
     if values and not shown and (scalar(value) or is_container(value)):
         line += f" = {HIDDEN}"
