@@ -5,6 +5,7 @@ record batches, and it runs a subclass's properties, so each library's class fir
 table whose columns go by position.
 """
 
+import array
 import bisect
 import itertools
 import random
@@ -212,11 +213,11 @@ class _Pandas(Table):
         if not any(isinstance(each, pd.arrays.ArrowExtensionArray) for each in arrays):
             return self.plain.iloc[places]
 
-        def taken(array: Any) -> Any:
-            if not isinstance(array, pd.arrays.ArrowExtensionArray):
-                return array.take(places)
+        def taken(cells: Any) -> Any:
+            if not isinstance(cells, pd.arrays.ArrowExtensionArray):
+                return cells.take(places)
             # Its own `take` would first copy all its chunks into one, and text is kept in these.
-            return pd.array(_Arrow(array.__arrow_array__()).take(rows).native, array.dtype)
+            return pd.array(_Arrow(cells.__arrow_array__()).take(rows).native, cells.dtype)
 
         index = self.plain.index[places]
         columns = (pd.Series(taken(each), index, dtype=each.dtype) for each in arrays)
@@ -346,9 +347,11 @@ class _Arrow(Table):
         for at, run in itertools.groupby(rows, partial(bisect.bisect_right, ends)):
             batch = batches[at]
             start = ends[at] - len(batch)
-            within = [row - start for row in run]
+            within = array.array("q", [row - start for row in run])
+            # From a list, Arrow would import pandas to look at it.
+            places = pa.Array.from_buffers(pa.int64(), len(within), [None, pa.py_buffer(within)])
             try:
-                parts.append(batch.take(within))
+                parts.append(batch.take(places))
             except pa.ArrowNotImplementedError:  # string views, which polars exports
                 parts.append(pa.concat_batches([batch.slice(row, 1) for row in within]))
         return pa.Table.from_batches(parts, self.plain.schema)

@@ -109,7 +109,7 @@ class _Columns:
         dtype = present.dtype
         if dtype in (nw.Datetime, nw.Date):
             years = present.dt.year()  # as when seconds were taken for milliseconds
-            if years.null_count() or not years.is_between(1, 9999).all():
+            if years.null_count() or years.min() < 1 or years.max() > 9999:
                 return "has dates outside the years 1 to 9999"
             return self._range(present.min(), present.max())
         if dtype.is_numeric() or dtype == nw.Duration:
