@@ -222,3 +222,12 @@ def test_columns_of_prose_are_read_in_turn_and_those_of_a_table_across():
     words = "and so the sentence goes on and on "
     assert f"{words}50.7\n{words}320.0\n" in columns(words)
     assert columns("").splitlines()[1].split() == ["50.0", "320.0"]
+
+
+def test_a_damaged_page_says_so_and_a_crowded_one_is_refused(monkeypatch):
+    broken = entries(Subtype=NameObject("/Text"), Rect=ArrayObject([NameObject("/x")] * 4))
+    text = drawn(at(50, 700, "one"), at(50, 700, "two"), annotations=[broken])
+    assert text.split()[2] == "one" and "[damaged rest" in text and text.endswith("two\n")
+    monkeypatch.setattr(limits, "MAX_PAGE_LETTERS", 2)
+    with pytest.raises(UnreadableDocument, match="limit of 2 letters"):
+        drawn(at(50, 700, "one"))

@@ -10,6 +10,7 @@ from . import limits
 from .limits import Refused
 from .pdf_layout import laid_out
 
+_NO_TEXT = "[no text on this page]\n"
 _QUIET = logging.NullHandler()
 
 
@@ -28,16 +29,19 @@ def text_if_any(data: bytes) -> str:
 
     reader = _open(data)
     _check_size(reader)
-    pages = list(read_pages(data))
+    pages = laid_out(read_pages(data))
     fields = [
-        f"{label}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        f"{label}: {', '.join(map(str, value)) if isinstance(value, list) else value}\n"
         for label, field in (reader.get_fields() or {}).items()
         if (value := field.get("/V")) and isinstance(value, str | list)
     ]
-    if not fields and not any(page.glyphs for page in pages):
+    if not fields and not any(has_text for _, has_text in pages):
         return ""
-    parts = [f"[page {number}]\n{text}" for number, text in enumerate(laid_out(pages), 1)]
-    return "\n".join([*parts, "[form fields]", *fields] if fields else parts) + "\n"
+    parts = [
+        f"[page {number}]\n{'' if has_text else _NO_TEXT}{text}"
+        for number, (text, has_text) in enumerate(pages, 1)
+    ]
+    return "".join([*parts, "[form fields]\n", *fields] if fields else parts)
 
 
 def _open(data: bytes) -> Any:

@@ -9,7 +9,7 @@ import math
 import re
 import statistics
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -71,10 +71,13 @@ Line = list[tuple[float, str]]
 """Each text with its distance from the left."""
 
 
-def laid_out(pages: Sequence[Page]) -> list[str]:
-    """On one grid, since a table can go on from page to page without its headings."""
-    lines = [list(_lines(page)) for page in pages]
-    every = [line for page in lines for line in page]
+def laid_out(pages: Iterable[Page]) -> list[tuple[str, bool]]:
+    """Each page, and whether it has text of its own.
+
+    All are on one grid, since a table can go on from page to page without its headings.
+    """
+    read = [(list(_lines(page)), bool(page.glyphs)) for page in pages]
+    every = [line for lines, _ in read for line in lines]
     margin = min((line[0][0] for line in every), default=0)
     # So fine that no text pushes the next one out of its place.
     needed = [
@@ -86,9 +89,8 @@ def laid_out(pages: Sequence[Page]) -> list[str]:
     finest, coarsest = _POINTS_PER_COLUMN
     step = min([coarsest, *(each for each in needed if each >= finest)])
     return [
-        "\n".join([*blank, *(_placed(line, margin, step) for line in page_lines)])
-        for page, page_lines in zip(pages, lines, strict=True)
-        for blank in [[] if page.glyphs else ["[no text on this page]"]]
+        ("".join(f"{_placed(line, margin, step)}\n" for line in lines), has_text)
+        for lines, has_text in read
     ]
 
 
@@ -181,7 +183,7 @@ def _columns(phrases: list[Phrase]) -> list[list[Phrase]]:
     columns: list[list[Phrase]] = [[]]
     for start, end in itertools.pairwise([0, *starts, len(phrases)]):
         part = phrases[start:end]
-        if _is_prose(columns[-1]) and _is_prose(part):
+        if _is_prose(part) and _is_prose(columns[-1]):
             columns.append(part)
         else:
             columns[-1] += part
@@ -213,9 +215,9 @@ def _line(row: list[Phrase], rules: Sequence[Rule]) -> tuple[float, Line]:
     for phrase in sorted(row, key=lambda each: each[0].x):
         last = joined[-1][-1] if joined else None
         if last and last.width and phrase[0].width and _follows(last, phrase[0], 2 * _SPACE):
-            joined[-1] = joined[-1] + phrase
+            joined[-1] += phrase
         else:
-            joined.append(phrase)
+            joined.append(list(phrase))
     body, last = _body(joined[0]), joined[-1][-1]
     low, high = (
         bisect.bisect(rules, body.y + share * body.size, key=lambda rule: rule.y)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pdfminer.pdfdevice import PDFTextDevice
 from pdfminer.pdffont import PDFUnicodeNotDefined
-from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager, PDFTextState
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdftypes import dict_value, list_value, resolve1, stream_value
 from pdfminer.psparser import literal_name
@@ -26,7 +26,13 @@ def read_pages(data: bytes) -> Iterator[Page]:
     resources = PDFResourceManager()
     device = _Device(resources)
     for page in PDFPage.get_pages(io.BytesIO(data), maxpages=limits.MAX_PDF_PAGES):
-        _Interpreter(resources, device).process_page(page)
+        device.page = Page()
+        try:
+            _Interpreter(resources, device).process_page(page)
+        except limits.Refused:
+            raise
+        except Exception:  # of every kind, and the other pages may be whole
+            device.page.notes.append(Note(0, 0, notation.unread("damaged rest of this page")))
         yield device.page
 
 
@@ -43,9 +49,13 @@ class _Interpreter(PDFPageInterpreter):
 class _Device(PDFTextDevice):
     drawn = 0
     ctm: Matrix
+    page: Page
 
     def begin_page(self, page: PDFPage, ctm: Matrix) -> None:
-        self.page = Page()
+        self._page_ctm = ctm
+
+    def end_page(self, page: PDFPage) -> None:
+        ctm = self._page_ctm
         for each in map(dict_value, list_value(page.annots or [])):
             corners = [resolve1(number) for number in list_value(each.get("Rect", []))]
             if len(corners) == 4 and not resolve1(each.get("F", 0)) & _HIDDEN:
@@ -92,11 +102,12 @@ class _Device(PDFTextDevice):
             x, y = apply_matrix_pt(matrix, (0, rise))
             # A bitmap font can state any size.
             self.page.glyphs.append(Glyph(text, x, y, width, max(size, width / 1.5), angle % 360))
+            if len(self.page.glyphs) > limits.MAX_PAGE_LETTERS:
+                raise limits.Refused(
+                    f"has a page of more than the limit of {limits.MAX_PAGE_LETTERS:,} letters. "
+                    "Save it without that page."
+                )
         return advance
-
-    def render_string(self, textstate: PDFTextState, *rest: Any) -> None:
-        if textstate.font is not None:
-            super().render_string(textstate, *rest)
 
     def paint_path(self, state: Any, stroke: bool, fill: bool, evenodd: bool, path: Any) -> None:
         starts = [at for at, segment in enumerate(path) if segment[0] == "m"]

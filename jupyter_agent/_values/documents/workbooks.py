@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from . import notation
 from .limits import check_cells, open_archive
 
+_XLS = b"\xd0\xcf\x11\xe0"
 _CELL = re.compile(rb"<(?:\w+:)?c[ >]")
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?ref=["'](\w+:\w+)""")
 _DRAWING = re.compile(rb"drawings/drawing\d+\.xml")
@@ -56,7 +57,7 @@ def values_of(data: bytes) -> str:
     """For the formats that openpyxl does not read."""
     import python_calamine as calamine
 
-    if zipfile.is_zipfile(io.BytesIO(data)):
+    if not data.startswith(_XLS):
         archive = open_archive(data)
         if "xl/workbook.xml" in archive.namelist():  # under the wrong name
             return text_of(data)
