@@ -115,7 +115,14 @@ class AgentSpec:
         base_url = self.base_url or configured_url(
             served_by(model) if is_switched else model, configured
         )
-        route = Route(model, base_url, self._parts.api_key, self.price, self.settings)
+        price, settings = self.price, self.settings
+        if model == configured.model and (configured.price or configured.settings):
+            _check_sizes(configured.model_settings)
+            price, settings = (
+                price or configured.model_price,
+                {**configured.model_settings, **settings},
+            )
+        route = Route(model, base_url, self._parts.api_key, price, settings)
         return route.switched(chosen) if is_switched else route
 
     def _on(self, model: str, configured: "JupyterAgent") -> Self:
@@ -177,8 +184,12 @@ def _check(agent: AgentSpec, api_key: object) -> None:
         "replay": (isinstance(agent.replay, bool | None), "True or False"),
     }
     check_rules(rules, lambda name: f"Agent({name}=...)")
+    _check_sizes(agent.settings)
+
+
+def _check_sizes(settings: Mapping[str, Any]) -> None:
     for name in ("max_tokens", "context_window"):
-        size = agent.settings.get(name, 1)
+        size = settings.get(name, 1)
         if type(size) is not int or size < 1:
             raise ConfigError(
                 f"settings[{name!r}] cannot be {size!r}. Give a whole number above 0."

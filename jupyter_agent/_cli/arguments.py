@@ -102,6 +102,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         "--last", type=_count, default=20, metavar="N", help="how many (20), or `all`"
     )
 
+    command("setup", ".setup", "choose the default model, and give its key")
     doctor = command("doctor", ".reports", "check the set-up")
 
     for parser in (ask, chat, run, watch, resume, doctor):

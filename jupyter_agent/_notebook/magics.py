@@ -4,6 +4,7 @@ import argparse
 import itertools
 import keyword
 import shlex
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ from .._api.agent import Agent
 from .._core.errors import ConfigError
 from .._core.quota import Quota
 from .._core.text import counted
+from .._core.tool import Tool
 from .._doctor import doctor
 from .._runs.config import JupyterAgent
 from .._runs.host import current_host
@@ -22,6 +24,12 @@ from .._runs.run import Run
 from .._runs.verbs import read_start, run_background, run_blocking
 from .agent import NotebookChat, agent_of
 from .kernel_host import KernelHost
+
+_NO_PYTHON = (
+    "This agent has no python tool, so %%agent can no longer see your variables or compute from "
+    "them. Give it tools=[python()], from jupyter_agent.tools. To change only the model, run "
+    '%agent setup or %config JupyterAgent.model = "..." in place of %agent use.'
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -96,6 +104,7 @@ class AgentMagics:
     def manage(self, line: str) -> Any:
         """Manage this notebook's agent.
 
+        %agent setup           Choose the default model, and give its key.
         %agent use EXPR        Make an Agent of yours the one that %%agent asks.
         %agent record FOLDER   Keep the replies in a folder beside the notebook, and use them.
         %agent chat            Return the chat.
@@ -103,6 +112,7 @@ class AgentMagics:
         """
         command, _, rest = line.strip().partition(" ")
         commands: dict[str, Callable[[], Any]] = {
+            "setup": _set_up,
             "chat": lambda: NotebookChat(self._notebook),
             "doctor": lambda: doctor(self._notebook.agent),
         }
@@ -125,11 +135,19 @@ class AgentMagics:
                 "as in %agent use Agent(tools=[python()])."
             )
         self._notebook.agent, self._notebook.was_chosen = agent, True
+        if not any(isinstance(each, Tool) and each.name == "python" for each in agent._parts.tools):
+            print(_NO_PYTHON, file=sys.stderr)
 
     def _agent_for(self, options: argparse.Namespace, settings: JupyterAgent) -> Agent:
         agent = self._notebook.agent
         agent = agent._on(options.model, settings) if options.model else agent
         return agent._with(approve="auto") if options.auto else agent
+
+
+def _set_up() -> None:
+    from .setup import in_cell  # which loads the providers
+
+    in_cell()
 
 
 def _record(line: str) -> None:

@@ -10,6 +10,7 @@ from .._core.errors import ConfigError
 from .._core.model import Model
 from .._core.text import advice
 from .._core.usage import FREE, Price
+from . import keys
 from .local.model import LocalModel
 from .presets import COMPATIBLE, PRESETS, Preset
 from .remote import RemoteModel
@@ -108,7 +109,12 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: st
         login = base64.b64encode(f"{unquote(url.username)}:{password}".encode()).decode()
         headers["authorization"] = f"Basic {login}"
         secrets += [password, login]
+    url = url._replace(netloc=url.netloc.rpartition("@")[2])
     source, key = _key(preset, api_key)
+    # On a server of no known vendor, a key given for that very address comes before OpenAI's.
+    if not key or (not api_key and preset.protocol == "chat" and not preset.url):
+        kept = keys.kept_key(url._replace(query="").geturl())
+        source, key = (f"the key given to {keys.command()}", kept) if kept else (source, key)
     if key:
         header = "authorization" if source.endswith("_TOKEN") else preset.key_header
         value = f"Bearer {key}" if header == "authorization" else key
@@ -119,7 +125,7 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: st
         name=name,
         model=model,
         preset=preset,
-        url=url._replace(netloc=url.netloc.rpartition("@")[2]),
+        url=url,
         headers=headers,
         secrets=tuple(secrets),
         key_source=source,

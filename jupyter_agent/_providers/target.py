@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, parse_qsl
 
 from .._core.text import advice
 from .._values.secrets import register, register_keys, scrub_error
+from . import keys
 from .presets import Preset
 
 _SHORTEST_REAL_KEY = 8
@@ -50,7 +51,8 @@ class Target:
             return f"Check {self.key_source}"
         variables = self.preset.key_variables
         if variables:
-            return f"Set {variables[0]}{advice(' or pass api_key=', '')}"
+            ways = advice(f", run {keys.command()} or pass api_key=", f" or run {keys.command()}")
+            return f"Set {variables[0]}{ways}"
         return advice("Pass api_key=", "Set OPENAI_BASE_URL to that server, and OPENAI_API_KEY")
 
     def redact(self, text: str, headers: Iterable[str] = ()) -> str:

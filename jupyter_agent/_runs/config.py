@@ -2,12 +2,22 @@
 
 import functools
 import os
+from collections.abc import Mapping
+from typing import TypeVar
 
-from traitlets import Bool, Int, Unicode
+from traitlets import Any, Bool, Int, Unicode
 from traitlets.config import Application, Config, Configurable
 
 from .._core.errors import ConfigError
+from .._core.quota import Quota, given
+from .._core.usage import Price
+from .._values.scrubbing import register_settings
 from .._values.secrets import register
+
+T = TypeVar("T")
+
+OF_THE_MODEL = ("settings", "price")
+"""They would be wrong for any other model than the one that they were given with."""
 
 _FROM_ENVIRONMENT = {
     name: f"JUPYTER_AGENT_{name.upper()}" for name in ("model", "base_url", "home")
@@ -18,6 +28,9 @@ _SWITCH = {"on": True, "1": True, "true": True, "off": False, "0": False, "false
 class JupyterAgent(Configurable):
     model = Unicode("local", help="The model of an Agent that names none.").tag(config=True)
     base_url = Unicode("", help="Where that model's server is.").tag(config=True)
+    settings = Any(None, help="That model's settings, as a dict.").tag(config=True)
+    price = Any(None, help="That model's price: a Price, or a dict of its fields.").tag(config=True)
+    quota = Any(None, help="The default limits: a Quota, or a dict of its fields.").tag(config=True)
     max_concurrent_requests = Int(
         64, min=1, help="The most model requests in flight at once, across all runs."
     ).tag(config=True)
@@ -45,9 +58,38 @@ class JupyterAgent(Configurable):
     def names_a_model(self) -> bool:
         return bool(self.chosen_model or "model" in self.config.JupyterAgent)
 
+    @functools.cached_property
+    def model_settings(self) -> Mapping[str, object]:
+        settings = _made("settings", self.settings, dict, '{"reasoning": "low"}') or {}
+        register_settings(settings)
+        return settings
+
+    @functools.cached_property
+    def model_price(self) -> Price | None:
+        return _made("price", self.price, Price, '{"input": 3, "output": 15}')
+
+    @functools.cached_property
+    def default_quota(self) -> Quota | None:
+        quota = _made("quota", self.quota, Quota, '{"usd": 5, "steps": 50}')
+        if quota and "budget" in given(quota):
+            raise ConfigError("JupyterAgent.quota takes no budget. Give that to an Agent's quota.")
+        return quota
+
+
+def _made(name: str, value: object, kind: type[T], example: str) -> T | None:
+    if value is None or isinstance(value, kind):
+        return value
+    try:
+        return kind(**value)  # type: ignore[arg-type]
+    except (TypeError, ConfigError) as error:
+        why = str(error).rpartition("__init__() ")[2] if isinstance(value, Mapping) else "no dict"
+        raise ConfigError(
+            f"JupyterAgent.{name} is not valid ({why.rstrip('.')}). Write it as in {example}."
+        ) from None
+
 
 @functools.cache
-def _from_files() -> Config:
+def from_files() -> Config:
     from jupyter_core.paths import jupyter_config_path
 
     # Never the working folder: a config file is a program, and a notebook's neighbours are not.
@@ -56,15 +98,23 @@ def _from_files() -> Config:
     return loader.config
 
 
+def _put_over(values: dict[str, object], above: Mapping[str, object]) -> None:
+    if "model" in values and above.get("model", values["model"]) != values["model"]:
+        values |= dict.fromkeys(OF_THE_MODEL)
+    values |= above
+
+
 def load_settings(shell_config: Config | None) -> JupyterAgent:
-    values = dict(_from_files().get("JupyterAgent", {}))
-    values |= {name: os.environ[key] for name, key in _FROM_ENVIRONMENT.items() if os.getenv(key)}
+    values = dict(from_files().get("JupyterAgent", {}))
+    _put_over(
+        values, {n: os.environ[key] for n, key in _FROM_ENVIRONMENT.items() if os.getenv(key)}
+    )
     if switch := os.getenv("JUPYTER_AGENT_STORE"):
         if switch.lower() not in _SWITCH:
             raise ConfigError(f"JUPYTER_AGENT_STORE cannot be {switch!r}. Set it to on or off.")
         values["store"] = _SWITCH[switch.lower()]
     if shell_config:
-        values |= shell_config.get("JupyterAgent", {})
+        _put_over(values, shell_config.get("JupyterAgent", {}))
     settings = JupyterAgent(config=Config(JupyterAgent=values))
     register({"base_url": settings.base_url})
     return settings

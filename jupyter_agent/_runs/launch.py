@@ -102,7 +102,8 @@ def _make(
         warnings.warn(f"Resuming, though {prepared.changes}.", stacklevel=2)
     GATE.requests.limit = settings.max_concurrent_requests
     parent = start.caller.run if start.caller else None
-    quota = prepared.quota
+    default = settings.default_quota
+    quota = overlay(default, prepared.quota) if default else prepared.quota
     store = require_store("A Budget") if given(quota).get("budget") else open_store(settings)
     inherited = _inherited(
         start, prepared, parent, host.can_ask(lane.foreground) if not parent else False

@@ -301,7 +301,7 @@ def test_one_rows_403_never_blocks_the_others(server, words_of_403, state):
 
 def test_a_full_store_stops_the_job_and_loses_no_answer(monkeypatch):
     sizes = {"store_mb": 1}
-    monkeypatch.setattr("jupyter_agent._runs.config._from_files", lambda: {"JupyterAgent": sizes})
+    monkeypatch.setattr("jupyter_agent._runs.config.from_files", lambda: {"JupyterAgent": sizes})
     agent = answering(lambda text: text * 4000)
     job = agent.batch(words(150), "{text}")
     with pytest.raises(StoreError, match="is full"):

@@ -55,8 +55,8 @@ def test_a_wrong_command_names_its_fault(in_terminal, line, reason):
 @pytest.mark.parametrize(
     ("base_url", "reply", "limits", "fix"),
     [
-        (True, HttpError(401), {}, "Set OPENAI_API_KEY."),
-        (False, None, {}, "Set OPENAI_API_KEY."),
+        (True, HttpError(401), {}, "Set OPENAI_API_KEY or run jupyter agent setup."),
+        (False, None, {}, "Set OPENAI_API_KEY or run jupyter agent setup."),
         (True, calls(("add", {})), {"tool_calls": 0}, "larger --tool-calls."),
         (True, None, {"usd": 1}, "Give --usd none with --tokens N"),
     ],

@@ -205,7 +205,7 @@ def test_a_key_pasted_as_the_model_is_a_problem_and_is_not_repeated(monkeypatch)
 
 def test_a_missing_key_names_its_variable():
     diagnosis = doctor(Agent("anthropic:m"), seconds=0.01)
-    assert rows(diagnosis)["Model"]["advice"] == "Set ANTHROPIC_API_KEY or pass api_key="
+    assert rows(diagnosis)["Model"]["advice"].startswith("Set ANTHROPIC_API_KEY, run %agent setup")
     assert str(diagnosis).startswith("Needs a look: Model")
 
 

@@ -107,7 +107,7 @@ def prepared(spec, **options):
 
 
 def test_a_vendor_without_a_key_fails_before_any_request():
-    with pytest.raises(AuthenticationError, match="Set ANTHROPIC_API_KEY or pass api_key="):
+    with pytest.raises(AuthenticationError, match="Set ANTHROPIC_API_KEY, run %agent setup or"):
         prepared("anthropic:x", api_key=None)
 
 

@@ -73,7 +73,7 @@ def test_a_read_only_home_is_named(home, processes):
 
 
 def test_a_full_store_keeps_what_it_has_and_can_be_pruned(home, processes, monkeypatch):
-    monkeypatch.setattr(config, "_from_files", lambda: {"JupyterAgent": {"store_mb": 1}})
+    monkeypatch.setattr(config, "from_files", lambda: {"JupyterAgent": {"store_mb": 1}})
     quota = Quota(tokens=None)
     runs = [scripted("a").run("x" * 300_000, quota=quota) for _ in range(3)]
     assert runs[0]._record.notes == [] and "is full" in runs[-1]._record.notes[-1]

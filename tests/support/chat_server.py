@@ -88,6 +88,8 @@ class ChatServer:
         """The parsed bodies; `headers` and `paths` run parallel to it."""
         self.headers = []
         self.paths = []
+        self.pages = {}
+        """The JSON that a GET gets, by path."""
         self.connections = 0
         self.open_streams = 0
         self.closed_at = None
@@ -200,6 +202,10 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             super().handle()
         owner._sockets.discard(self.connection)
+
+    def do_GET(self):
+        page = self.server.owner.pages.get(self.path)
+        self._refuse(HttpError(404) if page is None else HttpError(200, page))
 
     def do_POST(self):
         owner = self.server.owner

@@ -3,11 +3,12 @@ import type { ISessionContext } from "@jupyterlab/apputils";
 
 const MODULE = "__import__('importlib').import_module('jupyter_agent._notebook.sidebar')";
 
+export function callKernel<T>(session: ISessionContext, name: "open_chat" | "variables") {
+  return evaluate<T>(session, `${MODULE}.${name}().data`);
+}
+
 /** It waits behind the cells, and leaves no variable, history or execution count. */
-export async function callKernel<T>(
-  session: ISessionContext,
-  name: "open_chat" | "variables",
-): Promise<T> {
+export async function evaluate<T>(session: ISessionContext, expression: string): Promise<T> {
   await session.ready;
   for (;;) {
     const kernel = session.session?.kernel;
@@ -18,7 +19,7 @@ export async function callKernel<T>(
     if (language.toLowerCase() !== "python") {
       throw new Error(`The agent needs a Python kernel, and this one is for ${language}.`);
     }
-    const user_expressions = { value: `${MODULE}.${name}()` };
+    const user_expressions = { value: `__import__("IPython.display").display.JSON(${expression})` };
     const request = { code: "", silent: true, stop_on_error: false, user_expressions };
     const reply = await kernel.requestExecute(request).done.catch(() => {
       throw new Error("The kernel has stopped or restarted. Try again.");

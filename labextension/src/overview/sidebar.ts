@@ -1,9 +1,10 @@
-/** The current notebook's spend, and below it a tab for its chat and one for its runs. */
+/** The current notebook's spend, and below it tabs for its chat, its runs and the model. */
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { Panel, Widget } from "@lumino/widgets";
 
 import { ChatPane } from "../chat/pane";
+import { SetupPane } from "../setup/pane";
 import { CardArea } from "./area";
 import { cellWithCard, goTo } from "./cells";
 import type { Current } from "./current";
@@ -13,7 +14,8 @@ import type { Settings } from "./settings";
 import { activity } from "./status";
 import type { Row } from "./wire";
 
-export type Tab = "Chat" | "Runs";
+const TABS = ["Chat", "Runs", "Model"] as const;
+export type Tab = (typeof TABS)[number];
 
 export class Sidebar extends Panel {
   private readonly summary = new Widget();
@@ -26,6 +28,7 @@ export class Sidebar extends Panel {
   private readonly chats = new Map<NotebookPanel, ChatPane>();
   /** The card of a run that has none in its notebook. It takes the list's place. */
   private card?: { notebook: NotebookPanel; pane: Panel; run: string };
+  private setup?: SetupPane;
   private tab: Tab = "Chat";
 
   constructor(
@@ -72,7 +75,7 @@ export class Sidebar extends Panel {
   }
 
   shows(row: Row): boolean {
-    if (!this.isVisible) return false;
+    if (!this.isVisible || this.tab === "Model") return false;
     return this.tab === "Chat" ? row.in_sidebar : this.card?.run === row.run_id;
   }
 
@@ -120,8 +123,17 @@ export class Sidebar extends Panel {
 
   private focus(): void {
     if (this.tab === "Chat") this.chat?.composer.focus();
+    else if (this.tab === "Model") this.setup?.focus();
     else if (this.card) this.card.pane.widgets[0]!.node.focus();
     else this.runs.focus();
+  }
+
+  /** Made afresh each time, since Ollama may have been started, and so that no key lingers. */
+  private drawSetup(notebook: NotebookPanel | null): void {
+    if ((this.setup?.notebook ?? null) === notebook) return;
+    this.setup?.dispose();
+    this.setup = notebook ? new SetupPane(notebook) : undefined;
+    if (this.setup) this.addWidget(this.setup);
   }
 
   private closeCard(): void {
@@ -133,7 +145,7 @@ export class Sidebar extends Panel {
     const bar = new Widget();
     bar.addClass("ja-overview-tabs");
     bar.node.role = "tablist";
-    for (const tab of ["Chat", "Runs"] as const) {
+    for (const tab of TABS) {
       const button = add(bar.node, "button", "tab");
       button.role = "tab";
       button.textContent = tab;
@@ -142,7 +154,8 @@ export class Sidebar extends Panel {
     }
     bar.node.addEventListener("keydown", ({ key }) => {
       if (key !== "ArrowLeft" && key !== "ArrowRight") return;
-      this.tab = this.tab === "Chat" ? "Runs" : "Chat";
+      const step = key === "ArrowRight" ? 1 : TABS.length - 1;
+      this.tab = TABS[(TABS.indexOf(this.tab) + step) % TABS.length]!;
       this.draw();
       this.tabs.get(this.tab)!.focus();
     });
@@ -161,11 +174,13 @@ export class Sidebar extends Panel {
       button.ariaSelected = String(tab === this.tab);
       button.tabIndex = tab === this.tab ? 0 : -1;
       const asks = snapshot?.runs.some((run) => run.asks && run.in_sidebar === (tab === "Chat"));
-      button.classList.toggle("ja-mod-asks", Boolean(asks));
+      button.classList.toggle("ja-mod-asks", Boolean(asks) && tab !== "Model");
     }
 
     if (this.card?.notebook !== notebook || !snapshot) this.closeCard();
-    const shown = this.tab === "Chat" ? (this.chat ?? this.noNotebook) : this.card?.pane;
+    this.drawSetup(this.tab === "Model" ? notebook : null);
+    const own = this.tab === "Chat" ? this.chat : this.setup;
+    const shown = this.tab === "Runs" ? this.card?.pane : (own ?? this.noNotebook);
     for (const pane of this.widgets.slice(2)) pane.setHidden(pane !== (shown ?? this.runs));
     if (this.runs.isVisible) this.runs.draw();
     else shown?.update();

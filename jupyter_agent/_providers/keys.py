@@ -1,0 +1,75 @@
+"""The keys that set-up was given. Each is for one address, and goes to no other.
+
+A file lists the addresses, so that the keyring, which may ask to be unlocked, is opened only for a
+key that it has.
+"""
+
+import json
+import time
+from pathlib import Path
+
+from jupyter_core.paths import jupyter_config_dir
+
+from .._core.errors import ConfigError
+from .._core.text import advice
+from .._values.secrets import register_keys
+
+SERVICE = "jupyter-agent-runtime"
+
+_known: dict[str, tuple[float | None, str]] = {}
+"""By address: when the keyring's key was kept, if it has one, and the key to use."""
+
+
+def command() -> str:
+    return advice("%agent setup", "jupyter agent setup")
+
+
+def kept_key(address: str) -> str:
+    """It follows a key that another kernel has replaced."""
+    since = _listed().get(address)
+    then, key = _known.get(address, (None, ""))
+    if since is None or since == then:
+        return key
+    import keyring
+
+    try:
+        key = keyring.get_password(SERVICE, address) or ""
+    except Exception as error:  # each backend has its own
+        raise ConfigError(
+            f"The key for {address} is in a keyring that cannot be read "
+            f"({type(error).__name__}). Unlock it, or run {command()} again."
+        ) from None
+    _known[address] = since, key
+    return key
+
+
+def keep_key(address: str, key: str) -> bool:
+    """Returns whether the keyring took it. If not, only this process has it."""
+    import keyring
+
+    register_keys(key)
+    listed = _listed()
+    try:
+        # The backends below 1 are no system's: they write a plain file, or forget what they get.
+        if is_kept := keyring.get_keyring().priority >= 1:
+            keyring.set_password(SERVICE, address, key)
+            since = time.time()
+            _list().parent.mkdir(parents=True, exist_ok=True)
+            _list().write_text(json.dumps(listed | {address: since}, indent=1))
+            listed[address] = since
+    except Exception:  # it is locked, or the folder is read-only
+        is_kept = False
+    _known[address] = listed.get(address), key
+    return is_kept
+
+
+def _list() -> Path:
+    return Path(jupyter_config_dir(), "jupyter_agent_keyring.json")
+
+
+def _listed() -> dict[str, float]:
+    try:
+        listed = json.loads(_list().read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return listed if isinstance(listed, dict) else {}

@@ -1,0 +1,162 @@
+import asyncio
+import json
+import sys
+
+import keyring
+import keyring.backends.fail
+import keyring.backends.null
+import pexpect
+import pytest
+
+from jupyter_agent import Agent, AuthenticationError, ConfigError, Price, Quota, QuotaExceeded
+from jupyter_agent._core.usage import Ceiling
+from jupyter_agent._providers import keys, resolve_model
+from jupyter_agent._providers.prices import find_price
+from jupyter_agent._runs import config
+from jupyter_agent._runs.host import current_host
+from jupyter_agent._setup.choices import PROVIDERS
+from jupyter_agent._setup.prompts import Dialogue
+from tests.support.chat_server import ChatServer, calls
+from tests.support.kernel import running_kernel
+from tests.support.set_up import FileKeyring, set_up_environment
+
+KEY = "plain-words-for-a-key"
+
+
+@pytest.fixture
+def file(home, tmp_path, monkeypatch, server):
+    """The user's configuration, beside a running Ollama and a server that wants `KEY`."""
+    server.key = KEY
+    monkeypatch.setattr(keyring.core, "_keyring_backend", FileKeyring())
+    with ChatServer() as ollama:
+        for name, value in set_up_environment(tmp_path, ollama).items():
+            monkeypatch.setenv(name, value)
+        (tmp_path / "config").mkdir()
+        restart()
+        yield tmp_path / "config" / "jupyter_config.json"
+    restart()
+
+
+def restart():
+    keys._known.clear()
+    config.from_files.cache_clear()
+
+
+def configure(file, **values):
+    file.write_text(json.dumps({"JupyterAgent": values, "ServerApp": {"port": 1}}))
+    restart()
+
+
+def set_up(*answers, key=None):
+    said, rest = [], iter(answers)
+    secretly = (lambda _: key) if key is not None else pytest.fail
+    Dialogue(said.append, lambda _: next(rest), secretly).hold(current_host().settings())
+    return "\n".join(said)
+
+
+def test_a_key_is_tried_kept_for_its_address_and_used_after_a_restart(file, server, monkeypatch):
+    with pytest.raises(AuthenticationError, match="Check the key") as refusal:
+        set_up("openai-chat", server.base_url, "m", key="a-mistaken-key")
+    assert "mistaken" not in str(refusal.value)
+    assert (file.exists(), FileKeyring.passwords()) == (False, {})
+
+    monkeypatch.setenv("OPENAI_API_KEY", "openais-own-key")
+    assert "system's keyring" in set_up("10", server.base_url, "m", key=f" {KEY}\n")
+    restart()
+    assert Agent().run("go").text == "done"
+    with ChatServer() as other:
+        Agent(base_url=other.base_url).run("go")
+    assert KEY not in str(other.headers)
+
+    monkeypatch.setattr(FileKeyring, "get_password", lambda *_: 1 / 0)
+    restart()
+    with pytest.raises(ConfigError, match="keyring that cannot be read"):
+        Agent().run("go")
+
+
+@pytest.mark.parametrize("backend", [keyring.backends.fail, keyring.backends.null])
+def test_without_a_keyring_the_key_lasts_as_long_as_the_process(file, server, backend):
+    keyring.set_keyring(backend.Keyring())
+    said = set_up("10", server.base_url, "m", key=KEY)
+    assert "saved nowhere" in said and Agent().run("go").text == "done"
+    restart()
+    with pytest.raises(AuthenticationError):
+        Agent().run("go")
+
+
+def test_ollamas_models_are_listed_and_another_models_price_is_not_kept(file, monkeypatch):
+    configure(file, model="groq:x", base_url="http://127.0.0.1:1", price={"input": 1, "output": 1})
+    before = file.read_text()
+    monkeypatch.setenv("GROQ_API_KEY", KEY)
+    said = set_up("")
+    assert "comes from GROQ_API_KEY" in said and "running, with 2 models" in said
+    for answers in [("12",), ("ollama", "3"), ("10", "http://a:b@127.0.0.1:1", "m")]:
+        with pytest.raises(ConfigError):
+            set_up(*answers, key="")
+    assert file.read_text() == before
+
+    assert "ollama:gemma4:12b answered" in set_up("Ollama", "2")
+    chosen = {"model": "ollama:gemma4:12b", "base_url": "", "price": None}
+    assert json.loads(file.read_text()) == {"JupyterAgent": chosen, "ServerApp": {"port": 1}}
+    assert (file.with_suffix(".json.bak").read_text(), Agent().run("go").text) == (before, "OK")
+
+
+def test_each_suggested_model_has_a_listed_price():
+    for name in (name for each in PROVIDERS if each.key == "needed" for name in each.models):
+        model = resolve_model(name)
+        price = asyncio.run(find_price(model.endpoint, name.partition(":")[2]))
+        assert not isinstance(price(1), Ceiling), name
+
+
+def test_settings_price_and_quota_are_configured(file, server, monkeypatch):
+    server.key, price = None, {"input": 1e3, "output": 0}
+    route = {"model": "openai-chat:m", "base_url": server.base_url}
+    configure(file, **route, settings={"seed": 1, "top_p": 1}, price=price, quota={"steps": 2})
+    assert Agent(settings={"seed": 2}).run("go").usage.usd == pytest.approx(0.01)
+    assert (server.requests[-1]["seed"], server.requests[-1]["top_p"]) == (2, 1)
+    assert Agent(price=Price(0, 0)).run("go").usage.usd == 0
+    assert Agent("openai-chat:other").run("go").usage.unpriced
+    monkeypatch.setenv("JUPYTER_AGENT_MODEL", "openai-chat:other")
+    assert Agent().run("go").usage.unpriced and "seed" not in server.requests[-1]
+
+    for quota, steps in [(None, 2), (Quota(steps=3), 3)]:
+        server.script(calls(("missing", {})))
+        with pytest.raises(QuotaExceeded) as ended:
+            Agent(quota=quota).run("go")
+        assert ended.value.run.usage.requests == steps
+    monkeypatch.delenv("JUPYTER_AGENT_MODEL")
+    for wrong in [{"quota": {"dollars": 1}}, {"quota": 5}, {"price": {"input": 1}}]:
+        configure(file, **route, **wrong)
+        with pytest.raises(ConfigError, match=f"JupyterAgent.{next(iter(wrong))} is not valid"):
+            Agent().run("go")
+
+
+def test_in_a_kernel_the_key_reaches_no_output_history_or_file(file, server, tmp_path):
+    with running_kernel(cwd=tmp_path) as kernel:
+        kernel.run("%load_ext jupyter_agent\nfrom jupyter_agent import Agent")
+        assert "nothing was changed" in kernel.run("%agent setup", person=False).printed
+        cell = kernel.start("%agent setup")
+        for answer in ("10", server.base_url, "m", KEY):
+            request = kernel.client.get_stdin_msg(timeout=60)["content"]
+            assert request["password"] == (answer == KEY)
+            kernel.client.input(answer)
+        assert "answered" in kernel.finish(cell).printed
+        server.script(f"Your key is {KEY}.")
+        kernel.run("%%agent -o run\nHello.")
+        assert kernel.value("run.state == 'succeeded'")
+        assert "no python tool" in kernel.run("%agent use Agent()").printed
+        assert KEY not in str([cell.messages for cell in kernel.cells.values()])
+    files = [each for each in tmp_path.rglob("*") if each.is_file()]
+    assert [each.name for each in files if KEY.encode() in each.read_bytes()] == ["keyring.json"]
+
+
+def test_in_a_terminal_the_key_is_not_echoed(file, server):
+    words = ["-m", "jupyter_agent", "setup"]
+    child = pexpect.spawn(sys.executable, words, encoding="utf-8", timeout=60, use_poll=True)
+    for asked, answer in {"Provider": "10", "Address": server.base_url, "Model:": "m"}.items():
+        child.expect(asked)
+        child.sendline(answer)
+    child.expect("Key")
+    child.sendline(KEY)
+    said = child.read()
+    assert ("system's keyring" in said, KEY in said, child.wait()) == (True, False, 0)
