@@ -45,7 +45,8 @@ def test_a_chat_from_a_fresh_kernel_through_a_reload_and_a_restart(lab, server):
     expect(chat.locator(".ja-turns")).to_have_css("max-height", "none")
 
     told = server.requests[0]["messages"][-1]["content"].partition("mentions these")[2]
-    assert "'the second cell'" in told and "@prices: list of 2" in told
+    assert "'the second cell'" in told and "@prices" in told
+    assert told.count("prices: list of 2") == 1
 
     box.fill("A draft")
     lab.save()
