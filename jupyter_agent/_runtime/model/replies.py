@@ -137,9 +137,8 @@ def _as_meant(text: str, ending: ModelReply, request: ModelRequest) -> tuple[str
     written = None if calls else written_calls(text, request, is_cut=ending.finish != "stop")
     if written and written.is_sure:
         text, calls = written.said, written.calls
-    if not calls:
-        return text, ending
-    return text, replace(ending, calls=[as_meant(call, request.tools) for call in calls])
+    meant = [as_meant(call, request.tools) for call in calls]
+    return text, ending if meant == list(ending.calls) else replace(ending, calls=meant)
 
 
 def _read_arguments(call: ModelCall, finish: str) -> tuple[Mapping[str, Any], str]:

@@ -1,8 +1,8 @@
 """A call's arguments as they were meant, before they are shown, approved and recorded."""
 
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ...._core.model import ModelCall, ToolSpec
 from .fitting import Fitter
@@ -17,12 +17,35 @@ def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
     tool = next((each for each in tools if each.name == call.name), None)
     if tool is None or call.cut:
         return call
-    with contextlib.suppress(*UNREADABLE):
+    try:
         given = decode(call.arguments) if isinstance(call.arguments, str) else dict(call.arguments)
-        arguments = Fitter(tool.parameters, LENIENT).fit(given, tool.parameters)
-        if isinstance(arguments, dict):
-            for name in _CODE.intersection(arguments):
-                if isinstance(arguments[name], str):
-                    arguments[name] = unfenced(arguments[name])
-            return replace(call, arguments=arguments)
-    return call
+    except UNREADABLE:
+        return call
+    if _is_plain(given, tool.parameters.get("properties") or {}):
+        return call
+    arguments = Fitter(tool.parameters, LENIENT).fit(given, tool.parameters)
+    if not isinstance(arguments, dict):
+        return call
+    for name in _CODE.intersection(arguments):
+        if isinstance(arguments[name], str):
+            arguments[name] = unfenced(arguments[name])
+    return replace(call, arguments=arguments)
+
+
+def _is_plain(given: Any, fields: Mapping[str, Any]) -> bool:
+    """As most calls are, so that a step does not pay for walking its schema."""
+    if type(given) is not dict:
+        return False
+    for name, value in given.items():
+        if type(value) is str:
+            field = fields.get(name)
+            if (
+                type(field) is not dict
+                or field.get("type") != "string"
+                or "``" in value
+                or "~~~" in value
+            ):
+                return False
+        elif type(value) in (dict, list):
+            return False
+    return True

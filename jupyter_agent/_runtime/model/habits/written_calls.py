@@ -34,8 +34,10 @@ _MARKS = {
     r"```tool_(?:code|calls?)\n": r"\n```",
     r"^Action: *(?=[\w-]+\s+Action Input:)": r"\n\n|\n(?=Observation:)",
 }
-_OPENING = re.compile("|".join(f"({each})" for each in _MARKS), re.IGNORECASE | re.MULTILINE)
-_CLOSINGS = [re.compile(each, re.IGNORECASE) for each in _MARKS.values()]
+_OPENING = "(?im)" + "|".join(f"({each})" for each in _MARKS)
+_CLOSINGS = [f"(?i){each}" for each in _MARKS.values()]
+_SIGNS = ("<", "[TOOL_", "functools[", "to=functions.", "```tool_", "Action Input:")
+"""Few answers have one, and the others are spared the compiling and the search."""
 _SECTION = re.compile(
     rf"{_TOOL_CALL}s(?:_section)?{_LOW}(?:begin|end){_BAR}>|<tool_calls>(?=\s*<tool_call>)"
 )
@@ -47,7 +49,6 @@ _QUOTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _LAST_BLOCK = re.compile(r"^(?:```(?:json)?\s*\n|\[?\s*\{|\[\w+\()", re.MULTILINE)
-_HINT = re.compile(r"[<(\[{]|```tool_")
 _MOST_MARKS = 200
 _MOST_BLOCKS = 10
 
@@ -62,10 +63,11 @@ class Written:
 
 
 def written_calls(text: str, request: ModelRequest, *, is_cut: bool = False) -> Written | None:
-    if not request.tools or not _HINT.search(text):
+    if not request.tools:
         return None
     whole = unfenced(text).strip()
-    if whole.startswith(("{", "[{", '"')):  # a mark in there is part of some string
+    # A mark inside JSON is part of some string.
+    if whole.startswith(("{", "[{", '"')) or not any(sign in text for sign in _SIGNS):
         found = _bare(text, request)
     else:
         body = text if text.lstrip().startswith("```tool_") else whole
@@ -101,14 +103,14 @@ def _marked(text: str, request: ModelRequest, is_cut: bool) -> Written | None:
 
 def _words_follow(text: str, end: int) -> bool:
     rest = re.sub(r"\A(?:\s|</[^<>]*>|<\|[^<>]*>)+", "", text[end:])
-    return bool(rest) and not (_MADE_UP.match(text, end) or _OPENING.match(text[end:].lstrip()))
+    return bool(rest) and not (_MADE_UP.match(text, end) or re.match(_OPENING, text[end:].lstrip()))
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str, int, bool]]:
     """Outside code and quotations: each one's start, body and end, and whether it is closed."""
     place = 0
     for _ in range(_MOST_MARKS):
-        opening = _OPENING.search(text, place)
+        opening = re.compile(_OPENING).search(text, place)
         if opening is None or opening.lastindex is None:
             return
         start = opening.end()
@@ -120,7 +122,7 @@ def _blocks(text: str) -> Iterator[tuple[int, str, int, bool]]:
         else:
             json_end = _json_end(text, start)
             is_json = json_end > start
-            closing = _CLOSINGS[opening.lastindex - 1].search(text, json_end)
+            closing = re.compile(_CLOSINGS[opening.lastindex - 1]).search(text, json_end)
             end, place = closing.span() if closing else [json_end if is_json else len(text)] * 2
             yield opening.start(), text[start:end], place, bool(closing) or is_json
 
