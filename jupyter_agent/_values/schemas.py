@@ -42,6 +42,11 @@ def tidy_schema(kind: Any, *, as_guide: bool = False) -> dict[str, Any]:
         def field_title_should_be_set(self, schema: Any) -> bool:
             return False
 
+        def generate_inner(self, schema: Any) -> dict[str, Any]:
+            if as_guide and (part := _unwritable(schema)):
+                raise TypeError(f"JSON cannot hold {part}")
+            return super().generate_inner(schema)
+
         def decimal_schema(self, schema: Any) -> dict[str, Any]:
             return {DECIMAL: True} if as_guide else super().decimal_schema(schema)
 
@@ -52,6 +57,22 @@ def tidy_schema(kind: Any, *, as_guide: bool = False) -> dict[str, Any]:
     if not as_guide:
         schema.pop("title", None)
     return schema
+
+
+def _unwritable(core: Mapping[str, Any]) -> str:
+    """pydantic gives these a schema, and then validates no JSON to a lasting value."""
+    import pydantic
+
+    kind = core.get("type")
+    if kind in ("set", "frozenset"):
+        item = core.get("items_schema", {})
+        is_unhashable = item.get("type") in ("list", "dict") or not item.get("cls", int).__hash__
+        return "a set of values that have no hash" * is_unhashable
+    if kind == "dict" and core.get("keys_schema", {}).get("type") in ("tuple", "model"):
+        return "keys that are not text or numbers"
+    if core.get("cls") is pydantic.BaseModel:
+        return "a bare BaseModel"
+    return {"is-subclass": "a class", "generator": "an iterator"}.get(str(kind), "")
 
 
 def subschemas(schema: Any, name: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:

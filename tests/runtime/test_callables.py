@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from typing import Annotated
+from typing import Annotated, NotRequired, TypedDict, Unpack
 
 import pydantic
 import pytest
@@ -55,6 +55,15 @@ def joined(n: int, *parts: str, end: str = "!"):
     return n * "".join(parts) + end
 
 
+class Keys(TypedDict):
+    n: int
+    notes: NotRequired[str]
+
+
+def unpacking(**keys: Unpack[Keys]):
+    return keys
+
+
 def made_by_exec():
     exec("def double(n: int): return 2 * n", made := {})
     return made["double"]
@@ -75,6 +84,8 @@ def test_callables_of_every_kind():
         (tool(lambda n=0: (each for each in range(n)), name="f"), "[0, 1]"),
         (lazily, '["0", "1"]'),
         (made_by_exec(), "4"),
+        (functools.singledispatch(count), "[0, 1]"),
+        (unpacking, '{"n": 2}'),
         (Order, '{"n": 2, "notes": []}'),
         (Box, '{"n": 2}'),
         (math.factorial, "2"),

@@ -165,6 +165,10 @@ def test_a_type_that_cannot_be_met_is_refused_when_the_agent_is_made():
         (Annotated[float, Field(gt=1, lt=1)], "from 1"),
         (Node, "without end"),
         (list[Approve | Reject], "same fields"),
+        *(
+            (each, "JSON cannot hold")
+            for each in (set[Label], dict[tuple, int], type[int], BaseModel)
+        ),
         ({"type": "object"}, "not a type"),
         (["yes", "no"], "not a type"),
         (Label(mood="good"), "not a type"),

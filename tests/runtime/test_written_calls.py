@@ -11,6 +11,7 @@ from jupyter_agent._core.commands import Deny
 from jupyter_agent._core.model import Message, ModelCall, ModelRequest, ToolSpec
 from jupyter_agent._runtime.model.habits.arguments import as_meant
 from jupyter_agent._runtime.model.habits.written_calls import written_calls
+from jupyter_agent._runtime.model.replies import _read_arguments
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 from tests.support.chat_server import Say
@@ -87,7 +88,7 @@ def made(text):
     written = written_calls(text, REQUEST)
     assert written and written.is_sure, text
     calls = (as_meant(each, [STOCK]) for each in written.calls)
-    return written.said, [(each.name, each.arguments) for each in calls]
+    return written.said, [(each.name, _read_arguments(each, "stop")[0]) for each in calls]
 
 
 @pytest.mark.parametrize("said", ["", "I will look."])

@@ -4,9 +4,14 @@ import pytest
 
 from jupyter_agent import Agent, Memory, Price, Quota, delete_run, tool
 from jupyter_agent._core.commands import Approve, AskAgain, Deny
+from jupyter_agent._core.instructions import DATA_ANALYST
+from jupyter_agent._core.model import ModelRequest
 from jupyter_agent._runs.commands import INBOX
+from jupyter_agent._runs.config import load_settings
 from jupyter_agent._runs.handle import Handle
+from jupyter_agent._runtime.model import digests
 from jupyter_agent.testing import call
+from jupyter_agent.tools import python
 from tests.support.chat_server import ChatServer, calls
 from tests.support.runs import ended, restart, results, scripted, statuses
 
@@ -16,6 +21,20 @@ pytestmark = pytest.mark.usefixtures("home")
 @pytest.fixture(autouse=True)
 def fresh_process():
     restart()
+
+
+def test_new_words_for_the_data_agent_leave_the_stored_digests_as_they_were():
+    released = (
+        "You are a data analyst in the user's Jupyter notebook. Use the python tool to compute "
+        "from their variables, and never guess a value. Then answer briefly from the result."
+    )
+    found = set()
+    for words in (released, DATA_ANALYST):
+        asked, sent = (ModelRequest(messages=[], instructions=words + n) for n in ("", " More."))
+        found.add((digests.of_request(scripted().model, sent), digests.of_changes(asked, sent, [])))
+    assert len(found) == 1
+    plan = Agent("local", instructions=DATA_ANALYST, tools=[python()])._plan(load_settings(None))
+    assert plan.instructions == plan.standard_instructions == released
 
 
 def test_a_new_process_pays_nothing_and_runs_the_tools_again(processes, server):

@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 import types
+import typing
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
@@ -41,6 +42,32 @@ def _bound_names(function: Callable[..., Any]) -> Iterator[str]:
         yield from _bound_names(inner.func)
 
 
+def _unpacked(
+    parameters: list[inspect.Parameter], hints: dict[str, Any]
+) -> Iterator[inspect.Parameter]:
+    """With the keys of `**kwargs: Unpack[...]` in its place. Their hints join the others."""
+    for p in parameters:
+        origin = getattr(typing.get_origin(hints.get(p.name)), "__name__", "")
+        if p.kind is p.VAR_KEYWORD and origin == "Unpack":
+            (keys,) = typing.get_args(hints[p.name])
+            for name, hints[name] in typing.get_type_hints(keys).items():
+                default = p.empty if name in keys.__required_keys__ else None
+                yield inspect.Parameter(name, p.KEYWORD_ONLY, default=default)
+        else:
+            yield p
+
+
+def _needs_positions(function: Any) -> bool:
+    """Whether a decorator shows names that it does not take, as `singledispatch` does."""
+    while inspect.isfunction(function) and hasattr(function, "__wrapped__"):
+        flags = function.__code__.co_flags
+        only_args = flags & inspect.CO_VARARGS and not flags & inspect.CO_VARKEYWORDS
+        if only_args or hasattr(function, "dispatch"):
+            return True
+        function = function.__wrapped__
+    return False
+
+
 def _check_shape(name: str, parameters: list[inspect.Parameter]) -> None:
     for first in parameters[:1]:
         if first.name == "self" and first.default is first.empty:
@@ -70,6 +97,7 @@ class Signature:
                 f"The signature of the tool `{name}` cannot be read ({error}). "
                 "Define its types at the top level, or wrap it in a function of your own."
             ) from error
+        parameters = list(_unpacked(parameters, hints))
         # What a partial has bound, such as a key or a connection, is not the model's to see.
         self._bound = bound = set(_bound_names(function))
         _check_shape(name, parameters)
@@ -79,12 +107,12 @@ class Signature:
         starred = (p.name for p in parameters if p.kind is p.VAR_POSITIONAL and not takes_any)
         self._starred = next((each for each in starred if not each.startswith("_")), None)
         """The name of `*args`, which the model gives as a list."""
-        last = (
-            inspect.Parameter.POSITIONAL_OR_KEYWORD
-            if self._starred
-            else inspect.Parameter.POSITIONAL_ONLY
-        )
-        self._positional = [p for p in parameters if p.kind <= last]
+        by_place = self._starred or _needs_positions(function)
+        self._positional = [
+            p
+            for p in parameters
+            if p.kind is p.POSITIONAL_ONLY or (by_place and p.kind is p.POSITIONAL_OR_KEYWORD)
+        ]
         self._names: dict[str, str] = {}
         self._plain_defaults: set[str] = set()
         fields: dict[str, Any] = {}
