@@ -7,16 +7,19 @@ calls it from one thread.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from .errors import QuotaExceeded
-from .quota import Allowance, Limits, Quota, given
+from .quota import UNPRICED_TOKENS, Allowance, Limits, Quota, given
 from .record import RunRecord
 from .text import argument, dollars
-from .usage import Price, Usage, worst_cost
+from .usage import FREE, Price, Usage, worst_cost
 
 MIN_OUTPUT_TOKENS = 256
 """A reply clipped to less than this is rarely worth paying for."""
+SHARES = 4
+"""A request gets more than enough only if there is room for so many, since it may need retries."""
+_UNLIMITED_CONCURRENCY = 32
 
 
 def exceeded(limit: str, problem: str, needed: float = 0) -> QuotaExceeded:
@@ -27,6 +30,21 @@ def exceeded(limit: str, problem: str, needed: float = 0) -> QuotaExceeded:
 def _used(most: int, limit: str) -> str:
     noun = limit.replace("_", " ")
     return f"The limit of {most:,} {noun[:-1] if most == 1 else noun} is used."
+
+
+class Need:
+    """The output tokens that a request asks for.
+
+    It gets `most` where there is plenty of room, and otherwise waits until there is `enough`. With
+    nothing to wait for it takes what is left, if that is at least `least`.
+    """
+
+    __slots__ = ("enough", "least", "most")
+
+    def __init__(self, most: int, enough: int | None = None, least: int = MIN_OUTPUT_TOKENS):
+        self.most = most
+        self.enough = min(enough or most, most)
+        self.least = min(least, self.enough)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,7 +68,9 @@ class Account:
     def limit_to(self, quota: Quota) -> None:
         asked = given(quota)
         self._budget: Allowance | None = asked.pop("budget", None)
-        self.limits = Limits(**asked)
+        self.limits = Limits(
+            **asked, unpriced_tokens=None if "tokens" in asked else UNPRICED_TOKENS
+        )
         self._sets_usd = asked.get("usd") is not None
 
     def draw_on(self, other: "Account") -> None:
@@ -101,26 +121,25 @@ class Account:
                 raise account._exceeded(limit, _used(most, limit))
         self._charge(Usage(files=1) if limit == "files" else Usage(tool_calls=1))
 
-    def reserve(self, input_tokens: int, output_tokens: int, price: Price) -> Hold | None:
-        """Hold a request's worst case.
-
-        Returns None if the request must wait for other holds to settle. With none outstanding,
-        the hold may have fewer output tokens than were asked for.
-        """
-        least = min(output_tokens, MIN_OUTPUT_TOKENS)
-        granted, clipped_by = output_tokens, ""
+    def reserve(self, input_tokens: int, need: Need, price: Price | None) -> Hold | None:
+        """Hold a request's worst case, or return None if it must wait for others to settle."""
+        granted, clipped_by = need.most, ""
         must_wait = False
         for account in self.chain:
-            account._check_room(input_tokens, least, price)
+            account._check_room(input_tokens, need.least, price)
+            at_once = 0 if account is self else account.limits.concurrency or _UNLIMITED_CONCURRENCY
             for limit, room in account._output_room(input_tokens, price):
-                if room < output_tokens and account._holds:
+                if room < max(SHARES, 2 * at_once) * need.most:
+                    granted = min(granted, need.enough)
+                if room < need.enough and account._holds:
                     must_wait = True
                 if room < granted:
                     granted, clipped_by = int(room), limit
         if must_wait:
             return None
-        granted = max(granted, least)  # only rounding can put it below
-        hold = Hold(input_tokens, granted, worst_cost(price, input_tokens, granted), clipped_by)
+        granted = max(granted, need.least)  # only rounding can put it below
+        usd = worst_cost(price or FREE, input_tokens, granted)
+        hold = Hold(input_tokens, granted, usd, clipped_by)
         for account in self.chain:
             account._holds.add(hold)
         self._charge(Usage(requests=1))
@@ -132,12 +151,13 @@ class Account:
             account._holds.remove(hold)
         self._charge(used)
 
-    def overdrawn(self) -> QuotaExceeded | None:
+    def overdrawn(self, *, unpriced: bool) -> QuotaExceeded | None:
         """The error for a server that reported more than a request's worst case allowed."""
         limits, spent = self.limits, self.spent
         cause = "The server reported more usage than the request allowed"
-        if limits.tokens is not None and spent.tokens > limits.tokens:
-            return exceeded("tokens", f"{cause}: {spent.tokens:,} of {limits.tokens:,} tokens.")
+        most = limits.most_tokens(unpriced=unpriced)
+        if most is not None and spent.tokens > most:
+            return exceeded("tokens", f"{cause}: {spent.tokens:,} of {most:,} tokens.")
         if limits.usd is not None and spent.usd > limits.usd + 1e-12:
             return exceeded("usd", f"{cause}: {dollars(spent.usd)} of {dollars(limits.usd)}.")
         return None
@@ -153,21 +173,22 @@ class Account:
         for account in self.chain:
             account.spent += used
 
-    def _check_room(self, input_tokens: int, output_tokens: int, price: Price) -> None:
+    def _check_room(self, input_tokens: int, output_tokens: int, price: Price | None) -> None:
         """Raise if the request would not fit even if every hold settled at nothing."""
         limits, spent = self.limits, self.spent
         # With replayed steps, or a runaway would pay for as many again on every Run All.
         if limits.steps is not None and spent.requests + spent.replayed >= limits.steps:
             raise self._exceeded("steps", _used(limits.steps, "steps"))
         tokens = input_tokens + output_tokens
-        if limits.tokens is not None and spent.tokens + tokens > limits.tokens:
+        most = limits.most_tokens(unpriced=price is None)
+        if most is not None and spent.tokens + tokens > most:
             raise self._exceeded(
                 "tokens",
-                f"{max(0, limits.tokens - spent.tokens):,} of {limits.tokens:,} tokens are left, "
+                f"{max(0, most - spent.tokens):,} of {most:,} tokens are left, "
                 f"and the next request could take {tokens:,}.",
                 spent.tokens + tokens,
             )
-        usd = worst_cost(price, input_tokens, output_tokens)
+        usd = worst_cost(price or FREE, input_tokens, output_tokens)
         if limits.usd is not None and spent.usd + usd > limits.usd:
             # Or a failing server would look like expensive work.
             bound = round(spent.usd_up_to, 9)
@@ -179,12 +200,12 @@ class Account:
                 spent.usd + usd,
             )
 
-    def _output_room(self, input_tokens: int, price: Price) -> Iterator[tuple[str, float]]:
+    def _output_room(self, input_tokens: int, price: Price | None) -> Iterator[tuple[str, float]]:
         """By limit, how many output tokens fit beside what is spent and held."""
-        if self.limits.tokens is not None:
+        if (most := self.limits.most_tokens(unpriced=price is None)) is not None:
             held = sum(hold.input_tokens + hold.output_tokens for hold in self._holds)
-            yield "tokens", self.limits.tokens - self.spent.tokens - held - input_tokens
-        if self.limits.usd is not None:
+            yield "tokens", most - self.spent.tokens - held - input_tokens
+        if self.limits.usd is not None and price:
             left = self.limits.usd - self.spent.usd - sum(hold.usd for hold in self._holds)
             left -= worst_cost(price, input_tokens, 0)
             if price.output:
@@ -204,9 +225,15 @@ def limit_above(child: RunRecord, above: Account) -> QuotaExceeded | None:
     field = {"steps": "requests"}.get(limit, limit)
     if not hasattr(child.usage, field):
         return None
-    own = getattr(child.created.limits, limit)
+
+    def of(limits: Limits) -> float | None:
+        if limit == "tokens":
+            return limits.most_tokens(unpriced=child.usage.unpriced)
+        return cast(float | None, getattr(limits, limit))
+
+    own = of(child.created.limits)
     for account in above.chain:
-        if (most := getattr(account.limits, limit)) is not None:
+        if (most := of(account.limits)) is not None:
             left = most - getattr(account.spent, field)
             if own is None or left <= own - getattr(child.usage, field):
                 return error

@@ -10,7 +10,10 @@ from typing import Any, Literal, Protocol
 from .items import Attachment, ToolCall
 from .usage import Price
 
-DEFAULT_MAX_TOKENS = 4096
+LARGE_MAX_TOKENS = 32_000
+"""The output cap where the agent sets none, if the model and its window allow that much."""
+SMALL_MAX_TOKENS = 4096
+"""What any model takes, and what is kept free in its window."""
 
 _TOKENS_PER_MESSAGE = 16  # a chat template's markers around each message or call
 
@@ -70,7 +73,7 @@ class ModelRequest:
     messages: Sequence[Message]
     instructions: str = ""
     tools: Sequence[ToolSpec] = ()
-    max_tokens: int = DEFAULT_MAX_TOKENS
+    max_tokens: int = SMALL_MAX_TOKENS
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The agent's `settings`, without `max_tokens`."""
     output_schema: Mapping[str, Any] | None = None
@@ -146,6 +149,7 @@ class Model(Protocol):
       run, before anything is reserved.
     - `price: Pricing`, read after `prepare`.
     - `context_window: int | None`: in tokens, so that a conversation is summarised in time.
+    - `max_output_tokens: int | None`: the longest reply that it can write.
     - `attachment_tokens(extent: Extent) -> int`: the most that it bills for an image or a PDF.
     - `note: str`: a line for the card.
     - `endpoint: str`: requests that share it are slowed together after a 429.

@@ -18,6 +18,7 @@ class _Unset(enum.Enum):
 
 
 UNSET = _Unset.UNSET
+UNPRICED_TOKENS = 500_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,12 +27,17 @@ class Limits:
 
     steps: int | None = 25
     tool_calls: int | None = 100
-    tokens: int | None = 500_000
+    tokens: int | None = None
     usd: float | None = 1.0
     seconds: float | None = 900.0
     concurrency: int | None = 4
     depth: int | None = 3
     files: int | None = 100
+    unpriced_tokens: int | None = None
+    """Where `tokens` is not set, this stands in for dollars that cannot be counted."""
+
+    def most_tokens(self, *, unpriced: bool) -> int | None:
+        return self.unpriced_tokens if unpriced and self.tokens is None else self.tokens
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Quota:
     Args:
         steps: Model requests, retries included (25).
         tool_calls: Tool calls (100).
-        tokens: Input and output tokens together (500,000).
+        tokens: Input and output tokens together (no limit, or 500,000 if the price is unknown).
         usd: Dollars (1).
         seconds: Time, without the time spent waiting for a person (900).
         concurrency: Model requests and tools that execute at once (4).

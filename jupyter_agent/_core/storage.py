@@ -31,12 +31,12 @@ class Journal(Protocol):
 
 class Store(Protocol):
     def hold(
-        self, hold_id: str, budgets: Sequence[Allowance], least: float, most: float, /
+        self, hold_id: str, budgets: Sequence[Allowance], usd: tuple[float, float, float], /
     ) -> Future[float | None]:
         """Reserve dollars in all the budgets or none.
 
-        Gives how many, or None if other holds must settle first. It is less than `most` only when
-        no hold is outstanding. Raises `QuotaExceeded` if `least` can never fit.
+        `usd` is the least, enough and the most, as in a `Need`. Gives how many, or None if other
+        holds must settle first. Raises `QuotaExceeded` if the least can never fit.
         """
 
     def settle(self, hold_id: str, usd: float) -> None:

@@ -8,7 +8,7 @@ from .._core.commands import FollowUp, Resume
 from .._core.events import Ending
 from .._core.graph import Graph
 from .._core.items import Item
-from .._core.quota import Quota
+from .._core.quota import Quota, given
 from .._core.record import RunRecord
 from .registry import RUNS
 from .run import Run
@@ -80,7 +80,13 @@ def _as_much_again(run: Run, work: Work) -> Quota | None:
     # It may have been stopped, or have failed, in its last step.
     has_steps = limits.steps is None or usage.requests + usage.replayed < limits.steps
     limit = ending.limit or ("" if has_steps else "steps")
-    if (extra := getattr(work.allowance, limit, None)) is None:
+    allowed, extra = getattr(limits, limit, None), getattr(work.allowance, limit, None)
+    if limit == "tokens":
+        # Unless it was asked for, it ended a run with a price only in an earlier release.
+        if allowed and not usage.unpriced and "tokens" not in given(run._execution.quota):
+            return Quota()
+        allowed, extra = (each.most_tokens(unpriced=True) for each in (limits, work.allowance))
+    if allowed is None or extra is None:
         return Quota()
-    total = getattr(limits, limit) + extra
+    total = allowed + extra
     return Quota(**{limit: total}) if extra and total >= ending.needed else None

@@ -9,7 +9,7 @@ from .._core.conversation import in_context, to_messages
 from .._core.errors import ContextOverflow
 from .._core.items import AssistantMessage, Item, Notice, ToolCall, UserMessage
 from .._core.ledger import exceeded
-from .._core.model import Message, ModelRequest
+from .._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from .._core.record import RunRecord
 from .._core.states import CallStatus
 from .._core.tool import Tool
@@ -134,14 +134,14 @@ class _Loop:
                 self._messages = self._conversation()
                 request = self._request()
         try:
-            reply = await self._steps.ask(request)
+            reply = await self._steps.ask(request := self._compactor.capped(request))
         except ContextOverflow as overflow:
             recovered = await self._compactor.recover(request, overflow)
             window = self._compactor.window
             if not (await self._briefing.shorten(window, in_any_case=not recovered) or recovered):
                 raise
             self._messages = self._conversation()
-            reply = await self._steps.ask(self._request())
+            reply = await self._steps.ask(self._compactor.capped(self._request()))
         items: list[Item] = [reply.said] if reply.said else []
         if reply.calls:
             items += await self._dispatcher.run(reply.calls, reply.problems)
@@ -162,7 +162,6 @@ class _Loop:
         return replace(
             self._base,
             messages=tuple(self._messages),
-            max_tokens=self._compactor.max_tokens,
             may_call_tools=not self._examiner.repairs,
         )
 
@@ -218,6 +217,7 @@ def _base_request(plan: Plan, tools: Mapping[str, Tool]) -> ModelRequest:
         messages=(),
         instructions="\n\n".join(filter(None, instructions)),
         tools=tuple(tool.spec for tool in tools.values()),
+        max_tokens=LARGE_MAX_TOKENS,
         settings=for_provider(plan.settings),
         output_schema=plan.output.schema if plan.output else None,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from .._core.errors import QuotaExceeded
+from .._core.ledger import SHARES
 from .._core.quota import Allowance
 from .._core.text import dollars
 from .sqlite.owners import Owners
@@ -37,13 +38,14 @@ def hold(
     hold_id: str,
     budgets: Sequence[Allowance],
     least: float,
+    enough: float,
     most: float,
 ) -> float | QuotaExceeded | None:
     """The error is returned, since raising would roll back what dead processes were charged."""
     granted, must_wait = most, False
     for budget in budgets:
         left, held = budget.usd - spent(db, budget), _total(db, "holds", budget)
-        if held and left - held < most:
+        if held and left - held < enough:
             for (owner,) in db.execute("SELECT DISTINCT owner FROM holds").fetchall():
                 if not owners.is_alive(owner):
                     charge_holds_of(db, owner)
@@ -57,8 +59,8 @@ def hold(
                 fix=f"To go on, resume {'later or ' if budget.per else ''}with a larger Budget.",
                 code="other_limit",
             )
-        must_wait |= bool(held) and left - held < most
-        granted = min(granted, left - held)
+        must_wait |= bool(held) and left - held < enough
+        granted = min(granted, left - held, most if left - held >= SHARES * most else enough)
     if must_wait:
         return None
     rows = [(hold_id, each.name, today().isoformat(), granted, owners.me) for each in budgets]

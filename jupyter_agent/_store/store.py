@@ -24,11 +24,9 @@ class SqliteStore(Database):
         return self.submit(function, "read").result()
 
     def hold(
-        self, hold_id: str, allowances: Sequence[Allowance], least: float, most: float, /
+        self, hold_id: str, allowances: Sequence[Allowance], usd: tuple[float, float, float], /
     ) -> Future[float | None]:
-        asked = self.submit(
-            lambda db: budgets.hold(db, self.owners, hold_id, allowances, least, most)
-        )
+        asked = self.submit(lambda db: budgets.hold(db, self.owners, hold_id, allowances, *usd))
 
         def granted() -> float | None:
             if isinstance(answer := asked.result(), QuotaExceeded):

@@ -74,7 +74,7 @@ class _HeldElsewhere(Account):
         super().__init__(Quota(tool_calls=None, files=None, depth=None, tokens=None, usd=None))
         self._folder = folder
 
-    def _check_room(self, input_tokens: int, output_tokens: int, price: Price) -> None:
+    def _check_room(self, input_tokens: int, output_tokens: int, price: Price | None) -> None:
         raise ConfigError(
             f"This run spends from the cap of the watcher of {self._folder}, which is in another "
             "kernel or program. Resume it there, or stop that watcher first."

@@ -45,7 +45,8 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_AGENT_HOME", str(tmp_path))
 
 
-def agent_at(server, provider="openai-chat", **options):
+def agent_at(server, provider="openai-chat", settings=(), **options):
+    options["settings"] = dict(settings, max_tokens=4096)
     return Agent(f"{provider}:test", base_url=server.base_url, price=PRICE, **options)
 
 

@@ -82,9 +82,10 @@ def _meters(record: RunRecord, state: State) -> list[Markup]:
     usage, limits = record.usage, record.created.limits
     taken = usage.requests + usage.replayed
     split = f": {usage.input_tokens:,} in, {usage.output_tokens:,} out"
+    most_tokens = limits.most_tokens(unpriced=usage.unpriced)
     meters = [
         meter("Steps", counted(taken, "step"), taken, limits.steps),
-        meter("Tokens", tokens_in_words(usage), usage.tokens, limits.tokens, split),
+        meter("Tokens", tokens_in_words(usage), usage.tokens, most_tokens, split),
     ]
     if record.created.kind == "workflow" and not taken:  # most nodes use no model
         meters = []

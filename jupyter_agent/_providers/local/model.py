@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..._core.model import Chunk, ModelRequest, ReportProgress
+from ..._core.model import SMALL_MAX_TOKENS, Chunk, ModelRequest, ReportProgress
 from ..._core.text import advice
 from ..._core.usage import Price
 from ..presets import Preset
@@ -43,6 +43,11 @@ class LocalModel:
     def context_window(self) -> int:
         """In tokens, for the request and the reply together."""
         return context_window(self._source)
+
+    @property
+    def max_output_tokens(self) -> int:
+        """A small model that repeats itself would else fill the window, at a CPU's pace."""
+        return min(SMALL_MAX_TOKENS, self.context_window // 4)
 
     async def prepare(self, report: ReportProgress) -> None:
         await (await self._connect(report)).prepare(report)

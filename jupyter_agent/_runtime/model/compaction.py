@@ -13,7 +13,7 @@ from ..._core.conversation import in_context, to_messages
 from ..._core.errors import ContextOverflow, OutputError
 from ..._core.items import AssistantMessage, Item, Summary, ToolCall, ToolCallResult, UserMessage
 from ..._core.ledger import exceeded
-from ..._core.model import DEFAULT_MAX_TOKENS, Message, ModelRequest
+from ..._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from ..._core.text import clip
 from ..run.execution import Execution
 from .plan import Plan, Task
@@ -28,6 +28,8 @@ INSTRUCTIONS = (
 )
 
 _FULL = 0.9
+_FULLEST = 0.95
+"""With the longest reply. The rest allows for our estimate of the input."""
 _KEPT = 0.25
 """The share of the window that recent turns keep, word for word."""
 _SMALLEST_WINDOW = 2048
@@ -52,21 +54,27 @@ class Compactor:
         endpoint = getattr(plan.model, "endpoint", None)
         self._model = (endpoint, plan.model.name)
         self._learned = _learned if endpoint else {}
-        options = plan.settings.get("options")
-        ollama = {**(options if isinstance(options, Mapping) else {}), **plan.settings}
-        stated = plan.settings.get("context_window") or ollama.get("num_ctx")
-        self._stated = stated if isinstance(stated, int) else None
+        self._stated = plan.stated_window
 
     @property
     def window(self) -> int | None:
         listed: int | None = getattr(self._plan.model, "context_window", None)
         return self._stated or self._learned.get(self._model) or listed
 
-    @property
-    def max_tokens(self) -> int:
+    def capped(self, request: ModelRequest) -> ModelRequest:
+        cap = self._max_tokens(request)
+        return request if cap == request.max_tokens else replace(request, max_tokens=cap)
+
+    def _max_tokens(self, request: ModelRequest) -> int:
         """Many servers count the output cap against the window."""
-        default = min(DEFAULT_MAX_TOKENS, (self.window or _ASSUMED_WINDOW) // 4)
-        return int(self._plan.settings.get("max_tokens", default))
+        plan, window = self._plan, self.window
+        if "max_tokens" in plan.settings:
+            return plan.kept_for_reply(window)
+        most = getattr(plan.model, "max_output_tokens", None) or LARGE_MAX_TOKENS
+        if window is None:
+            return min(most, LARGE_MAX_TOKENS)
+        free = int(_FULLEST * window) - self._steps.sizer.probably(request, self._task.counted)
+        return min(most, LARGE_MAX_TOKENS, max(free, plan.kept_for_reply(window)))
 
     async def make_room(self, request: ModelRequest) -> bool:
         """Summarise if the window is about to fill. Returns whether it did."""
@@ -76,7 +84,7 @@ class Compactor:
         if window is None:
             return False
         size = self._steps.sizer.probably(request, self._task.counted)
-        if size + min(request.max_tokens, window // 2) <= _FULL * window:
+        if size + min(self._plan.kept_for_reply(window), window // 2) <= _FULL * window:
             return False
         try:
             return not self._gave_up and await self.compact(keep=_KEPT, worth=0.1)
@@ -97,7 +105,7 @@ class Compactor:
         if overflow.window is None:  # one huge message says nothing about the window
             del self._learned[self._model]
             self._stated = known
-        return self.max_tokens < request.max_tokens
+        return self._max_tokens(request) < request.max_tokens
 
     async def compact(self, *, keep: float, worth: float = 0.0, answering: bool = True) -> bool:
         """Summarise all but the latest steps, and return whether there was anything to.

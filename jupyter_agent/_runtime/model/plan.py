@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ..._core.context import Nearby, Surroundings
 from ..._core.errors import ConfigError
 from ..._core.items import Item, ToolCall
-from ..._core.model import Model
+from ..._core.model import SMALL_MAX_TOKENS, Model
 from ..._core.tool import Tool, Toolset
 from ..._core.usage import Price
 from ..._values.prompts import Prompt
@@ -36,6 +36,19 @@ class Plan:
     """The part of `instructions` that is ours, and may change with the version."""
     model_is_default: bool = False
     """The user has named none."""
+
+    @property
+    def stated_window(self) -> int | None:
+        """The model's context window, if the settings give it."""
+        options = self.settings.get("options")
+        ollama = {**(options if isinstance(options, Mapping) else {}), **self.settings}
+        stated = self.settings.get("context_window") or ollama.get("num_ctx")
+        return stated if isinstance(stated, int) else None
+
+    def kept_for_reply(self, window: int | None) -> int:
+        """The tokens that a summary keeps free. Up to store format 3, this was the output cap."""
+        default = min(SMALL_MAX_TOKENS, window // 4) if window else SMALL_MAX_TOKENS
+        return int(self.settings.get("max_tokens", default))
 
     def outline(self) -> dict[str, str]:
         """The parts that shape a conversation, by the names that a message would give them."""

@@ -134,11 +134,15 @@ class Replay(NoReplay):
             await self._note_own_edits()
         before, changes = list(recorder.steps), self._by_middleware(request, sent)
         if not self.is_live:
-            await self._check_old(sent)
+            await self._check_old(request, sent)
             self._narrow([likeness.in_answer(each.recording.steps[place:]) for each in self._found])
             differs = "middleware changed the request in another way"
+            forms = self._as_released(request, sent) if self._found and sent is not request else []
+            alike = {self._by_middleware(*pair) for pair in forms}
             is_same = (
-                each.place == "old" or each.recording.steps[place].middleware == changes
+                each.place == "old"
+                or (then := each.recording.steps[place]).middleware == changes
+                or (then.finish == "stop" and then.middleware in alike)
                 for each in self._found
             )
             self._narrow(["" if same else differs for same in is_same])
@@ -173,21 +177,35 @@ class Replay(NoReplay):
         )
         return digests.of_changes(request, sent, [t for p in prompts for t in p.context.values()])
 
+    def _as_released(
+        self, request: ModelRequest, sent: ModelRequest
+    ) -> list[tuple[ModelRequest, ModelRequest]]:
+        """What the two may have been while the default output cap was a small, fixed one."""
+        plan, asked = self._plan, sent.max_tokens
+        then = plan.kept_for_reply(
+            plan.stated_window or getattr(plan.model, "context_window", None)
+        )
+        # Middleware may have set the cap, bounded it or scaled it.
+        caps = {asked, min(asked, then), asked * then // request.max_tokens}
+        return [(replace(request, max_tokens=then), replace(sent, max_tokens=c)) for c in caps]
+
     def _items(self) -> list[Item]:
         return in_context([*self._task.history, *self._run.record.items])
 
-    async def _check_old(self, sent: ModelRequest) -> None:
+    async def _check_old(self, request: ModelRequest, sent: ModelRequest) -> None:
         if not self._tries_old:
             return
         recorder, place = self._recorder, len(self._recorder.steps)
         with self._run.stopping.interruptible():
-            key = await self._old.key(sent, self._items())
-        if not place and (
-            steps := await self._old.steps(self._run, key, recorder.recording.number)
-        ):
-            self._found = [Found(replace(recorder.recording, steps=steps), "old")]
+            forms = self._as_released(request, sent)
+            keys = [await self._old.key(each, self._items()) for _, each in forms]
+        for key in () if place else keys:
+            if steps := await self._old.steps(self._run, key, recorder.recording.number):
+                self._found = [Found(replace(recorder.recording, steps=steps), "old")]
         differs = "the request is not the one that was stored"
-        self._narrow([differs * (f.recording.steps[place].request != key) for f in self._found])
+        self._narrow(
+            [differs * (f.recording.steps[place].request not in keys) for f in self._found]
+        )
         self._tries_old = bool(self._found)
 
     def _serve(self, source: Found, request: ModelRequest) -> Reply:

@@ -78,6 +78,9 @@ class ReplyBuilder:
         for item in [self._said, *self._previews.values()]:
             if item:
                 self._emit(events.ItemDiscarded(item_id=item.id))
+        self._said = None
+        for part in (self._text, self._reasoning, self._previews, self._streams):
+            part.clear()
 
     def end_stream(self) -> None:
         """However it ended, an end that only looked like the start of a key is part of it."""

@@ -7,12 +7,14 @@ from ..._core import events
 from ..._core.errors import (
     AgentError,
     ConfigError,
+    ContextOverflow,
     ModelError,
     NetworkError,
+    QuotaExceeded,
     RateLimited,
     StoreError,
 )
-from ..._core.ledger import MIN_OUTPUT_TOKENS, Hold
+from ..._core.ledger import Hold, Need
 from ..._core.model import (
     CallChunk,
     Model,
@@ -22,7 +24,7 @@ from ..._core.model import (
     ReasoningChunk,
     Tariff,
 )
-from ..._core.text import advice, new_id
+from ..._core.text import advice, new_id, setting
 from ..._core.usage import FREE, Ceiling, Price, Usage, cost, worst_cost
 from ..run.execution import Execution
 from ..run.gate import GATE, Ticket
@@ -30,6 +32,7 @@ from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_le
 from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
 from ..tracebacks import summary
+from .output_cap import OutputCap
 from .replies import Reply, ReplyBuilder
 
 # Another process cannot wake us when it settles.
@@ -72,17 +75,52 @@ class Requester:
         self._cluster = cluster if cluster and cluster.takes(model) else None
         self._endpoint: str = getattr(model, "endpoint", None) or f"object {id(model)}"
 
-    async def ask(self, request: ModelRequest, input_tokens: int, *, quiet: bool = False) -> Reply:
-        """`input_tokens` is the most that the request could hold."""
+    async def ask(
+        self,
+        request: ModelRequest,
+        input_tokens: int,
+        cap: OutputCap | None = None,
+        *,
+        quiet: bool = False,
+    ) -> Reply:
+        """`input_tokens` is the most that the request could hold.
+
+        With a `cap`, the request's own is only the most that it may get.
+        """
+        builder, most = ReplyBuilder(self._run, quiet=quiet), request.max_tokens
+        need = cap.need(most) if cap else Need(most)
+        ending, hold = await self._with_retries(request, input_tokens, need, builder)
+        clipped_by = hold.clipped_by
+        if cap and (more := cap.after(ending, hold.output_tokens, most)) and not clipped_by:
+            try:
+                ending, wider = await self._with_retries(request, input_tokens, more, builder)
+            except QuotaExceeded as error:
+                clipped_by = error.limit
+            else:
+                self._run.note(
+                    f"A reply needed more than {hold.output_tokens:,} tokens, and was asked for "
+                    f"again. To allow more from the start, use {setting('max_tokens', 'N')}."
+                )
+                cap.after(ending, wider.output_tokens, most)
+                clipped_by = wider.clipped_by
+        reply = builder.finish(ending, clipped_by, request)
+        self._stop_if_overdrawn()
+        return reply
+
+    async def _with_retries(
+        self, request: ModelRequest, input_tokens: int, need: Need, builder: ReplyBuilder
+    ) -> tuple[ModelReply, Hold]:
         run = self._run
         attempt = 0
         while True:
             while wait := pause_left(self._endpoint, run.clock):
                 await run.count_down(wait, f"{self._model.name} is rate-limited")
-            builder = ReplyBuilder(run, quiet=quiet)
             try:
-                if reply := await self._attempt(request, input_tokens, builder):
-                    return reply
+                if ended := await self._attempt(request, input_tokens, need, builder):
+                    return ended
+            except ContextOverflow:
+                builder.discard()  # the window may fill in the middle of a reply
+                raise
             except ModelError as error:
                 limited = isinstance(error, RateLimited)
                 delay = backoff(attempt, error)
@@ -98,15 +136,15 @@ class Requester:
                     await run.count_down(delay, str(error))
 
     async def _attempt(
-        self, request: ModelRequest, input_tokens: int, builder: ReplyBuilder
-    ) -> Reply | None:
+        self, request: ModelRequest, input_tokens: int, need: Need, builder: ReplyBuilder
+    ) -> tuple[ModelReply, Hold] | None:
         """None if a 429 paused the endpoint while the request waited for its turn."""
         run = self._run
         price = self._price(input_tokens, request)
         if isinstance(price, Ceiling):
             run.note(price.why)
             run.root.note(price.why)  # a batch's card shows no row's notes
-        reservation = Reservation(run, input_tokens, request.max_tokens, price)
+        reservation = Reservation(run, input_tokens, need, None if self._pricing is None else price)
         used = Usage(requests=-1)  # a reservation that was never sent is no request
         heard = _Heard()
         try:
@@ -118,6 +156,7 @@ class Requester:
                     return None
                 if hold.output_tokens < request.max_tokens:
                     request = replace(request, max_tokens=hold.output_tokens)
+                builder.discard()  # a reply that was cut, now that a longer one is sure to be asked
                 announce(run, request)
                 refused = unsent = False
                 try:
@@ -135,9 +174,7 @@ class Requester:
         finally:
             reservation.settle(used)
         assert heard.ending is not None
-        reply = builder.finish(heard.ending, hold.clipped_by, request)
-        self._stop_if_overdrawn()
-        return reply
+        return heard.ending, hold
 
     async def _stream(self, request: ModelRequest, builder: ReplyBuilder, heard: _Heard) -> None:
         name = self._model.name
@@ -211,7 +248,7 @@ class Requester:
     def _stop_if_overdrawn(self) -> None:
         run: Execution | None = self._run
         while run:
-            if error := run.account.overdrawn():
+            if error := run.account.overdrawn(unpriced=self._pricing is None):
                 run.stop(error)
             run = run.parent
 
@@ -222,12 +259,11 @@ class Reservation:
     Whether `take` returns or raises, call `settle`.
     """
 
-    def __init__(self, run: Execution, input_tokens: int, output_tokens: int, price: Price) -> None:
+    def __init__(self, run: Execution, input_tokens: int, need: Need, price: Price | None) -> None:
         self._run = run
-        self._price = price
-        self._ticket = Ticket(
-            run.pool, lambda: run.account.reserve(input_tokens, output_tokens, price)
-        )
+        self._need = need
+        self._price = price or FREE
+        self._ticket = Ticket(run.pool, lambda: run.account.reserve(input_tokens, need, price))
         self._stored_as: str | None = None
 
     async def take(self) -> Hold:
@@ -255,10 +291,10 @@ class Reservation:
         if not run.account.budgets or not hold.usd:
             return hold
         assert run.store is not None
-        fewest = min(hold.output_tokens, MIN_OUTPUT_TOKENS)
-        least = worst_cost(price, hold.input_tokens, fewest)
+        fewest, plenty = self._need.least, min(hold.output_tokens, self._need.enough)
+        least, enough = (worst_cost(price, hold.input_tokens, each) for each in (fewest, plenty))
         self._stored_as = new_id()
-        asked = run.store.hold(self._stored_as, run.account.budgets, least, hold.usd)
+        asked = run.store.hold(self._stored_as, run.account.budgets, (least, enough, hold.usd))
         try:
             granted = await asyncio.wrap_future(asked)
         except StoreError as problem:
@@ -269,5 +305,7 @@ class Reservation:
             return None
         if granted >= hold.usd:
             return hold
+        if granted >= enough:
+            return replace(hold, output_tokens=plenty, usd=enough, clipped_by="")
         output_tokens = fewest + int((granted - least) * 1e6 / price.output)
         return replace(hold, output_tokens=output_tokens, usd=granted, clipped_by="budget")

@@ -17,6 +17,7 @@ from ..run.middleware import pass_through
 from ..run.scope import Reporter
 from ..threads.stopping import Stopped
 from .no_replay import NoReplay
+from .output_cap import OutputCap
 from .plan import Plan, Task
 from .recorder import only_replays
 from .replies import Reply
@@ -41,6 +42,8 @@ class Steps:
         self._replay = replay
         self._requester: Requester | None = None
         self._outgoing = Outgoing()
+        agent = (run.record.created.agent, plan.model.name, plan.instructions)
+        self._cap = None if "max_tokens" in plan.settings else OutputCap(run, agent)
         withheld = task.surroundings.withheld if task.surroundings else ()
         if (history := within(plan.withholds, withheld, task.history)) is not task.history:
             task.history, task.counted = history, None  # the provider counted more
@@ -78,7 +81,8 @@ class Steps:
             register_settings(sent.settings)
         sent = self._outgoing.scrub(sent)
         most = self.sizer.at_most(sent, task.counted if continues else None)
-        ask = functools.partial(self._ask_model, sent, most, aside)
+        cap = self._cap if sent.max_tokens == request.max_tokens and not aside else None
+        ask = functools.partial(self._ask_model, sent, most, cap, aside)
         replay = self._replay
         reply = await (replay.summary(sent, ask) if aside else replay.reply_to(request, sent, ask))
         if continues and reply.ending.input_tokens:
@@ -135,10 +139,12 @@ class Steps:
         reply.said = next((item for item in ordered if isinstance(item, AssistantMessage)), None)
         reply.calls = [item for item in ordered if isinstance(item, ToolCall)]
 
-    async def _ask_model(self, request: ModelRequest, input_tokens: int, quiet: bool) -> Reply:
+    async def _ask_model(
+        self, request: ModelRequest, input_tokens: int, cap: OutputCap | None, quiet: bool
+    ) -> Reply:
         requester = await self.connect()
         self.before_paying()
-        return await requester.ask(request, input_tokens, quiet=quiet)
+        return await requester.ask(request, input_tokens, cap, quiet=quiet)
 
 
 @contextlib.contextmanager

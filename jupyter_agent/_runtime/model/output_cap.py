@@ -1,0 +1,55 @@
+"""The output cap of a request whose agent sets none.
+
+A model may reason at length before its first word, so the cap must be large. But all of it is
+reserved, which keeps other requests waiting, and all of it is charged if the request is stopped. So
+a request asks for what is likely to do, and is made again with the most if that proves too little.
+"""
+
+from collections.abc import Hashable
+from weakref import WeakKeyDictionary
+
+from ..._core.items import AssistantMessage
+from ..._core.ledger import Account, Need
+from ..._core.model import SMALL_MAX_TOKENS, ModelReply
+from ..run.execution import Execution
+
+_ENOUGH = 16_000
+"""For a model of which nothing is known yet."""
+_ENOUGH_FOR_SHORT_REPLIES = 2048
+_FADING = 0.9
+"""Or one long reply would slow the whole rest of a batch."""
+
+_longest: WeakKeyDictionary[Account, dict[Hashable, float]] = WeakKeyDictionary()
+"""By job and agent, its longest recent reply, once one of its runs has answered."""
+
+
+class OutputCap:
+    def __init__(self, run: Execution, agent: Hashable) -> None:
+        chain = run.account.chain
+        self._peers = _longest.setdefault(chain[-1], {}) if len(chain) > 1 else {}
+        self._agent = agent
+        self._longest = 0
+        items = run.record.items  # of the attempt that this one resumes
+        self._was_cut = any(isinstance(i, AssistantMessage) and i.status == "cut" for i in items)
+
+    def need(self, most: int) -> Need:
+        if self._was_cut:
+            return Need(most)
+        if (seen := self._peers.get(self._agent)) is None:
+            return Need(most, _ENOUGH)
+        longest = max(int(seen), self._longest)
+        most = min(most, max(SMALL_MAX_TOKENS, 4 * longest))
+        return Need(most, max(_ENOUGH_FOR_SHORT_REPLIES, 2 * longest))
+
+    def after(self, ending: ModelReply, granted: int, most: int) -> Need | None:
+        """What to ask again with, if the reply was cut by a cap that could be larger."""
+        # A reply that ends far below its cap has met a limit of the model's own.
+        written = ending.output_tokens or (granted if ending.finish == "length" else _ENOUGH // 2)
+        is_cut = ending.finish == "length" and written > 0.9 * granted
+        self._longest = max(self._longest, written)
+        if self._agent in self._peers or not (ending.calls or is_cut):
+            self._peers[self._agent] = max(self._longest, _FADING * self._peers.get(self._agent, 0))
+        if not is_cut or granted >= most:
+            return None
+        self._was_cut = True
+        return Need(most, least=granted * 3 // 2)
