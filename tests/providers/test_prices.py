@@ -18,6 +18,7 @@ CLAUDE, GPT, ROUTED = (
     "openai:gpt-6.2-sol",
     "openrouter:openai/gpt-4o",
 )
+HI = {"type": "response.output_text.delta", "delta": "Hi"}
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +44,7 @@ def test_a_new_model_answers_in_full_under_the_default_cap(server, provider):
     server.script(says(provider))
     run = agent_at(server, f"{provider}:newest").run("A long question. " * 600)
     (sent,) = server.requests
-    assert 4096 in sent.values()
+    assert max(n for name, n in sent.items() if name.startswith("max_")) >= 4096
     assert run.usage.usd == run.usage.usd_up_to > 0
     assert not run.usage.unpriced and not run.usage.estimated
     assert "dearest" in run._record.notes[0]
@@ -130,7 +131,7 @@ def test_a_region_or_zone_counts_at_its_surcharge(address, factor):
 )
 def test_claude_is_charged_for_its_region_and_cache_lifetime(server, settings, said, usd):
     usage = {"input_tokens": 0, "cache_creation_input_tokens": 100_000} | said
-    server.script(anthropic_stream(usage=usage))
+    server.script(anthropic_stream([{"type": "text", "text": "Hi"}], usage=usage))
     run = agent_at(server, CLAUDE, **settings).run("Hi")
     assert run.usage.usd == pytest.approx(usd / 10, rel=1e-3)
 
@@ -147,7 +148,7 @@ def test_claude_is_charged_for_its_region_and_cache_lifetime(server, settings, s
 def test_gpt_is_charged_for_its_tier_and_cache_lifetime(server, settings, tier, usd):
     written = {"input_tokens_details": {"cache_write_tokens": 100_000}}
     usage = {"input_tokens": 100_000, "output_tokens": 1} | written
-    server.script(responses_stream(usage=usage, service_tier=tier))
+    server.script(responses_stream(HI, usage=usage, service_tier=tier))
     run = agent_at(server, GPT, **settings).run("Hi")
     assert run.usage.usd == pytest.approx(usd / 10, rel=1e-3)
     assert server.requests[0]["service_tier"] == settings.get("service_tier", "default")

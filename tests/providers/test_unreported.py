@@ -20,7 +20,7 @@ from jupyter_agent import (
 from jupyter_agent._cards.run.transcript import transcript
 from jupyter_agent._cli.reports import _cells
 from jupyter_agent._cli.wording import spent, usage_json
-from jupyter_agent._core.ledger import Account
+from jupyter_agent._core.ledger import Account, Need
 from jupyter_agent._core.model import ModelReply
 from jupyter_agent._core.usage import Usage
 from jupyter_agent._notebook.overview.snapshot import _spend
@@ -169,13 +169,13 @@ def test_a_custom_model_pays_by_the_same_rule(script, usd, up_to):
                     raise each
                 yield each
 
-    usage = ended(Agent(Custom())).usage
+    usage = ended(Agent(Custom(), settings={"max_tokens": 4096})).usage
     assert (usage.usd, usage.usd_up_to) == pytest.approx((usd, up_to))
 
 
 def test_what_a_crash_leaves_reserved_is_only_an_upper_bound():
     account = Account(Quota())
-    account.reserve(10, 4096, PRICE)
+    account.reserve(10, Need(4096), PRICE)
     assert (Usage(usd=0.1) + account.held).usd_up_to == pytest.approx(WHOLE)
 
 

@@ -23,7 +23,7 @@ DEAR, USUAL = Price(11, 55), Price(3, 15)
 class Thinker:
     """Reasons for as many tokens as the prompt's first word says."""
 
-    name = "thinker"
+    name, company = "thinker", 1
 
     def __init__(self, price, **attributes):
         self.price, self.caps, self.at_once, self.active = price, [], [], 0
@@ -33,7 +33,9 @@ class Thinker:
         self.caps.append(request.max_tokens)
         self.active += 1
         self.at_once.append(self.active)
-        await asyncio.sleep(0.03 * hasattr(self, "is_slow"))
+        for _ in range(1000 if len(self.caps) > 1 else 0):  # all but the first wait for company
+            if max(self.at_once) < self.company:
+                await asyncio.sleep(0.01)
         self.active -= 1
         needed = int(request.messages[0].text.split()[0])
         written = min(needed, request.max_tokens)
@@ -54,7 +56,7 @@ def rows(*lengths):
         (Thinker(Price(1, 5)), 32_000),
         (Thinker(None), 32_000),
         (Thinker(None, max_output_tokens=14_000), 14_000),
-        (Thinker(None, context_window=16_384), pytest.approx(15_500, abs=100)),
+        (Thinker(None, context_window=16_384), pytest.approx(16_300, abs=50)),
     ],
 )
 def test_a_model_that_reasons_for_12000_tokens_answers_at_once_by_default(model, cap):
@@ -101,7 +103,7 @@ def test_requests_that_break_off_leave_room_for_their_retries(waits):
 
 @pytest.mark.parametrize("budgeted", [False, True])
 def test_short_rows_run_side_by_side_under_a_small_cap_and_a_long_one_still_answers(budgeted):
-    model = Thinker(USUAL, is_slow=True)
+    model = Thinker(USUAL, company=4)
     quota = Quota(usd=None, budget=Budget("small", 0.25)) if budgeted else Quota(usd=0.25)
     run = Agent(model).batch(rows(*[20] * 11, 6000), "{text}").run(quota=quota)
     assert set(run.output["_status"]) == {"succeeded"} and run.usage.usd <= 0.25

@@ -28,8 +28,6 @@ INSTRUCTIONS = (
 )
 
 _FULL = 0.9
-_FULLEST = 0.95
-"""With the longest reply. The rest allows for our estimate of the input."""
 _KEPT = 0.25
 """The share of the window that recent turns keep, word for word."""
 _SMALLEST_WINDOW = 2048
@@ -73,7 +71,7 @@ class Compactor:
         most = getattr(plan.model, "max_output_tokens", None) or LARGE_MAX_TOKENS
         if window is None:
             return min(most, LARGE_MAX_TOKENS)
-        free = int(_FULLEST * window) - self._steps.sizer.probably(request, self._task.counted)
+        free = window - self._steps.sizer.at_most(request, self._task.counted)
         return min(most, LARGE_MAX_TOKENS, max(free, plan.kept_for_reply(window)))
 
     async def make_room(self, request: ModelRequest) -> bool:

@@ -41,15 +41,14 @@ class OutputCap:
         most = min(most, max(SMALL_MAX_TOKENS, 4 * longest))
         return Need(most, max(_ENOUGH_FOR_SHORT_REPLIES, 2 * longest))
 
-    def after(self, ending: ModelReply, granted: int, most: int) -> Need | None:
-        """What to ask again with, if the reply was cut by a cap that could be larger."""
-        # A reply that ends far below its cap has met a limit of the model's own.
+    def note(self, ending: ModelReply, granted: int) -> bool:
+        """Learn from a reply. Returns whether it was this cap that cut it."""
         written = ending.output_tokens or (granted if ending.finish == "length" else _ENOUGH // 2)
+        # One that ends far below its cap has met a limit of the model's own.
         is_cut = ending.finish == "length" and written > 0.9 * granted
+        self._was_cut |= is_cut
         self._longest = max(self._longest, written)
         if self._agent in self._peers or not (ending.calls or is_cut):
-            self._peers[self._agent] = max(self._longest, _FADING * self._peers.get(self._agent, 0))
-        if not is_cut or granted >= most:
-            return None
-        self._was_cut = True
-        return Need(most, least=granted * 3 // 2)
+            faded = _FADING * self._peers.get(self._agent, 0)
+            self._peers[self._agent] = max(self._longest, faded)
+        return is_cut

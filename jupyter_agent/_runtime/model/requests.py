@@ -1,6 +1,8 @@
 """One step: reserve, ask the model, settle, and try again if that is worth it."""
 
 import asyncio
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..._core import events
@@ -37,6 +39,9 @@ from .replies import Reply, ReplyBuilder
 
 # Another process cannot wake us when it settles.
 _POLL_SECONDS = 0.05
+
+Needs = Callable[[], Need]
+"""Asked anew while a request waits, since the replies of others may show that less will do."""
 
 
 def announce(run: Execution, request: ModelRequest, *, replayed: bool = False) -> None:
@@ -88,10 +93,12 @@ class Requester:
         With a `cap`, the request's own is only the most that it may get.
         """
         builder, most = ReplyBuilder(self._run, quiet=quiet), request.max_tokens
-        need = cap.need(most) if cap else Need(most)
+        need: Needs = functools.partial(cap.need if cap else Need, most)
         ending, hold = await self._with_retries(request, input_tokens, need, builder)
         clipped_by = hold.clipped_by
-        if cap and (more := cap.after(ending, hold.output_tokens, most)) and not clipped_by:
+        was_short = cap and cap.note(ending, hold.output_tokens)
+        if cap and was_short and hold.output_tokens < most and not clipped_by:
+            more = functools.partial(Need, most, least=hold.output_tokens * 3 // 2)
             try:
                 ending, wider = await self._with_retries(request, input_tokens, more, builder)
             except QuotaExceeded as error:
@@ -101,14 +108,14 @@ class Requester:
                     f"A reply needed more than {hold.output_tokens:,} tokens, and was asked for "
                     f"again. To allow more from the start, use {setting('max_tokens', 'N')}."
                 )
-                cap.after(ending, wider.output_tokens, most)
+                cap.note(ending, wider.output_tokens)
                 clipped_by = wider.clipped_by
         reply = builder.finish(ending, clipped_by, request)
         self._stop_if_overdrawn()
         return reply
 
     async def _with_retries(
-        self, request: ModelRequest, input_tokens: int, need: Need, builder: ReplyBuilder
+        self, request: ModelRequest, input_tokens: int, need: Needs, builder: ReplyBuilder
     ) -> tuple[ModelReply, Hold]:
         run = self._run
         attempt = 0
@@ -136,7 +143,7 @@ class Requester:
                     await run.count_down(delay, str(error))
 
     async def _attempt(
-        self, request: ModelRequest, input_tokens: int, need: Need, builder: ReplyBuilder
+        self, request: ModelRequest, input_tokens: int, need: Needs, builder: ReplyBuilder
     ) -> tuple[ModelReply, Hold] | None:
         """None if a 429 paused the endpoint while the request waited for its turn."""
         run = self._run
@@ -259,11 +266,11 @@ class Reservation:
     Whether `take` returns or raises, call `settle`.
     """
 
-    def __init__(self, run: Execution, input_tokens: int, need: Need, price: Price | None) -> None:
+    def __init__(self, run: Execution, input_tokens: int, need: Needs, price: Price | None) -> None:
         self._run = run
         self._need = need
         self._price = price or FREE
-        self._ticket = Ticket(run.pool, lambda: run.account.reserve(input_tokens, need, price))
+        self._ticket = Ticket(run.pool, lambda: run.account.reserve(input_tokens, need(), price))
         self._stored_as: str | None = None
 
     async def take(self) -> Hold:
@@ -291,7 +298,8 @@ class Reservation:
         if not run.account.budgets or not hold.usd:
             return hold
         assert run.store is not None
-        fewest, plenty = self._need.least, min(hold.output_tokens, self._need.enough)
+        need = self._need()
+        fewest, plenty = (min(hold.output_tokens, each) for each in (need.least, need.enough))
         least, enough = (worst_cost(price, hold.input_tokens, each) for each in (fewest, plenty))
         self._stored_as = new_id()
         asked = run.store.hold(self._stored_as, run.account.budgets, (least, enough, hold.usd))
