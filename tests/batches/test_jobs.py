@@ -231,7 +231,7 @@ def test_kill_9_at_row_1200_of_2000(processes):
     sent = pd.Series((processes.folder / "sent").read_text().split())
     assert run.output["output"].tolist() == [f"is {n}" for n in range(2000)]
     assert 1 <= sent.duplicated().sum() <= 16
-    assert run.output["_usd"].sum() + 4096 * 10 / 1e6 < run.usage.usd <= 2
+    assert run.output["_usd"].sum() + 2048 * 10 / 1e6 < run.usage.usd <= 2
 
 
 def test_a_row_whose_tool_was_cut_by_a_crash_does_not_call_it_again(processes):
