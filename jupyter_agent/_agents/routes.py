@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ConfigError
+from .._core.model import KeyFunction
 from .._core.usage import Price
 from .._values.copies import holds_secret
 
@@ -22,7 +23,7 @@ class Route:
 
     model: str
     base_url: str | None = None
-    api_key: str | None = None
+    api_key: str | KeyFunction | None = None
     price: Price | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
 

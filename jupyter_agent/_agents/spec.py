@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError, check_rules
 from .._core.instructions import DATA_ANALYST
-from .._core.model import Model
+from .._core.model import KeyFunction, Model
 from .._core.quota import Quota
 from .._core.text import counted, one_line
 from .._core.tool import Tool, Toolset
@@ -41,20 +41,20 @@ class AgentSpec:
     output: Any = None
     approve: Literal["ask", "auto"] | None = None
     base_url: str | None = None
-    api_key: InitVar[str | None] = None
+    api_key: InitVar[str | KeyFunction | None] = None
     price: Price | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     middleware: Sequence[object] = ()
     replay: bool | None = None
     memory: str | None = None
 
-    def __post_init__(self, api_key: str | None) -> None:
+    def __post_init__(self, api_key: str | KeyFunction | None) -> None:
         for each in dataclasses.fields(self):
             if getattr(self, each.name) is None:  # as good as leaving it out
                 make = each.default_factory
                 self._set(each.name, make() if callable(make) else each.default)
         _check(self, api_key)
-        register_keys(api_key)
+        register_keys(None if callable(api_key) else api_key)
         register({"base_url": self.base_url or ""})
         register_settings(self.settings)
         refuse_key(self.name, "agent")
@@ -65,7 +65,7 @@ class AgentSpec:
             check_middleware(middleware)
         self._assemble(api_key)
 
-    def _assemble(self, api_key: str | None) -> "_Parts":
+    def _assemble(self, api_key: str | KeyFunction | None) -> "_Parts":
         sources = tuple(map(_as_source, self.tools))
         readings = tuple(Reading(each) for each in self.tools if _is_function(each))
         if self.memory is not None:
@@ -159,7 +159,7 @@ class AgentSpec:
 class _Parts:
     tools: tuple[Tool | Toolset, ...]
     output: OutputType | None
-    api_key: str | None
+    api_key: str | KeyFunction | None
     readings: tuple[Reading, ...]
 
 
@@ -177,7 +177,7 @@ def _check(agent: AgentSpec, api_key: object) -> None:
         "quota": (isinstance(agent.quota, Quota), "a Quota, such as Quota(usd=0.5)"),
         "approve": (agent.approve in (None, "ask", "auto"), '"ask" or "auto"'),
         "base_url": (isinstance(agent.base_url, str | None), "a URL as text"),
-        "api_key": (isinstance(api_key, str | None), "text"),
+        "api_key": (isinstance(api_key, str | None) or callable(api_key), "text or a function"),
         "price": (isinstance(agent.price, Price | None), "a Price, such as Price(3, 15)"),
         "settings": (isinstance(agent.settings, Mapping), "a dict"),
         "middleware": (is_list(agent.middleware), "a list"),

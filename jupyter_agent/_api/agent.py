@@ -33,7 +33,8 @@ class Agent(AgentSpec):
         approve: "auto" runs tools that need approval without asking. By default a top-level run
             asks and a sub-agent does as its parent does; "ask" always asks.
         base_url: Where the model's server is.
-        api_key: The key, if not the one in the provider's usual environment variable.
+        api_key: The key, if not the one in the provider's usual environment variable. Or a
+            function, sync or async, that is called for a token before each request.
         price: For a model that the price table lacks.
         settings: For the provider, such as `max_tokens` and `temperature`.
         middleware: Objects whose hooks see each run, request and tool call.

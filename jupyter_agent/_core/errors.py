@@ -108,6 +108,8 @@ class ModelError(AgentError):
     retryable = False
     _for_all = False
     """Whether any other prompt would meet it too, so that a batch should stop."""
+    _blames_cap = False
+    """Whether the server named the output cap as what it would not take."""
 
     def __init__(
         self,

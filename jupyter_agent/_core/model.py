@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -176,6 +176,9 @@ class Tariff(ABC):
 
 Pricing = Price | Callable[[int], Price] | None
 """A price, or one that depends on a request's input tokens, or None if unknown."""
+
+KeyFunction = Callable[[], str | Awaitable[str]]
+"""Gives a key or a token, for each request."""
 
 ReportProgress = Callable[[float | None, float | None, str], None]
 """Takes done, total and a message. Any thread may call it."""

@@ -102,7 +102,7 @@ def _remote_model(model: RemoteModel) -> Row:
     name, address = target.redact(model.name), target.redact(target.address)
     data = {"model": name, "address": address, "key_from": target.key_source or None}
     summary = f"{name} at {address}"
-    if target.is_vendor and target.url.scheme == "https" and not target.secrets:
+    if target.lacks_key:
         return Row("Model", "problem", f"{summary} needs a key.", [], target.key_advice, data)
     key = f"The key comes from {target.key_source}" if target.key_source else "No key is set"
     return Row("Model", "ok", summary, [f"{key} (the server was not contacted)."], data=data)

@@ -27,8 +27,6 @@ async def adapt(
 ) -> Sequence[Message]:
     """What the user has just attached must get through. Older ones and results may be left out."""
     attached = [index for index, message in enumerate(messages) if message.attachments]
-    if not attached:
-        return messages
     accepted = (IMAGES if images else ()) + ((PDF,) if pdfs else ())
     adapted = list(messages)
     for index in attached:

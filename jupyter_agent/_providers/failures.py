@@ -31,6 +31,10 @@ class ImagesRefused(ModelError):
     """The model reads text only."""
 
 
+class ImageRejected(ModelError):
+    """The model reads images, but not one of these, or not so many."""
+
+
 def _any_of(*patterns: str) -> str:
     return "(?i)" + "|".join(patterns)
 
@@ -42,6 +46,7 @@ _NO_CREDIT = _any_of(
     "usage_limit_exceeded",
     "credit balance is too low",
     "billing_error",
+    "prepayment credits are depleted",
     "reached your specified (workspace )?API usage limit",
     r"key limit exceeded \(\w+ limit\)",
 )
@@ -56,13 +61,23 @@ _OVERFLOW = _any_of(
     "reduce the length",
     "(greater than|longer than|exceeds) the (available )?context (length|size|window)",
     "request_too_large",
+    "input is too long",
 )
 _WINDOW = r"(?:context (?:length|size|window) (?:is |of |\()|tokens allowed \(|> )(\d{3,9})"
 _MODERATED = _any_of("flagged", "moderation", r"content.(policy|filter)")
+_MISALIGNED = "misalignment_policy_violation"
+_POLICY = _any_of(_MISALIGNED, "bio_policy", "cyber_policy")
+_BAD_IMAGE = _any_of(
+    "invalid_(base64_)?image|unsupported_image|empty_image",
+    "image_(too_|parse_error|file_too_large|content_policy)",
+    r"image\.source|(could not|unable to) process (input )?image|too many images",
+    "image (you provided|exceeds|dimensions)",
+)
+_CAP = _any_of(r"max_?(completion|output|new)?_?tokens", "maximum tokens", "too large.* per min")
 _TOO_FAST = _any_of("rate_limit", "too_many_requests")
 _NO_IMAGES = _any_of(
     r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
-    r"image\w* (inputs? )?(is|are) (not|only) supported",
+    r"image\w* (inputs? )?(is|are) (not|only) (supported|enabled)",
     "not a multimodal model",
     "required for image input",
     "unknown variant .image_url",
@@ -73,7 +88,9 @@ _BAD_GENERATION = _any_of("tool_use_failed", "json_validate_failed", "malformed_
 _PERMANENT = _any_of("--jinja", "jinja exception", "failed to parse (tool call|messages|tools)")
 # A gateway that gave up on a request which it had passed on.
 _GAVE_UP = _any_of("time.?out", "timed out", "deadline", "reset", "terminat", "disconnect")
-_INVALID = _any_of("invalid_request", "invalid_prompt", "not_found_error", "permission_error")
+_INVALID = _any_of(
+    "invalid_(request|prompt)", "(not_found|permission)_error", "data_residency_mismatch"
+)
 
 
 def reported(
@@ -83,10 +100,12 @@ def reported(
     status: int | None = None,
     headers: Mapping[str, str] | None = None,
     sent: Iterable[str] = (),
+    cap: int = 0,
 ) -> ModelError:
     """The error for a response with a failing `status`, or for an error inside a stream.
 
-    `sent` holds the values of the user's own headers, which the server may echo.
+    `sent` holds the values of the user's own headers, which the server may echo. `cap` is the
+    request's output cap.
     """
     headers = headers or {}
     said = one_line(target.redact(_message(body), sent)).rstrip(".")
@@ -98,7 +117,11 @@ def reported(
     if status in (404, 405, 407):
         error._for_all = not isinstance(error, ImagesRefused)
     error.refused = status is not None and _before_any_work(error, status, _signature(body))
-    if not isinstance(error, AuthenticationError | CreditExhausted | ContextOverflow):
+    text = _signature(body)
+    names_cap = re.search(rf"{_CAP}|\b{cap} (in the|output|completion)", text)
+    error._blames_cap = error.refused and bool(names_cap) and "nsupported param" not in text
+    is_final = isinstance(error, AuthenticationError | CreditExhausted | ContextOverflow)
+    if not is_final and not re.search(_POLICY, text):
         verdict = headers.get("x-should-retry", "")
         error.retryable = {"true": True, "false": False}.get(verdict, error.retryable)
         error.retry_after = _retry_after(headers, body)
@@ -136,6 +159,21 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         )
     if status == 407:
         return ModelError(f"The proxy wants a login ({detail}). Put it in HTTP_PROXY.")
+    if re.search(_POLICY, text):
+        error = ModelError(
+            f"{name} stopped this work under its policy ({detail}). Review the task."
+        )
+        error._for_all = _MISALIGNED in text
+        return error
+    if re.search(_BAD_IMAGE, text) and not re.search(_NO_IMAGES, text):
+        return ImageRejected(f"{name} refused an image ({detail}). Send another, or fewer.")
+    if re.search("(?i)function tools with reasoning_effort", text):
+        error = ModelError(
+            f"{name} takes no tools while it reasons ({detail}). "
+            f'Name the model as "openai:{target.model}", which uses the Responses API.'
+        )
+        error._for_all = True
+        return error
     if status == 403 and re.search(_MODERATED, text):
         return ModelError(f"{name} refused this input ({detail}). Reword it.")
     if status in (401, 403) or re.search(_BAD_KEY, text):
@@ -255,8 +293,25 @@ def _no_connection(target: Target, failure: TransportFailure, detail: str) -> Mo
     if target.preset.protocol == "ollama":
         fix = "Start it with `ollama serve`, or set OLLAMA_HOST"
     else:
-        fix = "Check the network" if target.is_vendor else "Start the server or correct base_url"
+        is_hosted = target.is_vendor or (target.credentials and target.url.scheme == "https")
+        fix = "Check the network" if is_hosted else "Start the server or correct base_url"
     return NetworkError(f"Cannot reach {name} at {address} ({detail}). {fix}.", refused=True)
+
+
+def spoiled(target: Target, reason: str, tokens: int) -> ModelError:
+    """For a reply that came to its end, and that its server says not to use."""
+    if reason == "schema":
+        return ModelError(
+            f"{target.name} wrote a reply that did not match its schema. Try again, or simplify "
+            "output= and the tools' arguments.",
+            retryable=True,
+        )
+    overflow = ContextOverflow(
+        f"The window of {target.name} filled up during its reply. Compact the conversation, send "
+        "less or start a new chat."
+    )
+    overflow.window = tokens or None
+    return overflow
 
 
 def broke_off(target: Target) -> NetworkError:

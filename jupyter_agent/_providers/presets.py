@@ -17,6 +17,8 @@ class Preset:
     header_variables: tuple[tuple[str, str], ...] = ()
 
     images: bool = True
+    most_images: int = 100
+    """In one request."""
     pdfs: Literal["file", "image_url", "document_url"] | None = None
     """The kind of content part that carries a PDF. Without one, the PDF's text is sent."""
     output: Literal["strict", "schema", "json"] = "schema"
@@ -24,6 +26,9 @@ class Preset:
 
     wider_window: str = ""
     """How the user can enlarge the context window, where that is possible."""
+
+    model_in_path: bool = False
+    """Claude as Vertex serves it."""
 
     # The rest concerns Chat Completions alone.
     cap_field: str = "max_tokens"
@@ -76,6 +81,21 @@ PRESETS = {
         url_variable="AZURE_OPENAI_ENDPOINT",
         key_variables=("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
         key_header="api-key",
+        most_images=50,
+        pdfs="file",
+        output="strict",
+    ),
+    "bedrock": Preset(
+        protocol="anthropic",
+        url="https://bedrock-runtime.{region}.amazonaws.com",
+        url_variable="AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
+        pdfs="file",
+        output="strict",
+    ),
+    "vertex": Preset(
+        protocol="anthropic",
+        url="https://aiplatform.googleapis.com/v1",
         pdfs="file",
         output="strict",
     ),
@@ -103,6 +123,7 @@ PRESETS = {
         url="https://api.groq.com/openai/v1",
         key_variables=("GROQ_API_KEY",),
         output="json",
+        most_images=5,
         reasoning_echo="never",
         format_beside_tools=False,
     ),
@@ -110,6 +131,7 @@ PRESETS = {
         url="https://api.mistral.ai/v1",
         key_variables=("MISTRAL_API_KEY",),
         pdfs="document_url",
+        most_images=8,
         asks_for_usage=False,
         assistant_after_tool=True,
     ),

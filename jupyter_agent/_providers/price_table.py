@@ -14,6 +14,9 @@ RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 
 _REGIONAL = r"(?<=^https://)[a-z]{2}\.(?=api\.openai\.com|openrouter\.ai)"
 _REGIONAL_GOOGLE = r"https://([\w-]+-aiplatform|aiplatform\.\w+\.rep)\.googleapis\.com"
+_OTHER_BEDROCK = (
+    r"^https://bedrock-(?:mantle|runtime-fips)\.([a-z0-9-]+)\.(?:api\.aws|amazonaws\.com)/"
+)
 _OWN_SERVERS = ("modal", "databricks")
 """Their addresses also serve what a customer has deployed, at no price for a token."""
 _STAMP = (
@@ -43,7 +46,10 @@ def look_up(address: str, name: str) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
 
     address, regions = re.subn(_REGIONAL, "", address.lower())
+    address = re.sub(_OTHER_BEDROCK, r"https://bedrock-runtime.\1.amazonaws.com/", address)
     name, providers = name.lower().removeprefix("models/"), get_snapshot().providers
+    if ".googleapis.com/" in address:
+        name = name.removeprefix("google/")
     vendor = next((each for each in providers if _serves(each, address)), None)
     if vendor is None:
         return None
@@ -60,7 +66,7 @@ def look_up(address: str, name: str) -> Listing | None:
         for tokens in (0, _LONG)
         for top in sorted(rivals, key=lambda m: rate(m, key, tokens) or 0)[-1:]
     }
-    is_regional = bool(regions or re.match(_REGIONAL_GOOGLE, address))
+    is_regional = bool(regions or re.match(_REGIONAL_GOOGLE, address) or ".us-gov-" in address)
     window = near.context_window if near else None
     return Listing(vendor.id, model, [*dearest.values()], is_regional, window)
 

@@ -1,16 +1,33 @@
 """A model behind an HTTP server, whatever its protocol."""
 
 import json
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
-from .._core.errors import AuthenticationError, ConfigError, ModelError
-from .._core.model import Chunk, Extent, ModelRequest, Pricing, ReportProgress
+from .._core.errors import (
+    AuthenticationError,
+    ConfigError,
+    ContextOverflow,
+    CreditExhausted,
+    ModelError,
+)
+from .._core.model import (
+    SMALL_MAX_TOKENS,
+    Chunk,
+    Extent,
+    Message,
+    ModelRequest,
+    Pricing,
+    ReportProgress,
+)
 from .._core.usage import FREE, Price
 from . import attachments, connections, failures
 from .attachments import most_tokens
+from .families import longest_reply, nearest_effort
+from .images import Images
 from .prices import VendorPrice, find_price, known_window
 from .protocols import PROTOCOLS
 from .protocols.base import Reader
@@ -25,8 +42,22 @@ _HEADERS = {
     "user-agent": "jupyter-agent-runtime",
 }
 
-_text_only: set[tuple[str, str]] = set()
-"""The addresses and models that have refused an image."""
+_LOWER_CAPS = (16_384, 8192, SMALL_MAX_TOKENS)
+_KEY_HEADERS = {"authorization", "api-key", "x-api-key"}
+
+
+@dataclass(slots=True)
+class _Learned:
+    """Few servers say beforehand what a model takes, so its refusals are remembered."""
+
+    images: Images
+    is_text_only: bool = False
+    longest_reply: int | None = None
+    window: int | None = None
+
+
+_learned: dict[tuple[str, str], _Learned] = {}
+"""By address and model."""
 
 
 class RemoteModel:
@@ -34,10 +65,20 @@ class RemoteModel:
         self.name = target.name
         self.endpoint = target.address
         self.price: Pricing = price
-        self._target = target
+        self._default_settings: Mapping[str, Any] = {}
+        self._aim(target)
+
+    def _aim(self, target: Target) -> None:
+        self._target, self._address = target, target.address
         self._protocol = PROTOCOLS[target.preset.protocol](target)
         self._url = target.url._replace(path=target.url.path + self._protocol.path).geturl()
-        self._default_settings: Mapping[str, Any] = {}
+
+    @property
+    def _known(self) -> _Learned:
+        key = (self.endpoint, self._target.model)
+        if key not in _learned:
+            _learned[key] = _Learned(Images(self._target.preset.most_images))
+        return _learned[key]
 
     def __repr__(self) -> str:
         return f"<model {self.name} at {self.endpoint}>"
@@ -50,7 +91,11 @@ class RemoteModel:
     def context_window(self) -> int | None:
         if self._target.preset.protocol == "ollama":
             return DEFAULT_WINDOW
-        return known_window(self.endpoint, self._target.model)
+        return self._known.window or known_window(self._address, self._target.model)
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        return self._known.longest_reply or longest_reply(self._target.model)
 
     def attachment_tokens(self, extent: Extent) -> int:
         target = self._target
@@ -58,14 +103,19 @@ class RemoteModel:
 
     async def prepare(self, report: ReportProgress) -> None:
         target = self._target
-        if target.is_vendor and target.url.scheme == "https" and not target.secrets:
+        if target.lacks_key:
             raise AuthenticationError(
                 f"{self.name} needs a key. {target.key_advice}.", refused=True
             )
+        if (
+            target.credentials
+            and (url := await target.credentials.locate(target.url)) != target.url
+        ):
+            self._aim(target := replace(target, url=url))
         await connections.client_for(target.url)
         if self.price is None:
             self.price = await find_price(target.address, target.model)
-        if isinstance(self.price, VendorPrice):
+        if isinstance(self.price, VendorPrice) and target.preset.protocol != "anthropic":
             self._default_settings = self.price.default_settings
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
@@ -76,24 +126,48 @@ class RemoteModel:
                 f"{extra} makes {self.name} dearer than its list price, so the cap would not "
                 "hold. Do without it, or give a price that covers it with price=Price(...)."
             )
+        if (asked := settings.effort) and target.preset.protocol != "ollama":
+            settings = replace(settings, reasoning=nearest_effort(target.model, asked))
+        known, cap, lowered_by = self._known, request.max_tokens, None
         while True:
-            sees = target.preset.images and (self.endpoint, target.model) not in _text_only
-            messages = await attachments.adapt(
-                request.messages, self.name, images=sees, pdfs=target.preset.pdfs is not None
-            )
+            sent = await self._adapted(request, cap)
             try:
-                async with aclosing(
-                    self._ask(replace(request, messages=messages), settings)
-                ) as ask:
+                async with aclosing(self._ask(sent, settings)) as ask:
                     async for chunk in ask:
                         yield chunk
-                return
-            except failures.ImagesRefused as error:
-                # Few servers say beforehand whether a model has vision, and a plot among the
-                # results should not end the run.
-                if not error.refused or not attachments.has_images(messages):
+                break
+            except ModelError as error:
+                if error._blames_cap and cap > SMALL_MAX_TOKENS:
+                    cap, lowered_by = next(each for each in _LOWER_CAPS if each < cap), error
+                elif not self._can_do_without(error, sent.messages):
                     raise
-                _text_only.add((self.endpoint, target.model))
+        if sent.messages is not request.messages:
+            known.images.accept(sent.messages)
+        if isinstance(lowered_by, ContextOverflow) and lowered_by.window:
+            known.window = lowered_by.window
+        elif lowered_by and not isinstance(lowered_by, CreditExhausted):
+            known.longest_reply = cap
+
+    async def _adapted(self, request: ModelRequest, cap: int) -> ModelRequest:
+        messages, preset = request.messages, self._target.preset
+        if any(map(attrgetter("attachments"), messages)):
+            sees, reads = preset.images and not self._known.is_text_only, preset.pdfs is not None
+            messages = await attachments.adapt(messages, self.name, images=sees, pdfs=reads)
+            messages = await self._known.images.fit(messages)
+        is_same = messages is request.messages and cap == request.max_tokens
+        return request if is_same else replace(request, messages=messages, max_tokens=cap)
+
+    def _can_do_without(self, error: ModelError, sent: Sequence[Message]) -> bool:
+        """Whether to ask again at once, for nothing. A plot among the results must end no run."""
+        if isinstance(error, AuthenticationError) and self._target.credentials:
+            self._target.credentials.forget()
+        if isinstance(error, failures.ImagesRefused) and attachments.has_images(sent):
+            self._known.is_text_only |= error.refused
+            return error.refused
+        if isinstance(error, failures.ImageRejected) and self._known.images.refuse(sent):
+            error.retryable = True  # if it may have been billed, that takes a new reservation
+            return error.refused
+        return False
 
     async def _ask(self, request: ModelRequest, settings: Settings) -> AsyncGenerator[Chunk]:
         target = self._target
@@ -101,13 +175,20 @@ class RemoteModel:
         body, reader = self._protocol.begin(request, settings)
         headers = {**_HEADERS, **self._protocol.headers(settings), **target.headers}
         headers |= settings.headers | {"content-length": str(len(body))}
+        if target.credentials and _KEY_HEADERS.isdisjoint(settings.headers):
+            headers |= await target.credentials.headers(self._url, body)
         sent = settings.headers.values()
         try:
             async with client.post(self._url, headers, body, settings.timeout) as reply:
                 if reply.status != 200:
                     said = _parse(await reply.read_error())
                     raise failures.reported(
-                        target, said, status=reply.status, headers=reply.headers, sent=sent
+                        target,
+                        said,
+                        status=reply.status,
+                        headers=reply.headers,
+                        sent=sent,
+                        cap=request.max_tokens,
                     )
                 async for data in reply.body:
                     for chunk in reader.feed(data):
@@ -123,6 +204,9 @@ class RemoteModel:
         if fault := self._fault(reader, settings):
             raise fault
         yield reader.reply()
+        if reader.spoiled:  # after the reply, which has the usage
+            tokens = (reader.input_tokens or 0) + (reader.output_tokens or 0)
+            raise failures.spoiled(target, reader.spoiled, tokens)
 
     def _fault(self, reader: Reader, settings: Settings) -> ModelError | None:
         sent = settings.headers.values()

@@ -7,10 +7,12 @@ from dataclasses import replace
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from .._core.errors import ConfigError
-from .._core.model import Model
+from .._core.model import KeyFunction, Model
 from .._core.text import advice
 from .._core.usage import FREE, Price
 from . import keys
+from .clouds import azure, bedrock, vertex
+from .credentials import Credentials, Key, checked
 from .local.model import LocalModel
 from .presets import COMPATIBLE, PRESETS, Preset
 from .remote import RemoteModel
@@ -24,7 +26,7 @@ def resolve_model(
     spec: str,
     *,
     base_url: str | None = None,
-    api_key: str | None = None,
+    api_key: str | KeyFunction | None = None,
     price: Price | None = None,
 ) -> Model:
     provider, colon, name = (part.strip() for part in spec.partition(":"))
@@ -41,10 +43,19 @@ def resolve_model(
         raise ConfigError(f'The model "{provider}" lacks a name. Write it as "{provider}:NAME".')
 
     given = _base_url(provider, base_url)
-    preset = PRESETS[provider]
+    model, preset = name, PRESETS[provider]
     if provider == "openai-chat":
         preset = _chat_dialect(given)
-    target = _target(f"{provider}:{name}", name, preset, given, api_key)
+    elif provider == "azure":
+        preset, given = azure.route(name, given)
+    elif provider == "bedrock":
+        preset, given = bedrock.route(name, given)
+    elif provider == "vertex":
+        model, preset, given = vertex.route(name, given)
+    target = _target(f"{provider}:{name}", model, preset, given, api_key)
+    if credentials := _credentials(provider, target, api_key):
+        source = target.key_source or credentials.source
+        target = replace(target, credentials=credentials, key_source=source)
     if price is None and provider == "ollama" and not _is_ollama_cloud(target):
         price = FREE
     return RemoteModel(target, price)
@@ -86,8 +97,6 @@ def _base_url(provider: str, base_url: str | None) -> SplitResult:
     path = url.path.rstrip("/")
     if provider in ("anthropic", "ollama"):
         path = path.removesuffix("/v1")
-    elif provider == "azure" and not path.endswith("/v1"):
-        path = path.removesuffix("/openai") + "/openai/v1"
     return url._replace(path=path, fragment="")
 
 
@@ -101,7 +110,7 @@ def _chat_dialect(url: SplitResult) -> Preset:
     return replace(preset, key_variables=variables)
 
 
-def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: str | None) -> Target:
+def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: object) -> Target:
     headers = {h: os.environ[v] for h, v in preset.header_variables if os.environ.get(v)}
     secrets = []
     if url.username:
@@ -110,13 +119,16 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: st
         headers["authorization"] = f"Basic {login}"
         secrets += [password, login]
     url = url._replace(netloc=url.netloc.rpartition("@")[2])
-    source, key = _key(preset, api_key)
+    source, key = _key(preset, api_key if isinstance(api_key, str) else None)
     # On a server of no known vendor, a key given for that very address comes before OpenAI's.
     if not key or (not api_key and preset.protocol == "chat" and not preset.url):
         kept = keys.kept_key(url._replace(query="").geturl())
         source, key = (f"the key given to {keys.command()}", kept) if kept else (source, key)
+    if callable(api_key):
+        source, key = "", ""
     if key:
-        header = "authorization" if source.endswith("_TOKEN") else preset.key_header
+        is_token = source.endswith("_TOKEN") or key.startswith("eyJ")  # as Entra's begin
+        header = "authorization" if is_token else preset.key_header
         value = f"Bearer {key}" if header == "authorization" else key
         if api_key or header not in headers:
             headers[header] = value
@@ -137,10 +149,20 @@ def _key(preset: Preset, api_key: str | None) -> tuple[str, str]:
     found = {"api_key=": api_key} | {name: os.environ.get(name) for name in preset.key_variables}
     for source, value in found.items():
         if key := (value or "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise ConfigError(f"{source} holds a character that no key has. Copy it again.")
-            return source, key
+            return source, checked(key, source)
     return "", ""
+
+
+def _credentials(
+    provider: str, target: Target, api_key: str | KeyFunction | None
+) -> Credentials | None:
+    function = Key(api_key) if callable(api_key) else None
+    if provider in ("bedrock", "vertex"):
+        key = Key(target.secrets[-1]) if target.key_source else function
+        return bedrock.Aws(key) if provider == "bedrock" else vertex.Google(key)
+    if provider == "azure" and not (function or target.secrets) and azure.takes_entra(target.url):
+        return azure.Entra()
+    return function
 
 
 def _is_ollama_cloud(target: Target) -> bool:

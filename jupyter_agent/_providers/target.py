@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, parse_qsl
 from .._core.text import advice
 from .._values.secrets import register, register_keys, scrub_error
 from . import keys
+from .credentials import Credentials
 from .presets import Preset
 
 _SHORTEST_REAL_KEY = 8
@@ -25,6 +26,8 @@ class Target:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     key_source: str = ""
     """`api_key=` or a variable's name. Empty if there is no key."""
+    credentials: Credentials | None = field(default=None, repr=False)
+    """In place of a key that stays the same."""
 
     def __post_init__(self) -> None:
         register_keys(*self.secrets)
@@ -41,12 +44,19 @@ class Target:
         return self.address == self.preset.url
 
     @property
+    def lacks_key(self) -> bool:
+        has_key = self.secrets or self.credentials
+        return self.is_vendor and self.url.scheme == "https" and not has_key
+
+    @property
     def owner(self) -> str:
         """The key for opaque fields, which only the model that made them may get back."""
         return f"{self.preset.protocol}:{self.model}@{self.url.hostname}"
 
     @property
     def key_advice(self) -> str:
+        if self.credentials and not self.secrets:
+            return self.credentials.advice
         if self.key_source:
             return f"Check {self.key_source}"
         variables = self.preset.key_variables

@@ -13,7 +13,7 @@ _SIGNATURES = {
     b"GIF87a": "image/gif",
     b"GIF89a": "image/gif",
 }
-_LONGEST_SIDE = 2000  # providers scale down to about this, or refuse
+LONGEST_SIDE = 2000  # providers scale down to about this, or refuse
 _MOST_CHARACTERS = 5_000_000  # of base64
 
 MOST_IMAGES = 8
@@ -33,13 +33,13 @@ def image_attachment(value: Any, name: str = "") -> Attachment | None:
     """A Pillow or IPython image, a matplotlib figure or an image's bytes; else None."""
     if is_instance(value, "matplotlib.figure", "Figure"):
         buffer = io.BytesIO()
-        dpi = min(100, _LONGEST_SIDE / max(value.get_size_inches()))
+        dpi = min(100, LONGEST_SIDE / max(value.get_size_inches()))
         value.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
         value = buffer.getvalue()
     elif is_instance(value, "PIL.Image", "Image"):
         buffer = io.BytesIO()
         image = value.convert("RGBA" if value.has_transparency_data else "RGB")
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         image.save(buffer, format="jpeg" if value.format == "JPEG" else "png")
         value = buffer.getvalue()
     elif is_instance(value, "IPython.display", "Image"):
@@ -59,16 +59,18 @@ def too_large(image: Attachment) -> bool:
 
 
 def fitted(image: Attachment) -> Attachment:
-    """As a smaller JPEG if it is too large."""
-    if not too_large(image):
-        return image
+    return (too_large(image) and scaled(image)) or image
+
+
+def scaled(image: Attachment) -> Attachment | None:
+    """As a smaller JPEG, unless it cannot be read."""
     from PIL import Image, ImageOps
 
     try:
         whole = ImageOps.exif_transpose(Image.open(io.BytesIO(base64.b64decode(image.data))))
-        whole.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    except (OSError, Image.DecompressionBombError):
-        return image
+        whole.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
     flat, buffer = Image.new("RGBA", whole.size, "white"), io.BytesIO()
     flat.alpha_composite(whole.convert("RGBA"))
     flat.convert("RGB").save(buffer, format="jpeg")

@@ -17,7 +17,7 @@ def no_real_provider(monkeypatch):
         for variable in filter(None, [preset.url_variable, *preset.key_variables, *headers]):
             monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("no_proxy", f"127.0.0.1,localhost,{os.environ.get('no_proxy', '')}")
-    monkeypatch.setattr(remote, "_text_only", set())  # a later server may get the same port
+    monkeypatch.setattr(remote, "_learned", {})  # a later server may get the same port
 
 
 @pytest.fixture

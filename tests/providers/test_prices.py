@@ -11,7 +11,8 @@ from jupyter_agent._providers.prices import find_price
 from tests.providers.helpers import anthropic_stream, chat_stream, model_at, responses_stream, says
 from tests.support.chat_server import HttpError, Say, delta
 
-ADDRESSES = {name: preset.url for name, preset in PRESETS.items() if name != "ollama"}
+OWN_TESTS = ("ollama", "bedrock", "vertex")
+ADDRESSES = {name: preset.url for name, preset in PRESETS.items() if name not in OWN_TESTS}
 ADDRESSES["azure"] = "https://mine.openai.azure.com/openai/v1"
 CLAUDE, GPT, ROUTED = (
     "anthropic:claude-sonnet-4-5",

@@ -163,12 +163,6 @@ def test_calls_are_previewed_as_they_stream(server):
         ("openai", responses_stream(output=[FUNCTION_CALL]), "stop", [False]),
         ("anthropic", anthropic_stream(TOOL_USE, stop_reason="max_tokens"), "length", [True]),
         ("anthropic", anthropic_stream(TOOL_USE, stop_reason="refusal"), "filtered", [True]),
-        (
-            "anthropic",
-            anthropic_stream(TOOL_USE, TOOL_USE, stop_reason="schema_enforcement_failed"),
-            "stop",
-            [True, True],
-        ),
     ],
 )
 def test_a_cut_answer_is_marked_and_its_call_must_not_run(server, provider, reply, finish, cut):

@@ -48,8 +48,8 @@ def test_a_bad_model_string_gets_one_line_with_the_fix(spec, options, fix):
     ],
 )
 def test_each_preset_sends_its_own_key_to_its_path(server, monkeypatch, provider, path):
-    for preset in PRESETS.values():
-        monkeypatch.setenv(preset.key_variables[0], f" {preset.key_variables[0]}-value\n")
+    for variable in (name for preset in PRESETS.values() for name in preset.key_variables[:1]):
+        monkeypatch.setenv(variable, f" {variable}-value\n")
     server.script(says(provider))
     assert ask(model_at(server, provider, "org/name:7b")).text == "Hi"
     assert (server.paths, server.requests[0]["model"]) == ([path], "org/name:7b")

@@ -3,18 +3,23 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import quote
 
 from ..._core.items import Attachment, ToolCall
 from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningChunk, ToolSpec
 from ..attachments import PDF
 from ..settings import Settings
+from ..target import Target
 from . import schemas
 from .base import Finish, PartialCall, Protocol, Reader, count, text_of
 from .encoding import Json, body, call_name, dumps, encode, merged
 
 _VERSION = "2026-10-21"
 _VERSION_WITH_SAMPLING = "2023-06-01"
+_VERTEX_WITH_SAMPLING = "vertex-2023-10-16"
+_THINKS_BETWEEN_TOOLS = r"claude-sonnet-5[-.]5"
+"""It cannot be told not to think at all."""
 _CACHE = {"type": "ephemeral"}
 _LEAST_THINKING = 1024
 _BEFORE_ADAPTIVE = r"claude-([34]-|[a-z]+-4(?![-.][6-9]))"
@@ -25,29 +30,40 @@ _MOST_UNIONS = 16
 _THOUGHTS = ("thinking", "redacted_thinking")
 _FINISH: dict[str, Finish] = {
     "max_tokens": "length",
-    "model_context_window_exceeded": "length",
     "pause_turn": "length",
     "refusal": "filtered",
+}
+_SPOILED: dict[str, Literal["window", "schema"]] = {
+    "model_context_window_exceeded": "window",
+    "schema_enforcement_failed": "schema",
 }
 
 
 class Anthropic(Protocol):
     path = "/v1/messages"
 
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        if self.preset.model_in_path:
+            self.path = f"/models/{quote(target.model, safe='@')}:streamRawPredict"
+
     def headers(self, settings: Settings) -> dict[str, str]:
-        samples = any(name in settings.fields for name in ("temperature", "top_p", "top_k"))
-        return {"anthropic-version": _VERSION_WITH_SAMPLING if samples else _VERSION}
+        return {"anthropic-version": _VERSION_WITH_SAMPLING if _samples(settings) else _VERSION}
 
     def begin(self, request: ModelRequest, settings: Settings) -> tuple[bytes, Reader]:
         fields: Json = {"model": self.target.model, "stream": True}
         fields["max_tokens"] = request.max_tokens
+        if self.preset.model_in_path:
+            del fields["model"]
+            fields["anthropic_version"] = _VERTEX_WITH_SAMPLING if _samples(settings) else _VERSION
         config: Json = {}
         instructions = request.instructions
         closed = request.output_schema and schemas.strict(request.output_schema)
         if closed and dumps(closed).count('"anyOf":') <= _MOST_UNIONS:
             config["format"] = {"type": "json_schema", "schema": closed}
         if settings.effort == "none":
-            fields["thinking"] = {"type": "disabled"}
+            least = re.search(_THINKS_BETWEEN_TOOLS, self.target.model)
+            fields["thinking"] = {"type": "between_tools" if least else "disabled"}
         elif settings.effort and self._needs_budget(settings):
             share = _THINKING_SHARES.get(settings.effort, _MOST_THINKING_SHARE)
             budget = _budget(request.max_tokens, share)
@@ -137,6 +153,10 @@ class Anthropic(Protocol):
         return named | {"input": call.arguments}
 
 
+def _samples(settings: Settings) -> bool:
+    return any(name in settings.fields for name in ("temperature", "top_p", "top_k"))
+
+
 def _budget(max_tokens: int, share: float) -> int:
     return max(_LEAST_THINKING, int(max_tokens * share))
 
@@ -219,7 +239,8 @@ class AnthropicReader(Reader):
 
     def _read_reason(self, reason: str) -> None:
         self.finish = _FINISH.get(reason, self.finish)
-        if reason in ("refusal", "schema_enforcement_failed"):
+        self.spoiled = _SPOILED.get(reason, self.spoiled)
+        if reason == "refusal":
             for call in self.calls:
                 call.cut = True
         elif self.finish == "length" and self.calls:

@@ -22,7 +22,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 
 class Protocol(ABC):
-    path: ClassVar[str]
+    path: str
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -109,6 +109,8 @@ class Reader(ABC):
         self.unreadable = b""
         """An event that is not of this protocol."""
         self.finish: Finish = "stop"
+        self.spoiled: Literal["", "window", "schema"] = ""
+        """Why the reply is of no use, though it is paid for."""
         self.calls: list[PartialCall] = []
         self.input_tokens: int | None = None
         self.output_tokens: int | None = None

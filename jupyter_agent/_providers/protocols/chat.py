@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions, as the many compatible servers really speak it."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -9,6 +10,7 @@ from ..._core.items import Attachment, ToolCall
 from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningChunk, ToolSpec
 from ..attachments import PDF
 from ..settings import Settings
+from ..target import Target
 from . import schemas
 from .base import (
     Finish,
@@ -26,7 +28,11 @@ from .think import ThinkTags
 _FINISH: dict[str, Finish] = {
     "length": "length",
     "model_length": "length",
-    "content_filter": "filtered",
+    **dict.fromkeys(["max_tokens", "max_output_tokens"], "length"),
+    **dict.fromkeys(["content_filter", "content_filtered", "refusal", "sensitive"], "filtered"),
+    **dict.fromkeys(
+        ["safety", "recitation", "prohibited_content", "guardrail_intervened"], "filtered"
+    ),
 }
 _FAILED = ("error", "insufficient_system_resource", "malformed_function_call")
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -35,6 +41,10 @@ _FILLER = b'{"role":"assistant","content":"I have the results."}'
 
 class ChatCompletions(Protocol):
     path = "/chat/completions"
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._is_claude = self.preset.router and "anthropic/" in target.model
 
     def begin(self, request: ModelRequest, settings: Settings) -> tuple[bytes, Reader]:
         preset = self.preset
@@ -51,18 +61,32 @@ class ChatCompletions(Protocol):
         elif settings.effort:
             fields["reasoning_effort"] = settings.effort
         goes_on = request.tools or len(request.messages) > 1
-        if preset.router and goes_on and self.target.model.startswith("anthropic/"):
+        if self._is_claude and goes_on:
             fields["cache_control"] = {"type": "ephemeral"}
         if form := self._response_format(request):
             fields["response_format"] = form
         instructions = request.instructions
         system = encode({"role": "system", "content": instructions}) if instructions else b""
-        content = body(
-            merged(fields, settings.fields),
-            tools=[self.encoded_tools(request)],
-            messages=[system, *self._history(request.messages)],
-        )
-        return content, ChatReader(self.owner, request.max_tokens, reports_cost=preset.router)
+        tools, encoded = self.encoded_tools(request), self.all_encoded(request.messages)
+        reader = ChatReader(self.owner, request.max_tokens, reports_cost=preset.router)
+        if self._is_claude:
+            reader.prefix = self._add_thoughts(
+                request.messages, encoded, zlib.crc32(system + tools)
+            )
+        messages = [system, *self._history(request.messages, encoded)]
+        return body(merged(fields, settings.fields), tools=[tools], messages=messages), reader
+
+    def _add_thoughts(self, messages: Sequence[Message], encoded: list[bytes], prefix: int) -> int:
+        """Claude's go back only while all before them is unchanged. Returns the new checksum."""
+        for place, message in enumerate(messages):
+            kept = self.kept(message.opaque)
+            if kept.get("prefix") == prefix:
+                details = encode(kept["details"])
+                encoded[place] = b'%b,"reasoning_details":%b}' % (encoded[place][:-1], details)
+            prefix = zlib.crc32(encoded[place], prefix)
+            for each in message.attachments if message.call else ():  # these are sent apart
+                prefix = zlib.crc32(b"%d" % len(each.data), prefix)
+        return prefix
 
     def _response_format(self, request: ModelRequest) -> Json | None:
         schema, mode = request.output_schema, self.preset.output
@@ -75,11 +99,12 @@ class ChatCompletions(Protocol):
             return None
         if mode == "json":
             return {"type": "json_object"}
+        if self._is_claude and not (schema := schemas.strict(schema)):
+            return None
         return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
-    def _history(self, messages: Sequence[Message]) -> list[bytes]:
+    def _history(self, messages: Sequence[Message], encoded: list[bytes]) -> list[bytes]:
         filler = _FILLER if self.preset.assistant_after_tool else b""
-        encoded = self.all_encoded(messages)
         if not filler and not any(map(attrgetter("attachments"), messages)):
             return encoded
         pieces: list[bytes] = []
@@ -128,6 +153,8 @@ class ChatCompletions(Protocol):
     def _reasoning(self, message: Message) -> Json:
         """A server gets its reasoning back in the field that it used."""
         kept, echo = self.kept(message.opaque), self.preset.reasoning_echo
+        if self._is_claude:
+            return {}
         if echo == "always":
             return {"reasoning_content": message.reasoning if kept else ""}
         if "details" in kept:
@@ -169,6 +196,8 @@ class ChatCompletions(Protocol):
 class ChatReader(Reader):
     def __init__(self, owner: str, max_tokens: int, *, reports_cost: bool = False) -> None:
         super().__init__(owner, max_tokens)
+        self.prefix: int | None = None
+        """A checksum of all that precedes the reply, where its reasoning is bound to that."""
         self._reports_cost = reports_cost
         self._usd: float | None = None
         self._gave_reason = False
@@ -203,7 +232,7 @@ class ChatReader(Reader):
     def _read_reason(self, reason: str, choice: Json) -> None:
         if reason.lower().endswith(_FAILED):
             return self.fail(choice.get("error") or f"the reply ended with {reason}")
-        self.finish = _FINISH.get(reason, self.finish)
+        self.finish = _FINISH.get(reason.partition(":")[0].lower(), self.finish)  # Gemini adds why
         self.complete = self._gave_reason = True  # usage or an error may still follow
         return None
 
@@ -292,6 +321,8 @@ class ChatReader(Reader):
         kept: Json = {"field": self._reasoning_field} if self._reasoning_field else {}
         if self._details:
             kept["details"] = self._details
+            if self.prefix is not None:
+                kept["prefix"] = self.prefix
             for call in self.calls:  # the details may refer to a call by the server's id
                 call.kept["id"] = call.id
         return self.make_reply(kept, usd=self._usd, **self._tags.corrections())

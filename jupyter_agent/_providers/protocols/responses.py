@@ -11,6 +11,9 @@ from . import schemas
 from .base import PartialCall, Protocol, Reader, count, text_of
 from .encoding import Json, body, call_name, data_url, dumps, encode, merged
 
+_ANSWERS = (None, "final_answer")
+"""The phases of a message that belong to the answer."""
+
 
 class Responses(Protocol):
     path = "/responses"
@@ -64,7 +67,7 @@ class Responses(Protocol):
         for item in map(dict, outline):
             if item["type"] == "message":
                 length = item.pop("length")
-                item, text = _said(text[:length]) | item, text[length:]
+                item, text = _said(item.pop("aside", text[:length])) | item, text[length:]
             elif item["type"] == "function_call":
                 item = _call(next(remaining)) | item
             items.append(item)
@@ -146,7 +149,9 @@ class ResponsesReader(Reader):
 
     def _read_item(self, item: Json) -> None:
         self._done.append(item)
-        if item["type"] == "function_call":
+        if item["type"] == "message" and any(p.get("refusal") for p in item.get("content") or ()):
+            self.finish = "filtered"
+        elif item["type"] == "function_call":
             call = self._call_for(item)
             if item.get("arguments"):  # some servers send no deltas
                 call.pieces.clear()
@@ -162,12 +167,17 @@ class ResponsesReader(Reader):
         reason = (response.get("incomplete_details") or {}).get("reason")
         if reason == "content_filter":
             self.finish = "filtered"
-        elif reason or response.get("status") == "incomplete" or self.used_whole_cap():
+        elif self.finish == "stop" and (
+            reason or response.get("status") == "incomplete" or self.used_whole_cap()
+        ):
             self.finish = "length"
         if self.calls and self.finish != "stop":
             self.calls[-1].cut = True
-        self._outline = _outline(self._done)
-        self._text = None if self._streamed_text else "".join(map(_text, self._done)) or None
+        # Beside calls, commentary is all that the model says. Beside an answer it is no part of it.
+        asides = [] if self.calls else [i for i in self._done if i.get("phase") not in _ANSWERS]
+        self._outline = _outline(self._done, asides)
+        text = "".join(_text(item) for item in self._done if item not in asides)
+        self._text = text if asides or (text and not self._streamed_text) else None
         self.complete = self.ended = True
 
     def _read_usage(self, usage: Json) -> None:
@@ -186,7 +196,7 @@ def _text(item: Json) -> str:
     return "".join(part.get("text") or part.get("refusal") or "" for part in parts)
 
 
-def _outline(items: list[Json]) -> list[Json]:
+def _outline(items: list[Json], asides: list[Json]) -> list[Json]:
     """What must be sent back, without the text and the calls, which the history already holds."""
     thoughts = [item for item in items if item["type"] == "reasoning"]
     # Nothing is stored, so reasoning that has only an id cannot be referred to. And an item
@@ -200,7 +210,12 @@ def _outline(items: list[Json]) -> list[Json]:
             outline.append(entry | given | {"summary": item.get("summary") or []})
         elif item["type"] == "message":
             phase = {"phase": item["phase"]} if item.get("phase") else {}
-            outline.append(entry | phase | {"length": len(_text(item))})
+            said = (
+                {"length": 0, "aside": _text(item)}
+                if item in asides
+                else {"length": len(_text(item))}
+            )
+            outline.append(entry | phase | said)
         elif item["type"] == "function_call":
             outline.append(entry)
     while outline and outline[-1]["type"] == "reasoning":  # rejected without an item after it

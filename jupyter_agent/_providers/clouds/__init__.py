@@ -1,0 +1,1 @@
+"""Company clouds: where each serves a model, and the credentials that its own library finds."""

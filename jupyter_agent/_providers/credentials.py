@@ -1,0 +1,105 @@
+"""Credentials that are got for each request, since they expire or sign what is sent."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import TypeVar
+from urllib.parse import SplitResult
+
+from .._core.errors import AgentError, AuthenticationError, ConfigError
+from .._core.model import KeyFunction
+from .._core.text import one_line
+from .._runtime.threads import event_loops
+from .._runtime.threads.stopping import NeverSent
+from .._values.secrets import register_keys, scrub_error
+
+T = TypeVar("T")
+
+_KEY_LOOP = -1
+"""A loop of their own for async functions: a tool's may be blocked by the run that needs a key."""
+
+
+class Credentials:
+    source: str
+    """Where they come from, for people."""
+    advice: str
+    """What to do when they are missing or refused."""
+
+    async def locate(self, url: SplitResult) -> SplitResult:
+        """The address with the region or the project in it, which they may know."""
+        return url
+
+    async def headers(self, url: str, body: bytes) -> dict[str, str]:
+        """Those to add to this request."""
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """They were refused, and the user may sign in again before the next request."""
+
+    async def _off_loop(self, function: Callable[[], T]) -> T:
+        """On a thread of its own, since a sign-in that hangs must hold up no pool and no exit."""
+        future: Future[T] = Future()
+
+        def call() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function())
+                except Exception as error:
+                    future.set_exception(error)
+                except BaseException as error:  # such as SystemExit, which would end the loop
+                    future.set_exception(RuntimeError(repr(error)))
+
+        threading.Thread(target=call, name="jupyter-agent-helper-key", daemon=True).start()
+        return await self._result(future)
+
+    async def _result(self, future: Future[T]) -> T:
+        try:
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            raise NeverSent from None
+        except Exception as error:
+            self.forget()
+            if isinstance(error, AgentError):
+                raise
+            said = one_line(scrub_error(f"{type(error).__name__}: {error}", []), 400).rstrip(".")
+            raise AuthenticationError(
+                f"No credentials came from {self.source} ({said}). {self.advice}.", refused=True
+            ) from None
+
+
+class Key(Credentials):
+    """The user's own token, or their function for one."""
+
+    source = "api_key="
+    advice = "Check what api_key= gives"
+
+    def __init__(self, key: str | KeyFunction) -> None:
+        self._key = key
+
+    async def headers(self, url: str, body: bytes) -> dict[str, str]:
+        key = self._key if isinstance(self._key, str) else await self._off_loop(self._key)
+        if inspect.isawaitable(key):
+            loop = event_loops.loop_thread(_KEY_LOOP).loop
+            key = await self._result(asyncio.run_coroutine_threadsafe(_awaited(key), loop))
+        if not isinstance(key, str) or not key.strip():
+            kind = "no text" if isinstance(key, str) else type(key).__name__
+            raise ConfigError(f"The function in api_key= returned {kind}. Return the key as text.")
+        return bearer(checked(key, self.source))
+
+
+async def _awaited(result: Awaitable[T]) -> T:
+    return await result
+
+
+def checked(key: str, source: str) -> str:
+    key = key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigError(f"{source} holds a character that no key has. Copy it again.")
+    return key
+
+
+def bearer(token: str) -> dict[str, str]:
+    register_keys(token)
+    return {"authorization": f"Bearer {token}"}

@@ -1,0 +1,47 @@
+"""What families of models accept, by their names. The first pattern that a name holds applies."""
+
+import functools
+import re
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_ACCEPTED_EFFORTS = {
+    r"claude-([34]-|[a-z]+-4(?![-.][6-9]))": _EFFORTS,  # which become a budget of tokens
+    r"claude-(fable|mythos|opus-5[-.][5-9]|sonnet-5[-.][6-9])": _EFFORTS[2:],
+    r"claude-[a-z]+-4[-.]6": ("none", "low", "medium", "high", "max"),
+    r"claude-": ("none", *_EFFORTS[2:]),
+    r"gpt-(6-astra|6\.1-sol|6\.[23])": _EFFORTS[2:],
+    r"gpt-5\.\d-chat": ("medium",),
+    r"gpt-5\.\d-pro": ("medium", "high", "xhigh"),
+    r"gpt-5-pro": ("high",),
+    r"gpt-(5\.\d|6)": ("none", *_EFFORTS[2:]),
+    r"gpt-5(-mini|-nano|-20|$)": _EFFORTS[1:5],
+    r"gpt-oss|(^|/)o[134](-|$)": _EFFORTS[2:5],
+    r"gemini-3-pro": ("low", "high"),
+    r"gemini-4-(hydrogen|neon)": _EFFORTS[2:6],
+    r"gemini-(4|3\.[78]-flash|[\d.]+-pro)": _EFFORTS[2:5],
+    r"gemini-3": _EFFORTS[1:5],
+    r"mistral-large-(4|latest)": _EFFORTS[2:5],
+    r"m(i|agi)stral-(small|medium)(-latest|-26|-3[-.]5|-3$|$)": ("none", "high"),
+}
+_LONGEST_REPLIES = {
+    r"claude-3[-.]5|gemini-(1\.5|2\.0)": 8192,
+    r"claude-3-[a-z]|gpt-3\.5|gpt-4-turbo|gpt-4o-2024-05": 4096,
+    r"gpt-4o|gpt-5(\.\d)?-chat": 16_384,
+}
+
+
+@functools.lru_cache(1024)
+def nearest_effort(model: str, effort: str) -> str:
+    """The least that the model takes at or above `effort`, or else its highest."""
+    found = (each for name, each in _ACCEPTED_EFFORTS.items() if re.search(name, model.lower()))
+    accepted = next(found, None)
+    if accepted is None or effort not in _EFFORTS:
+        return effort
+    higher = _EFFORTS[_EFFORTS.index(effort) :]
+    return next((each for each in higher if each in accepted), accepted[-1])
+
+
+@functools.lru_cache(1024)
+def longest_reply(model: str) -> int | None:
+    """In tokens, if it is below the default output cap."""
+    return next((n for name, n in _LONGEST_REPLIES.items() if re.search(name, model.lower())), None)
