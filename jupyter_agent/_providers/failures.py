@@ -73,7 +73,7 @@ _BAD_IMAGE = _any_of(
     r"image\.source|(could not|unable to) process (input )?image|too many images",
     "image (you provided|exceeds|dimensions)",
 )
-_CAP = _any_of(r"max_?(completion|output|new)?_?tokens", "maximum tokens", "too large.* per min")
+_CAP = _any_of(r"max_?(completion|output|new)?_?tokens", "maximum tokens")
 _TOO_FAST = _any_of("rate_limit", "too_many_requests")
 _NO_IMAGES = _any_of(
     r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
@@ -118,14 +118,20 @@ def reported(
         error._for_all = not isinstance(error, ImagesRefused)
     error.refused = status is not None and _before_any_work(error, status, _signature(body))
     text = _signature(body)
-    names_cap = re.search(rf"{_CAP}|\b{cap} (in the|output|completion)", text)
-    error._blames_cap = error.refused and bool(names_cap) and "nsupported param" not in text
+    error._blames_cap = error.refused and _blames_cap(status, text, cap)
     is_final = isinstance(error, AuthenticationError | CreditExhausted | ContextOverflow)
     if not is_final and not re.search(_POLICY, text):
         verdict = headers.get("x-should-retry", "")
         error.retryable = {"true": True, "false": False}.get(verdict, error.retryable)
         error.retry_after = _retry_after(headers, body)
     return error
+
+
+def _blames_cap(status: int | None, text: str, cap: int) -> bool:
+    if re.search("(?i)too large.* per min", text):  # the cap counts against a limit on the rate
+        return True
+    names_it = re.search(rf"{_CAP}|\b{cap} (in the|output|completion)", text)
+    return status in (400, 402, 422) and bool(names_it) and "nsupported param" not in text
 
 
 def _before_any_work(error: ModelError, status: int, text: str) -> bool:

@@ -90,6 +90,8 @@ def test_bedrock_signs_with_a_profile(server, monkeypatch, tmp_path, name, proto
     assert f"Credential=MADEUPKEY1/{scope}" in headers["authorization"]
     assert headers["authorization"].endswith(signature(path, headers, body, scope))
     assert "made-up" not in scrub(f"{SECRET} {SESSION}")
+    mantle = model._target.credentials.headers("https://bedrock-mantle.us-east-2.api.aws/", b"")
+    assert "/us-east-2/bedrock-mantle/" in asyncio.run(mantle)["authorization"]  # nothing is sent
 
 
 def test_bedrock_takes_a_key_with_no_library_and_says_what_is_missing(server, monkeypatch):

@@ -70,6 +70,12 @@ def test_a_cap_that_the_server_refuses_is_lowered_for_nothing(server, refusal, r
     assert (run.usage.requests, model.max_output_tokens) == (1, remembered)
 
 
+def test_an_ordinary_rate_limit_lowers_no_cap(server, waits):
+    server.script(HttpError(429, "Reduce the maximum tokens requested, or try again later."), "A")
+    Agent(model_at(server)).run("Hi")
+    assert [each["max_tokens"] for each in server.requests] == [32_000] * 2 and waits
+
+
 def test_a_window_that_the_cap_does_not_fit_is_learned(server):
     words = "The maximum context length is 9000 tokens. You requested {} in the completion."
     server.script(

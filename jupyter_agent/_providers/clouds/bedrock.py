@@ -1,5 +1,6 @@
 """Amazon Bedrock: a bearer key, or a signature from the credentials that botocore finds."""
 
+import hashlib
 import re
 from dataclasses import replace
 from typing import Any
@@ -54,7 +55,9 @@ class Aws(SignIn):
         host = urlsplit(url).hostname or ""
         named = re.search(_REGION_IN_HOST, host)
         service = "bedrock-mantle" if "bedrock-mantle" in host else "bedrock"
-        request = AWSRequest("POST", url, data=body)
+        request = AWSRequest(
+            "POST", url, {"x-amz-content-sha256": hashlib.sha256(body).hexdigest()}, body
+        )
         SigV4Auth(keys, service, named[1] if named else _region(session)).add_auth(request)
         return {name.lower(): value for name, value in request.headers.items()}
 

@@ -48,6 +48,8 @@ class Anthropic(Protocol):
             self.path = f"/models/{quote(target.model, safe='@')}:streamRawPredict"
 
     def headers(self, settings: Settings) -> dict[str, str]:
+        if self.preset.model_in_path:
+            return {}
         return {"anthropic-version": _VERSION_WITH_SAMPLING if _samples(settings) else _VERSION}
 
     def begin(self, request: ModelRequest, settings: Settings) -> tuple[bytes, Reader]:
