@@ -144,7 +144,7 @@ def test_a_server_that_is_down_stops_the_job(waits):
 
 
 def test_a_long_streak_of_failures_stops_the_job_and_holds_up_no_later_attempt():
-    agent = answering(lambda text: ModelError("No.") if int(text[1:]) < 60 else "ok")
+    agent = answering(lambda text: ModelError("No.", refused=True) if int(text[1:]) < 60 else "ok")
     job = agent.batch(words(100), "{text}", quota=Quota(concurrency=1))
     assert "50 rows in a row failed" in str(ended(job.start()).error)
     with pytest.warns(UserWarning, match="60 rows of 100 failed"):

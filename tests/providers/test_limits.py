@@ -83,7 +83,7 @@ def test_a_window_that_the_cap_does_not_fit_is_learned(server):
     )
     for _ in range(2):
         Agent(model_at(server)).run("Hi")
-    assert len(server.requests) == 4 and 8192 < server.requests[-1]["max_tokens"] < 9000
+    assert len(server.requests) == 4 and 8000 < server.requests[-1]["max_tokens"] < 9000
 
 
 def picture(*size):

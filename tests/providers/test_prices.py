@@ -169,7 +169,7 @@ def test_what_may_cost_more_is_reserved_so(server, spec, plain, dearer, least):
     def reserved(settings):
         server.script(HttpError(500, headers={"x-should-retry": "false"}))
         with pytest.raises(NetworkError) as caught:
-            agent_at(server, spec, **settings).run("Hi")
+            agent_at(server, spec, **settings, max_tokens=4096).run("Hi")
         return caught.value.run.usage.usd
 
     assert reserved(dearer) >= least * reserved(plain) > 0

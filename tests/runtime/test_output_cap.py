@@ -56,7 +56,7 @@ def rows(*lengths):
         (Thinker(Price(1, 5)), 32_000),
         (Thinker(None), 32_000),
         (Thinker(None, max_output_tokens=14_000), 14_000),
-        (Thinker(None, context_window=16_384), pytest.approx(16_300, abs=50)),
+        (Thinker(None, context_window=16_384), pytest.approx(14_650, abs=50)),
     ],
 )
 def test_a_model_that_reasons_for_12000_tokens_answers_at_once_by_default(model, cap):
@@ -97,8 +97,10 @@ def test_a_cap_of_the_users_own_is_sent_as_it_is():
 
 
 def test_requests_that_break_off_leave_room_for_their_retries(waits):
-    model = ScriptedModel([NetworkError("Broke off.")] * 2 + ["done"], price=USUAL)
-    assert Agent(model).run("go").text == "done"
+    for price, first in ((USUAL, 16_000), (Price(1, 5), 32_000)):
+        model = ScriptedModel([NetworkError("Broke off.")] * 2 + ["done"], price=price)
+        assert Agent(model).run("go").text == "done"
+        assert [each.max_tokens for each in model.requests] == [first, 16_000, 16_000]
 
 
 @pytest.mark.parametrize("budgeted", [False, True])

@@ -71,7 +71,7 @@ class Compactor:
         most = getattr(plan.model, "max_output_tokens", None) or LARGE_MAX_TOKENS
         if window is None:
             return min(most, LARGE_MAX_TOKENS)
-        free = window - self._steps.sizer.at_most(request, self._task.counted)
+        free = int(_FULL * window) - self._steps.sizer.at_most(request, self._task.counted)
         return min(most, LARGE_MAX_TOKENS, max(free, plan.kept_for_reply(window)))
 
     async def make_room(self, request: ModelRequest) -> bool:
