@@ -41,14 +41,17 @@ class OutputCap:
         most = min(most, max(SMALL_MAX_TOKENS, 4 * longest))
         return Need(most, max(_ENOUGH_FOR_SHORT_REPLIES, 2 * longest))
 
-    def note(self, ending: ModelReply, granted: int) -> bool:
-        """Learn from a reply. Returns whether it was this cap that cut it."""
+    def note(self, ending: ModelReply, granted: int) -> None:
+        """Before the reply is settled, which is when those that wait are given their caps."""
         written = ending.output_tokens or (granted if ending.finish == "length" else _ENOUGH // 2)
-        # One that ends far below its cap has met a limit of the model's own.
-        is_cut = ending.finish == "length" and written > 0.9 * granted
+        is_cut = cut_by_cap(ending, granted)
         self._was_cut |= is_cut
         self._longest = max(self._longest, written)
         if self._agent in self._peers or not (ending.calls or is_cut):
             faded = _FADING * self._peers.get(self._agent, 0)
             self._peers[self._agent] = max(self._longest, faded)
-        return is_cut
+
+
+def cut_by_cap(ending: ModelReply, granted: int) -> bool:
+    """One that ends far below its cap has met a limit of the model's own."""
+    return ending.finish == "length" and (ending.output_tokens or granted) > 0.9 * granted

@@ -34,7 +34,7 @@ from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_le
 from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
 from ..tracebacks import summary
-from .output_cap import OutputCap
+from .output_cap import OutputCap, cut_by_cap
 from .replies import Reply, ReplyBuilder
 
 # Another process cannot wake us when it settles.
@@ -94,13 +94,13 @@ class Requester:
         """
         builder, most = ReplyBuilder(self._run, quiet=quiet), request.max_tokens
         need: Needs = functools.partial(cap.need if cap else Need, most)
-        ending, hold = await self._with_retries(request, input_tokens, need, builder)
+        ending, hold = await self._with_retries(request, input_tokens, need, cap, builder)
         clipped_by = hold.clipped_by
-        was_short = cap and cap.note(ending, hold.output_tokens)
-        if cap and was_short and hold.output_tokens < most and not clipped_by:
+        could_have_more = hold.output_tokens < most and not clipped_by
+        if cap and could_have_more and cut_by_cap(ending, hold.output_tokens):
             more = functools.partial(Need, most, least=hold.output_tokens * 3 // 2)
             try:
-                ending, wider = await self._with_retries(request, input_tokens, more, builder)
+                ending, wider = await self._with_retries(request, input_tokens, more, cap, builder)
             except QuotaExceeded as error:
                 clipped_by = error.limit
             else:
@@ -108,14 +108,18 @@ class Requester:
                     f"A reply needed more than {hold.output_tokens:,} tokens, and was asked for "
                     f"again. To allow more from the start, use {setting('max_tokens', 'N')}."
                 )
-                cap.note(ending, wider.output_tokens)
                 clipped_by = wider.clipped_by
         reply = builder.finish(ending, clipped_by, request)
         self._stop_if_overdrawn()
         return reply
 
     async def _with_retries(
-        self, request: ModelRequest, input_tokens: int, need: Needs, builder: ReplyBuilder
+        self,
+        request: ModelRequest,
+        input_tokens: int,
+        need: Needs,
+        cap: OutputCap | None,
+        builder: ReplyBuilder,
     ) -> tuple[ModelReply, Hold]:
         run = self._run
         attempt = 0
@@ -123,7 +127,7 @@ class Requester:
             while wait := pause_left(self._endpoint, run.clock):
                 await run.count_down(wait, f"{self._model.name} is rate-limited")
             try:
-                if ended := await self._attempt(request, input_tokens, need, builder):
+                if ended := await self._attempt(request, input_tokens, need, cap, builder):
                     return ended
             except ContextOverflow:
                 builder.discard()  # the window may fill in the middle of a reply
@@ -143,7 +147,12 @@ class Requester:
                     await run.count_down(delay, str(error))
 
     async def _attempt(
-        self, request: ModelRequest, input_tokens: int, need: Needs, builder: ReplyBuilder
+        self,
+        request: ModelRequest,
+        input_tokens: int,
+        need: Needs,
+        cap: OutputCap | None,
+        builder: ReplyBuilder,
     ) -> tuple[ModelReply, Hold] | None:
         """None if a 429 paused the endpoint while the request waited for its turn."""
         run = self._run
@@ -178,6 +187,8 @@ class Requester:
                 finally:
                     if not unsent:
                         used = Usage() if refused else self._usage(request, heard.ending, hold)
+                if cap and heard.ending:
+                    cap.note(heard.ending, hold.output_tokens)
         finally:
             reservation.settle(used)
         assert heard.ending is not None
