@@ -103,6 +103,8 @@ class TurnPage:
     page: int
     sort: int | None
     descending: bool
+    whole: int | None = None
+    """The cell to show in full, counted along the page's rows."""
     type: Literal["turn_page"] = "turn_page"
 
 

@@ -55,6 +55,8 @@ class Displayed:
 
     data: Mapping[str, Any]
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    source: Any = field(default=None, compare=False, repr=False)
+    """What it was made of, for that type's renderer. Like a result's `output`, it is unscrubbed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,7 +105,7 @@ def _number(typed: str, count: int) -> int | None:
 
 def _fill_in(question: Question, typed: Read) -> Answer:
     """An empty line keeps a field's value. Nothing but empty lines declines, unless that fits."""
-    from .._cards.html.forms import resolved
+    from .._cards.html.forms import explained, resolved
 
     schema, kept, given = question.schema, {}, {}
     fields = {name: resolved(each, schema) for name, each in schema.get("properties", {}).items()}
@@ -113,7 +113,7 @@ def _fill_in(question: Question, typed: Read) -> Answer:
         if (start := question.values.get(name, field.get("default"))) is not None:
             kept[name] = start
         shown = f" [{_as_text(start)}]" if name in kept else ""
-        if words := typed(f"{_label(name, field)}{shown}: "):
+        if words := typed(f"{_label(name, field, explained(field, schema))}{shown}: "):
             given[name] = _value(words, field)
     is_complete = kept and not question.problem and kept.keys() >= set(schema.get("required", ()))
     if fields and not given and not is_complete:
@@ -121,13 +121,12 @@ def _fill_in(question: Question, typed: Read) -> Answer:
     return Submit(question_id=question.id, values=kept | given)
 
 
-def _label(name: str, field: dict[str, Any]) -> str:
+def _label(name: str, field: dict[str, Any], explanation: str) -> str:
     hints = [
-        field.get("description"),
+        explanation.removesuffix("."),
         ", ".join(map(_as_text, field.get("enum", ()))),
         field.get("type") == "boolean" and "y or n",
         field.get("format") == "date" and "YYYY-MM-DD",
-        field.get("type") in ("array", "object") and "as JSON",
     ]
     hint = "; ".join(str(each) for each in hints if each)
     return f"{field.get('title', name)}{f' ({hint})' if hint else ''}"

@@ -142,7 +142,7 @@ class _Walk:
         data, metadata = self.visit(texts), self.visit(shown.metadata)
         if data is texts and metadata is shown.metadata:
             return shown
-        return Displayed({**shown.data, **data}, metadata)
+        return Displayed({**shown.data, **data}, metadata, shown.source)
 
     def _pandas(self, table: Any) -> Any:
         frame = table.to_frame() if table.ndim == 1 else table

@@ -112,6 +112,7 @@ export interface TurnPage {
   page: number;
   sort: number | null;
   descending: boolean;
+  whole: number | null;
   type: "turn_page";
 }
 

@@ -7,6 +7,10 @@ from tests.browser.helpers import button, calls_with, expect_state, feed, live
 
 pytestmark = pytest.mark.xdist_group("browser")
 
+FITS = """() => {
+    const plot = document.querySelector('.ja-bundle .main-svg');
+    return Math.abs(plot.clientWidth - plot.closest('.ja-bundle').clientWidth) < 10;
+}"""
 GIVE = "scripted(call('give', name='it'), 'There.').run('go');"
 
 
@@ -112,19 +116,48 @@ def test_a_table_pages_and_sorts_in_the_kernel(notebook):
     expect(card.locator("td").last).to_have_text("9")
 
 
+def test_a_bar_is_progress_and_an_edited_write_shows_its_own_diff(notebook):
+    code = (
+        "from tqdm.notebook import tqdm\n"
+        "for n in tqdm(range(3), desc='Rows', mininterval=0): n == 2 and gate.get()"
+    )
+    card = notebook.run(
+        "Path('b.txt').write_text('precious')\n"
+        f"calls = call('python', code={code!r}), call('write_file', path='a.txt', content='new')\n"
+        "scripted(*calls, 'Ok.', tools=[jupyter_agent.tools.files('.', write=True)]).start('go');"
+    )
+    button(card, "Approve").click()
+    expect(card.locator(".ja-progress")).to_have_text("Rows 2 of 3")
+    feed(notebook, "on")
+    expect(card.locator(".ja-result")).to_contain_text("3/3")
+    expect(card.locator(".ja-diff-title")).to_contain_text("a.txt (new file)")
+    button(card, "Edit").click()
+    card.get_by_label("Path").fill("b.txt")
+    button(card, "Preview edit").click()
+    expect(card.locator(".ja-question .ja-removed")).to_contain_text("precious")
+    assert (notebook.root / "b.txt").read_text() == "precious"
+    button(card, "Approve").click()
+    expect_state(card, "succeeded")
+    assert (notebook.root / "b.txt").read_text() == "new"
+
+
 def test_figures_and_charts_show_as_in_a_cell_both_live_and_saved(notebook):
     card = notebook.run(
         "import altair, plotly.graph_objects as go\nfrom matplotlib.figure import Figure\n"
         "a = Figure(figsize=(2, 1)).subplots()\nb = go.Figure(go.Bar(y=[1, 2, 3]))\n"
         "c = altair.Chart(pd.DataFrame({'y': [1, 2]})).mark_bar().encode(y='y')\n"
-        "scripted([call('give', name=name) for name in 'abc'], 'There.').run('go');"
+        "codes = ['b.update_layout(width=3000).show(); b', 'display(c)']\n"
+        "calls = [call('give', name='a'), *(call('python', code=code) for code in codes)]\n"
+        "scripted(calls, 'There.', approve='auto').run('go');"
     )
 
     def check(scope):
         expect(scope.locator(".ja-image img")).to_be_visible()
         expect(scope.locator(".js-plotly-plot .bars .point")).to_have_count(3)
         expect(scope.locator(".vega-embed :is(canvas, svg.marks)")).to_be_visible()
-        assert scope.locator(".js-plotly-plot").bounding_box()["width"] > 400
+        for width in (900, 1200):
+            notebook.page.set_viewport_size({"width": width, "height": 1400})
+            notebook.page.wait_for_function(FITS)
 
     check(live(card))
     notebook.execute(

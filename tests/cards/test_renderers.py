@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass, field
 
 import altair as alt
@@ -16,10 +17,12 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from jupyter_agent import ConfigError, JavaScriptCard, renderer
+from jupyter_agent._cards.views.run_card import LiveCard
 from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._cards.wire import MIME
 from jupyter_agent._core import events
 from jupyter_agent._core.tool import Displayed, Outputs, Printed
+from jupyter_agent.tools import python
 from tests.cards.fakes import FedRun, live, parsed, result_of, saved
 
 
@@ -157,7 +160,60 @@ def test_charts_are_saved_for_the_pages_renderers_and_framed_for_others(chart, m
     assert [list(each) for each in bundle[MIME]["bundles"]] == [[mime]]
     frame = parsed(bundle["text/html"]).select_one(".ja-bundle iframe")
     assert frame["sandbox"] == ["allow-scripts"]
-    assert "</script>a" not in frame["srcdoc"]
+    asking = parsed(frame["srcdoc"])
+    assert [each.name for each in asking.find_all()] == ["button"]
+    assert "</script>a" not in asking.button["data-page"]
+
+
+BARS = alt.Chart(pd.DataFrame({"url": ["a"]})).mark_bar()
+
+
+@pytest.mark.parametrize(
+    ("chart", "is_remote"),
+    [
+        (alt.Chart("https://example.com/rows.csv").mark_bar(), True),
+        (BARS + BARS.mark_image().encode(url="url"), True),
+        (go.Figure(go.Scattergeo()), True),
+        (go.Figure(layout={"images": [{"source": "https://example.com/a.png"}]}), True),
+        (BARS.encode(x="url"), False),
+        (go.Figure([go.Heatmap(), go.Sankey(link={"source": [0]})]), False),
+    ],
+)
+def test_a_chart_that_would_fetch_something_waits_for_a_click(chart, is_remote):
+    page = result_of(chart)
+    assert [bool(page.select(each)) for each in (".ja-withheld", ".ja-bundle")] == [
+        is_remote,
+        not is_remote,
+    ]
+
+
+def test_a_type_s_renderer_draws_the_python_tool_s_value_as_it_was(monkeypatch):
+    monkeypatch.setenv("GROQ_API_KEY", key := "gsk_Zq7Lm2Xv9Rt4Bn6Kp1Wd8Hs3Jf5Gc0Ya")
+
+    @dataclass
+    class Flock:
+        names: list
+
+    renderer(Flock)(lambda call: " and ".join(call.result.names))
+    flock = Flock(["Ada", key])
+    shown = python(namespace={"flock": flock}).function(code="flock").display
+    flock.names.append("a later one")
+    assert result_of(shown).text == "Ada and <hidden>"
+
+
+def test_a_slow_renderer_holds_up_only_its_own_call(frontend):
+    go_on = threading.Event()
+    renderer(Animal)(lambda call: go_on.wait(60) and "drawn at last")
+    run = FedRun()
+    LiveCard(run, frontend, interactive=True)
+    run.call("slow", Animal())
+    run.call("quick", "at once")
+    run.say("The answer.").end()
+    frontend.wait_for(lambda: "The answer." in frontend.page.text)
+    assert [each.text for each in frontend.page.select(".ja-result")] == ["Drawing…", "at once"]
+    go_on.set()
+    frontend.wait_for(lambda: "drawn at last" in frontend.bundles[-1]["text/html"])
+    assert "drawn at last" in frontend.page.text
 
 
 def test_outputs_keep_their_order():

@@ -5,16 +5,17 @@ SETUP = f"""
 import os, sys, threading
 from jupyter_agent import Agent
 from jupyter_agent.testing import ScriptedModel, call
-from jupyter_agent.tools import python
 
 os.environ["GROQ_API_KEY"] = key = {KEY!r}
 
 def log():
     print("tool", key, file=sys.stderr)
 
-code = "t = threading.Thread(target=print, args=['thread', key]); t.start(); t.join()"
-model = ScriptedModel([call("log"), call("python", code=code), "Done."])
-agent = Agent(model, tools=[log, python()], approve="auto")
+def in_thread():
+    thread = threading.Thread(target=print, args=["thread", key])
+    thread.start(), thread.join()
+
+agent = Agent(ScriptedModel([call("log"), call("in_thread"), "Done."]), tools=[log, in_thread])
 """
 
 

@@ -199,6 +199,7 @@ def test_a_large_table_is_shown_without_a_copy():
         "plt.bar([1], [2])",
         "plt.hist([1, 2])",
         "fig, ax = plt.subplots(); fig",
+        "fig, ax = plt.subplots(layout='constrained'); ax.plot([1]); plt.show(); fig",
         "pd.Series([1, 2]).plot()",
         "pd.DataFrame({'a': [1], 'b': [2]}).hist()",
         "import matplotlib; matplotlib.use('svg'); plt.plot([1]); plt.show(); plt.close('all')",

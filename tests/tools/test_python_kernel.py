@@ -127,14 +127,22 @@ def test_a_plot_goes_to_the_result_and_the_user_s_own_still_shows(kernel):
     counts = [sum("image/png" in bundle for bundle in each.bundles) for each in (first, second)]
     assert counts == [0, 1]
 
+    kernel.run(cell("plt.plot([1]); display(plt.gcf()); plt.gca()"))
+    assert kernel.value("len(_results(_run)[0].attachments)") == 1
+    kernel.run("def draw(): return plt.subplots(figsize=(1, 1))[0]")
+    ran = kernel.run("Agent(ScriptedModel([call('draw'), 'done']), tools=[draw]).run('go');")
+    assert not any("image/png" in bundle for bundle in ran.bundles)
+
 
 def test_background_code_and_later_cells_keep_their_own_output(kernel):
     kernel.run("began, go = threading.Event(), threading.Event()")
     code = "print('one'); began.set(); go.wait(60); print('two'); display('three'); input()"
     kernel.run(f"_run = _agent({code!r}).start('go'); began.wait(60)")
-    between = kernel.run("print('mine'); display('shown')")
+    between = kernel.run("print('mine'); display('shown'); __import__('os').system('echo its')")
     last = kernel.run("go.set(); _run.wait(); print('still mine')")
-    assert (between.printed, last.printed) == ("mine\n", "still mine\n")
+    # The kernel passes a child's output on in its own time, and not at all under pytest.
+    printed = [each.printed.replace("its\n", "") for each in (between, last)]
+    assert printed == ["mine\n", "still mine\n"]
     assert {"text/plain": "'shown'"} in between.bundles
     (text,) = told(kernel)
     assert text.startswith("one\ntwo\n'three'\n") and "EOFError" in text

@@ -20,6 +20,28 @@ _INPUT_TYPES = {
     "password": "password",
 }
 _RADIO_CHOICES = 5
+_FORMATS = {
+    "date": "a date",
+    "date-time": "a date and time",
+    "time": "a time of day",
+    "duration": "a duration, as in PT1H30M",
+    "email": "an email address",
+    "uri": "an address, as in https://example.com",
+    "uuid": "a UUID",
+}
+_RULES = {
+    "minimum": "at least {}",
+    "exclusiveMinimum": "above {}",
+    "maximum": "at most {}",
+    "exclusiveMaximum": "below {}",
+    "multipleOf": "a multiple of {}",
+    "minLength": "at least {} characters",
+    "maxLength": "at most {} characters",
+    "pattern": "matching {}",
+    "minItems": "at least {} items",
+    "maxItems": "at most {} items",
+}
+_SHAPES = {"string": '"text"', "integer": "3", "number": "2.5", "boolean": "true", "null": "null"}
 
 
 def form_fields(schema: Mapping[str, Any], values: Mapping[str, Any], group: str) -> Markup:
@@ -33,7 +55,15 @@ def form_fields(schema: Mapping[str, Any], values: Mapping[str, Any], group: str
     for name, declared in properties.items():
         field = resolved(declared, schema)
         value = values.get(name, field.get("default"))
-        rows.append(_row(name, field, value, name in required, f"{group}-{len(rows)}"))
+        rows.append(
+            _row(
+                name,
+                field | {"description": explained(field, schema)},
+                value,
+                name in required,
+                f"{group}-{len(rows)}",
+            )
+        )
     return tag("div", "form-fields", *rows)
 
 
@@ -59,6 +89,49 @@ def resolved(declared: object, root: Mapping[str, Any], depth: int = 0) -> dict[
     return field
 
 
+def explained(field: Mapping[str, Any], root: Mapping[str, Any]) -> str:
+    """The field's own description, and then what it takes."""
+    takes = _takes(field, root)
+    if examples := field.get("examples"):
+        shown = examples[0] if field.get("type") == "string" else _json(examples[0])
+        takes = f"{takes or 'text'}, such as {shown}"
+    sentences = (one_line(str(field.get("description") or ""), 500), takes[:1].upper() + takes[1:])
+    return " ".join(each if each[-1] in ".?!" else f"{each}." for each in sentences if each)
+
+
+def _takes(field: Mapping[str, Any], root: Mapping[str, Any]) -> str:
+    kind = field.get("type")
+    if field.get("enum") or kind == "boolean":
+        return ""
+    rules = [words.format(field[key]) for key, words in _RULES.items() if key in field]
+    if kind in ("integer", "number"):
+        return ", ".join(["a whole number" if kind == "integer" else "a number", *rules])
+    if kind == "string":
+        form = _FORMATS.get(field.get("format", ""))
+        return ", ".join([form or "text", *rules]) if form or rules else ""
+    return ", ".join([f"JSON in the form {one_line(_shape(field, root), 300)}", *rules])
+
+
+def _shape(declared: object, root: Mapping[str, Any], depth: int = 0) -> str:
+    field = resolved(declared, root)
+
+    def inner(each: object) -> str:
+        return "…" if depth > 2 else _shape(each, root, depth + 1)
+
+    if choices := field.get("enum"):
+        return " or ".join(map(_json, choices))
+    if properties := field.get("properties"):
+        return "{" + ", ".join(f"{_json(k)}: {inner(v)}" for k, v in properties.items()) + "}"
+    if fixed := field.get("prefixItems"):
+        return f"[{', '.join(map(inner, fixed))}]"
+    if (kind := field.get("type")) == "array":
+        return f"[{inner(field.get('items'))}, …]"
+    if kind == "object":
+        return f'{{"name": {inner(field.get("additionalProperties"))}, …}}'
+    options = field.get("anyOf") or field.get("oneOf") or ()
+    return _SHAPES.get(str(kind)) or " or ".join(map(inner, options)) or '"text" or 3'
+
+
 def _row(name: str, field: Mapping[str, Any], value: Any, required: bool, group: str) -> Markup:
     title = str(field.get("title") or name.replace("_", " ").capitalize())
     kind = field.get("type")
@@ -68,7 +141,7 @@ def _row(name: str, field: Mapping[str, Any], value: Any, required: bool, group:
     optional = None if needs_value or is_box else tag("span", "optional", " (optional)")
     label = tag("span", "label", one_line(title), optional)
     described = field.get("description")
-    help_text = tag("span", "help", one_line(str(described), 500)) if described else None
+    help_text = tag("span", "help", one_line(described, 1000)) if described else None
     common = {
         "data_field": name,
         # Left empty, a field is left out, unless that would be refused or mean its default.

@@ -17,6 +17,8 @@ class Bundle:
     """MIME data that the page draws with its own renderers."""
 
     data: Mapping[str, Any]
+    otherwise: Mapping[str, Any]
+    """Forms for a live page that has no renderer for it. A saved card has the node's children."""
 
 
 @dataclass(frozen=True)

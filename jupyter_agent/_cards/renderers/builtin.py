@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import traceback
 from typing import Any
 
@@ -12,6 +13,9 @@ from pydantic import BaseModel
 from ..._core.items import Attachment
 from ..._core.text import clip, one_line
 from ..._core.tool import Diffs, Displayed, Outputs, Printed
+from ..._runtime.shell import current_shell
+from ..._values.charts import as_chart
+from ..._values.tables import as_table
 from ..html.arguments import fields
 from ..html.diffs import draw_diff
 from ..html.highlight import code_block
@@ -81,25 +85,44 @@ def error(call: Call) -> Node:
     return Node("", tag("div", "", line, folded("Details", trace.html)))
 
 
-@renderer("pandas.DataFrame")
-def frame(call: Call) -> Table:
-    return Table(call.result)
-
-
-@renderer("pandas.Series")
-def series(call: Call) -> Table:
-    return Table(call.result.to_frame("value" if call.result.name is None else call.result.name))
+@renderer("pandas.DataFrame", "pandas.Series", "duckdb.DuckDBPyRelation")
+@renderer("polars.DataFrame", "polars.Series", "polars.LazyFrame")
+@renderer("pyarrow.Table", "pyarrow.RecordBatch", "pyarrow.Array", "pyarrow.ChunkedArray")
+def table(call: Call) -> Table | None:
+    return Table(found) if (found := as_table(call.result)) else None
 
 
 @renderer("matplotlib.figure.Figure", "matplotlib.axes.Axes")
 def figure(call: Call) -> Displayed:
     whole = call.result.figure
-    png = io.BytesIO()
-    whole.savefig(png, format="png", bbox_inches="tight", dpi=150)
-    pixels = int.from_bytes(png.getvalue()[16:20])  # the width, in the PNG's header
+    png = _png(whole)
+    _not_under_the_cell(whole, png)
+    pixels = int.from_bytes(png[16:20])  # the width, in the PNG's header
     title = whole.get_suptitle() or next((axes.get_title() for axes in whole.axes), "")
     metadata = {"width": round(pixels / 1.5), "alt": title or "Figure"}
-    return Displayed({"image/png": png.getvalue()}, {"image/png": metadata})
+    return Displayed({"image/png": png}, {"image/png": metadata})
+
+
+def _png(whole: Any) -> bytes:
+    png = io.BytesIO()
+    whole.savefig(png, format="png", bbox_inches="tight", dpi=150)
+    return png.getvalue()
+
+
+def _not_under_the_cell(whole: Any, png: bytes) -> None:
+    """The inline backend draws and closes all open figures as a cell ends. Close this one first."""
+    inline, shell = sys.modules.get("matplotlib_inline.backend_inline"), current_shell()
+    at_end = shell.events.callbacks["post_execute"] if shell else []
+    if not (inline and inline.flush_figures in at_end):
+        return
+    pyplot = sys.modules["matplotlib.pyplot"]
+
+    def close() -> None:
+        at_end.remove(close)
+        if pyplot.fignum_exists(getattr(whole, "number", 0)) and _png(whole) == png:
+            pyplot.close(whole)
+
+    at_end.insert(0, close)
 
 
 @renderer("PIL.Image.Image")
@@ -127,29 +150,6 @@ def attachment(call: Call) -> Displayed | str:
     return str(call.result.name or call.result.media_type)
 
 
-@renderer("plotly.basedatatypes.BaseFigure")
-def plotly_chart(call: Call) -> Displayed:
-    return Displayed(
-        {
-            "application/vnd.plotly.v1+json": json.loads(call.result.to_json()),
-            "text/html": call.result.to_html(include_plotlyjs="cdn"),
-        }
-    )
-
-
-class _ScriptSafeEncoder(json.JSONEncoder):
-    """Altair writes its data into a script element, which a cell's text could otherwise end."""
-
-    def encode(self, o: Any) -> str:
-        return super().encode(o).replace("<", "\\u003c")
-
-
-@renderer("altair.TopLevelMixin")
-def altair_chart(call: Call) -> Displayed:
-    # JupyterLab has its own Vega-Lite, under this name, and so needs no network.
-    return Displayed(
-        {
-            "application/vnd.vegalite.v5+json": call.result.to_dict(),
-            "text/html": call.result.to_html(json_kwds={"cls": _ScriptSafeEncoder}),
-        }
-    )
+@renderer("plotly.basedatatypes.BaseFigure", "altair.TopLevelMixin")
+def chart(call: Call) -> Displayed | None:
+    return as_chart(call.result)

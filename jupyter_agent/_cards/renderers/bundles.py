@@ -12,11 +12,12 @@ from markupsafe import Markup
 
 from ..._core.text import clip, new_id, uncoloured
 from ..._core.tool import Displayed
+from ..._values.charts import PLOTLY, chart_kind, loads_remote
 from ..html.controls import actions, button
 from ..html.highlight import code_block
 from ..html.markdown import formula
-from ..html.markup import encodable, quiet, tag
-from ..html.nodes import Bundle, Nested, Node, Part, box
+from ..html.markup import encodable, folded, quiet, tag
+from ..html.nodes import Bundle, Nested, Node, Part, box, numbered
 from ..html.plain import plain
 from ..html.prose import Prose
 from ..html.sanitize import clean_html, is_active
@@ -26,10 +27,14 @@ TEXT_CHARACTERS = 10_000
 _HTML_CHARACTERS = 150_000
 _RICH_CHARACTERS = 5_000_000
 """For one image or chart."""
+_NARROW_CHART = 600
 
 _COLUMNS = re.compile(r"\S  +\S")
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
-_CHARTS = ("application/vnd.plotly.", "application/vnd.vega", "application/geo+json")
+_ASKING_FRAME = (
+    '<button onclick="document.write(this.dataset.page); document.close()" data-page="{}">'
+    "Load the chart and its library from the web</button>"
+)
 _METHODS = {
     "text/html": "_repr_html_",
     "text/markdown": "_repr_markdown_",
@@ -95,8 +100,8 @@ def draw_bundle(shown: Displayed, fallback: Node | None = None) -> Part:
     if WIDGET_MIME in data:
         nested = Nested(str(data[WIDGET_MIME]["model_id"]))
         return Node("", tag("div", "embed"), (fallback or text_block(text),), embed=nested)
-    if chart := next((mime for mime in data if mime.startswith(_CHARTS)), None):
-        return _embedded({chart: data[chart]}, _framed(data.get("text/html")))
+    if kind := chart_kind(data):
+        return _chart(kind, data)
     if image := next((mime for mime in _IMAGES if mime in data), None):
         return _image(image, data[image], shown.metadata.get(image) or {}, text)
     if "text/html" in data:
@@ -132,19 +137,46 @@ class Withheld:
         self._node = box("", "withheld", live, Node("saved", tag("div"), (self._cleaned,), "saved"))
 
 
-def _embedded(data: Mapping[str, Any], fallback: Node) -> Node:
+def _chart(kind: str, data: Mapping[str, Any]) -> Part:
+    words = str(data.get("text/plain") or "An interactive chart.")
+    png = data.get("image/png")
+    still = _image("image/png", png, {}, words) if png else Node("", quiet(words))
+    drawn = {kind: _fitted(data[kind]) if kind == PLOTLY else data[kind]}
+    if loads_remote(kind, data[kind]):
+        return Withheld(still, drawn)
+    fallback = box("still", "parts", *numbered([still]), _framed(data.get("text/html")))
+    # Given a PNG as such, Plotly's renderer would show that until the pointer came.
+    picture = {"text/markdown": f"![Chart](data:image/png;base64,{png})"} if png else {}
+    return _embedded(drawn, fallback, {"text/plain": words, **picture})
+
+
+def _fitted(figure: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With no width of its own, a Plotly chart follows the card's."""
+    layout = dict(figure.get("layout", {}))
+    if (layout.get("width") or 0) > _NARROW_CHART:
+        layout |= {"width": None, "autosize": True}
+    return {**figure, "layout": layout}
+
+
+def _embedded(data: Mapping[str, Any], fallback: Node, otherwise: Any = None) -> Node:
     encoded = json.dumps(data, default=_base64)
     if len(encoded) > _RICH_CHARACTERS:
         return _too_large(len(encoded))
-    return Node("", tag("div", "embed bundle"), (fallback,), embed=Bundle(json.loads(encoded)))
+    return Node(
+        "",
+        tag("div", "embed bundle"),
+        (fallback,),
+        embed=Bundle(json.loads(encoded), otherwise or {}),
+    )
 
 
-def _framed(html: str | None) -> Node:
+def _framed(html: str | None) -> Node | None:
     """For readers with no renderer for a chart, such as nbconvert's. It cannot reach the page."""
     if not html or len(html) > _RICH_CHARACTERS:
-        return Node("", quiet("An interactive chart. Open the notebook in JupyterLab to see it."))
-    frame = tag("iframe", "frame", sandbox="allow-scripts", srcdoc=html, title="Chart")
-    return Node("", frame, only="saved")
+        return None
+    asking = str(Markup(_ASKING_FRAME).format(html))
+    frame = tag("iframe", "frame", sandbox="allow-scripts", srcdoc=asking, title="Chart")
+    return Node("frame", folded("Interactive version", frame), only="saved")
 
 
 def _image(mime: str, data: str | bytes, metadata: Mapping[str, Any], text: str) -> Node:

@@ -77,6 +77,14 @@ def for_value(value: object) -> Iterator[Renderer]:
     return itertools.chain.from_iterable(ranked)
 
 
+def ahead_of_built_in(value: object) -> list[Renderer]:
+    """The user's and packages' renderers that would be asked before any of our own."""
+    ours = f"{__package__}.builtin"
+    return list(
+        itertools.takewhile(lambda f: getattr(f, "__module__", "") != ours, for_value(value))
+    )
+
+
 def _type_named(key: str) -> type | None:
     package, _, names = key.partition(".")
     # No value can be of a type whose package was never imported.

@@ -2,18 +2,21 @@
 
 import os
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from ..._core.text import one_line
-from ..._core.tool import Displayed, Outputs
+from ..._core.tool import Displayed, Outputs, Printed
+from ..._values.copies import scrub_data
+from ..._values.tables import as_table
 from ..html.markup import icon, quiet, tag
 from ..html.nodes import Node, Part, box, numbered
 from ..html.plain import plain
 from ..wire import WIDGET_MIME, CallData, ScriptEmbed
 from . import plugins, registry
+from .aside import Aside
 from .bundles import Withheld, draw_bundle, text_block
 from .registry import Call, JavaScriptCard, Renderer
 from .table import Table
@@ -22,6 +25,7 @@ _PARTS = 50
 _PARTS_CHARACTERS = 150_000
 _IMAGE_DISCOUNT = 100
 """A page takes in an image's characters far more cheaply than text's."""
+_QUICK = (type(None), bool, int, float, str, Printed)
 _NESTING = 12
 _SCRIPT_DATA_CHARACTERS = 100_000
 
@@ -36,8 +40,16 @@ class Canvas:
         self.parts: WeakValueDictionary[str, object] = WeakValueDictionary()
         """What a click can change, by id."""
         self.revision = 0
-        """Goes up with each such click."""
+        """Goes up with each such click, and when something that was slow to draw is there."""
+        self.aside = Aside()
         self.browser_renderers: frozenset[str] = frozenset()
+
+    def may_be_slow(self, call: Call) -> bool:
+        """False for what our own renderers draw at once, which spares most calls a thread."""
+        values = call.result.parts if isinstance(call.result, Outputs) else (call.result,)
+        return call.name in registry.by_key or any(
+            type(each) not in _QUICK or registry.ahead_of_built_in(each) for each in values
+        )
 
     def draw_call(self, call: Call, default: Fallback) -> tuple[list[Part], bool]:
         """What the tool's own renderer makes of a call, and whether it took the call on."""
@@ -68,20 +80,46 @@ class Canvas:
             self.parts[value.id] = value
             return [value]
         if isinstance(value, Displayed):
-            try:
-                return self.draw_value(draw_bundle(value), call)
-            except Exception as error:  # a bundle can hold anything under any name
-                return [_problem("display", error)]
+            return self._displayed(value, call, used, problems)
         if isinstance(value, Outputs):
             return self._outputs(value, call, used)
+        return self._ask(registry.for_value(value), value, call, used, problems)
+
+    def _ask(
+        self,
+        functions: Iterable[Renderer],
+        value: object,
+        call: Call,
+        used: tuple[Renderer, ...],
+        problems: list[Part],
+    ) -> list[Part] | None:
         call = replace(call, result=value)
-        for function in registry.for_value(value):
+        for function in functions:
             if function not in used:
                 default = lambda f=function: self.draw_value(value, call, (*used, f))  # noqa: E731
                 drawn = self._try(function, call, default, used, problems)
                 if drawn is not None:
                     return drawn
         return None
+
+    def _displayed(
+        self, shown: Displayed, call: Call, used: tuple[Renderer, ...], problems: list[Part]
+    ) -> list[Part]:
+        source = shown.source
+        if source is not None and registry.ahead_of_built_in(source):
+            clean = scrub_data(source)
+            drawn = self._ask(registry.ahead_of_built_in(clean), clean, call, used, problems)
+            if drawn is not None:
+                return drawn
+        try:
+            table = None if "text/html" in shown.data else as_table(source)
+            if table is None:
+                return self.draw_value(draw_bundle(shown), call)
+            # The model was given a relation's first rows, and people should see those too.
+            read = [draw_bundle(shown)] if table.library == "duckdb" else []
+            return [*read, *self.draw_value(Table(table), call)]
+        except Exception as error:  # a bundle can hold anything under any name
+            return [_problem("display", error)]
 
     def _outputs(self, outputs: Outputs, call: Call, used: tuple[Renderer, ...]) -> list[Part]:
         parts: list[Part] = []

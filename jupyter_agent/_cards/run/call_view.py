@@ -1,6 +1,8 @@
 """One tool call's card."""
 
 import json
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 
 from markupsafe import Markup
@@ -42,11 +44,46 @@ STATUSES = {
 _CHANGES = 20
 
 
+Drawing = tuple[list[Part], bool]
+"""A call's parts, and whether its tool's own renderer made them."""
+
+
+class _Body:
+    """Draws a call's body aside, one drawing at a time, and has something to show meanwhile."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._aside = canvas.aside
+        self._making: Future[Drawing] | None = None
+        self._inputs: object = None
+        self._stage: object = None
+        self._made: tuple[object, Drawing] = (None, ([], False))
+
+    def get(
+        self, inputs: object, stage: object, make: Callable[[], Drawing], *, is_quick: bool
+    ) -> Drawing:
+        """A drawing of the same `stage` can stand in, though its progress is out of date."""
+        self._take()
+        if self._making is None and inputs != self._inputs:
+            self._inputs, self._stage = inputs, stage
+            if is_quick:
+                self._made = stage, make()
+            else:
+                self._making = self._aside.do(make)
+                self._take()
+        drawn_at, drawing = self._made
+        return drawing if drawn_at == stage else ([Node("", quiet("Drawing…"))], False)
+
+    def _take(self) -> None:
+        if self._making and self._making.done():
+            made, self._making = self._making, None
+            self._made = self._stage, made.result()
+
+
 class CallView:
     def __init__(self, canvas: Canvas) -> None:
         self._canvas = canvas
         self._node: Memo[Node] = Memo()
-        self._body: Memo[tuple[list[Part], bool]] = Memo()
+        self._body = _Body(canvas)
         self._result: Memo[list[Part]] = Memo()
         self._arguments: Memo[Node] = Memo()
 
@@ -90,9 +127,11 @@ class CallView:
             # A tool's own renderer expects the object, which a stored result no longer has.
             parts, is_custom = self._body.get(
                 inputs,
+                (item.status, question, result),
                 lambda: (
                     (default(), False) if _is_stored(result) else canvas.draw_call(call, default)
                 ),
+                is_quick=not canvas.may_be_slow(call) and not (question and question.preview),
             )
             is_form = question is not None and question.kind == "form"
             limit = APPROVED_CHARACTERS if question else SHOWN_CHARACTERS

@@ -14,6 +14,7 @@ from ..widget.surface import Keeper, Surface
 from ..wire import CellError, Request
 
 KEPT_CARDS = 25
+_SLOW_RENDERER_SECONDS = 10
 
 _ended_cards = Keeper(KEPT_CARDS)
 _started_in: WeakKeyDictionary[RunRecord, int | None] = WeakKeyDictionary()
@@ -58,7 +59,10 @@ class LiveCard(Surface):
         self._open()
 
     def _patience(self) -> float | None:
-        return None if self.scene.run.record.state is State.SUCCEEDED else super()._patience()
+        if self.scene.run.record.state is not State.SUCCEEDED:
+            return super()._patience()
+        # A page gets the drawing whenever it comes, and a runner saves what is there at the end.
+        return _SLOW_RENDERER_SECONDS if self.connected else None
 
     def _hear(self, event: Event) -> None:
         is_end = isinstance(event, StateChanged) and event.state.final

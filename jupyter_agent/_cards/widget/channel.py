@@ -110,7 +110,8 @@ class Channel:
             return embed
         # An Output widget is how any front end lends us its renderers.
         if id(embed) not in self._outputs:
-            shown = {"output_type": "display_data", "data": embed.data, "metadata": {}}
+            data = {**embed.otherwise, **embed.data}
+            shown = {"output_type": "display_data", "data": data, "metadata": {}}
             self._outputs[id(embed)] = (embed, ipywidgets.Output(outputs=(shown,)))
         return WidgetEmbed(model_id=self._outputs[id(embed)][1].model_id)
 

@@ -69,6 +69,10 @@ class Painter:
                 _start(functools.partial(self._context.copy().run, self._work))
                 self._alive = True
 
+    def beside(self, work: Callable[[], object]) -> None:
+        """On a thread of its own, so that frames go on."""
+        _start(functools.partial(self._context.copy().run, work))
+
     def _work(self) -> None:
         _busy.add(self)
         self._rest(max(_BURST_SECONDS, self._next_frame - time.monotonic()))

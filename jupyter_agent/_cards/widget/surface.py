@@ -81,6 +81,9 @@ class Surface:
         with self._painting:
             ended = self._scene.ended
             self._publish(self._scene.draw(), ended)
+            if self._channel:
+                aside = self._scene.canvas.aside
+                aside.start, aside.wake = self._painter.beside, self.wake
         self.wake()
 
     def _listen_to(self, runs: Iterable[RunHandle]) -> None:
@@ -170,11 +173,18 @@ class Surface:
         receipts = _drain(self._receipts) + [self._answer(each) for each in _drain(self._requests)]
         self._given.extend(each for each in receipts if each not in self._given)
         self._before_frame()
+        canvas.revision += canvas.aside.collect()
         ended = self._scene.ended
         if not channel and not ended:
             return None
         root = self._scene.draw()
-        more = bool(channel and channel.send(root, receipts, ended=ended, always=bool(greetings)))
+        if canvas.aside.late and self._closing:
+            return None
+        is_drawn = not canvas.aside.late
+        more = bool(
+            channel
+            and channel.send(root, receipts, ended=ended and is_drawn, always=bool(greetings))
+        )
         if self._closing and channel:
             self._channel = None
             self._publish(root, ended)
@@ -187,7 +197,7 @@ class Surface:
             self._publish(root, ended, to_new_page=bool(greetings))
         elif takes_snapshots and not more:
             return wait
-        if ended:
+        if ended and is_drawn:
             self._after_last_frame()
             self._published.set()
         return 0 if more else None
@@ -201,11 +211,14 @@ class Surface:
                     raise Rejected("That table is no longer on this card.")
                 table.turn(command)
             elif isinstance(command, Reveal):
-                reveal: Callable[[], None] | None
-                reveal = getattr(canvas.parts.get(command.part), "reveal", None)
-                if reveal is None:
+                part = canvas.parts.get(command.part)
+                if isinstance(part, Table):
+                    if part.begin_fetch():
+                        canvas.aside.do(part.fetch)
+                elif hasattr(part, "reveal"):
+                    part.reveal()
+                else:
                     raise Rejected("That is no longer on this card.")
-                reveal()
             elif isinstance(command, Undo | ShowRequest):
                 footer = canvas.parts.get(command.part)
                 if not isinstance(footer, Footer):

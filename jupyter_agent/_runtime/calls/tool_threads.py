@@ -8,19 +8,36 @@ import functools
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
-from ..run.scope import CURRENT, CallScope
+from ..run.scope import CURRENT
 
 _OUR_THREADS = ("jupyter-agent", "jupyter_agent")
 
+V = TypeVar("V", bound=ContextVar[Any])
+Values = dict[ContextVar[Any], Any]
 
-def _within(scope: CallScope | None, function: Callable[..., Any], /, *a: Any, **k: Any) -> Any:
-    token = CURRENT.set(scope)
+_carried: list[ContextVar[Any]] = [CURRENT]
+
+
+def carried(variable: V) -> V:
+    """Have this go with the call too. It must be None by default."""
+    _carried.append(variable)
+    return variable
+
+
+def _values() -> Values:
+    return {variable: value for variable in _carried if (value := variable.get()) is not None}
+
+
+def _within(values: Values, function: Callable[..., Any], /, *a: Any, **k: Any) -> Any:
+    tokens = [variable.set(value) for variable, value in values.items()]
     try:
         return function(*a, **k)
     finally:
-        CURRENT.reset(token)
+        for token in tokens:
+            token.var.reset(token)
 
 
 @functools.cache
@@ -29,21 +46,22 @@ def follow_threads() -> None:
 
     @functools.wraps(start)
     def start_within(thread: threading.Thread) -> None:
-        if (scope := CURRENT.get()) and not thread.name.startswith(_OUR_THREADS):
-            vars(thread)["run"] = functools.partial(_run_once, scope, thread, thread.run)
+        if (values := _values()) and not thread.name.startswith(_OUR_THREADS):
+            vars(thread)["run"] = functools.partial(_run_once, values, thread, thread.run)
         start(thread)
 
     @functools.wraps(submit)  # type: ignore[arg-type]
     def submit_within(pool: ThreadPoolExecutor, function: Any, /, *a: Any, **k: Any) -> Any:
-        if (scope := CURRENT.get()) is None:
+        if not (values := _values()):
             return submit(pool, function, *a, **k)
         # The job belongs to the call, and not the pool's thread, which others may use later.
-        return _within(None, submit, pool, functools.partial(_within, scope, function), *a, **k)
+        job = functools.partial(_within, values, function)
+        return _within(dict.fromkeys(values), submit, pool, job, *a, **k)
 
     threading.Thread.start = start_within  # type: ignore[method-assign, assignment]
     ThreadPoolExecutor.submit = submit_within  # type: ignore[method-assign, assignment]
 
 
-def _run_once(scope: CallScope, thread: threading.Thread, run: Callable[[], object]) -> None:
+def _run_once(values: Values, thread: threading.Thread, run: Callable[[], object]) -> None:
     vars(thread).pop("run", None)  # or a thread that is kept would keep the run in memory
-    _within(scope, run)
+    _within(values, run)

@@ -9,9 +9,11 @@ from ..._core.states import CallStatus
 from ..._core.text import clip
 from ..._core.tool import RESULT_CHARACTERS, RichResult, ToolResult
 from ..._values.attachments import fitted, image_attachment
+from ..._values.charts import as_chart, with_image
 from ..._values.copies import scrub_data
 from ..._values.describing import describe
 from ..._values.secrets import scrub
+from ..tracebacks import summary
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,9 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
     value = returned.model if isinstance(returned, ToolResult) else returned
     image = image_attachment(value)
     text, whole = ("The image is attached.", True) if image else describe(value)
+    if chart := _chart(value):
+        text, whole = chart["text/plain"], True
+        image = Attachment("image/png", chart["image/png"]) if "image/png" in chart else None
     if variable := keep(value) if keep and not whole else None:
         text += f"\n[The whole result is in the Python variable `{variable}`.]"
     if isinstance(returned, RichResult):
@@ -67,6 +72,13 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
         attachments=(fitted(image),) if image else (),
         variable=variable,
     )
+
+
+def _chart(value: Any) -> Mapping[str, Any] | None:
+    try:
+        return with_image(chart).data if (chart := as_chart(value)) else None
+    except Exception as error:  # the tool has done its work all the same
+        return {"text/plain": scrub(f"A chart that cannot be drawn. {summary(error)}")}
 
 
 def _shown(display: Any, output: Any) -> Any:

@@ -4,67 +4,80 @@ import base64
 import builtins
 import contextlib
 import getpass
+import html
 import io
 import itertools
+import os
 import sys
-import time
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextvars import ContextVar
-from functools import partial
-from typing import Any, NoReturn
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
+from typing import Any, NoReturn, TextIO
 
-from ..._core.text import one_line
 from ..._core.tool import Displayed
+from ..._runtime.calls.tool_threads import carried, follow_threads
 from ..._runtime.model.reproducible import without_temporary_names
-from ..._runtime.run.scope import progress
+from ..._runtime.run.scope import current_call, progress
 from ..._runtime.shell import current_shell
+from ..._runtime.threads.invocations import unarmed
+from ..._values.literals import is_a
+from .descriptors import Descriptors, caught, write_past
 from .diversions import Detour, Switch, behind, diverted
-from .transcript import Transcript, as_seen
+from .transcript import Transcript
 
 CODE_FILE = "<python-"
 """How the name of a file of the model's code starts."""
 
 _PROGRESS_SECONDS = 0.5
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 class _Writer:
     """Stands in for stdout or stderr."""
 
-    def __init__(self, stream: str, transcript: Transcript) -> None:
+    def __init__(self, stream: str, transcript: Transcript, descriptors: Descriptors) -> None:
         self._stream = stream
         self._transcript = transcript
-        self._line = ""
-        self._reported = time.monotonic()
+        self._descriptors = descriptors
+        self._pid = os.getpid()
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._pid
 
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-        self._report(self._transcript.write(self._stream, text))
+        if self.is_forked:
+            return _forks_stream(os.getpid(), self._stream).write(text)
+        self._descriptors.catch_up()
+        # Threads that print have lines of their own. On stderr, they may share a bar.
+        is_shared = self._stream == "stderr"
+        self._transcript.write(self._stream, text, None if is_shared else threading.get_ident())
         return len(text)
-
-    def _report(self, text: str) -> None:
-        """Show the latest line on the card, so that slow code is seen to be working."""
-        self._line = (self._line + text[-300:])[-300:]
-        if text.endswith("\n") or "\r" in text:
-            now = time.monotonic()
-            if now - self._reported >= _PROGRESS_SECONDS:
-                self._reported = now
-                progress(None, None, one_line(as_seen(self._line).rstrip().rpartition("\n")[2]))
 
     def writelines(self, lines: Iterable[str]) -> None:
         for line in lines:
             self.write(line)
 
     def flush(self) -> None:
-        """Nothing is buffered."""
+        if self.is_forked:
+            _forks_stream(os.getpid(), self._stream).flush()
 
     def close(self) -> None:
         """The real stream must stay open."""
 
     def isatty(self) -> bool:
         return False
+
+
+@cache
+def _forks_stream(pid: int, name: str) -> TextIO:
+    """By whole lines, so that those of a pool's workers do not mix."""
+    return open(1 if name == "stdout" else 2, "w", 1, "utf-8", "replace", closefd=False)
 
 
 def _no_input(*args: Any, **kwargs: Any) -> NoReturn:
@@ -86,13 +99,26 @@ class _Reader:
         return False
 
 
+class Formatted(dict[str, Any]):
+    """A bundle's data, which takes the bundle itself through IPython's `display()`."""
+
+    def __init__(self, bundle: Displayed) -> None:
+        super().__init__(bundle.data)
+        self.bundle = bundle
+
+
 class _Capture:
     def __init__(self, transcript: Transcript, publish: Callable[..., None] | None) -> None:
         self.open = True
         self._show_warning = warnings.showwarning
         self.stdin = _Reader()
-        self.stdout = _Writer("stdout", transcript)
-        self.stderr = _Writer("stderr", transcript)
+        call = current_call()
+        self.descriptors = Descriptors(
+            lambda source, text: transcript.write("stdout", text, source),
+            call.run.record.id if call else None,
+        )
+        self.stdout = _Writer("stdout", transcript, self.descriptors)
+        self.stderr = _Writer("stderr", transcript, self.descriptors)
         self.write_stdout = self.stdout.write
         self.write_stderr = self.stderr.write
         self.input = _no_input
@@ -107,12 +133,44 @@ class _Capture:
         **options: Any,
     ) -> None:
         display_id = (options.get("transient") or {}).get("display_id")
-        bundle = as_displayed(data, metadata)
-        if not options.get("update"):
+        bundle = data.bundle if isinstance(data, Formatted) else as_displayed(data, metadata)
+        if self.stdout.is_forked:
+            self.stdout.write(f"{data.get('text/plain', '')}\n")
+        elif bar := _notebook_bar(data):
+            self._follow(bar)
+        elif not options.get("update"):
+            self.descriptors.catch_up()
             self._transcript.show(bundle, display_id)
         elif not self._transcript.update(bundle, str(display_id)) and self._publish:
             with _uncaptured():  # a display elsewhere in the notebook, such as our own card
                 self._publish(data, metadata, **options)
+
+    def _follow(self, bar: Any) -> None:
+        """Write tqdm's widget as the bar that it would be in a terminal."""
+        left, track, right = bar.children
+
+        def redraw(_: object = None) -> None:
+            if self.open and bar.comm:
+                text = html.unescape(f"{left.value}||{right.value}" if left.value else right.value)
+                self._transcript.write("stderr", "\r" + " ".join(text.split()), bar.model_id)
+
+        def end(change: Any, key: str = bar.model_id) -> None:
+            if self.open:
+                self._transcript.write("stderr", "\n" if change.new else "\r \n", key)
+
+        right.observe(redraw, "value")
+        track.observe(end, "bar_style")
+        bar.observe(end, "comm")
+        redraw()
+
+    def report_progress(self, ended: threading.Event) -> None:
+        """So that slow code is seen to be working."""
+        shown = None
+        while not ended.wait(_PROGRESS_SECONDS):
+            self.descriptors.catch_up()
+            if (row := self._transcript.latest()) != shown and row.text:
+                shown = row
+                progress(*row.progress())
 
     def showwarning(
         self,
@@ -138,7 +196,15 @@ class _Capture:
         self._transcript.clear()
 
 
-_current: ContextVar[_Capture | None] = ContextVar("capture", default=None)
+def _notebook_bar(data: Mapping[str, Any]) -> Any:
+    if _WIDGET not in data or "tqdm.notebook" not in sys.modules:
+        return None
+    from_json = sys.modules["ipywidgets"].widget_serialization["from_json"]
+    widget = from_json(f"IPY_MODEL_{data[_WIDGET]['model_id']}", None)
+    return widget if is_a(widget, "tqdm.notebook", "TqdmHBox") else None
+
+
+_current: ContextVar[_Capture | None] = carried(ContextVar("capture", default=None))
 
 
 def _stand_in(name: str) -> Any:
@@ -169,10 +235,6 @@ def _functions(shell: Any) -> Iterator[tuple[Any, str, str]]:
     yield builtins, "input", "input"
     yield getpass, "getpass", "input"
     yield warnings, "showwarning", "showwarning"
-    for name in ("stdout", "stderr"):
-        stream = behind(getattr(sys, name))
-        if hasattr(stream, "__dict__"):  # logging handlers hold the stream itself
-            yield stream, "write", f"write_{name}"
     if shell is None:
         return
     yield shell.display_pub, "publish", "publish"
@@ -184,21 +246,45 @@ def _functions(shell: Any) -> Iterator[tuple[Any, str, str]]:
         yield kernel, "getpass", "input"
 
 
+def _write_of(name: str, stream: Any) -> Any:
+    return _stand_in(f"write_{name}") or write_past(stream)
+
+
 @contextlib.contextmanager
 def captured(transcript: Transcript) -> Iterator[None]:
-    """Send the output of this context, and of no other, to `transcript`."""
+    """Send the output of this context, its threads and its children, and no other's, there."""
+    with contextlib.ExitStack() as stack:
+        try:
+            with unarmed():  # a Stop in the middle would leave something diverted
+                _divert(stack, transcript)
+            yield
+        finally:
+            with unarmed():
+                stack.close()
+
+
+def _divert(stack: contextlib.ExitStack, transcript: Transcript) -> None:
     shell = current_shell()
     capture = _Capture(transcript, shell and shell.display_pub.publish)
     with warnings.catch_warnings():
         pass  # Python now forgets which warnings it has shown, and the user's filters still hold
-    with contextlib.ExitStack() as stack:
-        for owner, name, stand_in in _functions(shell):
-            detour = partial(Detour, choose=partial(_stand_in, stand_in))
-            stack.enter_context(diverted(owner, name, detour))
-        for name in ("stdin", "stdout", "stderr"):
-            if getattr(sys, name) is not None:
-                switch = partial(Switch, stand_in=partial(_stand_in, name))
-                stack.enter_context(diverted(sys, name, switch))
-        stack.callback(_current.reset, _current.set(capture))
-        stack.callback(setattr, capture, "open", False)
-        yield
+    follow_threads()
+    for owner, name, stand_in in _functions(shell):
+        detour = partial(Detour, choose=partial(_stand_in, stand_in))
+        stack.enter_context(diverted(owner, name, detour))
+    for name in ("stdout", "stderr"):
+        stream = behind(getattr(sys, name))
+        if hasattr(stream, "__dict__"):  # logging handlers hold the stream itself
+            detour = partial(Detour, choose=partial(_write_of, name, stream))
+            stack.enter_context(diverted(stream, "write", detour))
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is not None:
+            switch = partial(Switch, stand_in=partial(_stand_in, name))
+            stack.enter_context(diverted(sys, name, switch))
+    stack.enter_context(caught(capture.descriptors))
+    stack.callback(_current.reset, _current.set(capture))
+    stack.callback(setattr, capture, "open", False)
+    ended = threading.Event()
+    stack.callback(ended.set)
+    report = partial(copy_context().run, capture.report_progress, ended)
+    threading.Thread(target=report, name="jupyter-agent-progress", daemon=True).start()

@@ -7,6 +7,7 @@ replacement can be dropped early or come back late. Neither may do harm.
 
 import contextlib
 import functools
+import types
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -109,3 +110,7 @@ class Detour(Replacement):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return (self._choose() or self._original)(*args, **kwargs)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        """In a class, it is a method."""
+        return self if instance is None else types.MethodType(self, instance)

@@ -50,15 +50,16 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
                 ending = scrub(value) if type(value) is str else for_model(value)
                 shown = snapshot(value, ending)
             figures.show()
-            if echo and value is None and transcript.is_empty():
-                transcript.write("stdout", _assigned(tree, namespace))
         except KeyboardInterrupt:
             raise
         except BaseException as failure:
             error = summary(failure)
             details = short_traceback(failure)
             ending = without_temporary_names(details)
+    if echo and value is None and error is None and transcript.is_empty():
+        transcript.write("stdout", _assigned(tree, namespace))
     transcript.close()
+    transcript.add_images()
     parts = [*transcript.parts(), *([] if shown is None else [shown])]
     return RichResult(
         model=_told(transcript, ending) or NO_OUTPUT,

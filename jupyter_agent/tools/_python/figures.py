@@ -1,4 +1,4 @@
-"""Gives each call its own set of pyplot figures.
+"""Takes in what a call plots or displays, and gives it its own set of pyplot figures.
 
 So `plt.plot()`, `plt.show()` and `plt.close("all")` never touch a figure that the user has open.
 """
@@ -9,14 +9,22 @@ import sys
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..._core.tool import Displayed
+from ..._runtime.calls.tool_threads import carried
+from ..._runtime.shell import current_shell
 from ..._values.attachments import image_attachment
+from ..._values.charts import as_chart
+from ..._values.describing import for_model
 from ..._values.literals import is_a, scalar
+from ..._values.tables import as_table
+from .capture import Formatted, as_displayed
 from .diversions import Detour, Replacement, diverted
-from .transcript import MAX_DISPLAYS, Transcript
+from .snapshot import as_it_is, of_table
+from .transcript import MAX_DISPLAYS, Plot, Transcript
 
 
 class Figures:
@@ -24,6 +32,7 @@ class Figures:
         self.open = True
         self.managers: OrderedDict[Any, Any] = OrderedDict()
         self._transcript = transcript
+        self._sources: dict[int, Any] = {}
         self._users = _registry().get_all_fig_managers() if _registry() else []
 
     def show(self, *args: Any, **kwargs: Any) -> None:
@@ -37,11 +46,33 @@ class Figures:
 
     def include(self, value: Any) -> bool:
         """If the value has a plot, see that its figure is drawn once. True if that tells all."""
+        beside = value if type(value) in (list, tuple) else ()  # as in `total, ax`
+        charts = [chart for each in (value, *beside[:MAX_DISPLAYS]) if (chart := _chart(each))]
+        for chart in charts:
+            self._transcript.show(chart)
         figure = _figure_of(value)
+        self._sources[id(figure)] = value
         if figure is not None and figure not in self._open():
             self._draw(figure)
-        beside = value if type(value) in (list, tuple) else ()  # as in `total, ax`
-        return figure is not None and not any(map(_is_result, beside))
+        return bool(charts or figure is not None) and not any(map(_is_result, beside))
+
+    def show_chart(self, figure: Any, *args: Any, **kwargs: Any) -> None:
+        """Plotly's own `show` may open a browser, or send a script that loads from the web."""
+        if isinstance(figure, dict):
+            figure = importlib.import_module("plotly.graph_objects").Figure(figure)
+        self.include(figure)
+
+    def format(self, original: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
+        """IPython's formatter, through which `display()` passes each object."""
+        table = as_table(value)
+        bundle: Displayed | None = _chart(value) or _plot(value, value)
+        if table and not table.lazy:
+            bundle = of_table(table, for_model(value))
+        if bundle is None:
+            data, metadata = original(value, *args, **kwargs)
+            source = None if table else as_it_is(value)  # a lazy one has just shown its rows
+            bundle = replace(as_displayed(data, metadata), source=source)
+        return Formatted(bundle), dict(bundle.metadata)
 
     def close(self) -> None:
         for number, manager in list((_registry().figs if _registry() else {}).items()):
@@ -55,11 +86,23 @@ class Figures:
         return [each.canvas.figure for each in sorted(managers, key=lambda each: each.num)]
 
     def _draw(self, figure: Any) -> None:
-        if figure.get_children()[1:] and (image := image_attachment(figure)):  # not only a backdrop
-            self._transcript.show(Displayed({image.media_type: image.data, "text/plain": "Figure"}))
+        if plot := _plot(figure, self._sources.get(id(figure))):
+            self._transcript.show(plot)
 
 
-_current: ContextVar[Figures | None] = ContextVar("figures", default=None)
+def _chart(value: Any) -> Plot | None:
+    return Plot(chart.data, source=value) if (chart := as_chart(value)) else None
+
+
+def _plot(figure: Any, source: Any) -> Plot | None:
+    if not is_a(figure, "matplotlib.figure", "Figure") or not figure.get_children()[1:]:
+        return None  # or it has only a backdrop
+    if not (image := image_attachment(figure)):
+        return None
+    return Plot({image.media_type: image.data, "text/plain": "Figure"}, source=source)
+
+
+_current: ContextVar[Figures | None] = carried(ContextVar("figures", default=None))
 
 
 def _stand_in(name: str) -> Any:
@@ -78,13 +121,17 @@ class _OwnManagers(Replacement):
         return self._shared if own is None else own
 
 
+def _formatter(original: Any) -> Detour:
+    return Detour(original, lambda: (own := _stand_in("format")) and partial(own, original))
+
+
 def _registry() -> Any:
     return getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
 
 
 def _is_result(value: Any) -> bool:
     """Not an array, which is what plotting calls return beside their artists."""
-    is_table = is_a(value, "pandas", "DataFrame", "Series")
+    is_table = as_table(value) is not None
     return is_table or type(value) is dict or (value is not None and scalar(value) is not None)
 
 
@@ -114,6 +161,12 @@ def own_figures(code: str, transcript: Transcript) -> Iterator[Figures]:
         with contextlib.suppress(ImportError):
             importlib.import_module("matplotlib.pyplot")
     with contextlib.ExitStack() as stack:
+        if "plotly" in code or "plotly" in sys.modules:
+            with contextlib.suppress(ImportError):
+                detour = partial(Detour, choose=partial(_stand_in, "show_chart"))
+                stack.enter_context(diverted(importlib.import_module("plotly.io"), "show", detour))
+        if shell := current_shell():
+            stack.enter_context(diverted(shell.display_formatter, "format", _formatter))
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             stack.enter_context(diverted(_registry(), "figs", _OwnManagers))
             for owner, name in ((pyplot, "show"), (sys.modules["matplotlib"], "use")):

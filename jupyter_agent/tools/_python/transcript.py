@@ -1,27 +1,38 @@
 """What one call showed, in order, in bounded memory."""
 
 import itertools
-import threading
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core.items import Attachment
-from ..._core.text import uncoloured
+from ..._core.text import counted, uncoloured
 from ..._core.tool import Displayed, Printed
+from ..._runtime import forks
 from ..._runtime.model.reproducible import reproducible
 from ..._values.attachments import MOST_IMAGES, too_large
+from ..._values.charts import chart_kind, with_image
 from ..._values.secrets import Stream, scrub
+from .redraws import Redraws, Row
 
 HEAD_CHARACTERS = 30_000
 TAIL_CHARACTERS = 10_000
+MAX_BARS = 10
 MAX_DISPLAYS = 50
 MAX_DISPLAY_CHARACTERS = 10_000_000
 
 IMAGE_SHOWN = "[An image was shown to the user.]"
 _IMAGE_UNSENT = "[An image was shown to the user. It is too large to send to you.]"
 _IMAGE_TYPES = ("image/png", "image/jpeg")
+
+LOCK = forks.lock()
+"""One for all output, and reentrant, since a finalizer may print in the middle of a write."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plot(Displayed):
+    """Code often shows one and then ends on it, so it is shown again only once it has changed."""
 
 
 @dataclass(eq=False)
@@ -30,15 +41,23 @@ class _Display:
     display_id: str | None
 
 
+@dataclass(eq=False)
+class _Source:
+    stream: str
+    is_thread: bool
+    secrets: Stream = field(default_factory=Stream)
+    """Text is scrubbed as it comes, since a cut could later split a key."""
+    rows: Redraws = field(default_factory=Redraws)
+
+
 class Transcript:
     """Keeps the start and the end of the printed text, and the first displays."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()  # a finalizer may print in the middle of a write
         self.clear()
 
     def clear(self) -> None:
-        with self._lock:
+        with LOCK:
             self._head: list[Printed | _Display] = []
             self._tail: deque[Printed | _Display] = deque()
             self._head_room = HEAD_CHARACTERS
@@ -47,28 +66,58 @@ class Transcript:
             self._displays: list[_Display] = []
             self._display_room = MAX_DISPLAY_CHARACTERS
             self._displays_cut = 0
-            # Text is scrubbed as it comes, since a cut could later split a key.
-            self._streams = {"stdout": Stream(), "stderr": Stream()}
+            self._sources: dict[Hashable, _Source] = {}
+            self._last: _Source | None = None
+            self._last_line = ""
+            self._bars = 0
+            self._last_bar = ""
 
-    def write(self, stream: str, text: str) -> str:
-        """Returns what is safe to show so far."""
-        with self._lock:
-            text = self._streams[stream].feed(text)
-            self._add(stream, text)
-            return text
+    def write(self, stream: str, text: str, writer: Hashable = None) -> None:
+        """Each `writer` has bars of its own. A thread, named by its id, keeps its lines whole."""
+        with LOCK:
+            source = self._sources.get((stream, writer))
+            if source is None:
+                source = self._sources[stream, writer] = _Source(stream, isinstance(writer, int))
+            if (last := self._last) and last is not source:
+                waits = last.is_thread and source.is_thread
+                self._add_rows(last, last.rows.finished() if waits else last.rows.interrupted())
+            self._last = source
+            self._add_rows(source, source.rows.feed(source.secrets.feed(text)))
 
-    def close(self) -> None:
-        """Add the ends that were held back."""
-        with self._lock:
-            for name, stream in self._streams.items():
-                self._add(name, stream.close())
+    def close(self, *, bars: bool = True) -> None:
+        """Add the ends that were held back, and with `bars` those that are still being drawn."""
+        with LOCK:
+            for source in list(self._sources.values()):
+                self._add_rows(source, source.rows.feed(source.secrets.close()))
+                self._add_rows(source, source.rows.close() if bars else source.rows.interrupted())
+            if bars and self._bars > MAX_BARS:
+                more = counted(self._bars - MAX_BARS, "more progress bar")
+                self._add("stderr", f"[… {more}, ending with …]\n{self._last_bar}\n")
+                self._bars = MAX_BARS
+
+    def latest(self) -> Row:
+        """What tells best how far the code has come: a bar that is going, or the last line."""
+        with LOCK:
+            sources = reversed(self._sources.values())
+            rows = [row for source in sources if (row := source.rows.current)]
+            best = max(rows, key=lambda row: row.redrawn, default=Row(self._last_line))
+            return Row(uncoloured(best.text[-300:]), best.redrawn)
+
+    def _add_rows(self, source: _Source, rows: list[Row]) -> None:
+        for row in rows:
+            self._bars += row.is_bar
+            if row.is_bar and self._bars > MAX_BARS:
+                self._last_bar = row.text
+                continue
+            self._last_line = row.text[-300:].rstrip().rpartition("\n")[2] or self._last_line
+            self._add(source.stream, row.text + "\n" * (row.ended or row.redrawn))
 
     def is_empty(self) -> bool:
         self.close()
         return not self.parts()
 
     def _add(self, stream: str, text: str) -> None:
-        with self._lock:
+        with LOCK:
             if text and self._head_room:
                 start, text = text[: self._head_room], text[self._head_room :]
                 self._head.append(Printed(stream, start))
@@ -91,8 +140,10 @@ class Transcript:
                 self._tail.appendleft(Printed(oldest.stream, oldest.text[cut:]))
 
     def show(self, bundle: Displayed, display_id: str | None = None) -> None:
-        with self._lock:
-            self.close()
+        with LOCK:
+            self.close(bars=False)
+            if isinstance(bundle, Plot) and not display_id and self._has(bundle):
+                return
             size = _size(bundle)
             if len(self._displays) >= MAX_DISPLAYS or size > self._display_room:
                 self._displays_cut += 1
@@ -102,9 +153,18 @@ class Transcript:
             self._displays.append(display)
             (self._head if self._head_room else self._tail).append(display)
 
+    def _has(self, plot: Plot) -> bool:
+        return any(each.bundle.data == plot.data for each in self._displays)
+
+    def add_images(self) -> None:
+        """Of as many charts as the model can be sent. It may take seconds."""
+        charts = [each for each in self._displays if chart_kind(each.bundle.data)]
+        for display in charts[:MOST_IMAGES]:
+            display.bundle = with_image(display.bundle)
+
     def update(self, bundle: Displayed, display_id: str) -> bool:
         """False if the display is not this call's."""
-        with self._lock:
+        with LOCK:
             matches = [each for each in self._displays if each.display_id == display_id]
             for display in matches:
                 growth = _size(bundle) - _size(display.bundle)
@@ -117,13 +177,13 @@ class Transcript:
 
     def parts(self) -> list[Printed | Displayed]:
         """For people."""
-        with self._lock:
+        with LOCK:
             cut = [Printed("stdout", _cut_mark(self._characters_cut))] * bool(self._characters_cut)
             return list(_merged([*self._head, *cut, *self._tail, *self._displays_mark()]))
 
     def text(self, limit: int) -> str:
         """For the model: about `limit` characters, from both ends."""
-        with self._lock:
+        with LOCK:
             parts = _merged([*self._head, *self._tail, *self._displays_mark()])
             text = reproducible(scrub("\n".join(filter(None, map(_as_text, parts)))))
             if len(text) <= limit and not self._characters_cut:
@@ -166,6 +226,8 @@ def _image_in(bundle: Displayed) -> Attachment | None:
 def _as_text(part: Printed | Displayed) -> str:
     if isinstance(part, Printed):
         return as_seen(part.text).rstrip("\n")
+    if chart_kind(part.data):
+        return f"[Shown to the user: {part.data.get('text/plain', 'A chart.')}]"
     if image := _image_in(part):
         return _IMAGE_UNSENT if too_large(image) else IMAGE_SHOWN
     text = str(part.data.get("text/plain", ""))

@@ -39,6 +39,11 @@ export class SavedCard extends Widget {
         const chart = registry.createRenderer(mime);
         Widget.attach(chart, place as HTMLElement);
         void chart.renderModel(new MimeModel({ data: bundle, trusted }));
+        const observer = new ResizeObserver(() =>
+          chart.processMessage(Widget.ResizeMessage.UnknownSize),
+        );
+        observer.observe(place);
+        chart.disposed.connect(() => observer.disconnect());
         return chart;
       });
     });

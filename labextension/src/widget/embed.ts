@@ -73,8 +73,9 @@ export class Embed {
     const lumino = widget.constructor as typeof Widget;
     const observer = new ResizeObserver(() => {
       if (!this.el.isConnected) return;
-      observer.disconnect();
-      lumino.attach(widget, this.el);
+      if (!widget.isAttached) lumino.attach(widget, this.el);
+      // No layout of Lumino's is above it, to tell a chart that its width has changed.
+      widget.processMessage(lumino.ResizeMessage.UnknownSize);
     });
     observer.observe(this.el);
     return () => {
