@@ -163,7 +163,8 @@ class Workers:
                 row.add(item)
             if self._plan.tools:  # only now, or a part of those would be stored in their place
                 row.bus.subscribe(functools.partial(hear, row))
-            return await run_agent(row, self._plan, Task(prompt=prompt, needs_whole=True))
+            task = Task(prompt=prompt, asks_after_empty=False, needs_whole=True)
+            return await run_agent(row, self._plan, task)
 
         work = _Row(agent=self._agent, plan=self._plan, body=body)
         start = Start(caller=CURRENT.get())

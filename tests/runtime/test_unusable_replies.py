@@ -67,7 +67,7 @@ def test_an_empty_answer_that_a_release_recorded_is_not_served(server, home, mon
 
 @pytest.mark.parametrize("replies", [*FAULTS.values(), [Say("Sev", finish="length")]])
 def test_it_fails_a_row_and_a_node_until_they_are_retried(server, home, replies):
-    server.script(*replies, Say("Seven."), *replies, Say("Seven."))
+    server.script(replies[0], Say("Seven."), *replies, Say("Seven."))
     job = agent_at(server).batch(["a"], "{}")
     with pytest.warns(UserWarning, match="failed"):
         assert job.run().output["output"][0] is None

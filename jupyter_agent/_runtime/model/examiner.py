@@ -68,6 +68,8 @@ class Examiner:
     def _for_empty(self, is_cut: bool) -> Exception:
         if is_cut:  # asked again, it would only spend as much again
             return ModelError(_cut("The output limit was used up before the answer began."))
+        if not self._task.asks_after_empty:
+            return ModelError("The answer was empty.")
         self._empty += 1
         if self._empty <= REPAIRS:
             return NotYet(EMPTY)

@@ -86,6 +86,8 @@ class Task:
     """A call to make again before the model is asked."""
     compact: Literal["first", "only"] | None = None
     """Summarise the conversation, and then go on or end."""
+    asks_after_empty: bool = True
+    """Not in a batch, where each row that has nothing to say would be paid for three times."""
     needs_whole: bool = False
     """A cut answer fails the run, since what takes it, such as a node, cannot tell."""
 

@@ -21,7 +21,8 @@ def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
         given = decode(call.arguments) if isinstance(call.arguments, str) else dict(call.arguments)
     except UNREADABLE:
         return call
-    if _is_plain(given, tool.parameters.get("properties") or {}):
+    is_bare = not isinstance(call.arguments, str) or call.arguments.startswith("{")
+    if is_bare and _is_plain(given, tool.parameters.get("properties") or {}):
         return call
     arguments = Fitter(tool.parameters, LENIENT).fit(given, tool.parameters)
     if not isinstance(arguments, dict):
