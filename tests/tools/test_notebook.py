@@ -176,6 +176,8 @@ def test_a_limit_on_values_keeps_outputs_errors_and_plots_from_the_model(page, l
         {"changes": json.dumps([FIX])},
         FIX | {"kind": None},
         change("edit", "[mean]", "mass", replaces="mas"),
+        change("edit", "id=mean", "```python\r\ndf.mass.mean()\r\n```\n", kind="", replaces=""),
+        change("edit", "cell mean", "  df.mass.mean()\n", replaces="  df.mas.mean() \n"),
     ],
 )
 def test_an_edit_is_understood_as_small_models_write_it(page, arguments):
@@ -190,7 +192,9 @@ def test_an_edit_is_understood_as_small_models_write_it(page, arguments):
         (change("edit", "load"), "Give the `source`"),
         (change("move", "load"), "is not one of"),
         (change("edit", "load", "1", old="load"), "'old' was unexpected"),
-        (change("edit", "load", "1", replaces="d"), "is there 2 times"),
+        (change("edit", "load", "1", replaces="d"), "is in cell load 2 times"),
+        (change("edit", "load", "1", replaces="df=load()"), "The nearest line is 'df = load()'"),
+        (change("edit", 2, "1"), "cell 2 has the id mean"),
         (change("delete", "mean"), "two changes"),
         (change("delete", "asks"), "the request that you are answering"),
         (change("edit", "load", "a\n[… 1,200 characters cut …]\nb"), "the mark of a cut"),
@@ -225,6 +229,23 @@ def test_an_edit_keeps_the_secrets_that_the_model_never_saw(page, old, new, mean
     run = auto(call("read_cell", cell="login"), rewrite).run("go")
     assert page.sources[2] == meant
     assert "<hidden>" in of_type(run, "tool_result")[1].display.parts[0].old
+
+
+def test_several_parts_of_a_cell_are_edited_in_one_call_whatever_their_indent(page):
+    page.set("mean", source="def f():  \n    if a:\n        b()\n    return 1")
+    fenced = "```python\nf()\n```"
+    changes = [
+        change("edit", "mean", "if a:\n    c()\n\nd()", replaces="if a:\n    b()"),
+        change("edit", "mean", "return 2", replaces="return 1"),
+        change("insert_below", "mean", fenced, kind="markdown"),
+    ]
+    run = auto(edit(*changes)).run("go")
+    assert page.sources[1:3] == [
+        "def f():  \n    if a:\n        c()\n\n    d()\n    return 2",
+        fenced,
+    ]
+    run.undo()
+    assert page.sources[1].endswith("b()\n    return 1")
 
 
 def test_a_person_takes_some_changes_and_undo_spares_what_they_edited_since(page, person):

@@ -1,19 +1,20 @@
 """The tool that inserts, edits and deletes cells: only as the diff showed, and never twice."""
 
-import hashlib
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._core.model import ToolSpec
-from ..._core.text import clip, counted, one_line
+from ..._core.text import clip, one_line
 from ..._core.tool import Diff, Diffs, RichResult, ToolError
 from ..._runtime.document import CellChange, Document, Obstacle
+from ..._runtime.model.digests import digest
 from ..._runtime.threads.invocations import unarmed
 from ..._values.notebooks import NotebookCell
-from .hiding import is_cut, shown, with_secrets
+from .hiding import shown, with_secrets
+from .texts import NOTHING, replaced, written
 from .visit import Cells, Visit
 
 MAX_CHANGES = 50
@@ -24,9 +25,14 @@ _CHANGE = {
     "action": {"type": "string", "enum": ["edit", "insert_above", "insert_below", "delete"]},
     "cell": {
         "type": "string",
-        "description": "The id of an existing cell. Several inserts beside one keep their order.",
+        "description": "The id of an existing cell. For several new cells in a row, give each the "
+        "same one: they keep their order.",
     },
-    "source": {"type": "string", "description": "The cell's whole new text. Not for delete."},
+    "source": {
+        "type": "string",
+        "description": "The cell's whole new text, or with `replaces` only that part's. "
+        "Not for delete.",
+    },
     "kind": {
         "type": "string",
         "enum": ["code", "markdown", "raw"],
@@ -55,7 +61,6 @@ OBSTACLES: Mapping[Obstacle, str] = {
     "busy": "is already running or queued",
 }
 _LANGUAGES = {"code": "python", "markdown": "markdown"}
-_NOTHING = "Nothing was changed."
 
 
 @dataclass(frozen=True)
@@ -126,15 +131,17 @@ class Editor:
             )
 
     def _send(self, cells: Cells, planned: list[_Planned], mode: Any) -> Sequence[CellChange]:
-        changes = [each.change for each in planned if each.change]
+        joined: dict[str, CellChange] = {}
+        for change in filter(None, (each.change for each in planned)):
+            joined[change.id] = replace(joined.get(change.id, change), after=change.after)
         # Inserts come first, since they may be beside a cell that is deleted.
-        changes.sort(key=lambda change: change.before is not None)
+        changes = sorted(joined.values(), key=lambda change: change.before is not None)
         changed = self._visit.document.change(changes, mode)
         if changed.obstacles:
             whys = (
                 f"Cell {cells.names([c])} {OBSTACLES[w]}." for c, w in changed.obstacles.items()
             )
-            raise ToolError(" ".join([_NOTHING, *whys]))
+            raise ToolError(" ".join([NOTHING, *whys]))
         return changed.undo
 
     def _plan(self, changes: Sequence[Mapping[str, str]]) -> tuple[Cells, list[_Planned]]:
@@ -144,64 +151,68 @@ class Editor:
         planned: list[_Planned] = []
         last_below: dict[str, str] = {}
         taken: set[str] = set()
+        edited: dict[str, NotebookCell] = {}
         for change in changes:
             cell = cells.find(change["cell"])
             if change["action"] != "delete" and "source" not in change:
-                raise ToolError(f"{_NOTHING} Give the `source` to {change['action']}.")
-            if change["action"] in ("edit", "delete"):
+                raise ToolError(f"{NOTHING} Give the `source` to {change['action']}.")
+            if change["action"] == "delete":
                 self._check_target(cells, cell, taken)
-                plan = _delete if change["action"] == "delete" else _edit
-                planned.append(plan(cells, cell, change))
+                planned.append(_delete(cells, cell))
+            elif change["action"] == "edit":
+                if not (change.get("replaces") and cell.id in edited):
+                    self._check_target(cells, cell, taken)
+                plan, edited[cell.id] = _edit(cells, edited.get(cell.id, cell), change)
+                planned.append(plan)
             else:
                 planned.append(_insert(cells, cell, change, last_below, taken))
         size = sum(len(each.diff.old) + len(each.diff.new) for each in planned)
         if size > MAX_CHARACTERS:
             raise ToolError(
-                f"{_NOTHING} The old text and the new have {size:,} characters, and the limit for "
+                f"{NOTHING} The old text and the new have {size:,} characters, and the limit for "
                 f"one call is {MAX_CHARACTERS:,}."
             )
         if not any(each.change for each in planned):
-            raise ToolError(" ".join([_NOTHING, *(each.told for each in planned)]))
+            raise ToolError(" ".join([NOTHING, *(each.told for each in planned)]))
         return cells, planned
 
     def _check_target(self, cells: Cells, cell: NotebookCell, taken: set[str]) -> None:
         name = cells.name(cell)
         if self._visit.is_asking(cell):
-            raise ToolError(f"{_NOTHING} Cell {name} is the request that you are answering.")
+            raise ToolError(f"{NOTHING} Cell {name} is the request that you are answering.")
         if cell.id in taken:
-            raise ToolError(f"{_NOTHING} Cell {name} has two changes. Make them one.")
+            fix = "Make them one, or edit its parts with `replaces`."
+            raise ToolError(f"{NOTHING} Cell {name} has two changes. {fix}")
         taken.add(cell.id)
         seen = self._visit.seen.get(cell.id)
         if seen != cell.source:
             why = "is new to you" if seen is None else "was edited since you saw it"
-            raise ToolError(f"{_NOTHING} Cell {name} {why}. Read it with `read_cell` first.")
+            raise ToolError(f"{NOTHING} Cell {name} {why}. Read it with `read_cell` first.")
 
 
-def _edit(cells: Cells, cell: NotebookCell, change: Mapping[str, str]) -> _Planned:
+def _edit(
+    cells: Cells, cell: NotebookCell, change: Mapping[str, str]
+) -> tuple[_Planned, NotebookCell]:
+    """Also returns the cell as it would be, which a further edit to a part builds on."""
     name, title = cells.name(cell), cells.title(cell)
-    old, new = shown(cell), _text(change["source"], cell.source)
-    if part := change.get("replaces"):
-        if (count := old.count(part)) != 1:
-            raise ToolError(
-                f"{_NOTHING} `replaces` must be in cell {name} once, and is there "
-                f"{counted(count, 'time')}."
-            )
-        new = old.replace(part, new)
     kind = change.get("kind", cell.kind)
-    after = {"cell_type": kind, "source": with_secrets(new, cell)}
-    if after == _as_it_is(cell):
+    old, new = shown(cell), written(change["source"], kind, cell.source)
+    if part := change.get("replaces"):
+        new = replaced(old, part, new, name)
+    after = replace(cell, kind=kind, source=with_secrets(new, cell))
+    if after == cell:
         diff = Diff(f"No change to {title}", old, new, _LANGUAGES.get(kind, ""))
-        return _Planned(None, diff, f"Cell {name} is that way already.", title)
+        return _Planned(None, diff, f"Cell {name} is that way already.", title), cell
     heading = f"Edit {title}" + (f", and make it {kind}" if kind != cell.kind else "")
     return _Planned(
-        CellChange(id=cell.id, before=_as_it_is(cell), after=after),
+        CellChange(id=cell.id, before=_as_it_is(cell), after=_as_it_is(after)),
         Diff(heading, old, new, _LANGUAGES.get(kind, "")),
         f"Edited cell {name}." + (" The new code has not been run." if kind == "code" else ""),
         title,
-    )
+    ), after
 
 
-def _delete(cells: Cells, cell: NotebookCell, change: object) -> _Planned:
+def _delete(cells: Cells, cell: NotebookCell) -> _Planned:
     title = cells.title(cell)
     return _Planned(
         CellChange(id=cell.id, before=_as_it_is(cell), after=None),
@@ -218,11 +229,12 @@ def _insert(
     last_below: dict[str, str],
     taken: set[str],
 ) -> _Planned:
-    kind, source = change.get("kind", "code"), with_secrets(_text(change["source"], ""), None)
+    kind = change.get("kind", "code")
+    source = with_secrets(written(change["source"], kind), None)
     side = change["action"].removeprefix("insert_")
     after = {"cell_type": kind, "source": source}
     # The same insert gets the same id, by which a second attempt finds the first one's cell.
-    ids = (_digest(beside.id, side, kind, source, number) for number in itertools.count())
+    ids = (digest([beside.id, side, kind, source, number], 8) for number in itertools.count())
     new_id = next(
         each
         for each in ids
@@ -244,23 +256,8 @@ def _insert(
     )
 
 
-def _text(source: str, original: str) -> str:
-    if is_cut(source) and not is_cut(original):
-        raise ToolError(
-            f"{_NOTHING} The text holds the mark of a cut, which would take the place of what you "
-            "did not see. Read the whole cell, or edit a part of it with `replaces`."
-        )
-    # An editor counts a line's end as one character, and the page cannot take half of a pair.
-    text = source.replace("\r\n", "\n").replace("\r", "\n")
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def _as_it_is(cell: NotebookCell) -> dict[str, str]:
     return {"cell_type": cell.kind, "source": cell.source}
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
 
 def _summary(change: Mapping[str, str]) -> str:

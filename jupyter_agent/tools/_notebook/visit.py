@@ -1,6 +1,7 @@
 """One run's access to the notebook: what it may be told, and which cells it has seen."""
 
 import functools
+import re
 from collections import OrderedDict
 from collections.abc import Iterable
 
@@ -17,6 +18,7 @@ from ..._values.source import scrub_source
 _CARD = "application/vnd.jupyter-agent.card+json"
 _PROMPTS_KEPT = 20
 _SHORTEST_ID = 4
+_LABEL = re.compile(r"(?i)^@?(?:cell|id)[ :=]+")
 
 _seen: OrderedDict[str, dict[str, str]] = OrderedDict()
 """By prompt, so that a run that continues another knows what that had seen."""
@@ -76,7 +78,8 @@ class Cells:
         self._numbers = {cell.id: number for number, cell in enumerate(notebook.cells, 1)}
 
     def get(self, name: str) -> NotebookCell | None:
-        name = name.strip("[]`# ")
+        if name not in self.by_id:
+            name = _LABEL.sub("", name.strip("[]`# "))
         if name in self.by_id:
             return self.by_id[name]
         found = [cell for cell in self.all if cell.id.startswith(name)]
@@ -85,7 +88,11 @@ class Cells:
     def find(self, name: str) -> NotebookCell:
         if cell := self.get(name):
             return cell
-        raise ToolError(f"No cell has the id {one_line(name, 80)!r}. list_cells gives the ids.")
+        fix = "list_cells gives the ids."
+        numbered = {str(number): cell_id for cell_id, number in self._numbers.items()}
+        if cell_id := numbered.get(number := _LABEL.sub("", name)):
+            fix = f"Counted from 1, cell {number} has the id {self._short[cell_id]}."
+        raise ToolError(f"No cell has the id {one_line(name, 80)!r}. {fix}")
 
     def below(self, cell_id: str | None) -> set[str]:
         """The ids of the cells below one. Empty if it is not in the notebook."""
