@@ -10,21 +10,13 @@ from .._core.errors import ConfigError
 from .._core.text import counted, listed
 from .._values.notebooks import Notebook, NotebookCell, short_ids
 from ..tools._python.description import describe_variable
-from ..tools._python.variables import data_variables
 from .outline.merging import Entry, merge
 from .outline.surroundings import NotebookSurroundings
 from .outline.wording import FULL, Writer
 
 MOST_BYTES = 24_000
-_OFFERED = 2000
 _MENTION = re.compile(r"(?<![\w@/.])@(?:cell:([0-9]{1,9})\b|(\w+))")
 _REMARK = "mentions/"  # said each time, since "it" may be another thing by the next turn
-
-
-def offered_variables(namespace: dict[str, Any]) -> list[dict[str, str]]:
-    """For the page's list, newest first. It has no values."""
-    found = list(data_variables(namespace, None).items())[:_OFFERED]
-    return [{"name": name, "detail": type(value).__name__} for name, value in found]
 
 
 def mentioned_cells(

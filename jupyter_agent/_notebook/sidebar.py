@@ -1,4 +1,4 @@
-"""The sidebar's chat. labextension/src/chat/kernel.ts calls the two public functions.
+"""The sidebar's chat. labextension/src/chat/kernel.ts calls `open_chat`.
 
 It asks the agent that `%%agent` asks, in a stored conversation of its own. So Run All neither drops
 its turns nor has its cells' requests changed by them.
@@ -7,8 +7,6 @@ its turns nor has its cells' requests changed by them.
 import functools
 import re
 from typing import Any
-
-from IPython.display import JSON
 
 from .._agents.chat_handle import ChatHandle
 from .._agents.conversation import open_conversation
@@ -19,7 +17,6 @@ from .._runtime.shell import current_shell
 from .._values.notebooks import Notebook
 from .agent import NotebookAgent, agent_of, with_notebook_tools
 from .kernel_host import KernelHost, host_for
-from .mentions import offered_variables
 from .overview.places import Place
 from .overview.wire import CHAT
 
@@ -28,14 +25,9 @@ NAME = "sidebar"
 _SET_UP = re.compile(r"(?m)^%(?:agent +use |config +JupyterAgent\.(\w+) *=)")
 
 
-def open_chat() -> JSON:
+def open_chat() -> None:
     """Its card goes to every page that says hello."""
     _view(current_shell())
-    return JSON({})
-
-
-def variables() -> JSON:
-    return JSON(offered_variables(current_shell().user_ns))
 
 
 class _SidebarChat(ChatView):

@@ -28,11 +28,11 @@ def test_a_chat_from_a_fresh_kernel_through_a_reload_and_a_restart(lab, server):
     first = lab.name
     lab.run_all()
     chat, box = open_chat(lab)
-    assert lab.value("'jupyter_agent' in __import__('sys').modules") is False
 
     server.script(calls(("python", {"code": "prices.append(3)"})), "Added.", Endless())
     box.press_sequentially("Grow @pri")
     expect(chat.get_by_role("option").first).to_contain_text("priceslist")
+    assert lab.value("'jupyter_agent' in __import__('sys').modules") is False
     box.press("Tab")
     box.press_sequentially("like @cell")
     box.press("ArrowUp")

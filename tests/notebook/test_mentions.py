@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from jupyter_agent import ConfigError
-from jupyter_agent._notebook.mentions import MOST_BYTES, offered_variables
+from jupyter_agent._notebook.mentions import MOST_BYTES
 from jupyter_agent._notebook.sidebar import check_set_up
 from jupyter_agent._runs.verbs import read_start, run_blocking
 from jupyter_agent.tools import python
@@ -29,7 +29,6 @@ def test_what_is_mentioned_is_sent_whole_though_the_outline_leaves_it_out(desk):
     assert told.count("größe: int = 7") == 1 and "eur" in told and "other" not in told
     assert "@cell:2 is\n<code id=far" in told and "end\n<output>\n42" in told
     assert "@größe" in say(desk, "And @größe again?")[1]
-    assert offered_variables(desk.shell.user_ns)[0] == {"name": "sales", "detail": "DataFrame"}
     desk.settings.cell_outputs = False
     assert "42" not in say(desk, "@cell:2")[1]
 

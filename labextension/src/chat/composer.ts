@@ -6,7 +6,7 @@ import { Widget } from "@lumino/widgets";
 import { add, write } from "../overview/dom";
 import { COMPOSING_KEY } from "../widget/controls";
 import { Completer } from "./completer";
-import { callKernel } from "./kernel";
+import { variablesOf } from "./kernel";
 import { type Mention, offers, renumbered } from "./mentions";
 
 export interface ComposerActions {
@@ -61,7 +61,11 @@ export class Composer extends Widget {
 
     const completer = new Completer(box, {
       offers: (typed) => offers(typed, this.variables, panel.content),
-      refresh: () => (this.listing ??= this.listVariables()),
+      refresh: () => {
+        this.listing ??= this.listVariables();
+        this.draw(this.activity);
+        return this.listing;
+      },
       picked: ({ name, cell }) => cell && this.picked.set(`@${name}`, cell.id),
     });
     box.addEventListener("input", () => this.keepDraft());
@@ -98,7 +102,7 @@ export class Composer extends Widget {
     this.action.ariaDisabled = String(isOff);
     this.action.classList.toggle("ja-mod-stop", !isIdle);
     write(this.action, isIdle ? "Send" : "Stop");
-    write(this.hint, HINTS[activity]);
+    write(this.hint, HINTS[activity] || (this.listing ? "Looking for variables…" : ""));
   }
 
   complain(problem: string): void {
@@ -154,9 +158,9 @@ export class Composer extends Widget {
 
   /** If the kernel cannot tell, sending will say why. */
   private async listVariables(): Promise<void> {
-    const listed = callKernel<Mention[]>(this.panel.sessionContext, "variables");
-    this.variables = await listed.catch(() => []);
+    this.variables = await variablesOf(this.panel.sessionContext).catch(() => []);
     this.listing = undefined;
+    this.draw(this.activity);
   }
 
   private get draftKey(): string {

@@ -1,10 +1,28 @@
-/** Calls a function of jupyter_agent/_notebook/sidebar.py, in a kernel that may never have heard of it. */
+/** What the chat asks of a kernel that may never have heard of the package. */
 import type { ISessionContext } from "@jupyterlab/apputils";
 
-const MODULE = "__import__('importlib').import_module('jupyter_agent._notebook.sidebar')";
+import type { Mention } from "./mentions";
 
-export function callKernel<T>(session: ISessionContext, name: "open_chat" | "variables") {
-  return evaluate<T>(session, `${MODULE}.${name}().data`);
+const SIDEBAR = "__import__('importlib').import_module('jupyter_agent._notebook.sidebar')";
+/** Without the package, whose import takes longer than typing a name. Newest first. */
+const VARIABLES = `[
+    {"name": name, "detail": type(value).__name__}
+    for shell, type in [(get_ipython(), __import__("builtins").type)]
+    for name, value in reversed(shell.user_ns.copy().items())
+    if f"{name}"[:1] != "_" and shell.user_ns_hidden.get(name, shell) is not value
+    if f"{type(value).__module__}".partition(".")[0] not in ("jupyter_agent", "typing")
+    if type(value).__name__ not in ("module", "builtin_function_or_method")
+    if "__main__" == (value.__module__ if type(value).__name__ == "function" else "__main__")
+    if type not in type(value).__mro__
+][:2000]`;
+
+/** Its card then goes to every page that says hello. */
+export async function openChat(session: ISessionContext): Promise<void> {
+  await evaluate(session, `${SIDEBAR}.open_chat() or []`);
+}
+
+export function variablesOf(session: ISessionContext): Promise<Mention[]> {
+  return evaluate(session, VARIABLES);
 }
 
 /** It waits behind the cells, and leaves no variable, history or execution count. */

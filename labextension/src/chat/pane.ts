@@ -8,7 +8,7 @@ import { add, agentIcon, write } from "../overview/dom";
 import type { Link } from "../overview/link";
 import { CHAT, type Row } from "../overview/wire";
 import { Composer } from "./composer";
-import { callKernel } from "./kernel";
+import { openChat } from "./kernel";
 
 const IDEAS = [
   "Summarise what this notebook does.",
@@ -86,7 +86,7 @@ export class ChatPane extends Panel {
 
   private open(): Promise<void> {
     this.update();
-    return (this.opening ??= callKernel(this.panel.sessionContext, "open_chat")
+    return (this.opening ??= openChat(this.panel.sessionContext)
       .then(() => this.link.greet())
       .finally(() => {
         this.opening = undefined;
