@@ -15,7 +15,7 @@ const question = StreamLanguage.define<{ begun: boolean }>({
     const isMagic = !state.begun && MAGIC.test(stream.string);
     state.begun ||= isMagic;
     stream.skipToEnd();
-    return isMagic ? "meta" : null;
+    return isMagic ? "operator" : null; // "meta" is hard to read in the dark theme
   },
   languageData: { closeBrackets: { brackets: [] } },
 });

@@ -122,7 +122,7 @@ def _chart(
     return tag(
         "div",
         "chart",
-        tag("div", "axis", spaced(tag("strong", "", title), tag("span", "", f"up to {top}"))),
+        tag("div", "axis", spaced(tag("strong", "", title), tag("span", "", f"peak {top}"))),
         tag("div", "plot", *columns, aria_hidden="true"),
         tag("div", "axis", spaced(*(tag("span", "", end) for end in ends))),
     )
