@@ -1,9 +1,10 @@
 """Reads and changes the notebook that a page has open."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,8 @@ RELOAD_SECONDS = 15.0
 _GLANCE_SECONDS = 5.0
 _DEAF_SECONDS = 0.25
 """ipykernel 6 hears nothing while it runs an ordinary cell, which could take hours."""
+_SAME_TURN_SECONDS = 0.2
+"""A typed message has the notebook looked at several times as it begins."""
 
 _CLOSED = "The notebook is no longer open in a browser, so its cells cannot be reached."
 
@@ -39,35 +42,26 @@ class LiveDocument:
     def glance(self) -> Notebook | None:
         """For a caller that can do without: it waits for no reload and no busy kernel."""
         page = self._page
-        try:
-            return self._read(page, _GLANCE_SECONDS, _DEAF_SECONDS)
-        except (PageLeft, PageSilent, ToolError):
-            return page.notebook if page.left_at is None else None
+        if not self._pages.is_current(page):
+            with contextlib.suppress(PageLeft, PageSilent, ToolError):
+                self._read(page, _GLANCE_SECONDS, _DEAF_SECONDS)
+                self._pages.keep_current(page, _SAME_TURN_SECONDS)
+        notebook = page.notebook if page.left_at is None else None
+        return notebook and replace(notebook, path=self.path)
 
     def read(self) -> Notebook:
         while True:
-            try:
-                return self._read(self._attached(), ANSWER_SECONDS)
-            except (PageLeft, PageSilent):
-                continue
+            with contextlib.suppress(PageLeft, PageSilent):
+                if notebook := self._read(self._attached(), ANSWER_SECONDS):
+                    return notebook
 
-    def _read(self, page: Page, seconds: float, at_most: float = math.inf) -> Notebook:
+    def _read(self, page: Page, seconds: float, at_most: float = math.inf) -> Notebook | None:
         while True:
-            since, cells = page.version, dict(page.cells)
-            request = {"type": "read", "since": since}
-            answer = _checked(self._pages.ask(page, request, seconds, at_most))
-            cells |= {cell.id: cell for cell in map(read_cell, answer["cells"])}
-            present = {each: cells[each] for each in answer["order"] if each in cells}
-            page.cells, page.version = present, answer["version"]
-            if not answer["more"]:
-                break
-        page.notebook = Notebook(
-            cells=tuple(present.values()),
-            path=page.file(self._started_in),
-            metadata=answer["metadata"],
-            is_live=True,
-        )
-        return page.notebook
+            request, known = {"type": "read", "since": page.version}, page.cells
+            changes = _checked(self._pages.ask(page, request, seconds, at_most))
+            page.take(changes, known)
+            if not changes["more"]:
+                return page.notebook
 
     def read_cell(self, cell_id: str) -> NotebookCell | None:
         cell = self._ask({"type": "read_cell", "cell": cell_id})["cell"]

@@ -3,6 +3,9 @@
 The extension names its page in the metadata of every cell that it sends, so even a kernel's first
 cell knows at once whether there is one to ask. A page that comes later says hello. Each request is
 for one page, and the others ignore it.
+
+A page is slow to answer just after it has started a cell. So an `%%agent` cell brings the cells
+that have changed along with it, and `%load_ext` the first copy.
 """
 
 import itertools
@@ -17,12 +20,14 @@ from typing import Any
 import comm
 
 from ..._core.text import new_id
-from ..._values.notebooks import Notebook, NotebookCell
+from ..._values.notebooks import Notebook, NotebookCell, read_cell
 from ..kernel import Kernel
 
 COMM = "jupyter-agent-document"
 """The comm's target and id, and the key in a cell's metadata."""
 TICK_SECONDS = 0.002
+_BROUGHT_SECONDS = 3.0
+"""A turn that takes longer to begin has waited for something, during which cells may change."""
 
 
 class PageLeft(Exception):
@@ -48,6 +53,17 @@ class Page:
     version: int = 0
     cells: dict[str, NotebookCell] = field(default_factory=dict)
     """As of `version`, so that the page need only send what has changed."""
+    current_for: tuple[str, float] = ("", 0.0)
+    """The kernel's request for which `notebook` needs no new reading, and until when."""
+
+    def take(self, changes: Mapping[str, Any], known: Mapping[str, NotebookCell]) -> None:
+        """`known` are the cells that it has changed from."""
+        cells = {**known, **{cell.id: cell for cell in map(read_cell, changes["cells"])}}
+        self.cells = {each: cells[each] for each in changes["order"] if each in cells}
+        self.version = changes["version"]
+        if not changes["more"]:
+            present = tuple(self.cells.values())
+            self.notebook = Notebook(cells=present, metadata=changes["metadata"], is_live=True)
 
     def file(self, started_in: Path) -> Path | None:
         if self.root:
@@ -102,9 +118,26 @@ class Pages:
             )
             if self._noted != request["header"]["msg_id"] and self.kernel.runs_a_cell:
                 self._noted, page.used = request["header"]["msg_id"], next(self._uses)
+                self._take_brought(page, named)
             if self.comm is None:
                 self._open()
         return page
+
+    def _take_brought(self, page: Page, named: Mapping[str, Any]) -> None:
+        if (changes := named.get("changes")) and changes["since"] in (0, page.version):
+            page.take(changes, page.cells)
+            if named["is_next"] and not changes["more"]:
+                self.keep_current(page, _BROUGHT_SECONDS)
+
+    def keep_current(self, page: Page, seconds: float) -> None:
+        page.current_for = self._request_id(), time.monotonic() + seconds
+
+    def is_current(self, page: Page) -> bool:
+        request, until = page.current_for
+        return request == self._request_id() and time.monotonic() < until
+
+    def _request_id(self) -> str:
+        return str(self.kernel.request().get("header", {}).get("msg_id"))
 
     def _open(self) -> None:
         self.comm = comm.create_comm(comm_id=COMM, target_name=COMM, primary=False)
@@ -114,6 +147,7 @@ class Pages:
         self.comm.send({"type": "roll_call"})
 
     def tell(self, page: Page, request: Mapping[str, Any], request_id: str = "") -> None:
+        page.current_for = ("", 0.0)
         self.comm.send({**request, "page": page.id, "id": request_id})
 
     def ask(

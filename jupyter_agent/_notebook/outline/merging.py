@@ -1,16 +1,16 @@
 """One list of cells, from the document and from what the kernel has run."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..._runtime.model.digests import digest
 from ..._values.notebooks import Notebook, NotebookCell, short_ids
 from .executed import Executed, is_ours
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(slots=True, kw_only=True, eq=False)  # a frozen one takes thrice as long to make
 class Entry:
     id: str
     source: str
@@ -117,13 +117,9 @@ def _ids(cells: Sequence[NotebookCell]) -> Iterator[str]:
     short = short_ids(Notebook(cells=cells))
     seen: Counter[str] = Counter()
     for cell in cells:
-        name = short.get(cell.id) or _digest(cell.source)
+        name = short.get(cell.id) or digest(cell.source, 8)
         seen[name] += 1
         yield name if seen[name] == 1 else f"{name}-{seen[name]}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def _below_latest(entries: Sequence[Entry]) -> int:

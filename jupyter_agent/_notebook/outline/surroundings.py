@@ -136,8 +136,8 @@ def _forms(
     forms = {}
     for entry in allowed:
         level, had = levels.get(entry), told.get(_name(entry))
-        fuller = (writer.form(entry, each) for each in LEVELS[level:]) if had else ()
-        if form := next((each for each in fuller if each.text == had), None):
+        fuller = (writer.form(entry, each) for each in LEVELS[level:]) if had else None
+        if fuller and (form := next((each for each in fuller if each.text == had), None)):
             forms[entry] = form
         elif level is not None:
             forms[entry] = writer.form(entry, level)

@@ -94,6 +94,7 @@ class Writer:
         return _cut(scrub_error(clean, given) if given else clean, limit, len(text))
 
 
+@functools.lru_cache(2048)
 def _hints_at_a_secret(code: str) -> bool:
     return any(map(code[:20_000].lower().__contains__, _SECRET_HINTS))
 

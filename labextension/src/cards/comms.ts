@@ -9,7 +9,7 @@ import { type Kernel, KernelMessage as Message } from "@jupyterlab/services";
 import { PromiseDelegate } from "@lumino/coreutils";
 import { Signal } from "@lumino/signaling";
 
-import { sendToComm } from "../comm";
+import { commsOf, onKernelLost, sendToComm } from "../comm";
 
 const TARGET = "jupyter.widget";
 /** Servers drop messages under load. */
@@ -87,14 +87,11 @@ export class Comms {
       }
     };
     const look = async () => {
-      const [kernel, known] = [session.session?.kernel, [...comms.keys()]];
-      if (kernel?.connectionStatus !== "connected") return;
-      // It is rejected if the kernel restarts meanwhile, and the new connection looks again.
-      const reply = await kernel.requestCommInfo({ target_name: TARGET }).catch(() => null);
-      if (reply?.content.status !== "ok" || kernel !== session.session?.kernel) return;
-      const there = reply.content.comms;
-      close(known.filter((id) => !(id in there)));
-      Object.keys(there).forEach(open);
+      const known = [...comms.keys()];
+      const there = await commsOf(session, TARGET);
+      if (!there) return;
+      close(known.filter((id) => !there.includes(id)));
+      there.forEach(open);
       this.found.emit();
     };
 
@@ -116,9 +113,7 @@ export class Comms {
     };
     session.kernelChanged.connect(attach);
     session.connectionStatusChanged.connect(() => void look());
-    session.statusChanged.connect((_, status) => {
-      if (["restarting", "autorestarting", "dead"].includes(status)) close();
-    });
+    onKernelLost(session, () => close());
     session.disposed.connect(() => {
       close();
       this.sessions.delete(session);

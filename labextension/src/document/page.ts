@@ -2,13 +2,16 @@
 import { PageConfig } from "@jupyterlab/coreutils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { type Kernel, KernelMessage as Message } from "@jupyterlab/services";
+import type { JSONObject } from "@lumino/coreutils";
 
 import { randomId } from "../bridge";
-import { sendToComm } from "../comm";
+import { commsOf, onKernelLost, sendToComm } from "../comm";
 import { change } from "./changes";
 import { Reader } from "./reader";
 import { Runs } from "./runs";
-import { type BrowserMessage, COMM, type KernelMessage, type Request } from "./wire";
+import { type BrowserMessage, COMM, type KernelMessage, LOADS, type Request } from "./wire";
+
+const ASKS = /^\s*%%agent\b/;
 
 export class Page {
   private readonly id = randomId();
@@ -33,9 +36,7 @@ export class Page {
     session.kernelChanged.connect(attach);
     session.iopubMessage.connect((_, message) => this.hear(message));
     session.connectionStatusChanged.connect(() => void this.look());
-    session.statusChanged.connect((_, status) => {
-      if (["restarting", "autorestarting", "dead"].includes(status)) this.forget();
-    });
+    onKernelLost(session, () => this.forget());
     session.disposed.connect(() => this.leave());
     context.pathChanged.connect(() => this.greet());
     attach();
@@ -71,26 +72,34 @@ export class Page {
   /** JupyterLab has no hook for a request's metadata, other than what it saves in the file. */
   private signCells(kernel: Kernel.IKernelConnection): void {
     const send = kernel.sendShellMessage.bind(kernel);
+    const pending = new Set<unknown>();
     kernel.sendShellMessage = (message, ...rest) => {
-      if (message.header.msg_type === "execute_request") {
-        message.metadata = { ...message.metadata, [COMM]: this.place };
-      }
-      return send(message, ...rest);
+      if (message.header.msg_type !== "execute_request") return send(message, ...rest);
+      const { code } = message.content as { code: string };
+      // Cells that run before this one will change the notebook.
+      const is_next = !pending.size && kernel.status !== "busy";
+      const brings = this.context.isReady && (LOADS.test(code) || (is_next && ASKS.test(code)));
+      const changes = brings ? this.reader.changesSince() : null;
+      const signature = { ...this.place, is_next, changes } as JSONObject;
+      message.metadata = { ...message.metadata, [COMM]: signature };
+      const future = send(message, ...rest);
+      if (future) pending.add(future);
+      const end = () => pending.delete(future);
+      future?.done.then(end, end);
+      return future;
     };
   }
 
   private async look(): Promise<void> {
-    const kernel = this.kernel;
-    if (kernel?.connectionStatus !== "connected") return;
-    // It is rejected if the kernel restarts meanwhile, and the new connection looks again.
-    const reply = await kernel.requestCommInfo({ target_name: COMM }).catch(() => null);
-    if (reply?.content.status !== "ok" || kernel !== this.kernel) return;
-    this.isExpected ||= COMM in reply.content.comms;
+    const comms = await commsOf(this.context.sessionContext, COMM);
+    if (!comms) return;
+    this.isExpected ||= comms.includes(COMM);
     this.greet();
   }
 
   private forget(): void {
     this.isExpected = false;
+    this.reader.forget();
     this.runs.abandon();
   }
 

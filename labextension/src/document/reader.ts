@@ -30,8 +30,14 @@ export class Reader {
 
   constructor(private readonly model: INotebookModel) {}
 
-  changesSince(version: number): object {
+  /** The kernel has gone, and its copy with it. */
+  forget(): void {
+    this.sent.clear();
+  }
+
+  changesSince(version = this.version): object {
     const before = version === this.version ? this.sent : new Map<string, string>();
+    const since = before.size ? version : 0;
     const [order, cells] = [[] as string[], [] as object[]];
     let room = MESSAGE_CHARACTERS - METADATA_CHARACTERS;
     this.sent = new Map();
@@ -46,7 +52,8 @@ export class Reader {
       }
       this.sent.set(model.id, text);
     }
-    return { version: ++this.version, order, cells, more: room < 0, metadata: this.metadata() };
+    const metadata = this.metadata();
+    return { since, version: ++this.version, order, cells, more: room < 0, metadata };
   }
 
   inFull(id: string): object | null {

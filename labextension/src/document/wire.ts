@@ -4,6 +4,8 @@ import type { ICell, IOutput } from "@jupyterlab/nbformat";
 /** The comm's target and id, and the key in the metadata of each cell that is sent. */
 export const COMM = "jupyter-agent-document";
 
+export const LOADS = /^[ \t]*%(re)?load_ext\s+jupyter_agent\b/m;
+
 export type Obstacle = "edited" | "missing" | "locked" | "busy";
 
 export interface CellChange {

@@ -4,12 +4,12 @@ import { CodeCell, type ICellModel, isCodeCellModel } from "@jupyterlab/cells";
 import type { Notebook, NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 
+import { LOADS } from "../document/wire";
 import { type CardData, MIME } from "../wire";
 import type { Settings } from "./settings";
 import type { Row } from "./wire";
 
 const LOAD = "%load_ext jupyter_agent";
-const LOADS = /^\s*%(re)?load_ext\s+jupyter_agent\b/m;
 
 function cellsOf(notebook: Notebook): ICellModel[] {
   return notebook.widgets.map((cell) => cell.model);

@@ -4,7 +4,7 @@ import { KernelMessage as Message } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
 
 import { randomId } from "../bridge";
-import { sendToComm } from "../comm";
+import { commsOf, onKernelLost, sendToComm } from "../comm";
 import { type CardData, MIME } from "../wire";
 import {
   type BrowserMessage,
@@ -44,9 +44,7 @@ export class Link {
       void this.look();
       this.changed.emit();
     });
-    session.statusChanged.connect((_, status) => {
-      if (["restarting", "autorestarting", "dead"].includes(status)) this.forget();
-    });
+    onKernelLost(session, () => this.forget());
     session.disposed.connect(() => this.forget());
     void this.look();
   }
@@ -86,13 +84,10 @@ export class Link {
 
   /** A message for a comm that does not exist would print a warning in the notebook. */
   private async look(): Promise<void> {
-    const kernel = this.session.session?.kernel;
-    if (!kernel || !this.connected) return;
     const known = this.snapshot;
-    // It is rejected if the kernel restarts meanwhile, and the new connection looks again.
-    const reply = await kernel.requestCommInfo({ target_name: COMM }).catch(() => null);
-    if (reply?.content.status !== "ok" || kernel !== this.session.session?.kernel) return;
-    if (COMM in reply.content.comms) this.greet();
+    const comms = await commsOf(this.session, COMM);
+    if (!comms) return;
+    if (comms.includes(COMM)) this.greet();
     else if (known && known === this.snapshot) this.forget(); // it restarted while we were away
   }
 

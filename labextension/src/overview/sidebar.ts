@@ -87,7 +87,7 @@ export class Sidebar extends Panel {
     const index = cellWithCard(notebook.content, row);
     if (index >= 0) return void goTo(this.app, notebook, index);
 
-    this.card?.pane.dispose();
+    this.closeCard();
     const [pane, back] = [new Panel(), new Widget({ tag: "button" })];
     pane.addClass("ja-overview-detail-pane");
     back.addClass("ja-overview-back");
