@@ -86,3 +86,6 @@ def test_it_goes_from_a_second_tab_and_from_a_file_saved_before_the_click(notebo
     expect(live(cell)).to_contain_text(CUT_SHORT)
     expect(errors(cell)).to_have_count(0)
     assert saved_outputs(notebook) == ["display_data"]
+    # Just after a reload the page can take the held kernel for idle, and would not interrupt it.
+    (notebook.root / "fed").touch()
+    expect_state(cell, "exhausted")
