@@ -1,4 +1,5 @@
 import builtins
+import threading
 
 import duckdb
 import numpy as np
@@ -57,6 +58,11 @@ def test_so_is_one_that_a_tool_returns(make):
 def test_what_is_printed_keeps_its_digits(value):
     text = told(f"print({value})", s=pd.Series([0, 0, 0, 1234567891.23, 1 / 3, 0, 0, 0]))
     assert "1234567891.23" in text and str(1 / 3) in text
+
+
+def test_so_does_what_the_codes_threads_print():
+    code = "t = threading.Thread(target=print, args=[s, s.to_numpy()]); t.start(); t.join()"
+    assert told(code, s=pd.Series([1 / 3]), threading=threading).count(str(1 / 3)) == 2
 
 
 def test_what_is_cut_says_how_much():

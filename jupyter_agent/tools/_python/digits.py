@@ -8,11 +8,14 @@ import builtins
 import contextlib
 import functools
 import sys
+import threading
 import types
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
+from ..._runtime.calls.tool_threads import carried
+from ..._runtime.threads.invocations import unarmed
 from ..._values.tables import as_table
 from ..._values.tables.excerpts import excerpt, has_its_digits
 from ..._values.tables.text import EXACT_ARRAYS, PLAIN_FLOATS
@@ -30,6 +33,7 @@ class _Call:
     def __init__(self, namespace: dict[str, Any], stack: contextlib.ExitStack) -> None:
         self.namespace = namespace
         self.open = True
+        self.thread = threading.get_ident()
         self._stack = stack
         self._covered: set[str] = set()
         self._rounding: tuple[Any, Any] | None = None
@@ -45,15 +49,15 @@ class _Call:
                 owner = getattr(sys.modules[library], name, None)
                 for method in methods.split() if owner else ():
                     hook = _to_string if method == "to_string" else _table_text
-                    self._divert(owner, method, hook)
+                    self.divert(owner, method, hook)
         if "pandas" in new:
             self._rounding = _pandas_rounding()
         if "numpy" in new:
             self._stack.enter_context(_exact_arrays(sys.modules["numpy"]))
             if hasattr(printer := sys.modules.get("numpy._core.arrayprint"), "_array2string"):
-                self._divert(printer, "_array2string", _array_text)
+                self.divert(printer, "_array2string", _array_text)
 
-    def _divert(self, owner: Any, name: str, hook: Callable[..., Any]) -> None:
+    def divert(self, owner: Any, name: str, hook: Callable[..., Any]) -> None:
         self._stack.enter_context(diverted(owner, name, functools.partial(_Hooked, hook=hook)))
 
     def float_text(self) -> Callable[[Any], str] | None:
@@ -64,7 +68,7 @@ class _Call:
         return float_format or (lambda number: f"{number:.{precision}f}")
 
 
-_current: ContextVar[_Call | None] = ContextVar("digits", default=None)
+_current: ContextVar[_Call | None] = carried(ContextVar("digits", default=None))
 
 
 class _Hooked(Replacement):
@@ -92,13 +96,16 @@ class _Hooked(Replacement):
 def all_digits(namespace: dict[str, Any]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         call = _Call(namespace, stack)
-        stack.callback(_current.reset, _current.set(call))
-        stack.callback(setattr, call, "open", False)  # a task that the code started goes on
-        stack.enter_context(
-            diverted(builtins, "__import__", functools.partial(_Hooked, hook=_import))
-        )
-        call.cover()
-        yield
+        try:
+            with unarmed():  # a Stop in the middle would leave something diverted
+                stack.callback(_current.reset, _current.set(call))
+                stack.callback(setattr, call, "open", False)  # a task that it started goes on
+                call.divert(builtins, "__import__", _import)
+                call.cover()
+            yield
+        finally:
+            with unarmed():
+                stack.close()
 
 
 def _import(
@@ -106,7 +113,8 @@ def _import(
 ) -> Any:
     module = original(name, globals, *args, **kwargs)
     if globals is call.namespace:
-        call.cover()
+        with unarmed():
+            call.cover()
     return module
 
 
@@ -128,7 +136,11 @@ def _to_string(call: _Call, original: Any, value: Any, *args: Any, **options: An
     return original(value, float_format=str, **options)
 
 
-def _array_text(_: _Call, original: Any, array: Any, options: Any, *args: Any, **more: Any) -> str:
+def _array_text(
+    call: _Call, original: Any, array: Any, options: Any, *args: Any, **more: Any
+) -> str:
+    if threading.get_ident() != call.thread:  # which starts with NumPy's defaults
+        options = options | EXACT_ARRAYS
     text: str = original(array, options, *args, **more)
     if "e+" in text and options["formatter"] == {}:  # the code has set no option
         text = original(array, options | PLAIN_FLOATS, *args, **more)
