@@ -25,7 +25,7 @@ def typed(schema: Schema, values: list[Any], definitions: Mapping[str, Schema]) 
             return found
     is_text = all(isinstance(each, str | None) for each in values)
     texts = values if is_text else _each(lambda v: json.dumps(v, ensure_ascii=False), values)
-    return nw.String(), _each(lambda text: text.encode(errors="replace").decode(), texts)
+    return nw.String(), texts
 
 
 def _exactly(schema: Schema, values: list[Any], definitions: Mapping[str, Schema]) -> Typed | None:

@@ -32,7 +32,7 @@ def as_frame(
     attrs: Mapping[str, float],
 ) -> Any:
     found = [answers.get(key, PENDING) for key in layout.keys]
-    outputs = [answer.output for answer in found]
+    outputs = [_encodable(answer.output) for answer in found]
     columns: dict[str, list[Any]] = {"output": outputs} if form.fields is None else {}
     for name in form.fields or ():
         columns[name] = [each.get(name) if each else None for each in outputs]
@@ -41,7 +41,7 @@ def as_frame(
     paid = [found[at] if first[key] == at else PENDING for at, key in enumerate(layout.keys)]
     own: dict[str, list[Any]] = {
         "_status": [answer.status for answer in found],
-        "_error": [answer.error for answer in found],
+        "_error": [_encodable(answer.error) for answer in found],
         "_usd": [float(answer.usd) for answer in paid],
     }
     if any(bounds := [float(min(answer.usd_up_to, answer.usd)) for answer in paid]):
@@ -49,6 +49,15 @@ def as_frame(
     if form.library == "pandas":
         return _pandas(columns, own, layout, attrs)
     return _columnar(form, columns, own, layout, is_sample, attrs)
+
+
+def _encodable(value: Any) -> Any:
+    """A copy without halves of emoji, which no column of text and no file can hold."""
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_encodable, value))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _pandas(
@@ -71,15 +80,17 @@ def _pandas(
 
 
 def _pandas_column(values: list[Any]) -> Any:
-    """A missing row must not turn whole numbers into floats, or booleans into objects."""
+    """No row may round another's whole number, or turn its boolean into an object."""
     import pandas as pd
 
     kinds = set(map(type, values))
     if kinds == {bool, type(None)}:
         return pd.Series(values, dtype="boolean")
+    largest = max((abs(value) for value in values if type(value) is int), default=0)
+    if largest >= (2**53 if float in kinds else 2**63):
+        return pd.Series(values, dtype=object)
     if kinds == {int, type(None)}:
-        fits = all(value is None or abs(value) < 2**63 for value in values)
-        return pd.Series(values, dtype="Int64" if fits else object)
+        return pd.Series(values, dtype="Int64")
     if kinds & {list, dict}:  # an edit to one cell must reach no other, and no later read
         return pd.Series([copy.deepcopy(value) for value in values], dtype=object)
     return pd.Series(values, dtype=None if values else object)

@@ -158,8 +158,9 @@ def _names(table: Table, fields: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str]:
-    name, _, spec = (text, "", "") if text in names else text.rpartition(":")
-    if text not in names and (":" not in text or name not in names):
+    # A name and a format may both hold colons.
+    name = max((n for n in names if f"{text}:".startswith(f"{n}:")), key=len, default=None)
+    if name is None:
         nearest = difflib.get_close_matches(text, filter(None, names), n=8, cutoff=0)
         raise ConfigError(
             f"The prompt names {{{one_line(text, 60)}}}, and there is no such column. The nearest "
@@ -167,7 +168,7 @@ def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str]:
         )
     if len(names[name]) > 1:
         raise ConfigError(f"Several columns are named {name!r}. Rename all but one.")
-    return names[name][0], spec
+    return names[name][0], text[len(name) + 1 :]
 
 
 def _formatted(cell: Any, spec: str) -> str:

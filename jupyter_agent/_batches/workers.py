@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from .._core.errors import (
     ModelError,
     QuotaExceeded,
     RateLimited,
+    Refused,
     StoreError,
 )
 from .._core.events import Ending
@@ -138,6 +139,8 @@ class Workers:
             # After a wrong set-up, as with nobody to approve, its calls have only that to say.
             kept = _to_go_on_from if type(row.error) is ConfigError else _paid_for
             return Answer(items=kept(items), error=None if self._reason else error)
+        if isinstance(row.error, Refused):
+            items = _without_denied(items, row.record.children)
         return Answer("failed", None, error, seconds=seconds, items=_to_go_on_from(items))
 
     def _output_of(self, row: Execution) -> tuple[Any, str | None]:
@@ -208,6 +211,18 @@ class Workers:
                     f"to go on with the others. The last error: {error}"
                 )
         return False
+
+
+def _without_denied(items: Sequence[Item], delegated: Container[str]) -> Sequence[Item]:
+    """So that the next attempt makes those calls anew, and the person is asked again."""
+    calls = (item for item in items if isinstance(item, ToolCall))
+    denied = {
+        call.call_id
+        for call in calls
+        if call.status is CallStatus.DENIED
+        or (call.call_id in delegated and call.status is not CallStatus.SUCCESS)
+    }
+    return [item for item in items if getattr(item, "call_id", None) not in denied]
 
 
 def _to_go_on_from(items: Sequence[Item]) -> Sequence[Any]:

@@ -178,16 +178,37 @@ def test_the_output_can_be_read_while_it_runs_and_after_a_stop():
     assert run._record.standing.succeeded == 2 and not run._record.children
 
 
-@pytest.mark.parametrize("approves", [True, False])
-def test_approval_is_asked_once_for_the_job(person, approves):
-    person.answer = lambda question: (Approve if approves else Deny)(question_id=question.id)
+@pytest.mark.parametrize("is_delegated", [False, True])
+def test_one_answer_holds_for_the_job_and_a_denied_row_is_asked_again(person, is_delegated):
+    person.answer = lambda question: Deny(question_id=question.id)
     pay = tool(lambda: "paid", name="pay", needs_approval=True)
-    agent = answering(lambda text: call("pay") if text.startswith("w") else text, tools=[pay])
-    outputs = set(agent.batch(words(20), "{text}").run().output["output"])
-    assert (len(person.questions), outputs) == (
-        1,
-        {"paid" if approves else "The user denied this call."},
+    agent = payer = answering(lambda text: call("pay") if text[0] == "w" else text, tools=[pay])
+    if is_delegated:
+        agent = answering(lambda t: call("agent", prompt=t) if t[0] == "w" else t, tools=[payer])
+    job = agent.batch([*words(9)["text"], "free"], "{}")
+    with pytest.warns(UserWarning, match="9 rows of 10 failed.*denied"):
+        assert job.run().output["_status"].tolist() == ["failed"] * 9 + ["succeeded"]
+    assert (len(person.questions), len(asked(agent))) == (1, 10)
+    person.answer = lambda question: Approve(question_id=question.id)
+    assert job.run().output["output"].tolist() == ["paid"] * 9 + ["free"]
+    assert len(person.questions) == 2
+
+
+def test_an_edit_reaches_each_call_with_that_value_and_others_ask_again(person):
+    @tool(needs_approval=True)
+    def send(row: str, to: str):
+        return f"sent {row} {to}"
+
+    def reply(text):
+        return text if "sent" in text else call("send", row=text, to="all" if text < "c" else "me")
+
+    person.answer = lambda q: Approve(
+        question_id=q.id, arguments={**q.values, "to": q.values["to"].replace("all", "test")}
     )
+    job = answering(reply, tools=[send]).batch(list("abcd"), "{}", quota=Quota(concurrency=1))
+    sent = [text.rpartition("sent ")[2] for text in job.run().output["output"]]
+    assert sent == ["a test", "b test", "c me", "d me"]
+    assert [question.values["row"] for question in person.questions] == ["a", "c"]
 
 
 def test_with_nobody_to_approve_the_job_stops():

@@ -160,3 +160,20 @@ def test_cut_and_empty_answers_are_failures():
     with pytest.warns(UserWarning, match="2 rows of 2 failed"):
         errors = agent.batch(["cut", "empty"], "{}").run().output["_error"]
     assert ("cut by" in errors[0], "empty" in errors[1]) == (True, True)
+
+
+def test_one_odd_value_costs_no_other_row():
+    def outputs(replies, kind=None):
+        agent = answering(lambda text: replies[int(text)], output=kind)
+        return agent.batch(range(len(replies)), "{}").run().output["output"].tolist()
+
+    assert outputs(["Happy \ud83d", "Plain"]) == ["Happy ?", "Plain"]
+    assert outputs([str(2**53 + 1), "0.5"], int | float) == [2**53 + 1, 0.5]
+    assert outputs([str(10**400), "1"], int) == [10**400, 1]
+
+
+def test_a_format_and_a_name_may_hold_colons_and_an_index_may_repeat():
+    began = pd.Timestamp("2024-05-06 09:30")
+    calls = pd.DataFrame({"at": began, "at:end": [began, began.replace(hour=11)]}, index=[7, 7])
+    labels = answering().batch(calls, "{at:%H:%M} {at:end:%H:%M}").run().output
+    assert list(pd.concat([calls, labels], axis=1)["output"]) == ["09:30 09:30", "09:30 11:30"]

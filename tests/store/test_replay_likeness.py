@@ -14,7 +14,7 @@ from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runtime.calls.functions import make_tool
 from jupyter_agent.testing import call
 from jupyter_agent.tools import python
-from jupyter_agent.tools._python.fingerprints import _of_variable
+from jupyter_agent.tools._python.fingerprints import of_variable
 from tests.support.chat_server import Endless, calls
 from tests.support.runs import ended, restart, scripted, statuses, until
 
@@ -111,18 +111,18 @@ def test_values_that_differ_have_different_digests():
         *(1, 1.0, "1", True, None, 2**300, 2**300 + 1, b"1", [1], (1,), {1}, {1: 1}, [[1], 2]),
         *([[1, 2]], "x" * 500, "x" * 501, dt.date(2024, 1, 1), dt.date(2024, 1, 2)),
     ]
-    assert len({_of_variable("x", each) for each in values}) == len(values)
+    assert len({of_variable("x", each) for each in values}) == len(values)
 
 
 def test_digests_do_not_depend_on_the_library_version_or_the_folder(tmp_path, monkeypatch):
     older = frame().astype({"text": object, "when": "datetime64[ns]"})
     newer = frame().astype({"text": "string", "when": "datetime64[s]"})
-    assert _of_variable("x", older) == _of_variable("x", newer) == "f58723e6d7a1adea"
+    assert of_variable("x", older) == of_variable("x", newer) == "f58723e6d7a1adea"
     paths = set()
     for name in ("mine", "yours"):
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
-        paths.add(_of_variable("x", {"file": tmp_path / name / "a.csv", "password": name}))
+        paths.add(of_variable("x", {"file": tmp_path / name / "a.csv", "password": name}))
     assert len(paths) == 1
 
 

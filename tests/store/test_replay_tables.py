@@ -9,7 +9,7 @@ import pytest
 from jupyter_agent._core.tool import Use
 from jupyter_agent._runtime.model import digests
 from jupyter_agent.testing import call
-from jupyter_agent.tools._python.fingerprints import _of_variable, fingerprint
+from jupyter_agent.tools._python.fingerprints import fingerprint, of_variable
 from tests.store.test_replay_likeness import ask
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -49,9 +49,9 @@ def test_content_counts_and_chunks_do_not():
     columns += [[dt.date(2024, 1, day), None] for day in (1, 2)]
     for make, join in (pl.DataFrame, pl.concat), (pa.table, pa.concat_tables):
         tables = [make({"a": each}) for each in columns]
-        found = [_of_variable("x", {"inside": each}) for each in tables]
+        found = [of_variable("x", {"inside": each}) for each in tables]
         assert len(set(found)) == len(tables)
-        assert found == [_of_variable("x", {"inside": join([t[:1], t[1:]])}) for t in tables]
+        assert found == [of_variable("x", {"inside": join([t[:1], t[1:]])}) for t in tables]
 
 
 def of(code, **options):

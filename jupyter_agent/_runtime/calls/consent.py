@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core.commands import Approve, Deny, Question
-from ..._core.errors import ConfigError
+from ..._core.errors import ConfigError, Refused
 from ..._core.items import ToolCall
 from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
@@ -20,6 +20,8 @@ from ..run.scope import CallScope, ask_form, in_turn
 from ..threads.invocations import SyncInvocation
 from ..threads.stopping import Stopped
 from .unknowns import is_same
+
+_LEFT_OUT = object()
 
 _always_allowed: set[tuple[str, ...]] = set()
 
@@ -112,18 +114,20 @@ def _edited(made: ToolCall, approved: ToolCall) -> bool:
 async def _once_for_all(
     scope: CallScope, tool: Tool, arguments: dict[str, Any], consents: Consents
 ) -> None:
-    if tool.identity in consents.approved:
+    if _is_answered(scope, tool, consents):
         return
+    made = scope.call.arguments
     async with in_turn(scope, consents.asking):
         if denial := consents.denials.get(tool.identity):
             raise NotRun(denial)
-        if tool.identity in consents.approved:
+        if _is_answered(scope, tool, consents):
             return
         question = Question(
             call_id=scope.call.call_id,
             tool=tool.name,
             kind="approval",
-            message=f"Your answer holds for every call to `{tool.name}` in this job.",
+            message=f"Your answer holds for every call to `{tool.name}` in this job. An edit is "
+            "made wherever a call has the same value, and any other call asks again.",
             schema=tool.spec.parameters,
             values=scope.call.arguments,
             preview=await _preview(scope, tool, arguments),
@@ -133,7 +137,32 @@ async def _once_for_all(
         except NotRun as denied:
             consents.denials[tool.identity] = denied.outcome
             raise
-        consents.approved.add(tool.identity)
+        chosen = scope.call.arguments
+        pairs = {n: (made.get(n, _LEFT_OUT), chosen.get(n, _LEFT_OUT)) for n in {*made, *chosen}}
+        if edit := {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}:
+            consents.edited.add(scope.call.id)
+            consents.edits.setdefault(tool.identity, []).append(edit)
+        else:
+            consents.approved.add(tool.identity)
+
+
+def _is_answered(scope: CallScope, tool: Tool, consents: Consents) -> bool:
+    """Makes the person's edit in this call too, if it has the values that they replaced."""
+    made = scope.call.arguments
+    for edit in () if scope.call.id in consents.edited else consents.edits.get(tool.identity, ()):
+        if all(made.get(name, _LEFT_OUT) == old for name, (old, _) in edit.items()):
+            consents.edited.add(scope.call.id)
+            edited = {**made, **{name: new for name, (_, new) in edit.items()}}
+            scope.change(arguments={n: each for n, each in edited.items() if each is not _LEFT_OUT})
+            return True
+    return tool.identity in consents.approved
+
+
+def fail_row(run: Execution, denial: str) -> None:
+    """In a batch, what the model would say to a denial would pass for the row's answer."""
+    while run.inherited.consents and run.parent and run.record.created.kind != "batch":
+        run.limit_reached = run.limit_reached or Refused(denial)
+        run = run.parent
 
 
 def _asks_by_default(run: Execution, tool: Tool) -> bool:

@@ -20,7 +20,7 @@ from ..run.recording import Decision
 from ..run.results import Outcome, failure
 from ..run.scope import CallScope
 from ..threads.stopping import Stopped
-from .consent import NotRun, complete_arguments, seek_approval
+from .consent import NotRun, complete_arguments, fail_row, seek_approval
 from .execute import execute, outcome_of_error
 from .unknowns import still_unknown, with_descendants
 
@@ -207,6 +207,7 @@ class Dispatcher:
         except NotRun as not_run:
             if not_run.outcome.status is CallStatus.DENIED:
                 replay.decide(made, Decision(denied=not_run.outcome.text))
+                fail_row(self._run, not_run.outcome.text)
             raise
         return arguments, edited
 

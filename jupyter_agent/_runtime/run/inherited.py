@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..._core.model import Chunk, Model, ModelRequest
 from ..._core.tool import Tool
@@ -27,6 +27,10 @@ class Consents:
     def __init__(self) -> None:
         self.denials: dict[tuple[str, ...], Outcome] = {}
         self.approved: set[tuple[str, ...]] = set()
+        self.edits: dict[tuple[str, ...], list[dict[str, tuple[Any, Any]]]] = {}
+        """For each edit, the arguments that it changed, with their old and new values."""
+        self.edited: set[str] = set()
+        """The calls in which an edit was made, and must not be made again."""
         self.asking = asyncio.Lock()
 
 

@@ -71,7 +71,7 @@ def fingerprint(
         if type(value) is types.FunctionType and value.__globals__ is namespace:
             wanted |= _loaded(value.__code__)
         if name not in use.memo:
-            use.memo[name] = _of_variable(name, value) if name in namespace else ABSENT
+            use.memo[name] = of_variable(name, value) if name in namespace else ABSENT
         found[name] = use.memo[name]
         if _is_source(value) and is_rerun:
             found |= _of_schema(name, found[name], namespace, whole=use.everything)
@@ -147,7 +147,7 @@ def _queried(code: types.CodeType, namespace: dict[str, Any]) -> set[str]:
     return {name for name in names if as_table(namespace.get(name))}
 
 
-def _of_variable(name: str, value: Any) -> str:
+def of_variable(name: str, value: Any) -> str:
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own
     walk = _Walk()
