@@ -121,7 +121,7 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: ob
     url = url._replace(netloc=url.netloc.rpartition("@")[2])
     source, key = _key(preset, api_key if isinstance(api_key, str) else None)
     # On a server of no known vendor, a key given for that very address comes before OpenAI's.
-    if not key or (not api_key and preset.protocol == "chat" and not preset.url):
+    if not api_key and (not key or (preset.protocol == "chat" and not preset.url)):
         kept = keys.kept_key(url._replace(query="").geturl())
         source, key = (f"the key given to {keys.command()}", kept) if kept else (source, key)
     if callable(api_key):

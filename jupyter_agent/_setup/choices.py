@@ -47,7 +47,27 @@ PROVIDERS = (
     _hosted("mistral", "Mistral", "mistral-large-latest", "mistral-medium-latest"),
     _hosted("deepseek", "DeepSeek", "deepseek-v4-pro", "deepseek-flash"),
     _hosted("groq", "Groq", "openai/gpt-oss-120b"),
-    Provider("azure", "Azure OpenAI", needs_address=True, note="The model is your deployment."),
+    Provider(
+        "azure",
+        "Azure",
+        key="optional",
+        needs_address=True,
+        note="A key or Entra. The model is your deployment.",
+    ),
+    Provider(
+        "bedrock",
+        "Amazon Bedrock",
+        ["bedrock:global.anthropic.claude-sonnet-5-5"],
+        key="optional",
+        note="A key or your AWS credentials.",
+    ),
+    Provider(
+        "vertex",
+        "Google Vertex",
+        ["vertex:gemini-4-neon", "vertex:claude-sonnet-5-5"],
+        key="none",
+        note="Your Google Cloud credentials.",
+    ),
     Provider("ollama", "Ollama", key="none"),
     Provider(
         "openai-chat",
@@ -80,7 +100,8 @@ def model_named(provider: str, name: str) -> str:
 def _as_it_stands(provider: Provider, settings: JupyterAgent) -> Provider:
     model = f"{provider.id}:any"
     provider = replace(provider, address=configured_url(model, settings) or "")
-    if provider.id in ("local", "openai-chat"):  # the key of any server depends on its address
+    # Where their keys are kept depends on the address or the model that is yet to be given.
+    if provider.id in ("local", "openai-chat", "bedrock", "vertex"):
         return provider
     if variable := next(filter(os.getenv, PRESETS[provider.id].key_variables), None):
         note = f"{provider.note} The key comes from {variable}.".strip()
@@ -95,7 +116,7 @@ def _as_it_stands(provider: Provider, settings: JupyterAgent) -> Provider:
         return _with_its_models(provider, target)
     # Azure's may be in the environment.
     needs_address = provider.needs_address and bool(provider.address)
-    return replace(provider, has_key=bool(target.key_source), needs_address=needs_address)
+    return replace(provider, has_key=bool(target.secrets), needs_address=needs_address)
 
 
 def _with_its_models(ollama: Provider, target: Target) -> Provider:

@@ -61,7 +61,7 @@ def test_a_key_is_tried_kept_for_its_address_and_used_after_a_restart(file, serv
     assert (file.exists(), FileKeyring.passwords()) == (False, {})
 
     monkeypatch.setenv("OPENAI_API_KEY", "openais-own-key")
-    assert "system's keyring" in set_up("10", server.base_url, "m", key=f" {KEY}\n")
+    assert "system's keyring" in set_up("12", server.base_url, "m", key=f" {KEY}\n")
     restart()
     assert Agent().run("go").text == "done"
     with ChatServer() as other:
@@ -77,7 +77,7 @@ def test_a_key_is_tried_kept_for_its_address_and_used_after_a_restart(file, serv
 @pytest.mark.parametrize("backend", [keyring.backends.fail, keyring.backends.null])
 def test_without_a_keyring_the_key_lasts_as_long_as_the_process(file, server, backend):
     keyring.set_keyring(backend.Keyring())
-    said = set_up("10", server.base_url, "m", key=KEY)
+    said = set_up("12", server.base_url, "m", key=KEY)
     assert "saved nowhere" in said and Agent().run("go").text == "done"
     restart()
     with pytest.raises(AuthenticationError):
@@ -90,7 +90,7 @@ def test_ollamas_models_are_listed_and_another_models_price_is_not_kept(file, mo
     monkeypatch.setenv("GROQ_API_KEY", KEY)
     said = set_up("")
     assert "comes from GROQ_API_KEY" in said and "running, with 2 models" in said
-    for answers in [("12",), ("ollama", "3"), ("10", "http://a:b@127.0.0.1:1", "m")]:
+    for answers in [("99",), ("ollama", "3"), ("12", "http://a:b@127.0.0.1:1", "m")]:
         with pytest.raises(ConfigError):
             set_up(*answers, key="")
     assert file.read_text() == before
@@ -136,7 +136,7 @@ def test_in_a_kernel_the_key_reaches_no_output_history_or_file(file, server, tmp
         kernel.run("%load_ext jupyter_agent\nfrom jupyter_agent import Agent")
         assert "nothing was changed" in kernel.run("%agent setup", person=False).printed
         cell = kernel.start("%agent setup")
-        for answer in ("10", server.base_url, "m", KEY):
+        for answer in ("12", server.base_url, "m", KEY):
             request = kernel.client.get_stdin_msg(timeout=60)["content"]
             assert request["password"] == (answer == KEY)
             kernel.client.input(answer)
@@ -153,7 +153,7 @@ def test_in_a_kernel_the_key_reaches_no_output_history_or_file(file, server, tmp
 def test_in_a_terminal_the_key_is_not_echoed(file, server):
     words = ["-m", "jupyter_agent", "setup"]
     child = pexpect.spawn(sys.executable, words, encoding="utf-8", timeout=60, use_poll=True)
-    for asked, answer in {"Provider": "10", "Address": server.base_url, "Model:": "m"}.items():
+    for asked, answer in {"Provider": "12", "Address": server.base_url, "Model:": "m"}.items():
         child.expect(asked)
         child.sendline(answer)
     child.expect("Key")
