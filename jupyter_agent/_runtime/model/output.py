@@ -84,6 +84,8 @@ class OutputType:
 
     def _without_json(self, text: str) -> Any:
         """A choice or a date may come without its quotes."""
+        if text in ("NaN", "Infinity", "-Infinity"):  # pydantic takes them, and stores a null
+            raise InvalidAnswer(f"{text} is not a JSON value")
         word = unfenced(text).strip().removesuffix(".").strip("`*")
         texts = [form for form in self._forms if admits(form, word)]
         if texts and all("enum" in f or "const" in f or f.get("format") in _DATES for f in texts):
@@ -109,13 +111,17 @@ class OutputType:
             takes_objects = any(admits(form, value) for form in self._forms)
             has_fields = any(fields_of(form) for form in self._forms)
             is_inside = has_fields and isinstance(value.get("value"), dict)
-            if "value" in value and (len(value) == 1 or is_inside or not takes_objects):
+            # Beside a null, the answer may be under the other name.
+            has_remarks = is_inside or (not takes_objects and value.get("value") is not None)
+            if "value" in value and (len(value) == 1 or has_remarks):
                 yield value["value"]
                 if not any("value" in fields_of(form) for form in self._forms) and not is_inside:
                     return
             elif len(value) == 1 and not takes_objects:
                 ((name, inner),) = value.items()
-                if is_wrapper(name) or isinstance(inner, list):
+                # Objects show by their fields what they are. Texts under "errors" would not.
+                holds_objects = isinstance(inner, list) and set(map(type, inner)) == {dict}
+                if is_wrapper(name) or holds_objects:
                     yield from self._readings(inner)
         yield value
 
