@@ -4,22 +4,28 @@ import locale
 
 NOT_TEXT = "is not text, or is in an unknown encoding. Save it as UTF-8."
 
-# Of the one-byte code pages, only the Western one and this system's own: on a table of numbers
-# they cannot be told apart, and £ would be read as Ł.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp932", "gb18030", "cp949", "big5hkscs"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)),
+    *("gb18030", "big5hkscs"),
 )
+# A table of numbers has no words to tell code pages apart by, and its £ must not be read as Ł.
+_HEAD_START = 0.02
 
 
 def encoding_of(data: bytes) -> str:
     import chardet
 
-    known = (*_ENCODINGS, locale.getencoding())
-    found = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=known, compat_names=False
+    usual = (locale.getencoding().lower(), "cp1252")
+    guesses = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        max_bytes=len(data) + 1,
+        include_encodings=(*_ENCODINGS, *usual),
+        compat_names=False,
     )
-    return found["encoding"] or "utf-8"
+    best = max(guesses, key=lambda g: g["confidence"] + _HEAD_START * (g["encoding"] in usual))
+    return best["encoding"] or "utf-8"
 
 
 def decode(data: bytes) -> str:

@@ -58,10 +58,13 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     [
         ("1,2\n" * 60_000 + "3,€5 Don’t", "cp1252"),
         ("名前,都市\n田中,東京\n", "cp932"),
+        ("item,price\nTea,£5\n½ m²,¥300\n", "cp1252"),
+        ("id,city\n1,Москва\n", "cp1251"),
+        ("id,city\n" + "1,Warszawa\n" * 100 + "2,Łódź\n", "cp1250"),
         ("£5", "utf-8"),
         ("\x1b[31mred\x1b[0m\x01\n", "utf-8"),
     ],
-    ids=["late", "japanese", "short", "log"],
+    ids=["late", "japanese", "signs", "russian", "polish", "short", "log"],
 )
 def test_an_encoding_is_not_mistaken(text, encoding):
     assert text_of("a.csv", text.encode(encoding)) == text
