@@ -349,6 +349,18 @@ def test_the_output_of_a_cell_that_was_run_is_replayed_only_on_the_same_data(
     assert (results(changed), changed.usage.replayed) == (["6"], 0)
 
 
+def test_a_replay_of_a_change_that_was_accepted_in_part_tells_the_model_the_same(page, person):
+    person.answer = lambda question: Approve(question_id=question.id, parts={"0": True})
+    replies = edit(FIX, change("delete", "load")), "done"
+    runs = []
+    for _ in range(2):
+        restart()
+        runs.append(scripted(*replies, tools=[notebook()], replay=True).run("Mend a part"))
+    first, again = (of_type(run, "tool_result")[0] for run in runs)
+    assert (runs[1].usage.requests, again.text) == (0, first.text)
+    assert again.display.parts == first.display.parts
+
+
 def test_a_traceback_is_read_without_this_machines_folders(page):
     frames = ["File /home/ana/env/site-packages/pandas/frame.py:43, in get()", "  42 ", "E"]
     page.set("mean", outputs=({**ERROR, "traceback": frames},))

@@ -97,7 +97,8 @@ class CellsAhead:
             return
         ran, self._ran = self._ran, []
         whole = combined(each.journal for each in ran if each.journal)
-        if all(each.journal for each in ran) and not (whole.lost or whole.conflicts()):
+        is_whole = all(each.journal for each in ran) and not (whole.lost or whole.unchecked)
+        if is_whole and not whole.conflicts():
             whole.restore()
         else:
             self._overtaken += ran
