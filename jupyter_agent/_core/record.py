@@ -44,7 +44,8 @@ class RunRecord:
 
     @property
     def items(self) -> list[Item]:
-        return [self._with_streamed(item) for item in list(self._items.values())]
+        items = list(self._items.values())
+        return [self._with_streamed(item) for item in items] if self._streamed else items
 
     def item(self, item_id: str) -> Item | None:
         item = self._items.get(item_id)

@@ -11,11 +11,14 @@ from .._core.errors import ConfigError
 from .._core.items import Attachment
 from .._core.model import Extent, Message
 from .._runtime.model.sizing import PAGE_TEXT_TOKENS, any_model_tokens, patches
+from .._values.attachments import LONGEST_SIDE
 from .._values.documents import text_of
 
 PDF = "application/pdf"
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
+_LONGEST_SIDE = 8000
+_MOST_PATCHES = 30_000
 _CLAUDE_IMAGE = 4784
 _GEMINI_PAGE = 1120
 _MINI_BASE, _MINI_TILE = 2833, 5667
@@ -80,9 +83,19 @@ def _pdf_text(pdf: Attachment) -> str:
     return text_of(f"{Path(pdf.name).stem or 'attachment'}.pdf", base64.b64decode(pdf.data))
 
 
+def is_oversize(image: Extent) -> bool:
+    """Claude or GPT would refuse it, so it is sent scaled."""
+    return max(image.width, image.height) > _LONGEST_SIDE or patches(image, 32) > _MOST_PATCHES
+
+
 def most_tokens(model: str, extent: Extent, *, reads_pdfs: bool) -> int:
     """The most tokens that each family of models bills for an image or a PDF."""
     name = model.lower()
+    if is_oversize(extent):
+        scale = LONGEST_SIDE / max(extent.width, extent.height)
+        extent = Extent(
+            width=math.ceil(extent.width * scale), height=math.ceil(extent.height * scale)
+        )
     if extent.pages and not reads_pdfs:  # it is sent the text
         return any_model_tokens(replace(extent, pages=0))
     if extent.pages:

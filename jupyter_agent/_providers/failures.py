@@ -34,6 +34,12 @@ class ImagesRefused(ModelError):
 class ImageRejected(ModelError):
     """The model reads images, but not one of these, or not so many."""
 
+    too_many = False
+
+
+class PdfRejected(ModelError):
+    """The model reads PDFs, but not one of these, or not so many pages."""
+
 
 def _any_of(*patterns: str) -> str:
     return "(?i)" + "|".join(patterns)
@@ -70,15 +76,17 @@ _POLICY = _any_of(_MISALIGNED, "bio_policy", "cyber_policy")
 _BAD_IMAGE = _any_of(
     "invalid_(base64_)?image|unsupported_image|empty_image",
     "image_(too_|parse_error|file_too_large|content_policy)",
-    r"image\.source|(could not|unable to) process (input )?image|too many images",
+    r"image\.source|(could not|unable to) process (input )?image",
     "image (you provided|exceeds|dimensions)",
 )
+_MANY_IMAGES = _any_of(r"too many images|too much media|number of images|at most [1-9]\d* image")
+_BAD_PDF = _any_of(r"PDF (pages|specified)|pdf\.source|invalid_file|document has no pages")
 _CAP = _any_of(r"max_?(completion|output|new)?_?tokens", "maximum tokens")
 _TOO_FAST = _any_of("rate_limit", "too_many_requests")
 _NO_IMAGES = _any_of(
     r"(not|n't|no endpoints found that) support\w* (image|vision|multimodal)",
     r"image\w* (inputs? )?(is|are) (not|only) (supported|enabled)",
-    "not a multimodal model",
+    "not a multimodal model|at most 0 image",
     "required for image input",
     "unknown variant .image_url",
     r"content.? must be a string",
@@ -171,8 +179,13 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         )
         error._for_all = _MISALIGNED in text
         return error
-    if re.search(_BAD_IMAGE, text) and not re.search(_NO_IMAGES, text):
-        return ImageRejected(f"{name} refused an image ({detail}). Send another, or fewer.")
+    too_many = bool(re.search(_MANY_IMAGES, text))
+    if (too_many or re.search(_BAD_IMAGE, text)) and not re.search(_NO_IMAGES, text):
+        rejected = ImageRejected(f"{name} refused an image ({detail}). Send another, or fewer.")
+        rejected.too_many = too_many
+        return rejected
+    if re.search(_BAD_PDF, text):
+        return PdfRejected(f"{name} refused a PDF ({detail}). Send fewer pages, or its text.")
     if re.search("(?i)function tools with reasoning_effort", text):
         error = ModelError(
             f"{name} takes no tools while it reasons ({detail}). "

@@ -45,3 +45,10 @@ def nearest_effort(model: str, effort: str) -> str:
 def longest_reply(model: str) -> int | None:
     """In tokens, if it is below the default output cap."""
     return next((n for name, n in _LONGEST_REPLIES.items() if re.search(name, model.lower())), None)
+
+
+def most_images(model: str, window: int | None) -> int | None:
+    """In one request, where that depends on the model and not on its server."""
+    if "claude" not in model.lower():
+        return None
+    return 600 if window and window >= 1_000_000 else 100

@@ -17,7 +17,7 @@ class Preset:
     header_variables: tuple[tuple[str, str], ...] = ()
 
     images: bool = True
-    most_images: int = 100
+    most_images: int = 500
     """In one request."""
     pdfs: Literal["file", "image_url", "document_url"] | None = None
     """The kind of content part that carries a PDF. Without one, the PDF's text is sent."""

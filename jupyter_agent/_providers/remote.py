@@ -1,9 +1,10 @@
 """A model behind an HTTP server, whatever its protocol."""
 
 import json
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any
 
@@ -26,7 +27,7 @@ from .._core.model import (
 from .._core.usage import FREE, Price
 from . import attachments, connections, failures
 from .attachments import most_tokens
-from .families import longest_reply, nearest_effort
+from .families import longest_reply, most_images, nearest_effort
 from .images import Images
 from .prices import VendorPrice, find_price, known_window
 from .protocols import PROTOCOLS
@@ -50,13 +51,13 @@ _KEY_HEADERS = {"authorization", "api-key", "x-api-key"}
 class _Learned:
     """Few servers say beforehand what a model takes, so its refusals are remembered."""
 
-    images: Images
+    images: Images = field(default_factory=Images)
     is_text_only: bool = False
     longest_reply: int | None = None
     window: int | None = None
 
 
-_learned: dict[tuple[str, str], _Learned] = {}
+_learned: dict[tuple[str, str], _Learned] = defaultdict(_Learned)
 """By address and model."""
 
 
@@ -75,10 +76,7 @@ class RemoteModel:
 
     @property
     def _known(self) -> _Learned:
-        key = (self.endpoint, self._target.model)
-        if key not in _learned:
-            _learned[key] = _Learned(Images(self._target.preset.most_images))
-        return _learned[key]
+        return _learned[self.endpoint, self._target.model]
 
     def __repr__(self) -> str:
         return f"<model {self.name} at {self.endpoint}>"
@@ -129,8 +127,9 @@ class RemoteModel:
         if (asked := settings.effort) and target.preset.protocol != "ollama":
             settings = replace(settings, reasoning=nearest_effort(target.model, asked))
         known, cap, lowered_by = self._known, request.max_tokens, None
+        pdfs = target.preset.pdfs is not None
         while True:
-            sent = await self._adapted(request, cap)
+            sent = await self._adapted(request, cap, pdfs=pdfs)
             try:
                 async with aclosing(self._ask(sent, settings)) as ask:
                     async for chunk in ask:
@@ -139,6 +138,8 @@ class RemoteModel:
             except ModelError as error:
                 if error._blames_cap and cap > SMALL_MAX_TOKENS:
                     cap, lowered_by = next(each for each in _LOWER_CAPS if each < cap), error
+                elif isinstance(error, failures.PdfRejected) and error.refused and pdfs:
+                    pdfs = False  # their text is sent
                 elif not self._can_do_without(error, sent.messages):
                     raise
         if sent.messages is not request.messages:
@@ -148,12 +149,13 @@ class RemoteModel:
         elif lowered_by and not isinstance(lowered_by, CreditExhausted):
             known.longest_reply = cap
 
-    async def _adapted(self, request: ModelRequest, cap: int) -> ModelRequest:
+    async def _adapted(self, request: ModelRequest, cap: int, *, pdfs: bool) -> ModelRequest:
         messages, preset = request.messages, self._target.preset
         if any(map(attrgetter("attachments"), messages)):
-            sees, reads = preset.images and not self._known.is_text_only, preset.pdfs is not None
-            messages = await attachments.adapt(messages, self.name, images=sees, pdfs=reads)
-            messages = await self._known.images.fit(messages)
+            sees = preset.images and not self._known.is_text_only
+            messages = await attachments.adapt(messages, self.name, images=sees, pdfs=pdfs)
+            most = most_images(self._target.model, self.context_window) or preset.most_images
+            messages = await self._known.images.fit(messages, most)
         is_same = messages is request.messages and cap == request.max_tokens
         return request if is_same else replace(request, messages=messages, max_tokens=cap)
 
@@ -164,7 +166,10 @@ class RemoteModel:
         if isinstance(error, failures.ImagesRefused) and attachments.has_images(sent):
             self._known.is_text_only |= error.refused
             return error.refused
-        if isinstance(error, failures.ImageRejected) and self._known.images.refuse(sent):
+        images = self._known.images
+        if isinstance(error, failures.ImageRejected) and images.refuse(
+            sent, too_many=error.too_many
+        ):
             error.retryable = True  # if it may have been billed, that takes a new reservation
             return error.refused
         return False

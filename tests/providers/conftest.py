@@ -1,5 +1,6 @@
 import asyncio
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,9 @@ def no_real_provider(monkeypatch):
         for variable in filter(None, [preset.url_variable, *preset.key_variables, *headers]):
             monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("no_proxy", f"127.0.0.1,localhost,{os.environ.get('no_proxy', '')}")
-    monkeypatch.setattr(remote, "_learned", {})  # a later server may get the same port
+    monkeypatch.setattr(
+        remote, "_learned", defaultdict(remote._Learned)
+    )  # a later server may get the same port
 
 
 @pytest.fixture

@@ -7,10 +7,13 @@ import pytest
 from PIL import Image
 
 from jupyter_agent import Agent, ConfigError, ContextOverflow, CreditExhausted, ModelError, Price
-from jupyter_agent._core.model import Message
+from jupyter_agent._core.model import Extent, Message
 from jupyter_agent._values.attachments import attach
+from jupyter_agent._values.extents import extent_of
+from jupyter_agent.tools._python.transcript import Displayed, images_for_model
 from tests.providers.helpers import (
     ADD,
+    PDF,
     PNG,
     anthropic_stream,
     ask,
@@ -141,6 +144,27 @@ def test_an_image_that_the_server_refuses_blocks_no_later_step_or_turn(server, w
         chat.run(["Look.", bad])
     assert len(server.requests) == 2
     assert chat.run("Draw.").text == "Fine." and sizes_sent(server) == [(1, 1)]
+
+
+def test_a_pdf_that_is_refused_is_sent_as_text_and_a_huge_image_is_reserved_as_scaled(server):
+    server.script(HttpError(400, "A maximum of 100 PDF pages may be provided."), says("anthropic"))
+    ask(model_at(server, "anthropic"), user("Read.", PDF), SAID, user())
+    assert ["base64" in str(each) for each in server.requests] == [True, False]
+    reserved = model_at(server).attachment_tokens
+    assert reserved(Extent(width=9000, height=4500)) == reserved(Extent(width=2000, height=1000))
+
+
+def test_a_server_that_takes_few_images_gets_the_latest(server):
+    refusal = HttpError(400, "At most 1 image(s) may be provided in one request.")
+    server.script(lambda _: refusal if len(sizes_sent(server)) > 1 else "Fine.")
+    ask(model_at(server), user("Look", PNG), *called(picture(2, 2)))
+    assert sizes_sent(server) == [(2, 2)]
+
+
+def test_a_heavy_image_that_code_displays_is_sent_scaled():
+    heavy = attach("image/png", base64.b64decode(picture(3000, 30).data) + bytes(4_000_000))
+    (shown,) = images_for_model([Displayed({"image/png": heavy.data})])
+    assert extent_of(shown) == Extent(width=2000, height=20)
 
 
 def test_mistrals_text_only_models_go_on_without_a_plot(server):

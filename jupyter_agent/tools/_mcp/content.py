@@ -8,7 +8,7 @@ import mcp.types as types
 from ..._core.items import Attachment
 from ..._core.text import clip, one_line
 from ..._core.tool import RESULT_CHARACTERS, Displayed, Outputs, RichResult
-from ..._values.attachments import MOST_IMAGES, image_attachment, too_large
+from ..._values.attachments import MOST_IMAGES, fitted, image_attachment, too_large
 from ..._values.secrets import scrub_error
 
 
@@ -80,7 +80,7 @@ class _Content:
             self.shown.append(Displayed({media_type: data.decode(errors="replace")}))
         elif image is None:
             self._say(f"[Left out: {what}]")
-        elif too_large(image):
+        elif too_large(image := fitted(image)):
             self._say(f"[Left out, as too large: {what}]")
         elif len(self.images) == MOST_IMAGES:
             self.told.append(f"[Not sent, after {MOST_IMAGES} images: {what}]")

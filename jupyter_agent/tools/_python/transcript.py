@@ -11,7 +11,7 @@ from ..._core.text import counted, uncoloured
 from ..._core.tool import Displayed, Printed
 from ..._runtime import forks
 from ..._runtime.model.reproducible import reproducible
-from ..._values.attachments import MOST_IMAGES, too_large
+from ..._values.attachments import MOST_IMAGES, fitted, too_large
 from ..._values.charts import chart_kind, with_image
 from ..._values.secrets import Stream, scrub
 from .redraws import Redraws, Row
@@ -215,7 +215,8 @@ def _merged(entries: list[Any]) -> Iterator[Printed | Displayed]:
 
 def images_for_model(parts: list[Any]) -> tuple[Attachment, ...]:
     found = (_image_in(part) for part in parts if isinstance(part, Displayed))
-    return tuple(each for each in found if each and not too_large(each))[:MOST_IMAGES]
+    small = (each for each in map(fitted, filter(None, found)) if not too_large(each))
+    return tuple(itertools.islice(small, MOST_IMAGES))
 
 
 def _image_in(bundle: Displayed) -> Attachment | None:
@@ -229,7 +230,7 @@ def _as_text(part: Printed | Displayed) -> str:
     if chart_kind(part.data):
         return f"[Shown to the user: {part.data.get('text/plain', 'A chart.')}]"
     if image := _image_in(part):
-        return _IMAGE_UNSENT if too_large(image) else IMAGE_SHOWN
+        return _IMAGE_UNSENT if too_large(fitted(image)) else IMAGE_SHOWN
     text = str(part.data.get("text/plain", ""))
     if not text or text.startswith("<IPython."):  # the wrapper's repr says nothing of its content
         kinds = ("text/markdown", "text/latex", "application/json", "text/html")
