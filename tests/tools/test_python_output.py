@@ -42,6 +42,7 @@ def descriptors():
         "ctypes.CDLL(None).puts(key.encode())",
         "os.write(2, key.encode() + b'\\n')",
         "with multiprocessing.get_context('fork').Pool(1) as pool: pool.map(print, [key])",
+        "with multiprocessing.get_context('fork').Pool(1) as p: p.map(os.system, [f'echo {key}'])",
         "from multiprocessing.util import spawnv_passfds as spawn\n"
         "os.waitpid(spawn(b'/bin/echo', ['echo', key], []), 0)",
     ],

@@ -53,7 +53,8 @@ class _Writer:
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
         if self.is_forked:
             return _forks_stream(os.getpid(), self._stream).write(text)
-        self._descriptors.catch_up()
+        if text != "\n":  # which print() writes apart from its line
+            self._descriptors.catch_up()
         # Threads that print have lines of their own. On stderr, they may share a bar.
         is_shared = self._stream == "stderr"
         self._transcript.write(self._stream, text, None if is_shared else threading.get_ident())

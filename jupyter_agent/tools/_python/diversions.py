@@ -7,6 +7,7 @@ replacement can be dropped early or come back late. Neither may do harm.
 
 import contextlib
 import functools
+import pkgutil
 import types
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -110,6 +111,10 @@ class Detour(Replacement):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return (self._choose() or self._original)(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name, as the original goes to a worker in `pool.map(os.system, commands)`."""
+        return pkgutil.resolve_name, (f"{self._original.__module__}:{self._original.__qualname__}",)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         """In a class, it is a method."""
