@@ -129,8 +129,7 @@ class Account:
             account._check_room(input_tokens, need.least, price)
             at_once = 0 if account is self else account.limits.concurrency or _UNLIMITED_CONCURRENCY
             for limit, room in account._output_room(input_tokens, price):
-                # Once a request has been charged in full, the next may well be too.
-                if account.spent.estimated or room < max(SHARES, 2 * at_once) * need.most:
+                if room < max(SHARES, 2 * at_once) * need.most:
                     granted = min(granted, need.enough)
                 if room < need.enough and account._holds:
                     must_wait = True

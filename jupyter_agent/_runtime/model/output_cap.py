@@ -5,7 +5,8 @@ reserved, which keeps other requests waiting, and all of it is charged if the re
 a request asks for what is likely to do, and is made again with the most if that proves too little.
 """
 
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable
 from weakref import WeakKeyDictionary
 
 from ..._core.items import AssistantMessage
@@ -19,6 +20,9 @@ _ENOUGH_FOR_SHORT_REPLIES = 2048
 _FADING = 0.9
 """Or one long reply would slow the whole rest of a batch."""
 
+Needs = Callable[[], Need]
+"""Asked anew while a request waits, since the replies of others may show that less will do."""
+
 _longest: WeakKeyDictionary[Account, dict[Hashable, float]] = WeakKeyDictionary()
 """By job and agent, its longest recent reply, once one of its runs has answered."""
 
@@ -27,12 +31,17 @@ class OutputCap:
     def __init__(self, run: Execution, agent: Hashable) -> None:
         chain = run.account.chain
         self._peers = _longest.setdefault(chain[-1], {}) if len(chain) > 1 else {}
-        self._agent = agent
+        self._job, self._agent = chain[-1], agent
         self._longest = 0
         items = run.record.items  # of the attempt that this one resumes
         self._was_cut = any(isinstance(i, AssistantMessage) and i.status == "cut" for i in items)
 
-    def need(self, most: int) -> Need:
+    def needs(self, most: int) -> Needs:
+        if self._job.spent.estimated and not self._was_cut:
+            most = min(most, _ENOUGH)  # this one may be charged in full too
+        return functools.partial(self._need, most)
+
+    def _need(self, most: int) -> Need:
         if self._was_cut:
             return Need(most)
         if (seen := self._peers.get(self._agent)) is None:

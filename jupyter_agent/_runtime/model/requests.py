@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..._core import events
@@ -34,14 +33,11 @@ from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_le
 from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
 from ..tracebacks import summary
-from .output_cap import OutputCap, cut_by_cap
+from .output_cap import Needs, OutputCap, cut_by_cap
 from .replies import Reply, ReplyBuilder
 
 # Another process cannot wake us when it settles.
 _POLL_SECONDS = 0.05
-
-Needs = Callable[[], Need]
-"""Asked anew while a request waits, since the replies of others may show that less will do."""
 
 
 def announce(run: Execution, request: ModelRequest, *, replayed: bool = False) -> None:
@@ -93,7 +89,7 @@ class Requester:
         With a `cap`, the request's own is only the most that it may get.
         """
         builder, most = ReplyBuilder(self._run, quiet=quiet), request.max_tokens
-        need: Needs = functools.partial(cap.need if cap else Need, most)
+        need = cap.needs(most) if cap else functools.partial(Need, most)
         ending, hold = await self._with_retries(request, input_tokens, need, cap, builder)
         clipped_by = hold.clipped_by
         could_have_more = hold.output_tokens < most and not clipped_by
