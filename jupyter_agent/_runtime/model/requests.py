@@ -29,11 +29,11 @@ from ..._core.text import advice, new_id, setting
 from ..._core.usage import FREE, Ceiling, Price, Usage, cost, worst_cost
 from ..run.execution import Execution
 from ..run.gate import GATE, Ticket
+from ..run.output_cap import Needs, OutputCap, cut_by_cap
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_left
 from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
 from ..tracebacks import summary
-from .output_cap import Needs, OutputCap, cut_by_cap
 from .replies import Reply, ReplyBuilder
 
 # Another process cannot wake us when it settles.

@@ -14,10 +14,10 @@ from ..._values.scrubbing import Outgoing, register_settings
 from ..._values.secrets import HIDDEN
 from ..run.execution import Execution
 from ..run.middleware import pass_through
+from ..run.output_cap import OutputCap
 from ..run.scope import Reporter
 from ..threads.stopping import Stopped
 from .no_replay import NoReplay
-from .output_cap import OutputCap
 from .plan import Plan, Task
 from .recorder import only_replays
 from .replies import Reply

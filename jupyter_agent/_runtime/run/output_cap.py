@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from ..._core.items import AssistantMessage
 from ..._core.ledger import Account, Need
 from ..._core.model import SMALL_MAX_TOKENS, ModelReply
-from ..run.execution import Execution
+from .execution import Execution
 
 _ENOUGH = 16_000
 """For a model of which nothing is known yet."""
