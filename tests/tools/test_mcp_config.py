@@ -24,13 +24,23 @@ def test_a_file_loads_the_same_however_it_was_saved(tmp_path, encoding, line_end
     assert (loaded.name, loaded.args) == ("größe", ("日本語", "C:\\Users\\Zoë"))
 
 
+@pytest.mark.parametrize("form", ["{%s}", '{"editor.tabSize": 2, "mcp": {%s}}'])
+def test_a_file_of_vs_code(tmp_path, form):
+    servers = r"""// "mine"
+    "servers": {"a": {"command": "x", /* , */ "args": [
+        "http://a/*b*/\\", "\",]", "${workspaceFolder}${/}s.py", // the last
+    ],},},"""
+    (path := tmp_path / ".vscode" / "mcp.json").parent.mkdir()
+    path.write_text(form % servers)
+    assert read_config(path)[1]["a"].args == ("http://a/*b*/\\", '",]', str(tmp_path / "s.py"))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "is empty"),
         (b"\x89PNG\0\0\0\1", "Save it as UTF-8"),
-        (b'{\r\n// time\r\n"mcpServers": {}}', "line 2, column 1 .* no comments"),
-        (b'{"mcpServers": {"a": {"command": "x"},}}', "comma"),
+        (b'{/* a\r\nb */\r\n"mcpServers" {}}', "line 3, column 14"),
         (b'{"mcpServers": {"a": {"command": "C:\\Users"}}}', "backslash twice"),
         ("{“mcpServers”: {}}".encode(), "straight double quotes"),
         (b'{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', "'a' twice"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,15 @@ MOST_LEVELS = 20
 MOST_SERVERS = 100
 
 _FORM = '{"mcpServers": {"NAME": {"command": "...", "args": ["..."]}}}'
+_STRING = r'("(?:\\.|[^\\"])*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[]}}])", re.DOTALL)
 
 
 def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
     """The file, if it is one, and the entries by name. One that is disabled is None."""
     if isinstance(config, Mapping):
-        return None, _entries(config, "The MCP configuration")
+        return None, _entries(config, "The MCP configuration", Path.cwd())
     # Never quoted in the message: text in place of a path may hold a key.
     if not isinstance(config, str | os.PathLike) or _is_no_path(str(config)):
         raise ConfigError(
@@ -29,7 +33,9 @@ def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
             'A server on HTTP has {"url": "..."} as its entry.'
         )
     path = Path(config).expanduser().absolute()
-    return path.resolve(), _entries(_load(path), str(path))
+    is_editors = path.parent.name in (".vscode", ".cursor")
+    workspace = path.parent.parent if is_editors else path.parent
+    return path.resolve(), _entries(_load(path), str(path), workspace)
 
 
 def _is_no_path(text: str) -> bool:
@@ -44,8 +50,9 @@ def _load(path: Path) -> object:
         f"{path} is nested deeper than the limit of {MOST_LEVELS} levels. Its form is {_FORM}."
     )
     try:
+        text = _as_plain_json(decode(data))
         # Numbers stay as they were written, since they end up in arguments and variables.
-        loaded = json.loads(decode(data), object_pairs_hook=_unique, parse_int=str, parse_float=str)
+        loaded = json.loads(text, object_pairs_hook=_unique, parse_int=str, parse_float=str)
     except UnicodeError:
         raise ConfigError(f"{path} {NOT_TEXT}") from None
     except json.JSONDecodeError as error:
@@ -57,6 +64,16 @@ def _load(path: Path) -> object:
     if _too_deep(loaded):
         raise too_deep
     return loaded
+
+
+def _as_plain_json(text: str) -> str:
+    """With spaces for VS Code's comments and last commas, so that an error keeps its place.
+
+    A JSON5 reader would also take "C:\\Users" with one backslash, and drop that in silence.
+    """
+    for extra in (_COMMENT, _LAST_COMMA):
+        text = extra.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
+    return text
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -87,14 +104,15 @@ def _too_deep(value: object) -> bool:
     return any(isinstance(each, dict | list) for each in level)
 
 
-def _entries(config: object, source: str) -> dict[str, Entry | None]:
+def _entries(config: object, source: str, workspace: Path) -> dict[str, Entry | None]:
     servers = None
-    if isinstance(config, Mapping):
-        servers = config.get("mcpServers", config.get("servers"))  # the second is VS Code's
+    if isinstance(config, Mapping) and isinstance(inner := config.get("mcp", config), Mapping):
+        # The others are VS Code's, in its mcp.json and its settings.json.
+        servers = config.get("mcpServers", inner.get("servers"))
     if not isinstance(servers, Mapping):
         raise ConfigError(f"{source} has no `mcpServers` object. Its form is {_FORM}.")
     if not servers:
         raise ConfigError(f"{source} names no server. Its form is {_FORM}.")
     if len(servers) > MOST_SERVERS:
         raise ConfigError(f"{source} is over the limit of {MOST_SERVERS} servers. Remove some.")
-    return {name: read_entry(name, fields) for name, fields in servers.items()}
+    return {name: read_entry(name, fields, workspace) for name, fields in servers.items()}

@@ -56,20 +56,26 @@ def _title(name: str) -> str:
     return f"The MCP server `{one_line(name, 80)}`"
 
 
-def read_entry(name: object, fields: object) -> Entry | None:
+def read_entry(name: object, fields: object, workspace: Path) -> Entry | None:
     """None if it is disabled. Fields that only other clients know are ignored."""
     if not isinstance(name, str) or not name.strip():
         raise ConfigError("An MCP server has no name. Give each entry of `mcpServers` one.")
     if not isinstance(fields, Mapping):
         raise ConfigError(f"{_title(name)} is not an object. Give it a `command` or a `url`.")
-    return _Reader(name, fields).entry()
+    return _Reader(name, fields, workspace).entry()
 
 
 class _Reader:
     """Its messages name fields and variables, and never their values."""
 
-    def __init__(self, name: str, fields: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, fields: Mapping[str, Any], workspace: Path) -> None:
         self._name = name
+        self._editors_variables = {
+            "workspaceFolder": str(workspace),
+            "workspaceFolderBasename": workspace.name,
+            "userHome": os.path.expanduser("~"),  # noqa: PTH111 (pathlib's can raise)
+            **dict.fromkeys(("pathSeparator", "/"), os.sep),
+        }
         self._fields = {key: value for key, value in fields.items() if value is not None}
         self._given = set(fields)
         self._private: list[tuple[str, str]] = []
@@ -176,6 +182,8 @@ class _Reader:
     def _expand(self, key: str, match: re.Match[str]) -> str:
         if match[1]:  # $${VAR} is for the program to expand
             return match[0][1:]
+        if match[2] in self._editors_variables and match[2] not in os.environ:
+            return self._editors_variables[match[2]]
         reference = _REFERENCE.fullmatch(match[2])
         if reference is None:
             raise self._error(
