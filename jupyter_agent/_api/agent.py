@@ -1,7 +1,7 @@
 """An agent: immutable configuration, and the verbs that run it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from .._agents.conversation import Conversation, open_conversation
 from .._agents.spec import AgentSpec
@@ -102,6 +102,7 @@ class Agent(AgentSpec):
         name: str | None = None,
         executor: Any = None,
         reuse: bool = True,
+        on_change: Literal["keep", "redo"] | None = None,
     ) -> Batch:
         """A job that asks about each row. Nothing is sent until one of its verbs is called.
 
@@ -113,9 +114,11 @@ class Agent(AgentSpec):
             name: By which the job is found again. By default its definition names it.
             executor: A `dask.distributed.Client`, whose workers make the requests and calls.
             reuse: Take the answers that other jobs got to the same questions, for nothing.
+            on_change: For stored answers whose server, or whose tools' variables, functions or
+                files have changed. By default they are redone, or you are asked if in doubt.
         """
         agent = self if output is None else self._with(output=output)
-        return Batch(agent, data, prompt, quota, name, executor, reuse)
+        return Batch(agent, data, prompt, quota, name, executor, reuse, on_change)
 
     def _as_tool(self) -> Tool:
         return sub_agent(self)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._agents.spec import AgentSpec
+from .._batches.caps import Caps, amounts
 from .._batches.rows import Rows, parse, read_table
 from .._core.errors import ConfigError
 from .._core.quota import Quota, overlay
@@ -29,19 +30,22 @@ class Batch:
         name: str | None,
         executor: Any,
         reuse: bool = True,
+        on_change: str | None = None,
     ) -> None:
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
         refuse_key(name, "job")
         if not isinstance(reuse, bool):
             raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
+        if on_change not in (None, "keep", "redo"):
+            raise ConfigError(f'on_change={on_change!r} is not valid. Give "keep" or "redo".')
         check_executor(executor)
         table = read_table(data)
         parse(prompt, table)
         self._data = table.native
         self._agent, self._template, self._name = agent, prompt, name
         self._quota, self._executor = read_quota(quota), executor
-        self._consents, self._reuse = Consents(), reuse
+        self._consents, self._reuse, self._on_change = Consents(), reuse, on_change
 
     def run(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
@@ -53,25 +57,25 @@ class Batch:
             quota: Overrides the job's, field by field. It covers all attempts together.
             executor: Overrides the job's.
         """
-        return run_blocking(self._work(executor), self._start(resume, quota))
+        return run_blocking(self._work(executor, quota), self._start(resume, quota))
 
     async def arun(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
     ) -> Run:
         """As `run`, for `await`."""
-        return await run_awaiting(self._work(executor), self._start(resume, quota))
+        return await run_awaiting(self._work(executor, quota), self._start(resume, quota))
 
     def start(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
     ) -> Run:
         """As `run`, but return at once and leave the job going in the background."""
-        return run_background(self._work(executor), self._start(resume, quota))
+        return run_background(self._work(executor, quota), self._start(resume, quota))
 
     def pilot(self, rows: int = 20) -> Run:
         """Run a sample, and show what the rest would cost. Its rows are not paid for again."""
         if type(rows) is not int or rows < 1:
             raise ConfigError(f"pilot({rows!r}) is not valid. Give a number of rows above 0.")
-        return run_blocking(self._work(None, rows), self._start(None, None))
+        return run_blocking(self._work(None, None, rows), self._start(None, None))
 
     def __repr__(self) -> str:
         name = f" {self._name!r}" if self._name else ""
@@ -79,7 +83,7 @@ class Batch:
         size = "a query's" if length is None else f"{length:,}"
         return f"<Batch{name} of {size} rows. Call pilot() or run()>"
 
-    def _work(self, executor: Any, sample: int | None = None) -> Work:
+    def _work(self, executor: Any, quota: Quota | None, sample: int | None = None) -> Work:
         from .._batches.work import BatchWork  # which loads the store
 
         check_executor(executor)
@@ -91,6 +95,8 @@ class Batch:
             consents=self._consents,
             executor=self._executor if executor is None else executor,
             reuse=self._reuse,
+            on_change=self._on_change,
+            caps=Caps(amounts(self._quota), amounts(read_quota(quota))),
             sample=sample,
         )
 

@@ -20,6 +20,13 @@ class Answer(NamedTuple):
     usd_up_to: float = 0.0
     saved_usd: float | None = None
     """What it cost whoever paid, if this job took it from another or from a recording."""
+    basis: str = ""
+    """The id of what it rests on outside the job's definition. Up to store format 3, none."""
+
+    @property
+    def has_work(self) -> bool:
+        """Whether asking afresh would pay for something again."""
+        return self.status == "succeeded" or bool(self.items)
 
     @property
     def price(self) -> float:

@@ -21,7 +21,7 @@ def digest(value: Any) -> str:
 
 def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
     """Digests, by the names that a message gives the parts."""
-    parts = {"prompt": template, **_parts(agent, _bytecode_of), "model": plan.model.name}
+    parts = {"prompt": template, **_parts(agent, bytecode_of), "model": plan.model.name}
     return {name: digest(part) for name, part in parts.items()}
 
 
@@ -38,11 +38,23 @@ def is_closed(agent: AgentSpec, plan: Plan) -> bool:
 def source(agent: AgentSpec, plan: Plan) -> str | None:
     """A digest of what else decides an answer. None where that cannot be known."""
     endpoint = getattr(plan.model, "endpoint", None)
-    return digest(endpoint) if endpoint and is_closed(agent, plan) else None
+    if not (endpoint and is_closed(agent, plan)):
+        return None
+    return digest([endpoint, added] if (added := configured(agent, plan)) else endpoint)
 
 
 def changed_parts(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     return [name for name in new if old.get(name) != new[name]]
+
+
+def of_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in NO_EFFECT}
+
+
+def configured(agent: AgentSpec, plan: Plan) -> dict[str, Any]:
+    """The settings that the configuration adds, which the outline lacks."""
+    added = of_settings(plan.settings).items()
+    return {name: value for name, value in added if name not in (*agent.settings, "max_tokens")}
 
 
 def _parts(agent: AgentSpec, code_of: Callable[[Any], Any]) -> dict[str, Any]:
@@ -51,7 +63,7 @@ def _parts(agent: AgentSpec, code_of: Callable[[Any], Any]) -> dict[str, Any]:
     return {
         "instructions": agent.instructions,
         "tools": [agent.memory, *sorted(digest(_tool(*pair, code_of)) for pair in tools)],
-        "settings": {k: v for k, v in agent.settings.items() if k not in NO_EFFECT},
+        "settings": of_settings(agent.settings),
         "output schema": output and output.schema,
         "model": getattr(agent.model, "name", agent.model),
     }
@@ -67,7 +79,7 @@ def _tool(given: Any, source: object, code_of: Callable[[Any], Any]) -> Any:
     return [spec, code_of(function)]
 
 
-def _bytecode_of(function: Any) -> Any:
+def bytecode_of(function: Any) -> Any:
     return _code(getattr(function, "__code__", None))
 
 
@@ -75,7 +87,7 @@ def _source_of(function: Any) -> Any:
     try:
         return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
     except (AttributeError, OSError, SyntaxError):  # no function, or a lambda in a longer line
-        return _bytecode_of(function)
+        return bytecode_of(function)
 
 
 def _code(code: Any) -> Any:

@@ -1,6 +1,6 @@
 """The answers that an attempt gets for nothing: a recording's, and those of other jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from .._core.errors import ConfigError
@@ -33,14 +33,21 @@ class Unpaid:
         return "".join(text for text, count in words.items() if count)
 
 
-def find_unpaid(job: Job, keys: Sequence[str], folder: Recorded | None, *, reuse: bool) -> Unpaid:
-    """The folder comes before the store, so that all who have it get the same table."""
+def find_unpaid(
+    job: Job, keys: Sequence[str], folder: Recorded | None, varied: Container[str], *, reuse: bool
+) -> Unpaid:
+    """The folder comes before the store, so that all who have it get the same table.
+
+    It does not for the `varied` rows, since it may have an answer that is known to be outdated.
+    """
     own, found, strict = (
         {key: job.answers.get(key, PENDING) for key in keys},
         Unpaid(),
         only_replays(),
     )
     for key, answer in (folder.read(keys, own) if folder else {}).items():
+        if key in varied and not strict:
+            continue
         found.recorded.add(key)
         if answer and (answer.status == "succeeded" or strict or own[key] is PENDING):
             found.answers[key] = answer.taken(own[key])
@@ -51,7 +58,7 @@ def find_unpaid(job: Job, keys: Sequence[str], folder: Recorded | None, *, reuse
         found.answers |= {key: PENDING.paid(own[key], Usage()) for key in taken}
     elif not (strict and folder):
         for key, answer in job.find_elsewhere([k for k in left if own[k].status != "succeeded"]):
-            found.answers[key] = answer.taken(own[key])
+            found.answers[key] = answer.taken(own[key])._replace(basis="")
             found.shared.add(key)
     if strict:
         found.settled.update(own)

@@ -6,7 +6,7 @@ import random
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._agents.spec import AgentSpec
@@ -16,6 +16,7 @@ from .._core.items import UserMessage
 from .._core.quota import given, overlay
 from .._core.states import State
 from .._core.text import counted
+from .._runs.budget import quota_from_json
 from .._runs.config import JupyterAgent
 from .._runs.history import latest_attempt
 from .._runs.host import current_host
@@ -29,8 +30,12 @@ from .._runtime.run.inherited import Consents
 from .._store.runs import Stored
 from .._store.store import SqliteStore
 from .answers import PENDING, Answer
-from .definition import changed_parts, digest, outline, source
-from .job import DERIVED, Job, read_answers
+from .caps import Caps, amounts, still_raised
+from .carried import carry_over, wants_to_keep
+from .definition import changed_parts, digest, is_closed, outline, source
+from .grounds import ENDPOINT, Grounds
+from .job import Job, read_answers
+from .kin import derived_name, find_kin
 from .layout import Layout
 from .output import Form, as_frame
 from .recorded import Recorded
@@ -53,6 +58,7 @@ class _Table(Work):
     """The same as `layout`, unless this is a pilot."""
     is_pilot: bool
     projected: Mapping[str, float]
+    caps: Caps
 
     def output(self, run: Execution) -> Any:
         return as_frame(
@@ -71,11 +77,14 @@ class BatchWork(_Table):
     consents: Consents
     executor: Any = None
     reuse: bool = True
+    on_change: str | None = None
+    caps: Caps = field(default_factory=Caps)
     sample: int | None = None
     """The size of a pilot."""
 
     def __post_init__(self) -> None:
         self._opening = self._closing = self._failures = ""
+        self._folder: Recorded | None = None
         self.is_pilot, self.projected = self.sample is not None, {}
 
     @property
@@ -89,9 +98,11 @@ class BatchWork(_Table):
     def last_run(self, start: Start, settings: JupyterAgent) -> Run | None:
         self.plan, self._settings = self.agent._plan(settings), settings
         self.outline = outline(self.agent, self.plan, self.template)
-        name = self.name or DERIVED + digest(self.outline)
-        scope = current_host().scope()
-        self.job = Job(open_store(settings), scope, name, source(self.agent, self.plan))
+        store, scope, salt = open_store(settings), current_host().scope(), digest(self.outline)
+        self._kin = find_kin(store, scope, self.name, self.outline, self.agent.settings)
+        resumed = work_of(start.resume, _Table).first_id if start.resume else ""
+        name = self.name or derived_name(store, self._kin, salt, self.rows.keys(salt), resumed)
+        self.job = Job(store, scope, name, source(self.agent, self.plan))
         named = self.job.last_attempt()
         last = start.resume or named
         if named and last and work_of(named, _Table).first_id != work_of(last, _Table).first_id:
@@ -110,17 +121,17 @@ class BatchWork(_Table):
         kind, library = self.plan.output, self.rows.library
         schema = kind.cells_schema if kind and library != "pandas" else {}
         self.form = Form(kind.fields if kind else None, library, schema)
-        self._lay_out()
         before = work_of(earlier, _Table) if earlier else None
         if before:
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
-        self._folder = self._recorded()
-        self._unpaid = find_unpaid(self.job, self.whole.keys, self._folder, reuse=self.reuse)
-        self.job.answers |= self._unpaid.answers
+        self._grounds = Grounds(self.agent, self.plan, settings)
+        self._find_answers(has_crashed=bool(earlier and earlier.state is State.ABANDONED))
         if only_replays():
             self._check_recorded(before)
         self._opening = self._what_is_asked(before)
-        quota = overlay(ONLY_WHERE_SET, start.quota)
+        quota = still_raised(start.quota, self.caps, before.caps) if before else start.quota
+        self.caps = replace(self.caps, in_force=amounts(quota))
+        quota = overlay(ONLY_WHERE_SET, quota)
         if isinstance(quota.depth, int):
             quota = replace(quota, depth=quota.depth + 1)  # a row is no sub-agent
         return Prepared(
@@ -135,7 +146,7 @@ class BatchWork(_Table):
 
     def claim(self, run: Run, earlier: Run | None) -> None:
         self.job.claim(run)
-        self.job.keep_unpaid(self._unpaid.answers)
+        self.job.keep_unpaid(self._found)
         self.job.keep_layout(self.whole)
         if self.sample:
             self.job.keep_layout(self.layout)
@@ -151,6 +162,8 @@ class BatchWork(_Table):
             "first": self.first_id,
             "outline": self.outline,
             **asdict(self.form),
+            "max_tokens": self.agent.settings.get("max_tokens"),
+            "caps": asdict(self.caps),
             "pilot": self.is_pilot,
             "layout": self.layout.id,
             "whole": self.whole.id,
@@ -168,8 +181,36 @@ class BatchWork(_Table):
             warnings.warn(self._failures, stacklevel=5)
         self._closing = self._failures = ""
 
-    def _lay_out(self) -> None:
-        keys = self.rows.keys(digest(self.outline))
+    def _find_answers(self, *, has_crashed: bool) -> None:
+        """All that need not be paid for."""
+        job, salt = self.job, digest(self.outline)
+        kin = [each for each in self._kin if self.reuse or each.first_id == job.first_id]
+        carried = carry_over(job, kin, self.rows, salt, self._grounds, has_crashed=has_crashed)
+        self._carried, self._folder = carried, self._recorded()
+        self._lay_out(carried.keys)
+        job.answers |= carried.answers
+        self._unpaid = find_unpaid(
+            job, carried.keys, self._folder, carried.varied, reuse=self.reuse
+        )
+        job.answers |= self._unpaid.answers
+        for key in self._unpaid.answers:
+            carried.outdated.pop(key, None)
+        if self.on_change == "keep":
+            carried.answers |= carried.keep(list(carried.outdated))
+            job.answers |= carried.answers
+        # From now on, a change shows also in those whose grounds were not known.
+        whole = self._grounds.whole
+        here = job.resting_on(whole)
+        anywhere = job.resting_on({key: each for key, each in whole.items() if key != ENDPOINT})
+        found = {key: job.answers[key] for key in (*carried.answers, *self._unpaid.answers)}
+        for key in carried.keys:
+            if (answer := self._answer(key)).has_work and not answer.basis:
+                is_recorded = key in self._unpaid.recorded
+                found[key] = answer._replace(basis=anywhere if is_recorded else here)
+        self._found = found
+        job.answers |= found
+
+    def _lay_out(self, keys: Sequence[str]) -> None:
         query = self.rows.query
         self.layout = self.whole = Layout.of(self.rows.index, keys, query)
         self._places: Sequence[int] = range(len(keys))
@@ -199,6 +240,8 @@ class BatchWork(_Table):
         if missing:
             parts = self._changed_parts(before)
             stored = parts and f"the job differs from the last in its {parts}"
+            if outdated := self._outdated():
+                stored = f"there has been a change in {self._carried.changes(outdated)}"
             difference = folder.difference() if folder else stored
             raise no_recording(len(missing), len(keys), self.rows.shown(missing[0]), difference)
 
@@ -214,18 +257,38 @@ class BatchWork(_Table):
                 f"This job differs from the last in its {parts}, so all {len(keys):,} rows are "
                 "asked."
             )
-        if not ((unpaid := self._unpaid.in_words(keys)) or before):
+        outdated, unsure = self._outdated(), self._unsure()
+        if unsure:  # what is asked depends on the person
             return ""
+        if not ((unpaid := self._unpaid.in_words(keys)) or before or self._found or outdated):
+            return ""
+        if outdated:
+            unpaid += f" There has been a change in {self._carried.changes(outdated)}."
         known = before.whole.keys if before else keys
         return what_is_left(keys, job.answers, known, self._unpaid.settled) + unpaid
 
+    def _outdated(self) -> list[str]:
+        return [key for key in dict.fromkeys(self.layout.keys) if key in self._carried.outdated]
+
+    def _unsure(self) -> list[str]:
+        """The rows of which only a person can say whether their answers hold."""
+        return [] if self.on_change else self._carried.unsure(self._outdated())
+
     async def _body(self, run: Execution) -> None:
         keys = self.layout.keys
-        tally = Tally(run, self.rows, self._places, keys, self.answers, show_all=bool(self.sample))
+        count_rows = functools.partial(
+            Tally, run, self.rows, self._places, keys, self.answers, show_all=bool(self.sample)
+        )
+        tally, todo = count_rows(), []
         try:
             if self.template not in [getattr(item, "text", "") for item in run.record.items[-1:]]:
                 run.add(UserMessage(text=self.template))
             run.begin()
+            if unsure := self._unsure():
+                tally.report()
+                if await wants_to_keep(run, len(unsure), self._carried.changes(unsure)):
+                    self.job.keep_unpaid(self._carried.keep(unsure))
+                    tally = count_rows()
             todo = self._todo()
             of_model = getattr(self.plan.model, "note", "") if todo else ""
             for note in filter(None, [of_model, self._opening]):
@@ -236,7 +299,14 @@ class BatchWork(_Table):
                 await self._check_price(run)
                 self.consents.denials.clear()
                 workers = Workers(
-                    run, self.agent, self.plan, self._settings, self.rows, self.job, tally
+                    run,
+                    self.agent,
+                    self.plan,
+                    self._settings,
+                    self.rows,
+                    self.job,
+                    self._grounds,
+                    tally,
                 )
                 await workers.work_through(todo, count)
             if self.sample and not run.stopping.is_set:
@@ -244,6 +314,8 @@ class BatchWork(_Table):
         finally:
             tally.report()
             self._sum_up(run, tally)
+            if todo and not is_closed(self.agent, self.plan):
+                self.job.keep_drift(await asyncio.to_thread(self._grounds.drift, self.job.drift))
             self.job.release()
             if self._folder and not only_replays():
                 await asyncio.to_thread(self._folder.write, self.whole.keys, self.answers)
@@ -302,6 +374,9 @@ class StoredBatchWork(_Table):
             setup["outline"],
             setup.get("pilot", False),
             {},
+        )
+        self.caps = Caps(
+            **setup.get("caps", {"in_force": amounts(quota_from_json(setup["asked"]))})
         )
         self.form = Form(setup["fields"], setup.get("library", "pandas"), setup.get("schema", {}))
 

@@ -39,6 +39,7 @@ from .._runtime.tracebacks import summary
 from .._values.item_json import item_from_json, item_to_json
 from .._values.prompts import Prompt
 from .answers import PENDING, Answer
+from .grounds import Grounds
 from .job import Job
 from .rows import Rows
 from .tally import Tally
@@ -74,10 +75,12 @@ class Workers:
         settings: JupyterAgent,
         rows: Rows,
         job: Job,
+        grounds: Grounds,
         tally: Tally,
     ) -> None:
         self._run, self._agent, self._plan, self._settings = run, agent, plan, settings
         self._rows, self._job, self._tally = rows, job, tally
+        self._grounds = grounds
         self._reason: AgentError | None = None
         """Why no more rows are begun. Those in flight are paid for, so they finish."""
         self._streak = 0
@@ -122,7 +125,16 @@ class Workers:
         earlier = [item_from_json(item) for item in before.items]
         row = self._start(prompt, earlier, functools.partial(self._note_calls, key, before))
         await row.until_ended()
-        return self._outcome(row, earlier, before).paid(before, row.account.spent)
+        answer = self._outcome(row, earlier, before)
+        if answer.status == "pending" and before.status == "failed":  # it got no new try
+            answer = answer._replace(status="failed", error=before.error)
+        return self._settled(answer, row, before)
+
+    def _settled(self, answer: Answer, row: Execution, before: Answer) -> Answer:
+        # A row that was stopped as it began has none of its earlier calls yet.
+        basis = {**self._job.bases.get(before.basis, {})} if before.items else {}
+        basis_id = self._job.resting_on(basis | {**self._grounds.of_row(row.record)})
+        return answer._replace(basis=basis_id).paid(before, row.account.spent)
 
     def _outcome(self, row: Execution, earlier: Sequence[Item], before: Answer) -> Answer:
         seconds = row.record.seconds
@@ -179,7 +191,7 @@ class Workers:
         begins = isinstance(item, ToolCall) and item.status is CallStatus.RUNNING
         if event.run_id == row.id and (begins or isinstance(item, ToolCallResult)):
             answer = Answer(items=_paid_for(row.record.items))
-            self._job.keep(key, answer.paid(before, row.account.spent))
+            self._job.keep(key, self._settled(answer, row, before))
 
     def _ends_job(self, row: Execution, *, is_retry: bool) -> bool:
         """Whether the row's error is none of its own, and would be that of the others too."""

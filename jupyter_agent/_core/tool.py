@@ -164,6 +164,8 @@ class Tool:
     """The tools that its surroundings call for, at the start of each run."""
     fingerprint: Callable[[Use], dict[str, str]] | None = None
     """Digests of the data that a reply uses, by name, for a replay to check."""
+    rests_on: Any = None
+    """The values and paths that decide its results, for a batch to check. A toolset may have it."""
     withholds: Hashable = None
     """The user's limits, if any, on what the model is told of their variables."""
     restores_secrets: bool = False

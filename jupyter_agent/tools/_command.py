@@ -101,6 +101,7 @@ def command(
         validate=validate,
         ordered=not parallel,
         portable=True,
+        rests_on=(line, dict(env or {}), [Path(folder or "", each) for each in line[1:]]),
         **options,
     )
 

@@ -1,4 +1,4 @@
-"""The names of batch jobs, and their answers. A key that begins with `rows:` holds a layout."""
+"""The names of batch jobs, and their answers. Keys that begin with `rows:` hold what rows share."""
 
 import json
 import sqlite3
@@ -8,6 +8,9 @@ from typing import Any
 from ..._core.text import storable
 from .chats import Trace
 from .notebooks import ID_LENGTH
+
+_ANSWERS_IT = "answers.key >= asked.value AND answers.key < asked.value || '/'"
+"""A question's further answers have its key, a dot and a number."""
 
 
 def find(db: sqlite3.Connection, scope: str, name: str) -> str | None:
@@ -34,6 +37,20 @@ def latest_setups(db: sqlite3.Connection, scope: str, prefix: str) -> list[dict[
         (storable(scope), prefix),
     )
     return [json.loads(setup) for (setup,) in rows]
+
+
+def attempts(
+    db: sqlite3.Connection, scope: str, name: str, prefix: str
+) -> list[tuple[str, dict[str, Any]]]:
+    """The job's name and the setup of each attempt at the jobs so named, latest first."""
+    rows = db.execute(
+        "SELECT name, runs.setup FROM jobs JOIN runs AS first ON first.id = first_id "
+        "  JOIN runs ON runs.family = first.family "
+        "WHERE jobs.scope = ? AND (name = ? OR instr(name, ?) = 1) "
+        "  AND json_extract(runs.setup, '$.first') = first_id ORDER BY runs.rowid DESC",
+        (storable(scope), storable(name), prefix),
+    )
+    return [(job, json.loads(setup)) for job, setup in rows]
 
 
 def traces(db: sqlite3.Connection, scopes: Sequence[str]) -> list[tuple[str, str, Trace]]:
@@ -68,10 +85,19 @@ def read_shared(
 ) -> dict[str, str]:
     """Where several jobs have paid for an answer, that of this notebook, and else the latest's."""
     rows = db.execute(
-        "SELECT answers.key, answer FROM json_each(?1) AS asked "
-        "  CROSS JOIN answers ON answers.key = asked.value JOIN runs ON runs.id = first_id "
+        "SELECT asked.value, answer FROM json_each(?1) AS asked "
+        f"  CROSS JOIN answers ON {_ANSWERS_IT} JOIN runs ON runs.id = first_id "
         f"WHERE source = ?2 ORDER BY scope IN (?3, substr(?3, 1, {ID_LENGTH})), started",
         (json.dumps(keys), source, storable(scope)),
+    )
+    return dict(rows.fetchall())
+
+
+def read_some(db: sqlite3.Connection, first_id: str, keys: Sequence[str]) -> dict[str, str]:
+    rows = db.execute(
+        "SELECT answers.key, answer FROM json_each(?) AS asked "
+        f"CROSS JOIN answers ON first_id = ? AND {_ANSWERS_IT}",
+        (json.dumps(keys), first_id),
     )
     return dict(rows.fetchall())
 

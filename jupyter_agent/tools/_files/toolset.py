@@ -73,6 +73,10 @@ class _Files:
     write: bool
     prefix: str
 
+    @property
+    def rests_on(self) -> tuple[object, ...]:
+        return self.folder.root, self.folder.depth, self.folder.patterns
+
     async def list_tools(self) -> Sequence[Tool]:
         """New tools for each run, since they keep count of its files and bytes."""
         reader = Reader(self.folder)

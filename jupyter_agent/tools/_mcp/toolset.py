@@ -71,6 +71,10 @@ class McpTools:
     _timeout: float | None
     _mode: str | None
 
+    @property
+    def rests_on(self) -> list[object]:
+        return [(e.command, e.args, e.cwd, e.url.partition("?")[0]) for e in self._entries]
+
     async def list_tools(self) -> Sequence[Tool]:
         return await asyncio.wrap_future(servers.submit(self._list()))
 

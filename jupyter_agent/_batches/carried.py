@@ -1,0 +1,136 @@
+"""Which of the answers that a notebook has paid for still answer a table's rows."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .._core.commands import Question, Submit
+from .._core.errors import ConfigError, RunCancelled
+from .._core.text import counted
+from .._runtime.run.execution import Execution
+from .answers import PENDING, Answer
+from .grounds import Grounds, Verdict
+from .job import Job, question_of, variant
+from .kin import Attempt
+from .rows import Rows
+
+_MOST_NAMED = 5
+
+
+@dataclass
+class Carried:
+    renew: Callable[[str], str]
+    """From the id of a basis to that of the same things as they are now."""
+    keys: list[str] = field(default_factory=list)
+    """Each row's. An outdated answer keeps its key, so taking a change back costs nothing."""
+    answers: dict[str, Answer] = field(default_factory=dict)
+    """Those that hold, and were stored under another key or job."""
+    outdated: dict[str, tuple[Answer, Verdict]] = field(default_factory=dict)
+    """Of the rows that have none that holds, the nearest."""
+    varied: set[str] = field(default_factory=set)
+    """The rows with any answer that does not hold. A recording may have that very one."""
+
+    def unsure(self, keys: Sequence[str]) -> list[str]:
+        return [key for key in keys if not self.outdated[key][1].changed]
+
+    def changes(self, keys: Sequence[str]) -> str:
+        """Names what has changed for these rows."""
+        verdicts = (self.outdated[key][1] for key in keys)
+        names = list({name: None for each in verdicts for name in each.changed or each.unsure})
+        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        return ", ".join(names[:_MOST_NAMED]) + more
+
+    def keep(self, keys: Sequence[str]) -> dict[str, Answer]:
+        """Their outdated answers, as if they had been given on today's grounds."""
+        kept = {key: self.outdated.pop(key)[0] for key in keys}
+        renewed = {basis: self.renew(basis) for basis in {each.basis for each in kept.values()}}
+        return {key: each._replace(basis=renewed[each.basis]) for key, each in kept.items()}
+
+
+async def wants_to_keep(run: Execution, count: int, changes: str) -> bool:
+    rows = counted(count, "row")
+    problem = f"A change in {changes} may have outdated the stored answers to {rows}."
+    if not run.inherited.can_ask:
+        raise ConfigError(
+            f"{problem} Nothing was asked or served for those.",
+            fix='Give batch(..., on_change="keep") to keep them, or "redo" to pay for new ones.',
+        )
+    choices = ("Keep the answers", f"Ask again for {rows}")
+    question = Question(call_id="", tool="", kind="choice", message=problem, choices=choices)
+    answer = await run.ask(question)
+    if not isinstance(answer, Submit) or answer.values.get("choice") not in (0, 1):
+        raise RunCancelled("Stopped, since the stored answers were neither kept nor redone.")
+    return bool(answer.values["choice"] == 0)
+
+
+def carry_over(
+    job: Job,
+    kin: Sequence[Attempt],
+    rows: Rows,
+    salt: str,
+    grounds: Grounds,
+    *,
+    has_crashed: bool,
+) -> Carried:
+    carried = Carried(lambda basis: job.resting_on(grounds.renewed(job.bases[basis])))
+    verdicts: dict[str, Verdict] = {}
+
+    def judge(answer: Answer) -> Verdict:
+        if answer.basis not in verdicts:
+            basis = job.bases.get(answer.basis, {})
+            verdicts[answer.basis] = grounds.judge(basis, job.drift, has_crashed=has_crashed)
+        return verdicts[answer.basis]
+
+    def rank(answer: Answer) -> tuple[bool, bool, bool]:
+        return not judge(answer).holds, bool(judge(answer).changed), answer.status != "succeeded"
+
+    questions = rows.keys(salt)
+    chosen: dict[str, str] = {}
+    left: dict[str, list[Answer]] = {}
+    for question in dict.fromkeys(questions):
+        own = dict(_variants(job.answers, question))
+        made = sorted((k for k in reversed(own) if own[k].has_work), key=lambda k: rank(own[k]))
+        free = (key for key in own if key not in made)
+        holds = made and judge(own[made[0]]).holds
+        key = chosen[question] = made[0] if holds else next(free, variant(question, len(own)))
+        if not all(judge(own[each]).holds for each in made):
+            carried.varied.add(key)
+        if own.get(key, PENDING).status != "succeeded":
+            left[question] = [own[each] for each in made]
+    for question, answer, is_own in _of_kin(job, kin, rows, salt) if left else ():
+        if question in left:
+            before = job.answers.get(chosen[question], PENDING)
+            left[question].append(answer if is_own else answer.taken(before))
+    for question, found in left.items():
+        if best := min(found, key=rank, default=None):
+            key = chosen[question]
+            if not judge(best).holds:
+                carried.outdated[key] = (best, judge(best))
+                carried.varied.add(key)
+            elif best is not job.answers.get(key):
+                carried.answers[key] = best
+    carried.keys = [chosen[question] for question in questions]
+    return carried
+
+
+def _variants(answers: Mapping[str, Answer], question: str) -> Iterator[tuple[str, Answer]]:
+    number = 0
+    while (key := variant(question, number)) in answers:
+        yield key, answers[key]
+        number += 1
+
+
+def _of_kin(
+    job: Job, kin: Sequence[Attempt], rows: Rows, salt: str
+) -> Iterator[tuple[str, Answer, bool]]:
+    """Each answer under its question's key in this attempt, and whether it is this job's."""
+    renamed: dict[str, dict[str, str]] = {}
+    for first_id, theirs in dict.fromkeys((each.first_id, each.salt) for each in kin):
+        is_own = first_id == job.first_id
+        if is_own and theirs == salt:
+            continue
+        if theirs not in renamed:
+            renamed[theirs] = dict(zip(rows.keys(theirs), rows.keys(salt), strict=True))
+        for key, answer in job.answers_of(first_id, list(renamed[theirs])).items():
+            question = renamed[theirs].get(question_of(key))
+            if question and answer.has_work and (is_own or answer.saved_usd is None):
+                yield question, answer, is_own

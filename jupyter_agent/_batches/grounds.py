@@ -1,0 +1,152 @@
+"""What an answer rests on outside the job's definition, and whether that still holds.
+
+A basis has a digest for each such thing, under `owner<tab>label`. An owner is a tool, or is empty
+for what all rows rest on. A row's basis leaves out the tools that it did not call.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from .._agents.spec import AgentSpec
+from .._core.items import ToolCall
+from .._core.record import RunRecord
+from .._core.tool import Tool, Use
+from .._runs.config import JupyterAgent
+from .._runtime.model.digests import SERVER
+from .._runtime.model.plan import Plan
+from .._runtime.run.middleware import Hook
+from ..tools._python.fingerprints import ABSENT
+from .definition import configured, digest
+from .on_disk import named_path, of_path
+from .reach import UNSURE, Reach
+
+Basis = Mapping[str, str]
+Drift = Mapping[str, Sequence[str]]
+"""The digests that a thing has had before and after the attempts during which it changed."""
+
+ENDPOINT = f"\t{SERVER}"
+_PATH, _VARIABLE = "/", "="
+"""Owners of the files that calls name, and, before a tool's name, of its code's variables."""
+
+
+class Verdict(NamedTuple):
+    changed: tuple[str, ...] = ()
+    unsure: tuple[str, ...] = ()
+    """These differ too, but perhaps not in a way that bears on the answer."""
+
+    @property
+    def holds(self) -> bool:
+        return not (self.changed or self.unsure)
+
+
+class Grounds:
+    """As they are when an attempt begins."""
+
+    def __init__(self, agent: AgentSpec, plan: Plan, settings: JupyterAgent) -> None:
+        self._job = (agent, plan, settings)
+        self._owned: dict[str, dict[str, str]] = {}
+        self._folders: dict[str, list[Path]] = {}
+        self._coders: dict[str, Tool] = {}
+        self._variables: dict[str, str] = {}
+        self._add(agent, plan, "")
+        self._known = {key: each for found in self._owned.values() for key, each in found.items()}
+        self.whole: Basis = dict(self._known)
+        """For an answer whose calls are not known."""
+        for tool in self._coders.values():
+            self._used_by(tool, Use(everything=True, memo=self._variables))
+
+    def of_row(self, row: RunRecord) -> Basis:
+        basis, calls = dict(self._owned[""]), list(_calls_in(row))
+        for call in calls:
+            basis |= self._owned.get(call.name, {})
+            basis |= {key: self._now(key) for key in self._paths_of(call)}
+        for name, tool in self._coders.items():
+            made = [call.arguments for call in calls if call.name == name]
+            words = " ".join(getattr(i, "text", "") for i in row.items if i.type != "tool_result")
+            use = Use(words=words, calls=made, earlier_calls=made, memo=self._variables)
+            found = self._used_by(tool, use)
+            self._known |= found
+            basis |= found
+        return basis
+
+    def judge(self, basis: Basis, drift: Drift, *, has_crashed: bool) -> Verdict:
+        """After a crash, nothing tells what the tools themselves had changed."""
+        changed: dict[str, None] = {}
+        unsure: dict[str, None] = {}
+        for key, then in basis.items():
+            now = self._now(key)
+            if now != then and not {then, now} <= {*drift.get(key, ())}:
+                is_unsure = has_crashed or key in drift or now == ABSENT or UNSURE in then + now
+                (unsure if is_unsure else changed)[key.partition("\t")[2]] = None
+        return Verdict(tuple(changed), tuple(unsure))
+
+    def renewed(self, basis: Basis) -> Basis:
+        owners = {key.partition("\t")[0] for key in basis}
+        added = (key for owner in owners for key in self._owned.get(owner, ()))
+        return {key: self._now(key) for key in (*basis, *added)}
+
+    def drift(self, so_far: Drift) -> Drift:
+        """With what has changed since the attempt began."""
+        end, drift = Grounds(*self._job), dict(so_far)
+        for key in {*self._known, *end.whole}:
+            if (then := self._now(key)) != (now := end._now(key)):
+                drift[key] = list(dict.fromkeys([*drift.get(key, ()), then, now]))
+        return drift
+
+    def _add(self, agent: AgentSpec, plan: Plan, owner: str) -> None:
+        """`owner` is the sub-agent's name as a tool."""
+        found = self._owned.setdefault(owner, {})
+        model = [plan.model.name, configured(agent, plan)]
+        found[f"{owner}\t{SERVER}"] = digest(getattr(plan.model, "endpoint", None))
+        found[f"{owner}\tthe configured model"] = digest(model)
+        found[f"{owner}\tthe middleware"] = digest([type(m).__name__ for m in agent.middleware])
+        for middleware in agent.middleware:
+            self._reach(owner, type(middleware).__name__, middleware, get_args(Hook))
+        for given, source in zip(agent.tools, agent._parts.tools, strict=False):
+            if not isinstance(source, Tool):  # its tools' names are not known yet
+                self._reach(owner, type(source).__name__, getattr(source, "rests_on", source))
+            elif isinstance(given, AgentSpec):
+                self._add(given, given._plan(self._job[2]), source.name)
+            elif source.fingerprint:
+                self._coders[source.name] = source
+            else:
+                self._reach(source.name, source.name, getattr(given, "rests_on", None) or given)
+
+    def _reach(self, owner: str, label: str, value: Any, used: Sequence[str] = ()) -> None:
+        reach, found = Reach(label, value, ("list_tools", *used)), self._owned.setdefault(owner, {})
+        for name, each in reach.digests.items():
+            key = f"{owner}\t`{name}`"
+            found[key] = found.get(key, "") + each
+        self._folders.setdefault(owner, []).extend(reach.folders)
+
+    def _paths_of(self, call: ToolCall) -> list[str]:
+        """The files that its arguments name, or else its tool's folders, which it may search."""
+        folders = self._folders.get(call.name, self._folders.get("", []))
+        texts = [each for each in call.arguments.values() if isinstance(each, str)]
+        named = (named_path(text, folder) for text in texts for folder in (Path(), *folders))
+        files = [path for path in named if path and path.is_file()]
+        # All that the notebook writes lands in its own folder.
+        apart = [each for each in folders if not Path.cwd().is_relative_to(each.resolve())]
+        return [f"{_PATH}\t`{os.path.relpath(each)}`" for each in files or apart]
+
+    def _used_by(self, tool: Tool, use: Use) -> dict[str, str]:
+        found = tool.fingerprint(use) if tool.fingerprint else {}
+        return {f"{_VARIABLE}{tool.name}\t`{name}`": UNSURE + each for name, each in found.items()}
+
+    def _now(self, key: str) -> str:
+        if key not in self._known:
+            owner, _, label = key.partition("\t")
+            if owner == _PATH:
+                self._known[key] = UNSURE + of_path(Path(label[1:-1]))
+            elif owner.startswith(_VARIABLE) and (tool := self._coders.get(owner[1:])):
+                call = {"code": label[1:-1].partition(".")[0]}
+                self._known |= self._used_by(tool, Use(calls=[call], memo=self._variables))
+        return self._known.get(key, ABSENT)
+
+
+def _calls_in(run: RunRecord) -> Iterator[ToolCall]:
+    yield from run.calls
+    for child in run.child_runs:
+        yield from _calls_in(child)

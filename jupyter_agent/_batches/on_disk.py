@@ -1,0 +1,53 @@
+"""Digests of the files and folders that a tool names."""
+
+import functools
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import xxhash
+
+from ..tools._files.folder import is_hidden
+from ..tools._python.fingerprints import ABSENT
+from .definition import digest
+
+_MOST_FILES, _MOST_BYTES, _LONGEST_PATH = 10_000, 10**9, 1000
+
+
+def named_path(text: str, folder: str | Path = "") -> Path | None:
+    """The ordinary file or the folder that some text names, if it does."""
+    if not 0 < len(text) < _LONGEST_PATH:
+        return None
+    path = os.path.join(folder, os.path.expanduser(text))  # noqa: PTH111, PTH118
+    return Path(path) if os.path.isfile(path) or os.path.isdir(path) else None  # noqa: PTH112, PTH113
+
+
+def of_path(path: Path) -> str:
+    try:
+        if path.is_dir():
+            files = itertools.islice(_files_in(path), _MOST_FILES)
+            return digest([[str(each.relative_to(path)), of_path(each)] for each in files])
+        stat = path.stat()
+        if not path.is_file() or stat.st_size > _MOST_BYTES:
+            return digest([stat.st_size, stat.st_mtime_ns])
+        return _of_content(path.absolute(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    except OSError:
+        return ABSENT
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Without notebooks, which change whenever they run."""
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(n for n in folders if not (is_hidden(n) or n == "__pycache__"))
+        shown = (name for name in sorted(names) if not (is_hidden(name) or name.endswith(".ipynb")))
+        yield from (Path(root, name) for name in shown)
+
+
+@functools.lru_cache(_MOST_FILES)
+def _of_content(path: Path, *stamp: int) -> str:
+    hashed = xxhash.xxh3_64()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            hashed.update(block)
+    return hashed.hexdigest()

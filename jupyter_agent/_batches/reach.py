@@ -1,0 +1,262 @@
+"""Digests of what a tool or middleware can reach: the user's code, variables and files."""
+
+import contextlib
+import datetime as dt
+import dis
+import functools
+import importlib.util
+import inspect
+import os
+import pickle
+import site
+import sys
+import sysconfig
+import time
+import types
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import Any
+
+import xxhash
+
+from .._values.credentials import is_secret_name
+from .._values.literals import is_a, scalar
+from .._values.tables import as_table
+from ..tools._python.fingerprints import of_variable
+from .definition import bytecode_of, digest
+from .on_disk import named_path, of_path
+from .writes import Mark, written_by
+
+UNSURE = "?"
+"""Begins the digest of a thing that can differ though it means the same."""
+
+_MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
+_YEAR = 365 * 86_400
+_LIBRARIES = (
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    sysconfig.get_path("stdlib") + os.sep,
+    str(Path(__file__).parent.parent) + os.sep,
+)
+
+Trail = tuple[Mark, ...]
+"""The names by which a value was reached from a function."""
+
+
+class Reach:
+    """`used` has the methods that are called from outside."""
+
+    def __init__(self, label: str, value: Any, used: Iterable[str] = ()) -> None:
+        self._found: list[tuple[str, Trail, str]] = []
+        self._folders: list[tuple[Trail, Path]] = []
+        self._seen: dict[int, Any] = {}
+        self._written: set[Mark] = set()
+        self._used = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
+        self._members: list[tuple[str, str, Any]] = []
+        """Of the user's classes and modules. One counts only once some code has named it."""
+        self._visit(label, value, (), 0)
+        while named := [each for each in self._members if each[0] in self._used]:
+            self._members = [each for each in self._members if each[0] not in self._used]
+            for name, where, member in named:
+                self._visit(where, member, (("member", name), ("variable", name)), 0)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """By the names that a message gives them, without what the code itself changes."""
+        found: dict[str, str] = {}
+        for label, trail, each in self._found:
+            if self._written.isdisjoint(trail):
+                found[label] = found.get(label, "") + each
+        return found
+
+    @property
+    def folders(self) -> list[Path]:
+        return [path for trail, path in self._folders if self._written.isdisjoint(trail)]
+
+    def _visit(self, label: str, value: Any, trail: Trail, level: int) -> None:
+        try:
+            own, parts = self._read(label, value, trail) if level < _MOST_LEVELS else ("", [])
+        except Exception:  # a connection or a lock, which has no content to compare
+            own, parts = type(value).__name__, []
+        self._found.append((label, trail, own))
+        for name, part, way in parts:
+            self._visit(name, part, way, level + 1)
+
+    def _read(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
+        """Its own digest, and the label, value and trail of each of its parts."""
+        kind = type(value)
+        if kind is str or issubclass(kind, PurePath):
+            self._note_path(str(value), trail)
+            return of_variable("", value), []
+        if kind in (int, bytes) or scalar(value):
+            return UNSURE * _may_be_the_clock(value) + of_variable("", value), []
+        if is_a(value, "numpy", "ndarray") or ((table := as_table(value)) and not table.lazy):
+            return of_variable("", value), []
+        if id(value) in self._seen and kind is not tuple:  # equal tuples may be one object or two
+            return "", []
+        self._seen[id(value)] = value
+        if issubclass(kind, dict | list | tuple | set | frozenset):
+            return self._container(label, value, trail)
+        if kind is types.FunctionType and _is_users(value.__globals__):
+            return digest(bytecode_of(value)), list(self._reached_by(value))
+        if kind is types.ModuleType or issubclass(kind, type):
+            self._note_members(value)
+            return digest(value.__name__), []
+        if inner := _wrapped_by(value):
+            return "", [(label, each, trail) for each in inner]
+        if kind is types.SimpleNamespace or _is_users_class(kind):
+            self._note_members(kind)
+            return kind.__name__, _named(label, _attributes(value), trail, "{}.{}")
+        return self._of_library(label, value, trail), []
+
+    def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
+        if len(value) > _MOST_MEMBERS or isinstance(value, set | frozenset):
+            return of_variable("", value), []
+        if not isinstance(value, dict):
+            return str(len(value)), [(label, each, trail) for each in value]
+        keys = of_variable("", list(value))
+        if all(type(key) is str and key.isidentifier() for key in value):
+            return keys, _named(label, value, trail, "{}[{!r}]")
+        return keys, [(label, each, trail) for key, each in value.items() if not _is_key(key, each)]
+
+    def _of_library(self, label: str, value: Any, trail: Trail) -> str:
+        """Such as a fitted model. One that only gives out values, as a generator does, has none."""
+        if inspect.isroutine(value):
+            return digest(value.__name__)
+        if not (isinstance(value, Iterator) or "random" in type(value).__module__):
+            held = (*trail, *(("holder", name) for _, name in trail))
+            self._found.append((label, held, UNSURE + _pickled(value)))
+        return type(value).__name__
+
+    def _reached_by(self, function: types.FunctionType) -> Iterator[tuple[str, Any, Trail]]:
+        code, space = function.__code__, function.__globals__
+        reached: dict[str, Any] = {}
+        for inner in _codes(code):
+            self._used.update(inner.co_names)
+            for each in dis.get_instructions(inner):
+                if each.opname in ("LOAD_GLOBAL", "LOAD_NAME") and each.argval in space:
+                    reached[each.argval] = space[each.argval]
+                elif each.opname == "IMPORT_NAME":
+                    self._note_import(each.argval)
+            for text in inner.co_consts:
+                if type(text) is str and text.strip("./~"):
+                    self._note_path(text, ())
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # it has no value yet
+                reached[name] = cell.cell_contents
+        names = code.co_varnames[: code.co_argcount]
+        reached |= zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+        reached |= function.__kwdefaults__ or {}
+        if code.co_name not in ("__init__", "__post_init__"):
+            self._written.update(written_by(function, {*reached, "self", "cls"}))
+        for name, value in reached.items():
+            if not _is_key(name, value):
+                yield name, value, (("variable", name),)
+
+    def _note_members(self, owner: Any) -> None:
+        spaces = filter(_is_users_class, owner.__mro__) if isinstance(owner, type) else [owner]
+        for space in spaces:
+            if isinstance(space, type) or _is_users(vars(space)):
+                for name, member in list(vars(space).items()):
+                    if not _is_key(name, member):
+                        self._members.append((name, f"{space.__name__}.{name}", member))
+
+    def _note_import(self, name: str) -> None:
+        """By its file, since a function that imports it may not have run yet."""
+        with contextlib.suppress(ValueError, ImportError):
+            top, *below = name.split(".")
+            spec = importlib.util.find_spec(top)
+            if spec and spec.origin and not spec.origin.startswith(_LIBRARIES):
+                inner = Path(spec.origin).parent.joinpath(*below)
+                self._note_path(f"{inner}.py" if below else spec.origin, ())
+
+    def _note_path(self, text: str, trail: Trail) -> None:
+        if path := named_path(text):
+            trail = (*trail, ("file", text))
+            if path.is_dir():
+                self._folders.append((trail, path))
+            else:
+                self._found.append((path.name, trail, of_path(path)))
+
+
+def _named(label: str, members: dict[str, Any], trail: Trail, form: str) -> list[Any]:
+    return [
+        (form.format(label, name), each, (*trail, ("member", name)))
+        for name, each in list(members.items())
+        if not _is_key(name, each)
+    ]
+
+
+def _is_key(name: Any, value: Any) -> bool:
+    """A new password changes no answer, and a digest of one can be guessed."""
+    return type(value) in (str, bytes) and is_secret_name(name)
+
+
+def _may_be_the_clock(value: Any) -> bool:
+    is_recent = type(value) in (int, float) and time.time() - _YEAR < value < time.time() + _YEAR
+    return is_recent or isinstance(value, dt.date)
+
+
+def _is_users(space: dict[str, Any]) -> bool:
+    """Whether these globals are a notebook's or a module's that is not installed."""
+    if file := space.get("__file__"):
+        return not str(file).startswith(_LIBRARIES)
+    return space.get("__spec__") is None
+
+
+def _is_users_class(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is None or _is_users(vars(module))
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """Without those that a `cached_property` fills in."""
+    members = inspect.getmembers_static(type(value))
+    slots = (name for name, each in members if inspect.ismemberdescriptor(each))
+    cached = {name for name, each in members if isinstance(each, functools.cached_property)}
+    found = {name: getattr(value, name, None) for name in slots} | getattr(value, "__dict__", {})
+    return {n: each for n, each in found.items() if n not in cached and not n.startswith("__")}
+
+
+def _wrapped_by(value: Any) -> list[Any]:
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, types.BuiltinMethodType):  # as in `rates.get`
+        return [value.__name__, value.__self__]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, property):
+        return [value.fget]
+    if isinstance(value, functools.cached_property):
+        return [value.func]
+    if isinstance(value, staticmethod | classmethod):
+        return [value.__func__]
+    inner = inspect.getattr_static(value, "__wrapped__", None)
+    return [inner] if callable(inner) and not _is_users_class(type(value)) else []
+
+
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _codes(each)
+
+
+def _pickled(value: Any) -> str:
+    """Raises for what holds a socket or a lock, or is too large."""
+    hashed, size = xxhash.xxh3_64(), 0
+
+    def write(data: Any) -> None:
+        nonlocal size
+        hashed.update(data)
+        if (size := size + memoryview(data).nbytes) > _MOST_BYTES:
+            raise OverflowError
+
+    class Steady(pickle.Pickler):
+        def persistent_id(self, part: Any) -> str | None:
+            return of_variable("", part) if type(part) in (set, frozenset) else None
+
+    pickler = Steady(types.SimpleNamespace(write=write), 4)
+    pickler.fast = True  # or the bytes would depend on which equal values are one object
+    pickler.dump(value)
+    return hashed.hexdigest()

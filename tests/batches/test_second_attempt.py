@@ -1,0 +1,250 @@
+"""What a job keeps and what it asks again when things around it have changed."""
+
+import itertools
+import sqlite3
+import sys
+from pathlib import Path
+
+import pytest
+
+from jupyter_agent import Agent, ConfigError, ModelError, Price, Quota, QuotaExceeded, load_run
+from jupyter_agent._batches.work import BatchWork
+from jupyter_agent._core.commands import Resume, Submit
+from jupyter_agent._runs import recordings
+from jupyter_agent._runs.commands import INBOX
+from jupyter_agent._runs.host import SCRIPT
+from jupyter_agent._runs.registry import RUNS
+from jupyter_agent.testing import call
+from jupyter_agent.tools import command, files, python
+from tests.batches.helpers import answering, asked, words
+from tests.support.runs import ended
+
+_cells = itertools.count()
+
+
+def cell(source):
+    """The globals of a new kernel that has run this."""
+    path = Path(f"cell{next(_cells)}.py").absolute()
+    path.write_text(source)
+    exec(compile(source, str(path), "exec"), space := {"__name__": "notebook"})
+    return space
+
+
+def ask(tool, name="rate", arguments=(), rows=("call", "plain"), **options):
+    """The answer of the row that calls the tool, and the rows that were paid for."""
+
+    def reply(text):
+        return call(name, **dict(arguments)) if text.splitlines()[-1][:4] == "call" else text
+
+    agent = answering(reply, tools=[tool], approve="auto")
+    output = agent.batch(rows, "{}", **options).run().output
+    return output["output"][0], sorted(set(asked(agent)))
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ("RATE = @\ndef rate(): return RATE", "`RATE`"),
+        ("def make(n):\n  def rate(): return n\n  return rate\nrate = make(@)", "`n`"),
+        ("from functools import cache\n@cache\ndef f(): return @\ndef rate(): return f()", "`f`"),
+        (
+            "c = {'rate': @, 'calls': 0}\ndef rate():\n  c['calls'] += 1\n  return c['rate']",
+            "`c['rate']`",
+        ),
+        (
+            "class R:\n  def set(self, n): self.n = n\n  def rate(self): return self.n\n"
+            "r = R(); r.set(@); rate = r.rate",
+            "`rate.n`",
+        ),
+        ("import pandas as pd\nt = pd.Series([@])\ndef rate(): return int(t[0])", "`t`"),
+        (
+            "from pathlib import Path\nPath('r.txt').write_text('@')\n"
+            "def rate(): return Path('r.txt').read_text()",
+            "`r.txt`",
+        ),
+    ],
+)
+def test_a_change_that_a_tool_can_reach_redoes_the_rows_that_called_it(source, named, capsys):
+    def with_rate(n):
+        return ask(cell(source.replace("@", str(n)).replace(f"{n}cache", "@cache"))["rate"])
+
+    assert [with_rate(1), with_rate(2)] == [("1", ["call", "plain"]), ("2", ["call"])]
+    assert f"a change in {named}." in capsys.readouterr().err
+    RUNS.start_afresh()
+    assert [with_rate(1), with_rate(2)] == [("1", []), ("2", [])]
+
+
+BUSY = """
+import functools, itertools, logging, random, sqlite3, threading
+calls, log, cache, hidden = 0, [], {}, []
+API_KEY, dice, ids = str(random.random()), random.Random(), itertools.count()
+db, lock, logger = sqlite3.connect(":memory:"), threading.Lock(), logging.getLogger("rates")
+class Meter:
+    def tick(self): self.n = getattr(self, "n", 0) + 1
+meter = Meter()
+def note(into): into.append(1)
+def rate():
+    global calls
+    calls += 1
+    log.append(calls); note(hidden); meter.tick(); dice.random(); logger.debug(API_KEY)
+    with lock, open("log.txt", "a") as file:
+        cache[next(ids)] = file.write(str(db))
+    return "same"
+"""
+
+
+def test_what_a_tool_changes_itself_is_no_change():
+    rate = cell(BUSY)["rate"]
+    assert ask(rate)[1] == ["call", "plain"]
+    assert ask(rate, rows=["call", "call 2"])[1] == ["call 2"]
+    assert ask(rate, rows=["call", "call 2"])[1] == []
+    RUNS.start_afresh()
+    assert ask(cell(BUSY)["rate"], rows=["call", "call 2", "plain"]) == ("same", [])
+
+
+def test_another_server_or_middleware_redoes_all_rows(server):
+    class Prefix:
+        def __init__(self, text):
+            self.text, self.seen = text, []
+
+        def before_run(self, run, prompt):
+            self.seen.append(prompt)
+            return self.text + prompt
+
+    def run(path, *middleware):
+        url, before = f"{server.origin}/{path}/v1", len(server.requests)
+        agent = Agent("openai-chat:test", base_url=url, price=Price(1, 1), middleware=middleware)
+        return agent.batch(["a"], "{}").run(), len(server.requests) - before
+
+    server.script("first")
+    first, _ = run("a")
+    server.script("later")
+    french = Prefix("In French: ")
+    setups = [("b",), ("a", french), ("a", french), ("a", Prefix("In German: ")), ("a",)]
+    assert [run(*each)[1] for each in setups] == [1, 1, 0, 1, 0]
+    RUNS.start_afresh()
+    assert load_run(first.id).output["output"].tolist() == ["first"]
+
+
+def test_an_edited_script_of_a_command_redoes_its_rows():
+    for n in "12":
+        Path("rate.py").write_text(f"print({n})")
+        assert ask(command([sys.executable, "-S", "rate.py"]))[0] == n
+
+
+def test_in_doubt_nothing_is_paid_or_served_until_somebody_chooses(request):
+    Path("docs").mkdir()
+
+    def read(text, **options):
+        Path("docs/a.txt").write_text(text)
+        answer, paid = ask(files("docs"), "read_file", {"path": "a.txt"}, **options)
+        return answer.strip()[-3:], "call" in paid
+
+    assert read("one") == ("one", True)
+    Path("docs/unread.txt").write_text("new")
+    assert read("one") == ("one", False)
+    with pytest.raises(ConfigError, match=r"a\.txt`.*1 row.*on_change=") as caught:
+        read("two")
+    assert caught.value.run.output["_status"].tolist() == ["pending", "succeeded"]
+    assert [read("two", on_change="keep"), read("two")] == [("one", False)] * 2
+    assert read("six", on_change="redo") == ("six", True)
+    person = request.getfixturevalue("person")
+    for choice, text, expected in [(0, "ten", ("six", False)), (1, "new", ("new", True))]:
+        person.answer = lambda q, at=choice: Submit(question_id=q.id, values={"choice": at})
+        assert [read(text), read(text)] == [expected, (expected[0], False)]
+    assert len(person.questions) == 2
+
+
+def test_only_the_variables_that_a_rows_code_used_count():
+    space = {"price": 1, "other": 5, "db": sqlite3.connect(":memory:", check_same_thread=False)}
+
+    def run():
+        return ask(python(namespace=space), "python", {"code": "twice = 2 * price\ntwice"})
+
+    run()
+    space["other"] = 6
+    del space["twice"]
+    assert run()[1] == []
+    space["price"] = 2
+    with pytest.raises(ConfigError, match="change in `price`"):
+        run()
+    space["db"].close()
+
+
+def test_a_recording_does_not_bring_an_outdated_answer_back(monkeypatch):
+    monkeypatch.setattr(SCRIPT, "recordings", None)
+    monkeypatch.setattr(recordings, "_latest", {})
+    recordings.record_in("recorded")
+    answers = [ask(cell(f"N = {n}\ndef rate(): return N")["rate"])[0] for n in (1, 2, 2, 1)]
+    assert answers == ["1", "2", "2", "1"]
+
+
+@pytest.mark.parametrize("name", ["reviews", None])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_raising_max_tokens_pays_for_the_cut_rows_only(name, is_old, monkeypatch):
+    def run(limit):
+        agent = answering(lambda text: text * 20, settings={"max_tokens": limit})
+        return agent.batch(["a", "long one"], "{}", name=name).run(), asked(agent)
+
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="1 row of 2 failed"):
+        if is_old:
+            as_stored_by_a_release(patch)
+        run(10)
+    RUNS.start_afresh()
+    second, paid = run(100)
+    assert (paid, set(second.output["_status"]), run(200)[1]) == (["long one"], {"succeeded"}, [])
+
+
+def as_stored_by_a_release(patch):
+    save, new = BatchWork.save, ("max_tokens", "caps")
+    patch.setattr(BatchWork, "save", lambda w: {k: v for k, v in save(w).items() if k not in new})
+    patch.setattr("jupyter_agent._batches.job.Job.resting_on", lambda job, basis: "")
+
+
+def test_a_releases_answers_are_kept_and_their_next_change_is_seen(monkeypatch):
+    def with_rate(n):
+        return ask(cell(f"N = {n}\ndef rate(): return N")["rate"])
+
+    with monkeypatch.context() as patch:
+        as_stored_by_a_release(patch)
+        with_rate(1)
+    RUNS.start_afresh()
+    assert [with_rate(1), with_rate(2)[0]] == [("1", []), "2"]
+
+
+@pytest.mark.filterwarnings("ignore:1 row of")
+def test_a_raised_cap_stays_until_the_code_has_another_and_reasons_stay_too():
+    agent = answering(lambda text: ModelError("Flagged.") if text == "w0" else text)
+
+    def run(steps, **options):
+        job = agent.batch(words(4), "{text}", quota=Quota(steps=steps, concurrency=1))
+        RUNS.start_afresh()
+        return ended(job.start(**options))
+
+    continued = ended(INBOX.follow(run(3).id, Resume())._run)
+    assert (continued.state, continued.usage.requests) == ("succeeded", 5)
+    assert run(3).usage.requests == 6
+    assert (last := run(3)).state == "exhausted"
+    assert last.output.loc[0, ["_status", "_error"]].tolist() == ["failed", "Flagged."]
+    assert [run(3, quota=Quota(steps=20)).usage.requests, run(3).usage.requests] == [7, 8]
+    assert run(4).state == "exhausted"
+
+
+def test_naming_a_job_pays_for_nothing_again():
+    rate = cell("def rate(): return 1")["rate"]
+    ask(rate)
+    agent = answering(lambda text: text, tools=[rate], approve="auto")
+    assert agent.batch(["call", "plain"], "{}", name="named").run().usage.requests == 0
+    assert agent.batch(["call"], "{}", name="anew", reuse=False).run().usage.requests == 1
+
+
+def test_each_new_table_gets_its_own_cap_and_an_edited_one_does_not():
+    agent = answering()
+
+    def run(rows):
+        return agent.batch(list(rows), "{}", quota=Quota(steps=4)).run().usage.requests
+
+    assert [run("abcd"), run("aefg"), run("hijk"), run("abcd")] == [4, 3, 4, 4]
+    with pytest.raises(QuotaExceeded):
+        run("abcz")
+    assert sorted(asked(agent)) == list("abcdefghijk")
