@@ -8,7 +8,7 @@ from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
-from .grounds import Grounds, Verdict
+from .grounds.basis import Grounds, Verdict
 from .job import Job, question_of, variant
 from .kin import Attempt
 from .rows import Rows

@@ -14,7 +14,7 @@ from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .answers import Answer
 from .definition import changed_parts, digest
-from .grounds import Basis, Drift
+from .grounds.basis import Basis, Drift
 from .layout import Layout
 
 DERIVED = "unnamed-"

@@ -33,7 +33,7 @@ from .answers import PENDING, Answer
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over, wants_to_keep
 from .definition import changed_parts, digest, is_closed, outline, source
-from .grounds import ENDPOINT, Grounds
+from .grounds.basis import ENDPOINT, Grounds
 from .job import Job, read_answers
 from .kin import derived_name, find_kin
 from .layout import Layout
@@ -193,6 +193,7 @@ class BatchWork(_Table):
             job, carried.keys, self._folder, carried.varied, reuse=self.reuse
         )
         job.answers |= self._unpaid.answers
+        self._unpaid.shared |= {k for k, a in carried.answers.items() if a.saved_usd is not None}
         for key in self._unpaid.answers:
             carried.outdated.pop(key, None)
         if self.on_change == "keep":

@@ -39,7 +39,7 @@ from .._runtime.tracebacks import summary
 from .._values.item_json import item_from_json, item_to_json
 from .._values.prompts import Prompt
 from .answers import PENDING, Answer
-from .grounds import Grounds
+from .grounds.basis import Grounds
 from .job import Job
 from .rows import Rows
 from .tally import Tally

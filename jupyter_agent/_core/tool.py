@@ -80,6 +80,8 @@ class Use:
     """The names that an earlier reply of the run used."""
     everything: bool = False
     """It rests on all that the tool described."""
+    reads_schemas: bool = True
+    """If not, no database is touched, so that any thread may ask."""
     memo: dict[str, str] = field(default_factory=dict)
     """The digests that were taken a moment ago."""
 

@@ -126,6 +126,13 @@ def test_another_server_or_middleware_redoes_all_rows(server):
     assert load_run(first.id).output["output"].tolist() == ["first"]
 
 
+def test_a_value_that_each_restart_makes_anew_is_not_paid_for_unasked():
+    source = "import uuid\nID = str(uuid.uuid4())\ndef rate(): return len(ID)"
+    ask(cell(source)["rate"])
+    with pytest.raises(ConfigError, match="change in `ID`"):
+        ask(cell(source)["rate"])
+
+
 def test_an_edited_script_of_a_command_redoes_its_rows():
     for n in "12":
         Path("rate.py").write_text(f"print({n})")
@@ -156,10 +163,11 @@ def test_in_doubt_nothing_is_paid_or_served_until_somebody_chooses(request):
 
 
 def test_only_the_variables_that_a_rows_code_used_count():
-    space = {"price": 1, "other": 5, "db": sqlite3.connect(":memory:", check_same_thread=False)}
+    space = {"price": 1, "other": 5, "db": sqlite3.connect(":memory:")}
 
     def run():
-        return ask(python(namespace=space), "python", {"code": "twice = 2 * price\ntwice"})
+        code = {"code": "twice = 2 * price\ndb.total_changes + twice"}
+        return ask(python(namespace=space), "python", code, rows=["call"])
 
     run()
     space["other"] = 6
@@ -175,6 +183,7 @@ def test_a_recording_does_not_bring_an_outdated_answer_back(monkeypatch):
     monkeypatch.setattr(SCRIPT, "recordings", None)
     monkeypatch.setattr(recordings, "_latest", {})
     recordings.record_in("recorded")
+    assert answering(lambda _: "Half \ud83d").batch(["a"], "{}").run().state == "succeeded"
     answers = [ask(cell(f"N = {n}\ndef rate(): return N")["rate"])[0] for n in (1, 2, 2, 1)]
     assert answers == ["1", "2", "2", "1"]
 

@@ -73,6 +73,8 @@ def fingerprint(
         if name not in use.memo:
             use.memo[name] = of_variable(name, value) if name in namespace else ABSENT
         found[name] = use.memo[name]
+        if not use.reads_schemas:
+            continue
         if _is_source(value) and is_rerun:
             found |= _of_schema(name, found[name], namespace, whole=use.everything)
         elif _is_source(value):

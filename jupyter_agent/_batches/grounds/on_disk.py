@@ -8,9 +8,12 @@ from pathlib import Path
 
 import xxhash
 
-from ..tools._files.folder import is_hidden
-from ..tools._python.fingerprints import ABSENT
-from .definition import digest
+from ...tools._files.folder import is_hidden
+from ...tools._python.fingerprints import ABSENT
+from ..definition import digest
+
+UNSURE = "?"
+"""Begins the digest of a thing that can differ though it means the same."""
 
 _MOST_FILES, _MOST_BYTES, _LONGEST_PATH = 10_000, 10**9, 1000
 
@@ -30,7 +33,7 @@ def of_path(path: Path) -> str:
             return digest([[str(each.relative_to(path)), of_path(each)] for each in files])
         stat = path.stat()
         if not path.is_file() or stat.st_size > _MOST_BYTES:
-            return digest([stat.st_size, stat.st_mtime_ns])
+            return UNSURE + digest([stat.st_size, stat.st_mtime_ns])
         return _of_content(path.absolute(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     except OSError:
         return ABSENT
@@ -46,8 +49,10 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 @functools.lru_cache(_MOST_FILES)
 def _of_content(path: Path, *stamp: int) -> str:
-    hashed = xxhash.xxh3_64()
+    """A workbook or a database that is saved again has other bytes for the same content."""
+    hashed, is_binary = xxhash.xxh3_64(), False
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             hashed.update(block)
-    return hashed.hexdigest()
+            is_binary = is_binary or b"\0" in block
+    return UNSURE * is_binary + hashed.hexdigest()

@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import os
 import pickle
+import re
 import site
 import sys
 import sysconfig
@@ -19,24 +20,23 @@ from typing import Any
 
 import xxhash
 
-from .._values.credentials import is_secret_name
-from .._values.literals import is_a, scalar
-from .._values.tables import as_table
-from ..tools._python.fingerprints import of_variable
-from .definition import bytecode_of, digest
-from .on_disk import named_path, of_path
+from ..._values.credentials import is_secret_name
+from ..._values.literals import is_a, scalar
+from ..._values.tables import as_table
+from ...tools._python.fingerprints import of_variable
+from ..definition import bytecode_of, digest
+from .on_disk import UNSURE, named_path, of_path
 from .writes import Mark, written_by
-
-UNSURE = "?"
-"""Begins the digest of a thing that can differ though it means the same."""
 
 _MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
 _YEAR = 365 * 86_400
+_MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
+"""A date, a random id or a temporary file's name, which a restart may well change."""
 _LIBRARIES = (
     *site.getsitepackages(),
     site.getusersitepackages(),
     sysconfig.get_path("stdlib") + os.sep,
-    str(Path(__file__).parent.parent) + os.sep,
+    str(Path(__file__).parents[2]) + os.sep,
 )
 
 Trail = tuple[Mark, ...]
@@ -86,8 +86,8 @@ class Reach:
         """Its own digest, and the label, value and trail of each of its parts."""
         kind = type(value)
         if kind is str or issubclass(kind, PurePath):
-            self._note_path(str(value), trail)
-            return of_variable("", value), []
+            self._note_path(text := str(value), trail)
+            return UNSURE * bool(_MADE_ANEW.search(text[:1000])) + of_variable("", value), []
         if kind in (int, bytes) or scalar(value):
             return UNSURE * _may_be_the_clock(value) + of_variable("", value), []
         if is_a(value, "numpy", "ndarray") or ((table := as_table(value)) and not table.lazy):
@@ -150,7 +150,7 @@ class Reach:
         if code.co_name not in ("__init__", "__post_init__"):
             self._written.update(written_by(function, {*reached, "self", "cls"}))
         for name, value in reached.items():
-            if not _is_key(name, value):
+            if not (_is_key(name, value) or name in ("__file__", "__name__")):
                 yield name, value, (("variable", name),)
 
     def _note_members(self, owner: Any) -> None:

@@ -1,4 +1,4 @@
-"""What an answer rests on outside the job's definition, and whether that still holds.
+"""Takes the basis of each row's answer, and compares a stored one with how things are now.
 
 A basis has a digest for each such thing, under `owner<tab>label`. An owner is a tool, or is empty
 for what all rows rest on. A row's basis leaves out the tools that it did not call.
@@ -6,21 +6,22 @@ for what all rows rest on. A row's basis leaves out the tools that it did not ca
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from .._agents.spec import AgentSpec
-from .._core.items import ToolCall
-from .._core.record import RunRecord
-from .._core.tool import Tool, Use
-from .._runs.config import JupyterAgent
-from .._runtime.model.digests import SERVER
-from .._runtime.model.plan import Plan
-from .._runtime.run.middleware import Hook
-from ..tools._python.fingerprints import ABSENT
-from .definition import configured, digest
-from .on_disk import named_path, of_path
-from .reach import UNSURE, Reach
+from ..._agents.spec import AgentSpec
+from ..._core.items import ToolCall
+from ..._core.record import RunRecord
+from ..._core.tool import Tool, Use
+from ..._runs.config import JupyterAgent
+from ..._runtime.model.digests import SERVER
+from ..._runtime.model.plan import Plan
+from ..._runtime.run.middleware import Hook
+from ...tools._python.fingerprints import ABSENT
+from ..definition import configured, digest
+from .on_disk import UNSURE, named_path, of_path
+from .reach import Reach
 
 Basis = Mapping[str, str]
 Drift = Mapping[str, Sequence[str]]
@@ -132,7 +133,7 @@ class Grounds:
         return [f"{_PATH}\t`{os.path.relpath(each)}`" for each in files or apart]
 
     def _used_by(self, tool: Tool, use: Use) -> dict[str, str]:
-        found = tool.fingerprint(use) if tool.fingerprint else {}
+        found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
         return {f"{_VARIABLE}{tool.name}\t`{name}`": UNSURE + each for name, each in found.items()}
 
     def _now(self, key: str) -> str:
