@@ -17,14 +17,18 @@ from .tables.text import array_text
 
 def for_model(value: Any) -> str:
     """Bounded text of any value, with what was left out marked. It runs no query of polars'."""
+    return describe(_unrun(value), lambda part: to_plain(_unrun(part)))[0]
+
+
+def _unrun(value: Any) -> Any:
     if (table := as_table(value)) and table.lazy and table.library == "polars":
         columns = listed([f"{n} {t}" for n, t in zip(table.names, table.types, strict=True)], 200)
-        value = f"A LazyFrame, which collect() would run. Its columns: {columns}"
-    return describe(value)[0]
+        return f"A LazyFrame, which collect() would run. Its columns: {columns}"
+    return value
 
 
-def describe(value: Any) -> tuple[str, bool]:
-    """The text, and whether it tells all."""
+def describe(value: Any, step: Callable[[Any], Any] | None = None) -> tuple[str, bool]:
+    """The text, and whether it tells all. `step` stands in for `to_plain`."""
     whole = True
     if isinstance(value, str):
         text = value
@@ -34,22 +38,22 @@ def describe(value: Any) -> tuple[str, bool]:
         text = f"array of shape {value.shape} and dtype {value.dtype}\n{array_text(value)}"
         whole = False
     else:
-        text, whole = _json(value)
+        text, whole = _json(value, step or to_plain)
     text = scrub(text)  # before the cut, which could split a key
     return clip(text, RESULT_CHARACTERS), whole and len(text) <= RESULT_CHARACTERS
 
 
-def _json(value: Any) -> tuple[str, bool]:
+def _json(value: Any, step: Callable[[Any], Any]) -> tuple[str, bool]:
     """JSON where the value has such a form. A huge one is encoded only as far as is shown."""
     parts: list[str] = []
     size = 0
     try:
         if value is None or type(value) in (bool, int, float):
             return json.dumps(value), True
-        plain = value if isinstance(value, _JSON_TYPES) else to_plain(value)
+        plain = value if isinstance(value, _JSON_TYPES) else step(value)
         if isinstance(plain, str):
             return plain, True
-        for part in json.JSONEncoder(ensure_ascii=False, default=to_plain).iterencode(plain):
+        for part in json.JSONEncoder(ensure_ascii=False, default=step).iterencode(plain):
             parts.append(part)
             size += len(part)
             if size > RESULT_CHARACTERS:

@@ -39,6 +39,10 @@ def test_a_table_of_any_library_is_sent_whole(make):
     ]
 
 
+def test_a_range_of_labels_is_sent_unless_it_only_counts_the_rows():
+    assert read_prompt(pd.DataFrame({"x": [5]}, range(2024, 2025))).text.endswith("\n2024,5\n")
+
+
 def test_an_array_in_a_cell_is_sent_whole():
     text = read_prompt(pd.Series([np.arange(2000) / 3], name="v")).text
     assert str((np.arange(2000) / 3).tolist()) in text

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import duckdb
+import pandas as pd
+import polars as pl
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
@@ -199,3 +201,18 @@ def test_the_tool_keeps_to_the_variables_that_may_be_told_and_gives_way_to_the_u
     tools = [python(namespace=variables), read_schema]
     assert results(scripted(call("read_schema"), "Done.", tools=tools).run("?")) == ["mine"]
     assert python(namespace={"_hidden": sqlite(), "n": 1}).brings() == []
+
+
+def test_no_value_is_told_as_part_of_a_type():
+    con = duckdb.connect()
+    con.execute("CREATE TABLE t (who ENUM('Ann', 'O''Ann)')[], n INTEGER)")
+    who = pl.Enum(["Ann", "O'Ann)"])
+    namespace = {
+        "con": con,
+        "relation": con.table("t"),
+        "frame": pl.DataFrame(schema={"who": who, "all": pl.List(who)}),
+        "sparse": pd.Series(pd.arrays.SparseArray(["Ann"], fill_value="Ann")),
+    }
+    text = python(namespace=namespace, values=False).describe()
+    assert "Ann" not in text
+    assert all(each in text for each in ("who ENUM[], n INTEGER", "List(Enum)", "Sparse[object]"))

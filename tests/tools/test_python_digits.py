@@ -30,7 +30,7 @@ def rounding_options():
 
 
 @pytest.mark.parametrize(
-    "make", [pd.DataFrame, pl.DataFrame, lambda d: duckdb.from_arrow(pa.table(d))]
+    "make", [pd.DataFrame, pl.DataFrame, pa.table, lambda d: duckdb.from_arrow(pa.table(d))]
 )
 @pytest.mark.parametrize("code", ["t", "print(t)", "print(f'{t}')"])
 def test_a_table_that_fits_is_told_whole(make, code):
@@ -100,3 +100,20 @@ def test_the_users_settings_outlast_a_stop_and_the_codes_own_stay():
     text = told(f"{code}; print(pd.Series([1 / 3]), np.array([1 / 3]))")
     assert text == "0   0.33\ndtype: float64 [0.333]"
     assert (pd.options.display.float_format(1), np.get_printoptions()["precision"]) == ("1.00", 3)
+
+
+@pytest.mark.parametrize("code", ["q", "q, 1", "{'a': [q]}"])
+def test_a_lazy_frame_is_not_run_to_be_told(code):
+    ran = []
+    query = pl.LazyFrame({"a": [1]}).map_batches(lambda frame: ran.append(1) or frame)
+    assert "a Int64" in told(code, q=query) and not ran
+
+
+def test_each_kind_of_null_among_objects_keeps_its_name():
+    text = told("pd.DataFrame({'a': [None, np.nan, pd.NA, 1.23456789012]})")
+    assert text.split()[2::2] == ["None", "NaN", "<NA>", "1.23456789012"]
+
+
+def test_a_date_that_polars_cannot_write_is_printed():
+    days = pl.Series([1_700_000_000], dtype=pl.Int32).cast(pl.Date)
+    assert "4656411-11-30" in told("print(days)", days=days)

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from jupyter_agent import ConfigError
 from jupyter_agent._values.tables import as_table
 
 DATA = {
@@ -88,3 +89,42 @@ assert len(table.rows()) == len(table.frame) == 2
 assert not {"pyarrow", "pandas", "duckdb"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+FAR = [1_700_000_000_000_000, 1_700_000_000_000_000_000, 0, None]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pl.Series(FAR).cast(pl.Datetime("ms")),
+        lambda: pa.array(FAR, pa.timestamp("ms")),
+        lambda: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(FAR, pa.timestamp("ms")))),
+    ],
+)
+def test_a_date_beyond_pythons_is_text(make):
+    table = as_table(make())
+    for _ in range(2):  # the table itself stays as it was
+        first, second, *rest = table.column(0)
+        assert (first, second[:9]) == ("55840-11-08T22:13:20.000", "53872825-")
+        assert rest == [dt.datetime(1970, 1, 1), None]
+
+
+def test_a_panic_is_an_error_that_names_the_column():
+    lists = pl.DataFrame({"when": [FAR]}).cast(pl.List(pl.Datetime("ms")))
+    with pytest.raises(ConfigError, match="'when' cannot be read"):
+        as_table(lists.select(pl.col("when").list.slice(1))).rows()
+
+
+def test_duckdbs_times_keep_their_meaning():
+    exact = {
+        "interval 1 year": "1 year",
+        "interval 2 day": dt.timedelta(2),
+        "'infinity'::date": "infinity",
+        "date '2024-02-29'": dt.date(2024, 2, 29),
+        "null::date": None,
+        "'2024-01-01 00:00:00.123456789'::timestamp_ns": pd.Timestamp(1704067200123456789),
+    }
+    query = as_table(duckdb.sql(f"select {', '.join(f'{each} as a' for each in exact)}"))
+    assert query.fetch(None).rows() == query.fetch(5).rows() == [tuple(exact.values())]
+    assert query.fetch(0).names == ["a"] * 6

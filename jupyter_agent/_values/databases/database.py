@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from ..._core.text import counted, one_line
+from ..._core.text import counted
 from ..literals import label
-from ..tables.listing import MAX_DETAILED, MAX_NAMED, Listing, more
+from ..tables.listing import MAX_DETAILED, MAX_NAMED, Listing, more, type_text
 
 _COLUMNS_ROOM = 600
 
@@ -83,7 +83,7 @@ class Database:
 
 
 def _type(text: str) -> str:
-    return one_line(text, 80)
+    return type_text(text, 80)
 
 
 def _in_a_line(entry: Entry) -> str:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from ..._core.errors import ConfigError
 from ..literals import is_a
+from .times import exact_duckdb_time, far_texts, is_duckdb_time
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -97,8 +98,19 @@ class Table:
         return frame
 
     def column(self, at: int) -> list[Any]:
-        """Exact Python values, with None for a null. In pandas, NaN is a null."""
-        raise self._unfetched()
+        """Exact Python values, with None for a null. In pandas, NaN is a null.
+
+        A date or a span that Python cannot hold is text.
+        """
+        try:
+            return self._column(at)
+        except failures() as error:  # such a date within a list, for one
+            if self.lazy:
+                raise
+            raise ConfigError(
+                f"The column {self.names[at]!r} cannot be read: {error}.",
+                fix="Cast it to another type, or leave it out.",
+            ) from error
 
     def rows(self) -> list[tuple[Any, ...]]:
         columns = [self.column(at) for at in range(len(self.names))]
@@ -156,6 +168,9 @@ class Table:
     def _unfetched(self) -> Exception:
         return TypeError("A lazy table has no rows until they are fetched.")
 
+    def _column(self, at: int) -> list[Any]:
+        raise self._unfetched()
+
     def _slice(self, start: int, stop: int) -> Any:
         raise self._unfetched()
 
@@ -199,8 +214,10 @@ class _Pandas(Table):
     def index(self) -> Any:
         return self.plain.index
 
-    def column(self, at: int) -> list[Any]:
+    def _column(self, at: int) -> list[Any]:
         column = self.plain.iloc[:, at]
+        if self.types[at].endswith("[pyarrow]") and column.dtype.kind in "mM":
+            return _Arrow(column.array.__arrow_array__()).column(0)
         cells = zip(column.tolist(), column.isna().tolist(), strict=True)
         return [None if is_null else cell for cell, is_null in cells]
 
@@ -259,10 +276,10 @@ class _Polars(Table):
     def types(self) -> list[str]:
         return list(map(str, self.plain.dtypes))
 
-    def column(self, at: int) -> list[Any]:
-        column = self.plain.to_series(at)
-        cells: list[Any] = column.to_list()
-        if getattr(column.dtype, "time_unit", None) == "ns":
+    def _column(self, at: int) -> list[Any]:
+        pl, column = sys.modules["polars"], self.plain.to_series(at)
+        unit = "D" if column.dtype == pl.Date else getattr(column.dtype, "time_unit", None)
+        if unit == "ns":
             counts = column.to_physical()
             if (counts % 1000 != 0).any():  # which Python's own types would drop
                 import pandas as pd
@@ -270,6 +287,12 @@ class _Polars(Table):
                 kind: Any = pd.Timestamp if hasattr(column.dtype, "time_zone") else pd.Timedelta
                 zone = {"tz": column.dtype.time_zone} if kind is pd.Timestamp else {}
                 return [None if each is None else kind(each, **zone) for each in counts]
+        elif unit:
+            is_span, zone = column.dtype == pl.Duration, getattr(column.dtype, "time_zone", {})
+            if far := far_texts(column.to_physical().to_list(), unit, is_span=is_span, zone=zone):
+                held = column.clone().scatter(list(far), None).to_list()
+                return [far.get(row, cell) for row, cell in enumerate(held)]
+        cells: list[Any] = column.to_list()
         return cells
 
     def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
@@ -322,8 +345,15 @@ class _Arrow(Table):
     def types(self) -> list[str]:
         return list(map(str, self.plain.schema.types))
 
-    def column(self, at: int) -> list[Any]:
-        cells: list[Any] = self.plain.column(at).to_pylist()
+    def _column(self, at: int) -> list[Any]:
+        column, kind = self.plain.column(at), str(self.plain.schema.types[at])
+        if kind.startswith(("date", "timestamp", "duration")):
+            unit = "D" if kind.startswith("date32") else getattr(column.type, "unit", "ms")
+            counts = column.cast(f"int{column.type.bit_width}").to_pylist()
+            is_span, zone = kind.startswith("duration"), getattr(column.type, "tz", None)
+            if far := far_texts(counts, unit, is_span=is_span, zone=zone):
+                return [far.get(row) or cell.as_py() for row, cell in enumerate(column)]
+        cells: list[Any] = column.to_pylist()
         return cells
 
     def replaced(self, columns: Mapping[int, list[Any]], names: list[Any]) -> Any:
@@ -403,7 +433,14 @@ class _Relation(Table):
         import pandas as pd
 
         # Always of a new relation, since the user's own may be halfway through its rows.
-        query = self.native.select("*") if most is None else self.native.limit(most)
-        fetched = _Pandas(pd.DataFrame(query.fetchall(), columns=self.names, dtype=object))
+        query = self.native if most is None else self.native.limit(most)
+        times = [at for at, kind in enumerate(self.types) if is_duckdb_time(kind)]
+        query = query.select(", ".join(["*", *(f"#{at + 1}::VARCHAR" for at in times)]))
+        width = len(self.names)
+        rows = pd.DataFrame(query.fetchall(), columns=range(width + len(times)), dtype=object)
+        for of_text, at in enumerate(times, width):
+            exact = partial(exact_duckdb_time, kind=self.types[at])
+            rows[at] = pd.Series(list(map(exact, rows[at], rows[of_text])), dtype=object)
+        fetched = _Pandas(rows.iloc[:, :width].set_axis(self.names, axis="columns"))
         fetched.types = self.types
         return fetched

@@ -5,12 +5,11 @@ import functools
 import re
 from typing import Any
 
-from ..._core.text import one_line
 from ..credentials import HIDDEN, is_secret_name, without_secrets
 from ..literals import MAX_STRING, label, scalar
 from ..secrets import scrub
 from .adapter import Table, failures
-from .listing import MAX_DETAILED, MAX_NAMED, Listing
+from .listing import MAX_DETAILED, MAX_NAMED, Listing, type_text
 
 MOST_READ_WHOLE = 50_000
 SAMPLE_ROWS = 10_000
@@ -54,7 +53,7 @@ def _index(index: Any) -> str:
 
 
 def _type(table: Table, at: int) -> str:
-    return one_line(table.types[at], _MAX_TYPE)
+    return type_text(table.types[at], _MAX_TYPE)
 
 
 class _Columns:

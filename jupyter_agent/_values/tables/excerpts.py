@@ -4,6 +4,7 @@ A library's own text is kept where it is whole and exact, since a recorded reply
 while the results read the same.
 """
 
+import contextlib
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 from ..._core.text import counted, listed
 from ..._core.tool import RESULT_CHARACTERS
 from ..secrets import scrub
-from .adapter import Table
+from .adapter import Table, failures
 from .text import cell_text, exact_column, is_array
 
 _ROOM = RESULT_CHARACTERS - 400
@@ -51,10 +52,11 @@ def excerpt(
     is_pandas = given.library == "pandas"
     with _writing:
         if length <= most_rows and not given.lazy and given.library != "pyarrow":
-            text = (own or (_pandas_text if is_pandas else str))(given.native)
-            is_uncut = len(text) <= _ROOM and ".." not in text and "…" not in text
-            if is_uncut and (float_text or has_its_digits(text, table)):
-                return text, True
+            with contextlib.suppress(*failures()):  # polars cannot write every date that it holds
+                text = (own or (_pandas_text if is_pandas else str))(given.native)
+                is_uncut = len(text) <= _ROOM and ".." not in text and "…" not in text
+                if is_uncut and (float_text or has_its_digits(text, table)):
+                    return text, True
         for cut in _cuts(length, width):
             rows = list(range(cut.rows)) if is_endless else _ends(length, cut.rows)
             part = table.take(rows)
@@ -127,6 +129,9 @@ def _as_texts(
         if part.types[at].startswith(("datetime64", "timedelta64")):  # without a time of 00:00
             cells = part.plain.iloc[:, at].astype(str).tolist()
             return [cell if type(cell) is str else "NaT" for cell in cells]
+        if part.types[at] == "object":  # where None, NaN and NA are not the same to code
+            cells = part.plain.iloc[:, at].tolist()
+            cells = ["NaN" if type(cell) is float and math.isnan(cell) else cell for cell in cells]
         null = "NaN" if part.types[at].startswith(("float6", "float3", "str")) else "None"
         write = float_text or str
         return [

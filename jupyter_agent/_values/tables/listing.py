@@ -1,7 +1,10 @@
 """The form that describes a table by its columns, and a database by its tables."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from ..._core.text import one_line
 
 MAX_DETAILED = 40
 MAX_NAMED = 200
@@ -71,3 +74,9 @@ def _fitting(names: Sequence[str], count: int, room: int) -> str:
             break
         fitting.append(name)
     return ", ".join([*fitting, "…"] if 0 < len(fitting) < count else fitting)
+
+
+def type_text(kind: str, most: int) -> str:
+    """Without the data that some types spell out: an enum's members, and a sparse column's fill."""
+    kind = re.sub(r"""(?is)\b(enum\d*|set)\((.*['"]\]?\)|.*)""", r"\1", kind)
+    return one_line(re.sub(r"(?s)^(Sparse\[[^,]*), .*", r"\1]", kind), most)

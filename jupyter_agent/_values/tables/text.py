@@ -65,7 +65,8 @@ def csv_pages(table: Table) -> Iterator[str]:
     rows = max(1, _PAGE_CELLS // max(1, len(table.names)))
     index = table.index
     labelled = index is not None and not (
-        is_a(index, "pandas", "RangeIndex") and index.name is None
+        is_a(index, "pandas", "RangeIndex")
+        and (index.name, index.start, index.step) == (None, 0, 1)
     )
     for start in range(0, table.length or 1, rows):
         page = table.page(start, start + rows)

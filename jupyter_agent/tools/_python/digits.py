@@ -4,6 +4,7 @@ No option of pandas, polars or DuckDB is set, so there is none to put back or fo
 Their ways of writing a table are diverted instead, for this call alone.
 """
 
+import ast
 import builtins
 import contextlib
 import functools
@@ -123,6 +124,34 @@ def _table_text(call: _Call, original: Any, value: Any) -> str:
     assert table is not None
     float_text = call.float_text() if table.library == "pandas" else None
     return excerpt(table, original, float_text=float_text)[0]
+
+
+def print_arrow_whole(tree: ast.Module) -> None:
+    """Arrow's classes cannot be diverted, so this has what the code prints go by `printable`."""
+    nodes: list[ast.AST] = [tree]
+    while nodes:
+        node = nodes.pop()
+        # A function outlives the call, and may be compiled or sent to another process.
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            nodes += ast.iter_child_nodes(node)
+        match node:
+            case ast.Call(func=ast.Name("print")):
+                node.args = [a if type(a) is ast.Starred else _by_printable(a) for a in node.args]
+            case ast.FormattedValue(format_spec=None, conversion=-1):
+                node.value = _by_printable(node.value)
+
+
+def _by_printable(value: ast.expr) -> ast.expr:
+    function = ast.parse(f"__import__('sys').modules[{__name__!r}].printable", mode="eval").body
+    call = ast.Call(function, [value], [])
+    for node in (call, *ast.walk(function)):
+        ast.copy_location(node, value)
+    return call
+
+
+def printable(value: Any) -> Any:
+    table = as_table(value)
+    return excerpt(table)[0] if table and table.library == "pyarrow" else value
 
 
 def _to_string(call: _Call, original: Any, value: Any, *args: Any, **options: Any) -> Any:

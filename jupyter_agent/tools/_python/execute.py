@@ -17,7 +17,7 @@ from ..._values.describing import for_model
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
 from .capture import CODE_FILE, captured
-from .digits import all_digits
+from .digits import all_digits, print_arrow_whole
 from .figures import own_figures
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
@@ -44,7 +44,9 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         try:
             tree, filename = _read(code, namespace)
             with all_digits(namespace), tracker.watching(tree):
-                value = _run(tree, filename, namespace)
+                printing, _ = _read(code, namespace)  # undo goes by the code as it was written
+                print_arrow_whole(printing)
+                value = _run(printing, filename, namespace)
             if value is not None and not figures.include(value):
                 # Text stays whole until `_told` cuts it, so that the mark has the right count.
                 ending = scrub(value) if type(value) is str else for_model(value)
