@@ -97,3 +97,19 @@ def test_a_small_file_that_stands_for_too_many_cells_is_refused():
         read(book, 'ref="A1:B1"', 'ref="A1:XFD1048576"')
     with pytest.raises(UnreadableDocument, match="limit of 500,000 cells"):
         text_of("a.ods", ods(1_000_000))
+
+
+def test_a_number_keeps_the_words_of_its_format():
+    cases = [
+        (12.5, '0.0" kg"', "12.5 kg"),
+        (5, '0"%"', "5 %"),
+        (1200, r"#,##0\ \k\r", "1200 kr"),
+        (1200, '"R$" #,##0', "R$ 1200"),
+        (-3, '0" CR";0" DR"', "-3 DR"),
+        (-3, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"_)', "-3 $"),
+        (1234567, '0.0,,"M"', "1234567"),
+    ]
+    book = openpyxl.Workbook()
+    for row, (value, number_format, _) in enumerate(cases, 1):
+        book.active.cell(row, 1, value).number_format = number_format
+    assert read(book)[2:] == [f"| {row} | {case[2]} |" for row, case in enumerate(cases, 1)]

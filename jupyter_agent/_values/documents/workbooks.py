@@ -21,6 +21,8 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FILLED = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _NOT_A_CODE = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 _CURRENCY = re.compile(r"\[\$([^\]-]*)[^\]]*\]|([$€£¥₹₩₽])")
+_PIECE = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]|([0#?]|General)')
+_SCALED_OR_CONDITIONAL = re.compile(r"[0#?],+(?![0#?,])|\[[<>=]")
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _VALUES_ONLY = (
     "[Of this format only values are read. A blank cell may hold an error, a percentage is a "
@@ -166,7 +168,27 @@ def _shown(value: Any, number_format: str) -> str:
     if text.isdigit() and not codes.strip("0"):  # a postal code's leading zeros
         text = text.zfill(len(codes))
     currency = next(filter(None, map("".join, _CURRENCY.findall(section))), "")
-    return f"{text} {currency}".strip()
+    before, after = _words(value, number_format)
+    return " ".join(
+        filter(None, [before, text, after, currency * (currency not in before + after)])
+    )
+
+
+def _words(value: float, number_format: str) -> tuple[str, str]:
+    """What a format writes before and after the number, such as a unit or "DR"."""
+    sections = number_format.split(";")
+    at = 1 if value < 0 else 2 if value == 0 else 0
+    section = sections[at if at < len(sections) else 0]
+    sides, side = ["", ""], 0
+    # The "K" of a number that is shown in thousands is not true of the number itself.
+    if not _SCALED_OR_CONDITIONAL.search(number_format):
+        for quoted, escaped, digit in _PIECE.findall(section):
+            side = 1 if digit else side
+            sides[side] += quoted + escaped
+    before, after = (
+        each.strip(" ()") if re.search(r"[^\W\d]|[%°]", each) else "" for each in sides
+    )
+    return before, after
 
 
 def _rich_piece(piece: Any) -> str:
