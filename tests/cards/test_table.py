@@ -104,6 +104,15 @@ def test_a_lazy_query_runs_only_on_a_click(frontend, library):
     assert not frontend.page.select(".ja-sort")
 
 
+def test_a_query_whose_rows_cannot_be_read_says_so(frontend):
+    run = FedRun()
+    run.call("load", pl.LazyFrame({"when": [[2**62]]}).cast(pl.List(pl.Datetime("ms"))))
+    LiveCard(run.end(), frontend, interactive=True)
+    frontend.wait_for(lambda: frontend.page.th)
+    frontend.click("Run it for the first 1,000 rows")
+    frontend.wait_for(lambda: "'when' cannot be read" in frontend.page.text)
+
+
 def test_a_long_cell_can_be_read_to_its_end(frontend):
     run = FedRun()
     run.call("load", pl.Series(["a" * 500 + "\nend", "b" * 100_000 + "end"]))

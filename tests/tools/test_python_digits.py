@@ -10,6 +10,8 @@ import pytest
 
 from jupyter_agent._values.describing import describe
 from jupyter_agent.tools._python.execute import execute
+from jupyter_agent.tools._python.figures import Figures
+from jupyter_agent.tools._python.transcript import Transcript
 
 ROW = {f"c{n}x": [1234567891.23 + n] for n in range(40)} | {"rate": [0.004], "t": ["w" * 300]}
 WHOLE = ["c20x", "1234567911.23", "0.004", "w" * 300]
@@ -107,6 +109,17 @@ def test_a_lazy_frame_is_not_run_to_be_told(code):
     ran = []
     query = pl.LazyFrame({"a": [1]}).map_batches(lambda frame: ran.append(1) or frame)
     assert "a Int64" in told(code, q=query) and not ran
+
+
+def test_a_relation_that_shows_itself_is_told_whole():
+    text = told("t.show()", t=duckdb.from_arrow(pa.table(ROW)))
+    assert [each for each in WHOLE if each not in text] == []
+
+
+def test_a_displayed_relation_is_not_left_to_its_own_html():
+    relation = duckdb.sql("select interval 1 year")
+    formatted, _ = Figures(Transcript()).format(None, relation)
+    assert list(formatted) == ["text/plain"] and "1 year" in formatted["text/plain"]
 
 
 def test_each_kind_of_null_among_objects_keeps_its_name():

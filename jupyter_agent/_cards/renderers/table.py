@@ -9,6 +9,7 @@ from markupsafe import Markup
 from ..._core.text import clip, counted, new_id, one_line
 from ..._values import tables
 from ..._values.secrets import scrub
+from ..._values.tables.adapter import failures
 from ..html.controls import actions, button, encoded, pager
 from ..html.markup import quiet, tag
 from ..html.nodes import Node, box
@@ -62,7 +63,8 @@ class Table:
     def fetch(self) -> None:
         try:
             rows = self._table.fetch(FETCHED_ROWS + 1)
-        except Exception as error:
+            rows.page(0, ROWS).rows()  # a column that cannot be read fails here
+        except failures() as error:
             self._fetching = False
             self._node = self._unfetched(
                 scrub(f"The query failed. {type(error).__name__}: {error}")

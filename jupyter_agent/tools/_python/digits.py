@@ -26,7 +26,7 @@ _MOST_CHECKED_CELLS = 5000
 _WRITERS = (
     ("pandas", "DataFrame Series", "__repr__ to_string"),
     ("polars", "DataFrame Series", "__str__ __repr__"),
-    ("duckdb", "DuckDBPyRelation", "__str__ __repr__"),
+    ("duckdb", "DuckDBPyRelation", "__str__ __repr__ show"),
 )
 
 
@@ -45,12 +45,12 @@ class _Call:
             name for name in ("numpy", "pandas", "polars", "duckdb") if name in sys.modules
         }
         new, self._covered = loaded - self._covered, loaded
+        hooks: dict[str, Callable[..., Any]] = {"to_string": _to_string, "show": _show}
         for library, classes, methods in _WRITERS:
             for name in classes.split() if library in new else ():
                 owner = getattr(sys.modules[library], name, None)
                 for method in methods.split() if owner else ():
-                    hook = _to_string if method == "to_string" else _table_text
-                    self.divert(owner, method, hook)
+                    self.divert(owner, method, hooks.get(method, _table_text))
         if "pandas" in new:
             self._rounding = _pandas_rounding()
         if "numpy" in new:
@@ -124,6 +124,13 @@ def _table_text(call: _Call, original: Any, value: Any) -> str:
     assert table is not None
     float_text = call.float_text() if table.library == "pandas" else None
     return excerpt(table, original, float_text=float_text)[0]
+
+
+def _show(call: _Call, original: Any, value: Any, **options: Any) -> None:
+    if options:  # the code has chosen how much to show
+        original(value, **options)
+    else:
+        print(_table_text(call, original, value))
 
 
 def print_arrow_whole(tree: ast.Module) -> None:

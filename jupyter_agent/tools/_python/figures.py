@@ -64,14 +64,12 @@ class Figures:
 
     def format(self, original: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
         """IPython's formatter, through which `display()` passes each object."""
-        table = as_table(value)
         bundle: Displayed | None = _chart(value) or _plot(value, value)
-        if table and not table.lazy:
+        if table := as_table(value):
             bundle = of_table(table, for_model(value))
         if bundle is None:
             data, metadata = original(value, *args, **kwargs)
-            source = None if table else as_it_is(value)  # a lazy one has just shown its rows
-            bundle = replace(as_displayed(data, metadata), source=source)
+            bundle = replace(as_displayed(data, metadata), source=as_it_is(value))
         return Formatted(bundle), dict(bundle.metadata)
 
     def close(self) -> None:
