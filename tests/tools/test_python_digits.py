@@ -130,3 +130,9 @@ def test_each_kind_of_null_among_objects_keeps_its_name():
 def test_a_date_that_polars_cannot_write_is_printed():
     days = pl.Series([1_700_000_000], dtype=pl.Int32).cast(pl.Date)
     assert "4656411-11-30" in told("print(days)", days=days)
+
+
+@pytest.mark.filterwarnings("always")
+def test_printing_is_otherwise_as_written():
+    text = told(r"n = 1; print('\d', f'{n:>{2}} {n=} {n}', *[n], sep='-')")
+    assert text.count("invalid escape") == 1 and text.endswith(r"\d- 1 n=1 1-1")

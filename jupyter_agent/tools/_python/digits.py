@@ -133,22 +133,38 @@ def _show(call: _Call, original: Any, value: Any, **options: Any) -> None:
         print(_table_text(call, original, value))
 
 
-def print_arrow_whole(tree: ast.Module) -> None:
-    """Arrow's classes cannot be diverted, so this has what the code prints go by `printable`."""
+@contextlib.contextmanager
+def arrow_printed_whole(tree: ast.Module) -> Iterator[None]:
+    """Arrow's classes cannot be diverted. Compiled within this, code prints by `printable`."""
+    prints = [(call, call.args) for call in _prints(tree)]
+    try:
+        for call, arguments in prints:
+            call.args = list(map(_by_printable, arguments))
+        yield
+    finally:  # undo goes by the code as it was written
+        for call, arguments in prints:
+            call.args = arguments
+
+
+def _prints(tree: ast.Module) -> Iterator[ast.Call]:
     nodes: list[ast.AST] = [tree]
     while nodes:
-        node = nodes.pop()
-        # A function outlives the call, and may be compiled or sent to another process.
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            nodes += ast.iter_child_nodes(node)
-        match node:
+        match node := nodes.pop():
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
+                continue  # it outlives the call, and may be compiled or sent to another process
             case ast.Call(func=ast.Name("print")):
-                node.args = [a if type(a) is ast.Starred else _by_printable(a) for a in node.args]
-            case ast.FormattedValue(format_spec=None, conversion=-1):
-                node.value = _by_printable(node.value)
+                yield node
+        nodes += ast.iter_child_nodes(node)
 
 
 def _by_printable(value: ast.expr) -> ast.expr:
+    match value:
+        case ast.JoinedStr(parts):
+            return ast.copy_location(ast.JoinedStr(list(map(_by_printable, parts))), value)
+        case ast.FormattedValue(field, -1, None):
+            return ast.copy_location(ast.FormattedValue(_by_printable(field), -1, None), value)
+        case ast.FormattedValue() | ast.Constant() | ast.Starred():
+            return value
     function = ast.parse(f"__import__('sys').modules[{__name__!r}].printable", mode="eval").body
     call = ast.Call(function, [value], [])
     for node in (call, *ast.walk(function)):

@@ -17,7 +17,7 @@ from ..._values.describing import for_model
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
 from .capture import CODE_FILE, captured
-from .digits import all_digits, print_arrow_whole
+from .digits import all_digits, arrow_printed_whole
 from .figures import own_figures
 from .snapshot import snapshot
 from .transcript import Transcript, images_for_model
@@ -44,9 +44,7 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         try:
             tree, filename = _read(code, namespace)
             with all_digits(namespace), tracker.watching(tree):
-                printing, _ = _read(code, namespace)  # undo goes by the code as it was written
-                print_arrow_whole(printing)
-                value = _run(printing, filename, namespace)
+                value = _run(tree, filename, namespace)
             if value is not None and not figures.include(value):
                 # Text stays whole until `_told` cuts it, so that the mark has the right count.
                 ending = scrub(value) if type(value) is str else for_model(value)
@@ -106,7 +104,8 @@ def _run(tree: ast.Module, filename: str, namespace: dict[str, Any]) -> Any:
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
         parts = [(ast.Module(tree.body[:-1], []), "exec"), (ast.Expression(last.value), "eval")]
     # Both are compiled before either runs, so that a syntax error changes nothing.
-    blocks = [compile(node, filename, mode, _FLAGS, dont_inherit=True) for node, mode in parts]
+    with arrow_printed_whole(tree):
+        blocks = [compile(node, filename, mode, _FLAGS, dont_inherit=True) for node, mode in parts]
     value = None
     try:
         for block in blocks:
