@@ -50,7 +50,8 @@ def _timed(line, cell):
     gc.collect()
 
 get_ipython().register_magic_function(_timed, "cell", "agent")
-get_ipython().register_magic_function(_timed, "cell", "plain")  # with which a page sends no cells
+# A page sends no cells with this one, and the outline leaves it out, as it does any `%%agent`.
+get_ipython().register_magic_function(_timed, "cell", "agent_plain")
 """
 # In its own cell at the end, once the page has drawn what came before.
 _RUN_CELL = """async source => {
@@ -119,9 +120,9 @@ def measure(run: Callable[[str], tuple[float, str]], edit: Callable[[str], None]
 
     run(_SET_UP)
     for name in ("imports", "warm", "without"):
-        assert not take(name, "plain --new")
+        assert not take(name, "agent_plain --new")
     edit(RULE)  # any turn reads a file that was saved, to know its notebook
-    assert not take("saved", "plain --new")
+    assert not take("saved", "agent_plain --new")
     run("%config JupyterAgent.recent_cells = None")
     assert RULE in take("first", "agent --new")
     take("same", "agent")

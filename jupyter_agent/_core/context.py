@@ -6,7 +6,7 @@ remembered. What the model knows is worked out from the items that it still sees
 after a branch, a summary, a stop or a restart.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -36,7 +36,8 @@ class Description:
     """What the model should know now. What it leaves unnamed stays as it is."""
     note: str = ""
     """For the user, of what was cut."""
-    nearby: Nearby = Nearby()
+    nearby: Callable[[], Nearby] = Nearby
+    """Worked out on demand, since a new question's request need not wait for it."""
 
 
 @dataclass(frozen=True, kw_only=True)

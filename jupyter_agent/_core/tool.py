@@ -168,6 +168,8 @@ class Tool:
     """Digests of the data that a reply uses, by name, for a replay to check."""
     rests_on: Any = None
     """The values and paths that decide its results, for a batch to check. A toolset may have it."""
+    tells_outputs: Callable[[], bool] | None = None
+    """Whether the model may see the outputs of the cells that it runs."""
     withholds: Hashable = None
     """The user's limits, if any, on what the model is told of their variables."""
     restores_secrets: bool = False

@@ -3,7 +3,7 @@
 import contextvars
 import functools
 import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from .._runs.history import StoredRun
 from .._runs.host import Cell, Chatting, Host, View
 from .._runs.registry import RUNS
 from .._runtime import document
+from .._runtime.document import StandIn
 from .._runtime.run.execution import Execution
 from .._runtime.threads import event_loops
 from .._runtime.threads.interrupts import watching
@@ -49,13 +50,14 @@ class KernelHost(Host):
     shows_cards = shows_notes = True
 
     def __init__(self, kernel: Any) -> None:
-        self.kernel = Kernel(kernel)
+        self.kernel, self._shell = Kernel(kernel), kernel.shell
         self._whereabouts = Whereabouts(kernel.shell, self.kernel.request, self._shown)
         self._scopes = Scopes(self._whereabouts)
         self.overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
         document.finders.append(self.document)
-        document.in_replay["run_cells"] = functools.partial(self._run_ahead, kernel.shell)
+        for name in ("run_cells", "read_cell"):
+            document.in_replay[name] = functools.partial(self._check, name)
         self._background: set[Execution] = set()
         self._on_idle_interrupt = self._interrupt_background  # one object, to be recognised again
 
@@ -87,12 +89,14 @@ class KernelHost(Host):
         started_in = self._whereabouts.started_in
         return LiveDocument(self._pages, page, started_in, cell.id if cell else None)
 
-    def _run_ahead(self, shell: Any, arguments: Mapping[str, Any]) -> Tool | None:
-        from .document.ahead import ahead_in
+    def _check(self, name: str, call: StandIn) -> Tool | None:
+        from .document import checking
 
+        if (notebook := self.notebook()) is None:
+            return None
         cell = self.cell() if self.kernel.runs_a_cell else None
-        notebook = cell and self.notebook()
-        return ahead_in(shell).tool(notebook, cell.id, arguments) if cell and notebook else None
+        check = checking.Check(self._shell, notebook, cell.id if cell else "", call)
+        return check.of_run(self.document()) if name == "run_cells" else check.of_reading()
 
     def _shown(self) -> Path | None:
         return live.path if (live := self.document()) else None

@@ -64,11 +64,30 @@ class Document(Protocol):
         """On the thread that runs cells."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class StandIn:
+    """A call whose recorded result is about to stand in for it."""
+
+    tool: Tool | None
+    """None without a page."""
+    arguments: Mapping[str, Any]
+    result: str
+    later: Sequence[tuple[str, Mapping[str, Any]]]
+    """The names and arguments of the turn's later calls to the page, apart from refused edits."""
+    is_built_on: bool
+    """Whether a later call is to another tool, which may need what this one made."""
+    is_awaited: bool
+    """Whether a cell waits for the run."""
+
+
 finders: list[Callable[[], Document | None]] = []
 forks.in_child(finders.clear)
 
-in_replay: dict[str, Callable[[Mapping[str, Any]], Tool | None]] = {}
-"""By a tool's name, and given a call's arguments: what a replay runs if later calls may need it."""
+in_replay: dict[str, Callable[[StandIn], Tool | None]] = {}
+"""By a tool's name: what a replay runs to check a recorded result, or because later calls need it.
+
+Its result takes the place of the recorded one.
+"""
 forks.in_child(in_replay.clear)
 
 

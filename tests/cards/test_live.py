@@ -47,6 +47,21 @@ def test_with_nobody_watching_there_is_no_widget_and_a_background_run_finishes_i
     assert all(WIDGET_MIME not in each for each in frontend.bundles)
 
 
+@pytest.mark.parametrize("seconds", [0, 600])
+def test_a_page_that_comes_late_gets_the_saved_form_though_none_said_hello_before(
+    frontend, monkeypatch, seconds
+):
+    monkeypatch.setattr(surface, "_OWN_PAGE_SECONDS", seconds)
+    sent = []
+    monkeypatch.setattr(channel.Channel, "send_saved", lambda self, data: sent.append(data))
+    run = FedRun()
+    card = LiveCard(run, frontend, interactive=True)
+    frontend.hello()
+    run.say("The end").end()
+    card.finish()
+    assert any("The end" in each["text/html"] for each in sent) == (not seconds)
+
+
 def test_the_saved_form_follows_a_run_that_is_going(frontend, monkeypatch):
     monkeypatch.setattr(surface, "_SNAPSHOT_SECONDS", 0)
     run = FedRun()

@@ -54,18 +54,13 @@ def test_content_counts_and_chunks_do_not():
         assert found == [of_variable("x", {"inside": join([t[:1], t[1:]])}) for t in tables]
 
 
-def of(code, **options):
+def of(code):
     exec(DATA, namespace := {})
     use = Use(calls=[{"code": code}])
-    return fingerprint(namespace, None, use, **options)
+    return fingerprint(namespace, None, use)
 
 
 def test_the_digests_that_releases_recorded_still_match():
     released = {"df": "d98f8585026a9224", "lazy": "b084eaf231d2bb27", "con": "9cbd3e9849864902"}
     now = of("df, lazy, con")
     assert all(digests.is_alike(then, now[name]) for name, then in released.items())
-
-
-def test_a_cell_that_is_not_run_again_cannot_vouch_for_a_query():
-    now = of("df, lazy, con", is_rerun=False)
-    assert [name for name, each in now.items() if digests.is_alike(each, each)] == ["df"]

@@ -23,6 +23,8 @@ from .scenes import Scene
 from .static import bundle
 
 _PATIENCE_SECONDS = 1.0
+_OWN_PAGE_SECONDS = 2.0
+"""No other page can load a saved card so soon after it was made."""
 _SNAPSHOT_SECONDS = 2.0
 _SNAPSHOT_CHARACTERS_PER_SECOND = 30_000
 
@@ -43,6 +45,9 @@ class Surface:
         self._published = threading.Event()
         self._hello: Hello | None = None
         self._pages: set[str] = set()
+        self._made_at = time.monotonic()
+        self._has_visitor = False
+        """Whether a page may have the card from a file, and so hear of no update to its output."""
         self._greetings: deque[Hello] = deque(maxlen=BURST)
         self._requests: deque[Request] = deque()
         self._receipts: deque[Receipt] = deque(maxlen=2 * BURST)
@@ -161,7 +166,10 @@ class Surface:
         channel, canvas = self._channel, self._scene.canvas
         greetings = _drain(self._greetings)
         for hello in greetings:
-            if self._pages and hello.page not in self._pages:
+            # The page that ran the cell may never have drawn the card, and so never said hello.
+            is_late = time.monotonic() - self._made_at > _OWN_PAGE_SECONDS
+            if hello.page not in self._pages and (self._pages or is_late):
+                self._has_visitor = True
                 self._next_snapshot = 0.0  # its file may be older than what the card has done since
             self._pages.add(hello.page)
             if frozenset(hello.renderers) != canvas.browser_renderers:
@@ -250,7 +258,7 @@ class Surface:
         same_widget = WIDGET_MIME in data and WIDGET_MIME in self._saved
         if is_news and not (same_widget and hello and not ended):
             self._output.show(data)
-        if channel and len(self._pages) > 1 and (is_news or to_new_page):
+        if channel and self._has_visitor and (is_news or to_new_page):
             channel.send_saved(data)
         self._saved = data
         pause = _SNAPSHOT_SECONDS + len(data["text/html"]) / _SNAPSHOT_CHARACTERS_PER_SECOND

@@ -1,4 +1,4 @@
-"""Runs a cell ahead of its place, for a replayed turn whose own code needs what the cell makes.
+"""Runs a cell ahead of its place, for a replayed turn that rests on what it shows or makes.
 
 The turn once ran it, below the question, where Run All has not come yet. It must still take effect
 only once. So if it is the next to run, it only shows its outputs. If another cell comes first, its
@@ -8,27 +8,27 @@ changes are taken back, and it runs in its place.
 import ast
 import functools
 import sys
-from collections.abc import Mapping
+import time
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core.tool import RichResult, Tool
-from ..._values.notebooks import Notebook, NotebookCell
-from ...tools._notebook import running
+from ..._runtime.run.scope import current_call
+from ..._values.notebooks import NotebookCell
 from ...tools._notebook.executing import CellRun, tree_of
-from ...tools._notebook.visit import Cells
 from ...tools._python.undo.journal import Journal, combined
 from ...tools._python.undo.watch import Tracker
 from ..outline.executed import is_ours
 
+_QUEUED_SECONDS = 2.0
+"""A cell that comes after a longer pause was run by hand, and its files may have changed."""
 _SHOW = "_jupyter_agent_outputs"
 _STAYS = (
-    "The agent's turn ran this cell before the ones above it, and that could not be taken back. "
+    "The agent's turn ran this cell early, and that could not be taken back. "
     "This is its output from then. Run it again to repeat it."
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Ran:
     run: CellRun
     journal: Journal | None
@@ -42,47 +42,28 @@ class CellsAhead:
         """Those whose place has not come."""
         self._overtaken: list[_Ran] = []
         self._due: _Ran | None = None
+        self._idle_since = time.monotonic()
         shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
         shell.ast_transformers.append(self)
 
-    def tool(self, notebook: Notebook, asking: str, given: Mapping[str, Any]) -> Tool | None:
-        """For a call to `run_cells`. None if each of its cells has run by now."""
-        cells = Cells(notebook)
-        below = cells.below(asking)
+    def run_of(self, cell: NotebookCell) -> CellRun | None:
+        """If it has run early, and its place has not come."""
+        ran = self._find(cell.source)
+        return ran.run if ran else None
 
-        def due(arguments: Mapping[str, Any]) -> list[NotebookCell]:
-            code = (cell for cell in running.named(cells, [arguments]) if cell.id in below)
-            return [cell for cell in code if not (is_ours(cell.source) or self._find(cell.source))]
-
-        if not due(given):
-            return None
-        return Tool(
-            spec=running.SPEC,
-            function=lambda **arguments: self._run(cells, due(arguments)),
-            validate=lambda arguments: {"cells": [cell.id for cell in due(arguments)]},
-            needs_approval=True,
-            preview=lambda arguments: running.question(cells, due(arguments)),
-        )
-
-    def _run(self, notebook: Cells, cells: list[NotebookCell]) -> RichResult:
-        done = []
-        for cell in cells:
-            run = CellRun(self._shell, cell, in_history=False)
-            tracker = Tracker(self._shell.user_ns, for_undo=False)
-            has_worked = False
-            try:
-                with tracker.watching(tree_of(self._shell, [cell])):
-                    run.run()
-                has_worked = run.error is None
-            finally:
-                if not has_worked and tracker.journal:  # it is left to run in its place
-                    tracker.journal.restore()
-            if not has_worked:
-                break
-            self._ran.append(_Ran(run, None if tracker.effects else tracker.journal))
-            done.append(notebook.title(cell))
-        shown = f"Ran {', '.join(done)} early, since the next steps build on that."
-        return RichResult(model="", display=shown if done else None)
+    def run(self, cell: NotebookCell) -> CellRun:
+        run = CellRun(self._shell, cell, in_history=False)
+        tracker = Tracker(self._shell.user_ns, for_undo=False)
+        try:
+            with tracker.watching(tree_of(self._shell, [cell])):
+                run.run()
+        except BaseException:
+            if tracker.journal:  # it was stopped, and is left to run in its place
+                tracker.journal.restore()
+            raise
+        self._ran.append(_Ran(run, None if tracker.effects else tracker.journal))
+        return run
 
     def _find(self, source: str) -> _Ran | None:
         waiting = (*self._ran, *self._overtaken)
@@ -92,8 +73,18 @@ class CellsAhead:
         self._due = None
         if not info.store_history or is_ours(info.raw_cell):
             return
+        found, by_agent = self._find(info.raw_cell), current_call() is not None
+        if by_agent or found is None or time.monotonic() - self._idle_since > _QUEUED_SECONDS:
+            self._take_back()
+        if by_agent and found and found in self._overtaken:  # the model must have what it gives now
+            self._overtaken.remove(found)
         self._due = self._find(info.raw_cell)
-        if self._due or not self._ran:
+
+    def _after_cell(self, result: Any) -> None:
+        self._idle_since = time.monotonic()
+
+    def _take_back(self) -> None:
+        if not self._ran:
             return
         ran, self._ran = self._ran, []
         whole = combined(each.journal for each in ran if each.journal)

@@ -1,5 +1,6 @@
 """The notebook as a turn's context: each cell is a part, which is sent when it is news."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -67,8 +68,8 @@ class NotebookSurroundings:
             context["error"] = _MENDED
         # Also for a model that has no room for them, since a recording may be another's.
         has_notes = bool(notebook and settings.markdown_cells)
-        around = nearby(layout, has_notes=has_notes) if sends_cells else Nearby()
-        return Description(context, note, around)
+        around = functools.cache(lambda: nearby(layout, has_notes=has_notes))
+        return Description(context, note, around if sends_cells else Nearby)
 
 
 def _allowed(nearest: Sequence[Entry], settings: JupyterAgent) -> list[Entry]:

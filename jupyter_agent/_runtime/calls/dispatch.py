@@ -144,10 +144,7 @@ class Dispatcher:
             return failure(_SKIPPED, CallStatus.CANCELLED)
         tool = self._tools.get(scope.call.name)
         if recorded.result is not None:
-            shown = await self._shown_again(scope, recorded, tool)
-            if recorded.failed:
-                return failure(recorded.result)
-            return Outcome(CallStatus.SUCCESS, recorded.result, display=shown)
+            return await self._standing_in(scope, recorded, tool)
         if tool is None and recorded.denied:
             return failure(recorded.denied, CallStatus.DENIED)
         if tool is None:
@@ -165,22 +162,26 @@ class Dispatcher:
             self._replay.keep_result(scope.call, outcome)
         return outcome
 
-    async def _shown_again(self, scope: CallScope, recorded: Decision, tool: Tool | None) -> object:
-        """For a call whose recorded result stands in. It does what the later calls need of it."""
+    async def _standing_in(
+        self, scope: CallScope, recorded: Decision, tool: Tool | None
+    ) -> Outcome:
+        """The recorded result, unless the notebook gives another by now."""
         if recorded.arguments is not None:
             scope.change(arguments=recorded.arguments)
-        if needed := await self._replay.in_place_of(scope.call):
+        outcome = Outcome(CallStatus.SUCCESS, recorded.result or "")
+        if check := await self._replay.in_place_of(scope.call):
             await seek_approval(
-                scope, needed, needed.validate(scope.call.arguments), [], self._replay
+                scope, check, check.validate(scope.call.arguments), [], self._replay
             )
-            outcome = await execute(scope, needed, needed.validate(scope.call.arguments), None)
-            if outcome.status is not CallStatus.SUCCESS:
-                raise NotRun(outcome)
-            return outcome.display
-        if tool and not tool.lasting:
-            return _READ_THEN  # the cells have changed since
-        self._run.note(f"`{one_line(scope.call.name, 64)}` was not run again.")
-        return Diffs(recorded.diffs) if recorded.diffs else None
+            outcome = await execute(scope, check, check.validate(scope.call.arguments), None)
+            if outcome.text != recorded.result:
+                return outcome
+        elif tool and not tool.lasting:
+            outcome = replace(outcome, display=_READ_THEN)  # the cells have changed since
+        else:
+            self._run.note(f"`{one_line(scope.call.name, 64)}` was not run again.")
+            outcome = replace(outcome, display=Diffs(recorded.diffs) if recorded.diffs else None)
+        return failure(outcome.text) if recorded.failed else outcome
 
     async def _agreed(self, scope: CallScope, tool: Tool) -> tuple[dict[str, object], bool]:
         """The arguments after middleware and the person, and whether the person edited them."""

@@ -20,8 +20,6 @@ from .reproducible import reproducible
 
 NO_EFFECT = ("headers", "timeout")
 """The settings that cannot change a reply."""
-UNKNOWN = "?"
-"""For the details of a variable whose content cannot be compared."""
 SERVER = "the model's server"
 
 # As in <Axes at 0x7f3a2c>, which differs in every kernel and tells the model nothing.
@@ -43,9 +41,7 @@ def refined(digest: str, details: str) -> str:
 
 def is_alike(then: str | None, now: str | None) -> bool:
     """A recording without the details was made when the model was not told of them."""
-    if then == now:
-        return not (now or "").endswith(UNKNOWN)
-    return (now or "").startswith(refined(then or "", ""))
+    return then == now or (now or "").startswith(refined(then or "", ""))
 
 
 def portable(text: str) -> str:

@@ -58,12 +58,14 @@ def in_results(then: Step, made: Step, record: RunRecord, tools: Mapping[str, To
     """`made` is the same step, as this run made it."""
     for old, new in zip(then.calls, made.calls, strict=True):
         result, tool = record.results.get(new.id), tools.get(new.name)
-        if old.decision.skipped or (result and result.text == old.decision.result):
+        stood_in = result and result.text == old.decision.result
+        if old.decision.skipped or (result and stood_in and not result.attachments):
             continue
         if tool and tool.travels and result and not result.error and old.decision.result:
             continue  # only its number in this store differs
         gave, drew = digests.of_result(result, tool)
         alike = drew.split()[:1] == old.drew.split()[:1]
+        gave = old.gave if stood_in else gave
         if gave != old.gave and result and result.error:
             return f"`{new.name}` failed with: {one_line(result.error).rstrip('.')}"
         if gave != old.gave:
@@ -87,6 +89,4 @@ def in_data(then: Step, now: Mapping[str, str], prompt: str, *, is_all: bool) ->
     if not changed:
         return ""
     verb = "has" if len(changed) == 1 else "have"
-    if any(now.get(name, "").endswith(digests.UNKNOWN) for name in changed):
-        verb = "may have"
     return f"{listed([f'`{name}`' for name in changed], 5)} {verb} changed"

@@ -55,7 +55,7 @@ class NoReplay:
         return Decision()
 
     async def in_place_of(self, call: ToolCall) -> Tool | None:
-        """What to run for a call whose recorded result stands in, if later calls may need it."""
+        """What to run for a call whose recorded result stands in, to check that result."""
         return None
 
     def decide(self, call: ToolCall, decision: Decision) -> None: ...

@@ -68,7 +68,7 @@ class Task:
     prompt: Prompt | None = None
     """None when it resumes."""
     context: Mapping[str, str] = field(default_factory=dict)
-    nearby: Nearby = field(default_factory=Nearby)
+    nearby: Callable[[], Nearby] = Nearby
     surroundings: Surroundings | None = None
     history: Sequence[Item] = ()
     """The conversation before the run's own items."""

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,6 +57,8 @@ class Recorder:
         self.prompt = ""
         self.recording = Recording(prompt="", model="", id="", key="")
         """The question as it is now."""
+        self.nearby: Callable[[], Nearby] | None = None
+        """For the recording, once it has a step of its own."""
         self.steps: list[Step] = []
         self._source: Recording | None = None
         """What the steps came from, until one is new."""
@@ -89,7 +91,7 @@ class Recorder:
             setup=digests.of_setup(self._plan, self._tools),
             turns=" ".join(digests.of_turns(self._task.history, TURNS_KEPT)),
         )
-        self.set_nearby(self._task.nearby)
+        self.nearby = None if resumed else self._task.nearby
         numbers[self.recording.number] = resumed.id if resumed else ""
         state.used.append((key, self.recording.number))
         made = {call.call_id for call in record.calls}
@@ -103,10 +105,6 @@ class Recorder:
         # A replay would leave out the calls that were never recorded.
         self._is_given_up = any(self.call(call_id) is None for call_id in made)
         return resumed
-
-    def set_nearby(self, around: Nearby) -> None:
-        notes = " ".join([around.notes_above, *around.notes_below])
-        self.recording = replace(self.recording, notes=notes, code=" ".join(around.code))
 
     def may_take(self, recording: Recording) -> bool:
         return recording.id not in taken.get(recording.key, {}).values()
@@ -190,8 +188,15 @@ class Recorder:
         self._branch()
         record = self._run.record
         for call in self.steps[-1].calls if self.steps else ():
-            gave, drew = digests.of_result(record.results.get(call.id), self._tools.get(call.name))
+            result, tool = record.results.get(call.id), self._tools.get(call.name)
+            gave, drew = digests.of_result(result, tool)
             self._change(call.id, gave=gave, drew=drew)
+            # The notebook gave another result than the recorded one, and this step rests on that.
+            is_of_page = tool is None or tool.of_page
+            if result and is_of_page and call.decision.result not in (None, result.text):
+                failed = result.error is not None
+                renewed = replace(call.decision, result=result.text, failed=failed)
+                self._change(call.id, decision=renewed)
             if (made := record.call(call.id)) and made.status in _STOPPED:
                 self._change(call.id, decision=Decision(skipped=True))
         self.steps.append(step)
@@ -202,6 +207,10 @@ class Recorder:
         source, self._source, self._has_news = self._source, None, True
         if source and len(source.steps) == len(self.steps):  # unless it had got no further
             self.recording = replace(self.recording, id=source.id)
+        if self.nearby:
+            around, self.nearby = self.nearby(), None
+            notes = " ".join([around.notes_above, *around.notes_below])
+            self.recording = replace(self.recording, notes=notes, code=" ".join(around.code))
         self._take(self.recording.id)
         stale, self._state.stale[:] = list(self._state.stale), []
         self._state.recordings.drop(stale)

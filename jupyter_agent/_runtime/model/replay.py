@@ -68,7 +68,7 @@ class Replay(NoReplay):
         found = [each for each in found if recorder.may_take(each.recording)]
         around, any_model = self._task.nearby, self._plan.model_is_default
         self._found = found
-        self._narrow([likeness.in_question(f, now, around, any_model=any_model) for f in found])
+        self._narrow([likeness.in_question(f, now, around(), any_model=any_model) for f in found])
 
     def _narrow(self, differences: list[str]) -> None:
         pairs = list(zip(self._found, differences, strict=True))
@@ -124,7 +124,7 @@ class Replay(NoReplay):
         surroundings = None if self._plan.withholds else self._task.surroundings
         if surroundings and any(map(self._is_edit, self._recorder.steps[-1].calls)):
             now = await call_on_lane(self._run, functools.partial(surroundings.describe, {}, 0))
-            self._recorder.set_nearby(now.nearby)
+            self._recorder.nearby = now.nearby
 
     async def reply_to(
         self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
@@ -240,7 +240,7 @@ class Replay(NoReplay):
         then = source.recording
         if source.place == "folder":
             self._run.note(f"These replies were recorded earlier, from {one_line(then.model, 80)}.")
-        if changed := likeness.around_it(then, self._task.nearby):
+        if changed := likeness.around_it(then, self._task.nearby()):
             self._run.note(f"{changed} changed since this was asked. Ask again if that matters.")
 
     async def summary(self, request: ModelRequest, ask: Callable[[], Awaitable[Reply]]) -> Reply:
@@ -298,14 +298,24 @@ class Replay(NoReplay):
 
     async def in_place_of(self, call: ToolCall) -> Tool | None:
         find, place = document.in_replay.get(call.name), self._place(call)
-        if find is None or place is None or not self._run.lane.foreground:
+        if find is None or place is None:
             return None
-        calls = self._calls()
-        later = (self.tools.get(each.name) for each in calls[place + 1 :])
-        arguments = _as_run(calls[place])
-        if isinstance(arguments, str) or not any(tool and not tool.of_page for tool in later):
+        made, *later = self._calls()[place:]
+        if isinstance(arguments := _as_run(made), str):
             return None
-        return await call_on_lane(self._run, functools.partial(find, arguments))
+        tools = (self.tools.get(each.name) for each in later)
+        done = (c for c in later if c.decision.result is not None)
+        # A refused edit changed nothing, but a cell that failed has run.
+        done = (c for c in done if c.name in document.in_replay or not c.decision.failed)
+        stand_in = document.StandIn(
+            tool=self.tools.get(call.name),
+            arguments=arguments,
+            result=made.decision.result or "",
+            later=[(c.name, given) for c in done if not isinstance(given := _as_run(c), str)],
+            is_built_on=any(tool and not tool.of_page for tool in tools),
+            is_awaited=self._run.lane.foreground,
+        )
+        return await call_on_lane(self._run, functools.partial(find, stand_in))
 
     def decide(self, call: ToolCall, decision: Decision) -> None:
         self._recorder.decide(call.call_id, decision)

@@ -67,6 +67,8 @@ class CellRun:
                 print(part.text, end="", file=getattr(sys, part.stream), flush=True)
             elif not isinstance(part, _Value):
                 self._shell.display_pub.publish(dict(part.data), dict(part.metadata))
+        if self.error:
+            raise self.error
         return self._value
 
     def cell(self) -> NotebookCell:

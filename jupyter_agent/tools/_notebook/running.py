@@ -30,6 +30,7 @@ from .reading import WITHHELD, read_outputs
 from .visit import Cells, Visit
 
 MAX_CELLS = 20
+OUTPUT, SILENT = "Its output:", "It gave no output."
 
 _IDS = {"type": "array", "items": {"type": "string"}, "description": "The cells' ids."}
 SPEC = ToolSpec(
@@ -51,13 +52,32 @@ def question(notebook: Cells, cells: Sequence[NotebookCell]) -> Diffs:
     )
 
 
-def named(notebook: Cells, calls: Iterable[Mapping[str, Any]]) -> list[NotebookCell]:
-    """The code cells that calls ask for, as the model wrote those calls."""
+def names_in(calls: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Of the cells that calls ask for, as the model wrote those calls."""
     names: list[str] = []
     for call in calls:
         with contextlib.suppress(InvalidArguments):
             names += validate_list(SPEC, call)["cells"]
-    return [cell for cell in map(notebook.get, names) if cell and cell.kind == "code"]
+    return names
+
+
+def named(notebook: Cells, calls: Iterable[Mapping[str, Any]]) -> list[NotebookCell]:
+    return [cell for cell in map(notebook.get, names_in(calls)) if cell and cell.kind == "code"]
+
+
+def room_for(cells: Sequence[object]) -> int:
+    """For the output of each."""
+    return (RESULT_CHARACTERS - 500) // len(cells) - 120
+
+
+def told_of(cell: NotebookCell, notebook: Cells, room: int, *, tells_outputs: bool) -> str:
+    """What the model hears of a cell that has run."""
+    errors = [each["ename"] for each in cell.outputs if each["output_type"] == "error"]
+    text = f"Cell {notebook.name(cell)} " + (f"failed with {errors[-1]}." if errors else "ran.")
+    if not tells_outputs:
+        return f"{text} {WITHHELD}"
+    output, _ = read_outputs(cell.outputs, cell.source, notebook.passwords, room)
+    return f"{text} {OUTPUT}\n{output}" if output else f"{text} {SILENT}"
 
 
 def _code(cells: Iterable[NotebookCell]) -> list[dict[str, str]]:
@@ -66,7 +86,7 @@ def _code(cells: Iterable[NotebookCell]) -> list[dict[str, str]]:
 
 def _read_by(cells: Iterable[NotebookCell], use: Use) -> dict[str, str]:
     of_cells = replace(use, words="", everything=False, calls=_code(cells))
-    found = fingerprint(current_shell().user_ns, None, of_cells, is_rerun=False)
+    found = fingerprint(current_shell().user_ns, None, of_cells)
     return {name: digest for name, digest in found.items() if digest != ABSENT}
 
 
@@ -82,7 +102,7 @@ class Runner:
         return question(notebook, cells)
 
     def fingerprint(self, use: Use) -> dict[str, str]:
-        """Of what the cells read, since a replay gives their outputs without running them."""
+        """Of what the cells read, since their outputs may show only a part of it."""
         if not use.calls:
             return {}
         try:
@@ -101,7 +121,7 @@ class Runner:
             if approved.get(cell.id, cell.source) != cell.source:
                 name = notebook.name(cell)
                 raise ToolError(f"Nothing was run: cell {name} was edited since it was shown.")
-        shell, room = current_shell(), (RESULT_CHARACTERS - 500) // len(found) - 120
+        shell, room = current_shell(), room_for(found)
         tracker, told, parts = Tracker(shell.user_ns), list[str](), list[Any]()
         error: str | None = None
         below, used = notebook.below(self._visit.document.asking_cell), None
@@ -117,7 +137,7 @@ class Runner:
                     told.append(error)
                 else:
                     run = CellRun(shell, cell)
-                    told.append(self._run(run, name, notebook, room))
+                    told.append(self._run(run, notebook, room))
                     parts += run.shown
                     error = (
                         scrub_error(summary(run.error), notebook.passwords) if run.error else None
@@ -140,7 +160,7 @@ class Runner:
         """Run All has run the cells above the question by then, and none of those below."""
         return _read_by(cells, Use()) if self._visit.is_recorded else {}
 
-    def _run(self, run: CellRun, name: str, notebook: Cells, room: int) -> str:
+    def _run(self, run: CellRun, notebook: Cells, room: int) -> str:
         document = self._visit.document
         try:
             run.run()
@@ -148,15 +168,9 @@ class Runner:
             document.end_run(run.cell(), wait=False)
             raise
         cell = run.cell()
-        text = f"Cell {name} " + (
-            f"failed with {type(run.error).__name__}." if run.error else "ran."
-        )
-        if not document.end_run(cell, wait=True):
-            text += " Its output could not be put in the notebook."
-        if not self._visit.tells_outputs:
-            return f"{text} {WITHHELD}"
-        output, _ = read_outputs(cell.outputs, cell.source, notebook.passwords, room)
-        return f"{text} Its output:\n{output}" if output else f"{text} It gave no output."
+        is_shown = document.end_run(cell, wait=True)
+        text = told_of(cell, notebook, room, tells_outputs=self._visit.tells_outputs)
+        return text if is_shown else f"{text}\nIts output could not be put in the notebook."
 
     def _find(self, names: list[str]) -> tuple[Cells, list[NotebookCell]]:
         if not 0 < len(names) <= MAX_CELLS:

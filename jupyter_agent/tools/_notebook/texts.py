@@ -1,16 +1,14 @@
 """A cell's new text, from what a model wrote for it."""
 
 import difflib
-import re
 import textwrap
 
 from ..._core.text import counted, one_line
 from ..._core.tool import ToolError
+from ..._runtime.model.habits.json_text import unfenced
 from .hiding import is_cut
 
 NOTHING = "Nothing was changed."
-
-_FENCED = re.compile(r"\s*```(?:i?python3?|py)?[ \t]*\n((?:(?!```).*\n)*)```\s*")
 
 
 def written(source: str, kind: str, original: str = "") -> str:
@@ -20,8 +18,7 @@ def written(source: str, kind: str, original: str = "") -> str:
             "did not see. Read the whole cell, or edit a part of it with `replaces`."
         )
     text = _plain(source)
-    fenced = _FENCED.fullmatch(text) if kind == "code" else None
-    return fenced[1].removesuffix("\n") if fenced else text
+    return unfenced(text) if kind == "code" else text
 
 
 def replaced(text: str, part: str, new: str, cell: str) -> str:

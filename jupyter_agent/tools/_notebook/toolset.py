@@ -62,6 +62,7 @@ class NotebookTools:
                 runner.run_cells,
                 preview=runner.preview,
                 fingerprint=runner.fingerprint,
+                tells_outputs=lambda: visit.tells_outputs,
                 on_its_thread=document.call_when_free,
                 **acting,
             ),

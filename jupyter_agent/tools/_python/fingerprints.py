@@ -22,7 +22,7 @@ from typing import Any
 import xxhash
 
 from ..._core.tool import Use
-from ..._runtime.model.digests import UNKNOWN, portable, refined
+from ..._runtime.model.digests import portable, refined
 from ..._values.credentials import is_secret_name, without_secrets
 from ..._values.literals import is_a, scalar
 from ..._values.secrets import scrub
@@ -48,13 +48,8 @@ class _Walk:
     """A digest of each table of polars or Arrow that was met."""
 
 
-def fingerprint(
-    namespace: dict[str, Any], names: Sequence[str] | None, use: Use, *, is_rerun: bool = True
-) -> dict[str, str]:
-    """`names` limits the variables that the model is told of.
-
-    Unless the code `is_rerun` by a replay, nothing would show a change in a query's rows.
-    """
+def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
+    """`names` limits the variables that the model is told of."""
     codes = _codes(use.calls)
     touched = {name for code in _codes(use.earlier_calls) for name in _stored(code)}
     text = "\n".join([use.words, *(str(call.get("code")) for call in use.calls)])
@@ -64,8 +59,7 @@ def fingerprint(
         if use.everything or name in words or name in use.recorded or _is_quoted(value, said, text):
             wanted.add(name)
     found: dict[str, str] = {}
-    known = {name for name in use.known if is_rerun or not _is_source(namespace.get(name))}
-    while wanted := wanted - touched - known - found.keys():
+    while wanted := wanted - touched - set(use.known) - found.keys():
         name = wanted.pop()
         value = namespace.get(name)
         if type(value) is types.FunctionType and value.__globals__ is namespace:
@@ -73,12 +67,8 @@ def fingerprint(
         if name not in use.memo:
             use.memo[name] = of_variable(name, value) if name in namespace else ABSENT
         found[name] = use.memo[name]
-        if not use.reads_schemas:
-            continue
-        if _is_source(value) and is_rerun:
+        if use.reads_schemas and _is_source(value):
             found |= _of_schema(name, found[name], namespace, whole=use.everything)
-        elif _is_source(value):
-            found[name] = refined(found[name], UNKNOWN)
     return {n: found[n] for n in sorted(found) if n in namespace or not hasattr(builtins, n)}
 
 
