@@ -28,6 +28,8 @@ class Nearby:
     notes_below: Sequence[str] = ()
     code: Sequence[str] = ()
     """Of the nearest code above."""
+    outputs: Sequence[str] = ()
+    """As `code:output`, for those whose outputs in this kernel are known."""
 
 
 @dataclass(frozen=True)

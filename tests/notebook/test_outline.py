@@ -26,6 +26,7 @@ from jupyter_agent._runs.verbs import read_start, run_blocking
 from jupyter_agent._values.notebooks import read_notebook
 from jupyter_agent.testing import ScriptedModel
 from jupyter_agent.tools import python
+from tests.support.runs import restart
 
 RULE = "Rows from the Zanzibar depot are excluded from revenue."
 
@@ -355,3 +356,20 @@ def test_the_small_model_gets_the_last_error_and_no_cells(desk, monkeypatch):
     desk.run("bad", "[][7]")
     told = desk.ask("q")
     assert told.startswith("The user's last error") and "<code" not in told
+
+
+def test_an_answer_from_the_outputs_above_is_replayed_only_while_they_are_the_same(desk):
+    desk.use(replay=True)
+    desk.is_live = True
+    desk.run("read", "1 + 1")
+    requests = []
+    for number, mean in enumerate([4, 4, 5]):
+        restart()
+        warning = new_output("stream", name="stderr", text=f"process {number}")
+        desk.save(code("read", "1 + 1", printed(f"Wall time: {number} ms\nmean {mean}"), warning))
+        desk.ask(f"ask{number}", "--new", "What is the mean?")
+        requests.append(desk.last.usage.requests)
+    assert requests == [1, 0, 1]
+    assert desk.last._record.notes == [
+        "The model was asked, since the output of a cell above it has changed."
+    ]

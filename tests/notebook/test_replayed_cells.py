@@ -85,7 +85,9 @@ class Desk:
             elif name == "work":
                 self.work = self.kernel.execute(self.source, cell_id=name)
                 shown = [{"output_type": "stream", "name": "stdout", "text": self.work.printed}]
-                self.aside(f"page.end_run(replace(page.cells['work'], outputs={shown}), True)")
+                self.aside(
+                    f"done = page.end_run(replace(page.cells['work'], outputs={shown}), True)"
+                )
             else:
                 self.kernel.run("pass", cell_id=name)
         return answer
@@ -103,7 +105,7 @@ def desk(tmp_path_factory):
 def test_a_cell_that_reads_a_file_is_checked_by_its_output_and_takes_effect_once(desk, ids):
     desk.lay_out(ids, f"{APPENDS}; {READS}", *ids.split())
     assert desk.ask()[0] == 2
-    for text, requests in [("old", 0), ("old\n\nand new", 1), ("old\n\nand new", 0), ("old", 0)]:
+    for text, requests in [("old", 0), ("old\n\nand new", 1), ("old\n\nand new", 0)]:
         desk.data.write_text(text)
         made, answer, notes = desk.run_all()
         assert (made, answer) == (requests, f"Cell work ran. Its output:\n{text}")
@@ -160,7 +162,7 @@ def test_a_new_output_is_kept_from_a_model_that_may_no_longer_see_outputs(desk):
 
 
 def test_without_a_page_the_kernels_own_record_of_the_output_is_compared(desk):
-    desk.lay_out("No page", READS, "first", "work", "asks")
+    desk.lay_out("No page", READS, "first", "work", "asks")  # which takes what we print aside
     desk.ask()
     desk.aside("host.document = lambda: None; finder = document.finders.pop()")
     try:

@@ -114,6 +114,8 @@ class Check:
         for cell in ran:
             if (new := now[cell.id]) is None:
                 told.append(f"Cell {self._cells.name(cell)} has not run yet.")
+            elif tool is None:
+                told.append(f"Cell {self._cells.name(cell)} was run, but cannot be read now.")
             else:
                 told.append(self._told(new, tells_outputs=tells))
         text = self._call.result if is_same else "\n\n".join(told)

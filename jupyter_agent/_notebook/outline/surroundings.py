@@ -68,7 +68,11 @@ class NotebookSurroundings:
             context["error"] = _MENDED
         # Also for a model that has no room for them, since a recording may be another's.
         has_notes = bool(notebook and settings.markdown_cells)
-        around = functools.cache(lambda: nearby(layout, has_notes=has_notes))
+        # A file may have the outputs of an earlier kernel.
+        has_outputs = bool(notebook and notebook.is_live and settings.cell_outputs)
+        around = functools.cache(
+            lambda: nearby(layout, has_notes=has_notes, has_outputs=has_outputs)
+        )
         return Description(context, note, around if sends_cells else Nearby)
 
 

@@ -75,7 +75,7 @@ class Writer:
         shown = [each for each in outputs if MIME not in _data(each)] if self._outputs else []
         if shown and level == BRIEF:
             yield "<output cut/>"
-        elif text := _output_text(shown):
+        elif text := output_text(shown):
             limit = _OUTPUT_CHARACTERS[level]
             # What `print(password)` shows has no form that gives it away.
             code = clip(entry.source, _CODE_CHARACTERS[FULL])
@@ -140,7 +140,7 @@ def _data(output: Mapping[str, Any]) -> Mapping[str, Any]:
     return data if isinstance(data, Mapping) else {}
 
 
-def _output_text(outputs: Sequence[Mapping[str, Any]]) -> str:
+def output_text(outputs: Sequence[Mapping[str, Any]]) -> str:
     texts = [_text(each) for each in outputs[:_OUTPUTS_READ]]
     if len(outputs) > _OUTPUTS_READ:
         texts[-1] = f"[… {len(outputs) - _OUTPUTS_READ:,} outputs cut …]\n{_text(outputs[-1])}"

@@ -37,6 +37,10 @@ def in_question(found: Found, now: Recording, around: Nearby, *, any_model: bool
     # With no result to check it by, the answer may well be about the code.
     if not used_tools and not set(around.code[-_CELLS_COMPARED:]) <= set(then.code.split()):
         return "the code above it has changed"
+    shown = then.outputs.split()
+    cells = {each.partition(":")[0] for each in shown}
+    if not used_tools and any(e.partition(":")[0] in cells for e in {*around.outputs} - {*shown}):
+        return "the output of a cell above it has changed"
     return ""
 
 

@@ -99,7 +99,9 @@ class Recorder:
             ends = [n for n, s in enumerate(resumed.steps, 1) if any(c.id in made for c in s.calls)]
             self.steps = list(resumed.steps[: max(ends, default=0)])
             self._source, self._summaries = resumed, dict(resumed.summaries)
-            self.recording = replace(self.recording, notes=resumed.notes, code=resumed.code)
+            self.recording = replace(
+                self.recording, notes=resumed.notes, code=resumed.code, outputs=resumed.outputs
+            )
             if state.asks_anew:
                 self.recording = replace(self.recording, id=resumed.id)
         # A replay would leave out the calls that were never recorded.
@@ -210,7 +212,8 @@ class Recorder:
         if self.nearby:
             around, self.nearby = self.nearby(), None
             notes = " ".join([around.notes_above, *around.notes_below])
-            self.recording = replace(self.recording, notes=notes, code=" ".join(around.code))
+            code, outputs = " ".join(around.code), " ".join(around.outputs)
+            self.recording = replace(self.recording, notes=notes, code=code, outputs=outputs)
         self._take(self.recording.id)
         stale, self._state.stale[:] = list(self._state.stale), []
         self._state.recordings.drop(stale)

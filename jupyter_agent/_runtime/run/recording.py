@@ -89,6 +89,8 @@ class Recording:
     """The notebook's Markdown above it, and then each such cell below."""
     code: str = ""
     """The code cells above it."""
+    outputs: str = ""
+    """What those showed, as `code:output`."""
 
 
 @dataclass(frozen=True)
