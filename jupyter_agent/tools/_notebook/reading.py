@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..._core.model import ToolSpec
 from ..._core.text import clip, counted, one_line, uncoloured
 from ..._core.tool import RESULT_CHARACTERS, Displayed, RichResult, ToolError, ToolResult
 from ..._runtime.model.reproducible import reproducible
@@ -24,17 +25,40 @@ _COUNT = re.compile(r"\bCell In ?\[\d+\]")
 WITHHELD = "The user keeps outputs from you."
 
 
+def _spec(name: str, description: str, fields: dict[str, Any], **more: Any) -> ToolSpec:
+    schema = {"additionalProperties": False, "properties": fields, **more, "type": "object"}
+    return ToolSpec(name, description, schema)
+
+
+def _field(kind: str, description: str, **default: Any) -> dict[str, Any]:
+    return {**default, "description": description, "type": kind}
+
+
+# Written out, since making them from the methods would add some 5 ms to each turn.
+LIST = _spec(
+    "list_cells",
+    "List the cells of the user's notebook in their order, each with its id and its start.",
+    {
+        "search": _field("string", "Only the cells that contain this text.", default=""),
+        "after": _field("string", "Only the cells below the one with this id.", default=""),
+    },
+)
+READ = _spec(
+    "read_cell",
+    "Read one cell of the user's notebook, with its outputs, errors and plots.",
+    {
+        "cell": _field("string", "The cell's id."),
+        "offset": _field("integer", "For a long cell, the character to go on from.", default=0),
+    },
+    required=["cell"],
+)
+
+
 class Reader:
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
 
     def list_cells(self, search: str = "", after: str = "") -> ToolResult:
-        """List the cells of the user's notebook in their order, each with its id and its start.
-
-        Args:
-            search: Only the cells that contain this text.
-            after: Only the cells below the one with this id.
-        """
         cells = Cells(self._visit.document.read())
         first = cells.all.index(cells.find(after)) + 1 if after else 0
         lines: list[str] = []
@@ -52,12 +76,6 @@ class Reader:
         return ToolResult(model="\n".join(lines) or "There is no such cell.", display=found)
 
     def read_cell(self, cell: str, offset: int = 0) -> RichResult:
-        """Read one cell of the user's notebook, with its outputs, errors and plots.
-
-        Args:
-            cell: The cell's id.
-            offset: For a long cell, the character to go on from.
-        """
         visit = self._visit
         cells = Cells(visit.document.read())
         whole = visit.document.read_cell(cells.find(cell).id)

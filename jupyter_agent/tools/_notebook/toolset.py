@@ -1,7 +1,7 @@
 """Builds the tools for the notebook that a page has open."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..._runtime.calls.functions import make_tool
 from ..._runtime.document import open_document
 from . import editing, running
 from .arguments import validate_list
-from .reading import Reader
+from .reading import LIST, READ, Reader
 from .visit import Visit
 
 NAMES = ("list_cells", "read_cell", "edit_cells", "run_cells")
@@ -48,8 +48,8 @@ class NotebookTools:
         common: dict[str, Any] = {"of_page": True, "ordered": True, "clarify": False}
         acting: dict[str, Any] = {**common, "needs_approval": True, "lasting": True}
         return [
-            make_tool(reader.list_cells, idempotent=True, **common),
-            make_tool(reader.read_cell, idempotent=True, **common),
+            _reading_tool(LIST, reader.list_cells, **common),
+            _reading_tool(READ, reader.read_cell, **common),
             _list_tool(
                 editing.SPEC,
                 editor.edit_cells,
@@ -70,6 +70,13 @@ class NotebookTools:
 
     def __repr__(self) -> str:
         return "<notebook>" if self.outputs else "<notebook, without outputs>"
+
+
+def _reading_tool(spec: ToolSpec, function: Callable[..., Any], **fields: Any) -> Tool:
+    def validate(given: Mapping[str, Any]) -> dict[str, Any]:
+        return make_tool(function).validate(given)
+
+    return Tool(spec=spec, function=function, validate=validate, idempotent=True, **fields)
 
 
 def _list_tool(spec: ToolSpec, function: Callable[..., Any], **fields: Any) -> Tool:
