@@ -89,7 +89,9 @@ def test_a_worker_can_start_no_run_of_its_own(client):
     assert "cannot start on a Dask worker" in output["output"][0]
 
 
-def test_stopping_closes_the_workers_streams_and_drops_what_is_queued(client, server):
+def test_stopping_closes_the_workers_streams_and_drops_what_is_queued(client, server, monkeypatch):
+    # Twelve round trips to the scheduler can outlast the usual grace on a busy machine.
+    monkeypatch.setattr("jupyter_agent._runtime.run.execution.GRACE_SECONDS", 60)
     server.script(Endless())
     run = (
         agent_at(server)

@@ -14,12 +14,14 @@ from pydantic import Field
 import jupyter_agent
 from jupyter_agent import Agent, ModelReply, Price, progress, runs, tool
 from jupyter_agent._cards.renderers import plugins, registry
+from jupyter_agent._notebook import kernel_host
 from jupyter_agent._runtime.calls import consent
 from jupyter_agent.testing import ScriptedModel
 from jupyter_agent.tools import ask_user, python
 
 EXAMPLES = Path(jupyter_agent.__file__).parents[1] / "examples"
 
+kernel_host._CONNECT_SECONDS = 600  # or a slow page would get its questions as text
 plugins.load()
 _built_in = dict(registry.by_key)
 done = []

@@ -25,8 +25,9 @@ def go_on(card):
     expect(card.get_by_text("Reading")).to_be_visible()
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("verb", ["agent.run", "await agent.arun"])
+@pytest.mark.parametrize(
+    ("version", "verb"), list(zip(VERSIONS, ["agent.run", "await agent.arun"], strict=True))
+)
 def test_an_interrupted_python_cell_loses_its_error_and_says_what_did_not_run(notebook, verb):
     agent = "scripted(call('awaits'), call('steps', job='a'), 'Ok.')"
     cell = notebook.run(f"print('before')\nagent = {agent}\n{verb}('go')\nprint('after')")

@@ -87,7 +87,7 @@ def test_a_notebook_comes_in_parts_and_then_as_changes(browser):
         None,
     ]
     assert [cell.source for cell in browser.open().glance().cells] == ["1", "2"]
-    assert [cell.source for cell in browser.open().glance().cells] == ["3", "1"]
+    assert [cell.source for cell in browser.open().read().cells] == ["3", "1"]
     browser.hears = False  # ipykernel 6 in a long cell, which is no fault of the page's
     assert browser.open().glance().is_live
     assert browser.open() is not None

@@ -189,7 +189,7 @@ def test_a_terminal_is_asked_in_text():
     terminal = pexpect.spawn(
         sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60, use_poll=True
     )
-    terminal.expect("amount: ")
+    terminal.expect_exact("amount (A whole number): ")
     terminal.sendline("5")
     terminal.expect("Run it")
     assert "\\x1b[2Khidden" in terminal.before
@@ -204,7 +204,7 @@ def test_ctrl_c_at_the_question_ends_the_script():
     terminal = pexpect.spawn(
         sys.executable, ["-c", SCRIPT], encoding="utf-8", timeout=60, use_poll=True
     )
-    terminal.expect("amount: ")
+    terminal.expect_exact("amount (A whole number): ")
     terminal.sendintr()
     terminal.expect("RunInterrupted")
     terminal.close()

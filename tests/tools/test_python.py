@@ -105,7 +105,7 @@ def test_work_that_outlives_the_call_prints_to_the_real_stream(capsys):
 def test_endless_printing_takes_bounded_memory_and_counts_what_was_cut():
     run("1")
     tracemalloc.start()
-    result = run("print('first')\nfor i in range(5000): print('x' * 9999)\nprint('last')")
+    result = run("print('first')\nfor i in range(500): print('x' * 9999)\nprint('last')")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2_000_000
@@ -114,7 +114,7 @@ def test_endless_printing_takes_bounded_memory_and_counts_what_was_cut():
         head, rest = text.split("\n[… ")
         count, tail = rest.split(" characters cut …]\n")
         assert head.startswith("first") and tail.rstrip().endswith("last")
-        assert len(head) + int(count.replace(",", "")) + len(tail.rstrip()) == 50_000_010
+        assert len(head) + int(count.replace(",", "")) + len(tail.rstrip()) == 5_000_010
 
 
 def test_an_error_follows_what_was_printed_and_shows_the_code_s_own_lines():

@@ -109,6 +109,8 @@ def _takes(field: Mapping[str, Any], root: Mapping[str, Any]) -> str:
     if kind == "string":
         form = _FORMATS.get(field.get("format", ""))
         return ", ".join([form or "text", *rules]) if form or rules else ""
+    if not field.keys() & {"type", "anyOf", "oneOf", "properties"}:
+        return ", ".join(rules)  # it takes anything
     return ", ".join([f"JSON in the form {one_line(_shape(field, root), 300)}", *rules])
 
 

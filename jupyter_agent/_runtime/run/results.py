@@ -13,6 +13,7 @@ from ..._values.charts import as_chart, with_image
 from ..._values.copies import scrub_data
 from ..._values.describing import describe
 from ..._values.secrets import scrub
+from ..._values.tables.adapter import as_table
 from ..tracebacks import summary
 
 
@@ -39,6 +40,12 @@ def failure(message: str, status: CallStatus = CallStatus.ERROR, details: str = 
     return Outcome(status, clip(details or message, RESULT_CHARACTERS), message, details)
 
 
+def _is_large_table(value: Any) -> bool:
+    """Even if it fits, since a model should compute on it, and not copy its numbers into code."""
+    table = as_table(value)
+    return bool(table and table.length and (table.length > 60 or len(table.names) > 30))
+
+
 def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
     """`keep` binds a result that is too large to send, and returns the variable's name."""
     value = returned.model if isinstance(returned, ToolResult) else returned
@@ -47,7 +54,7 @@ def outcome_of(returned: Any, keep: Callable[[Any], str] | None) -> Outcome:
     if chart := _chart(value):
         text, whole = chart["text/plain"], True
         image = Attachment("image/png", chart["image/png"]) if "image/png" in chart else None
-    if variable := keep(value) if keep and not whole else None:
+    if variable := keep(value) if keep and (not whole or _is_large_table(value)) else None:
         text += f"\n[The whole result is in the Python variable `{variable}`.]"
     if isinstance(returned, RichResult):
         return Outcome(
