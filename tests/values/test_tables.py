@@ -86,6 +86,14 @@ import sys, polars
 from jupyter_agent._values.tables import as_table
 table = as_table(polars.LazyFrame({"a": range(9)})).fetch(5).sample(2)
 assert len(table.rows()) == len(table.frame) == 2
+from jupyter_agent import Agent
+from jupyter_agent.testing import ScriptedModel, call
+from jupyter_agent.tools import python
+df = polars.DataFrame({"a": [n / 7 for n in range(5000)]})
+model = ScriptedModel([call("python", code="print(df); df"), "Done.", "Row."])
+run = Agent(model, tools=[python(namespace={"df": df})], approve="auto").run(["See", df.head(30)])
+assert "9 1.2857142857142858 ... ... 4990 712.8571428571429" in " ".join(run.items[-2].text.split())
+assert Agent(model).batch(df.head(1), "{a}").run().output["output"].to_list() == ["Row."]
 assert not {"pyarrow", "pandas", "duckdb"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

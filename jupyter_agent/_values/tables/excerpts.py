@@ -5,6 +5,8 @@ while the results read the same.
 """
 
 import contextlib
+import csv
+import io
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -21,6 +23,7 @@ _ROOM = RESULT_CHARACTERS - 400
 _MOST_CELLS = _ROOM // 2
 _ROWS = (20, 10, 4)
 _CELL_CHARACTERS = 200
+_ON_ONE_LINE = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 # pandas sets an option while it writes, and two threads would put back each other's value.
 _writing = threading.RLock()
@@ -61,11 +64,13 @@ def excerpt(
             rows = list(range(cut.rows)) if is_endless else _ends(length, cut.rows)
             part = table.take(rows)
             part = part if cut.columns == width else part.select(_ends(width, cut.columns))
-            frame, is_clipped = _as_texts(part, cut.characters, float_text)
-            if not is_pandas:
-                frame.index = rows
+            columns, is_clipped = _as_texts(part, cut.characters, float_text)
             gaps = (cut.rows < length and not is_endless, cut.columns < width)
-            text = min(_layouts(frame, given, *gaps), key=lambda each: len(each) > _ROOM)
+            if is_pandas:
+                layouts = _pandas_layouts(columns, part, given, *gaps)
+            else:
+                layouts = _plain_layouts(columns, part.names, rows, given, *gaps)
+            text = min(layouts, key=lambda each: len(each) > _ROOM)
             if len(text) <= _ROOM:
                 break
     if own and is_pandas and given.is_series:
@@ -120,9 +125,8 @@ def _ends(length: int, count: int) -> list[int]:
 
 def _as_texts(
     part: Table, most: int | None, float_text: Callable[[Any], str] | None
-) -> tuple[Any, bool]:
-    """A pandas frame of the cells' texts, and whether any was cut."""
-    import pandas as pd
+) -> tuple[list[list[str]], bool]:
+    """The cells' texts by column, and whether any was cut."""
 
     def texts(at: int) -> list[str]:
         cells = exact_column(part, at)
@@ -145,40 +149,58 @@ def _as_texts(
         start = scrub(text)[:most]  # before the cut, which could split a key
         return f"{start}[… {len(text) - most:,} characters cut …]"
 
+    columns = [texts(at) for at in range(len(part.names))]
+    is_clipped = any(most and len(text) > most for column in columns for text in column)
+    return [list(map(clipped, column)) for column in columns], is_clipped
+
+
+def _plain_layouts(
+    cells: list[list[str]],
+    names: list[Any],
+    numbers: list[int],
+    given: Table,
+    row_gap: bool,
+    column_gap: bool,
+) -> Iterator[str]:
+    """In columns, and as CSV, in which one long cell does not widen every line."""
+    types = f"{given.library} {type(given.native).__name__} of {listed(given.types, 30)}\n"
+    head = ["", *(name or "" for name in names)]
+    rows = [head, *(list(row) for row in zip(map(str, numbers), *cells, strict=True))]
+    shown = [[cell.translate(_ON_ONE_LINE) for cell in row] for row in rows]
+    if row_gap:
+        shown.insert(1 + (len(numbers) + 1) // 2, ["..."] * len(head))
+    for row in shown if column_gap else ():
+        row.insert(1 + (len(names) + 1) // 2, "...")
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    yield types + "\n".join("  ".join(map(str.rjust, row, widths)) for row in shown)
+    csv.writer(buffer := io.StringIO(), lineterminator="\n").writerows(rows)
+    yield types + buffer.getvalue().removesuffix("\n")
+
+
+def _pandas_layouts(
+    cells: list[list[str]], part: Table, given: Table, row_gap: bool, column_gap: bool
+) -> Iterator[str]:
+    """The same two, with pandas' own way of showing an index and levels."""
+    import pandas as pd
+
     def labels(index: Any) -> Any:
         if index.nlevels > 1:
             return index.set_levels([labels(level) for level in index.levels])
         return index.map(str) if index.dtype.kind in "fc" else index
 
-    columns = [texts(at) for at in range(len(part.names))]
-    is_clipped = any(most and len(text) > most for column in columns for text in column)
-    cells = {at: list(map(clipped, column)) for at, column in enumerate(columns)}
-    frame = pd.DataFrame(cells, index=range(part.length or 0), dtype=object)
-    if part.index is None:
-        frame.columns = pd.Index(["" if name is None else name for name in part.names])
-    else:
-        frame.index, frame.columns = labels(part.index), labels(part.plain.columns)
-    return frame, is_clipped
-
-
-def _layouts(frame: Any, given: Table, row_gap: bool, column_gap: bool) -> Iterator[str]:
-    """In columns, and as CSV, in which one long cell does not widen every line."""
-    import pandas as pd
-
+    frame = pd.DataFrame(dict(enumerate(cells)), index=range(part.length or 0), dtype=object)
+    frame.index, frame.columns = labels(part.index), labels(part.plain.columns)
     rows, columns = frame.shape
     # With one more in the middle than is shown, pandas draws its dots there.
     padded = frame.iloc[_with_middle(rows, row_gap), _with_middle(columns, column_gap)]
-    if given.is_series and given.library == "pandas":
+    if given.is_series:
         series = padded.iloc[:, 0].rename(given.native.name)
         with pd.option_context("display.max_colwidth", None):
             text = series.to_string(max_rows=rows or None, name=series.name is not None)
     else:
         text = padded.to_string(max_rows=rows or None, max_cols=columns or None)
-    types = ""
-    if given.library != "pandas":
-        types = f"{given.library} {type(given.native).__name__} of {listed(given.types, 30)}\n"
-    yield types + text
-    yield types + frame.to_csv(lineterminator="\n").removesuffix("\n")
+    yield text
+    yield frame.to_csv(lineterminator="\n").removesuffix("\n")
 
 
 def _with_middle(count: int, has_gap: bool) -> list[int]:
