@@ -118,11 +118,12 @@ def test_a_stop_breaks_a_shell_command_and_puts_the_descriptors_back():
     ],
 )
 def test_text_is_left_as_in_a_terminal(writes, left):
-    transcript = Transcript()
-    for text in writes:
-        transcript.write("stdout", text)
-    transcript.close()
-    assert transcript.text(100) == left
+    for pieces in (writes, "".join(writes)):
+        transcript = Transcript()
+        for text in pieces:
+            transcript.write("stdout", text)
+        transcript.close()
+        assert transcript.text(100) == left
 
 
 def test_bars_do_not_crowd_out_what_is_printed_between_them():

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 _CONTROLS = re.compile(r"(\n|\r|\x08+|\x1b\[1?A)")
+_BEGUN = re.compile(r"\x1b(?:\[1?)?\Z")
 _BAR = re.compile(
     r"(?P<label>.{0,200}?):? {0,3}(?P<percent>\d{1,3})%\s?\|[^|]*\|(?: (?P<count>\d+/\d+))?"
 )
@@ -36,6 +37,7 @@ class Redraws:
         self._rows = [Row()]
         self._at = 0
         self._returned = False
+        self._begun = ""  # of a control that a pipe or the scrubber has split
 
     @property
     def current(self) -> Row | None:
@@ -44,6 +46,9 @@ class Redraws:
 
     def feed(self, text: str) -> list[Row]:
         done: list[Row] = []
+        text = self._begun + text
+        begun = _BEGUN.search(text, max(len(text) - 3, 0))
+        text, self._begun = (text[: begun.start()], begun[0]) if begun else (text, "")
         is_redrawing = self._returned or len(self._rows) > 1 or self._rows[0].redrawn
         if not (is_redrawing or _redraws(text)):
             # The usual case, at a cost that does not grow with the number of lines.
