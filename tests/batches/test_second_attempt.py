@@ -26,7 +26,7 @@ def cell(source):
     """The globals of a new kernel that has run this."""
     path = Path(f"cell{next(_cells)}.py").absolute()
     path.write_text(source)
-    exec(compile(source, str(path), "exec"), space := {"__name__": "notebook"})
+    exec(compile(source, str(path), "exec"), space := {"__name__": "cells"})
     return space
 
 

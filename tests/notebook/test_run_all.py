@@ -49,7 +49,7 @@ def test_run_all_is_free_and_a_cell_run_again_asks_anew(notebook, server):
     with notebook() as kernel:
         assert run_all(kernel, again=True) == (4, "Just so.", 1)
     with notebook() as kernel:
-        assert run_all(kernel) == (4, "Just so.", 0)
+        assert run_all(kernel) == (4, "Just so.", 0), kernel.value("repr(second.items)")
     assert len(server.requests) == 4
 
 

@@ -59,7 +59,7 @@ def values_of(data: bytes) -> str:
     """For the formats that openpyxl does not read."""
     import python_calamine as calamine
 
-    if not data.startswith(_XLS):
+    if not (is_xls := data.startswith(_XLS)):
         archive = open_archive(data)
         if "xl/workbook.xml" in archive.namelist():  # under the wrong name
             return text_of(data)
@@ -67,7 +67,7 @@ def values_of(data: bytes) -> str:
     book = calamine.load_workbook(io.BytesIO(data))
     lines, count = [_VALUES_ONLY], 0
     for about in book.sheets_metadata:
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=is_xls)
         check_cells(count := count + (sheet.total_height + 1) * (sheet.total_width + 1))
         cells = {
             (row, column): _plain(value)
@@ -75,7 +75,8 @@ def values_of(data: bytes) -> str:
             for column, value in enumerate(values, 1)
             if value != ""
         }
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        merged = sheet.merged_cell_ranges if is_xls else ()  # calamine knows none in ODS
+        for (top, left), (bottom, right) in merged:
             _merge(cells, top + 1, left + 1, bottom + 1, right + 1)
         lines.append(_title(about.name, about.visible != calamine.SheetVisibleEnum.Visible))
         lines += _table(cells, set(), set())
