@@ -13,7 +13,7 @@ def _stored_workflow(stored: Any, store: Any) -> Work:
 
 
 def _stored_batch(stored: Any, store: Any) -> Work:
-    from .._batches.work import StoredBatchWork
+    from .._batches.stored import StoredBatchWork
 
     return StoredBatchWork(stored, store)
 

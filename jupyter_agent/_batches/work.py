@@ -16,58 +16,35 @@ from .._core.items import UserMessage
 from .._core.quota import given, overlay
 from .._core.states import State
 from .._core.text import counted
-from .._runs.budget import quota_from_json
 from .._runs.config import JupyterAgent
 from .._runs.history import latest_attempt
 from .._runs.host import current_host
 from .._runs.open_store import open_store
 from .._runs.run import Run
-from .._runs.work import ONLY_WHERE_SET, Prepared, Start, Work, work_of
+from .._runs.work import ONLY_WHERE_SET, Prepared, Start, work_of
 from .._runtime.model.recorder import only_replays
 from .._runtime.model.steps import setting_up
 from .._runtime.run.execution import Execution
 from .._runtime.run.inherited import Consents
-from .._store.runs import Stored
-from .._store.store import SqliteStore
 from .answers import PENDING, Answer
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over, wants_to_keep
 from .definition import changed_parts, digest, is_closed, outline, source
-from .grounds.basis import ENDPOINT, Grounds
-from .job import Job, read_answers
+from .findings import Findings
+from .grounds.basis import Grounds
+from .job import Job
 from .kin import derived_name, find_kin
 from .layout import Layout
-from .output import Form, as_frame
+from .output import Form
 from .recorded import Recorded
 from .rows import Rows
-from .tally import Tally, projection, projection_in_words, what_is_left
-from .unpaid import find_unpaid, no_recording
+from .stored import TableWork
+from .tally import Tally, projection, projection_in_words
 from .workers import Workers
 
 
-class _Table(Work):
-    """What a live attempt and a stored one have in common."""
-
-    kind = "batch"
-    first_id: str
-    answers: Mapping[str, Answer]
-    outline: Mapping[str, str]
-    form: Form
-    layout: Layout
-    whole: Layout
-    """The same as `layout`, unless this is a pilot."""
-    is_pilot: bool
-    projected: Mapping[str, float]
-    caps: Caps
-
-    def output(self, run: Execution) -> Any:
-        return as_frame(
-            self.form, self.layout, self.answers, is_sample=self.is_pilot, attrs=self.projected
-        )
-
-
 @dataclass(kw_only=True, eq=False)
-class BatchWork(_Table):
+class BatchWork(TableWork):
     finds_its_last_run = True
 
     agent: AgentSpec
@@ -100,12 +77,16 @@ class BatchWork(_Table):
         self.outline = outline(self.agent, self.plan, self.template)
         store, scope, salt = open_store(settings), current_host().scope(), digest(self.outline)
         self._kin = find_kin(store, scope, self.name, self.outline, self.agent.settings)
-        resumed = work_of(start.resume, _Table).first_id if start.resume else ""
+        resumed = work_of(start.resume, TableWork).first_id if start.resume else ""
         name = self.name or derived_name(store, self._kin, salt, self.rows.keys(salt), resumed)
         self.job = Job(store, scope, name, source(self.agent, self.plan))
         named = self.job.last_attempt()
         last = start.resume or named
-        if named and last and work_of(named, _Table).first_id != work_of(last, _Table).first_id:
+        if (
+            named
+            and last
+            and work_of(named, TableWork).first_id != work_of(last, TableWork).first_id
+        ):
             raise ConfigError(f"Run {last.id} is not an attempt at this job. Leave resume= out.")
         if last and not (latest := latest_attempt(last)).state.final:
             raise ConfigError(
@@ -121,14 +102,15 @@ class BatchWork(_Table):
         kind, library = self.plan.output, self.rows.library
         schema = kind.cells_schema if kind and library != "pandas" else {}
         self.form = Form(kind.fields if kind else None, library, schema)
-        before = work_of(earlier, _Table) if earlier else None
+        before = work_of(earlier, TableWork) if earlier else None
         if before:
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
         self._grounds = Grounds(self.agent, self.plan, settings)
         self._find_answers(has_crashed=bool(earlier and earlier.state is State.ABANDONED))
+        keys, parts = self.layout.keys, self._changed_parts(before)
         if only_replays():
-            self._check_recorded(before)
-        self._opening = self._what_is_asked(before)
+            self._findings.check_recorded(self.rows, self._places, keys, parts)
+        self._opening = self._findings.in_words(keys, before.whole.keys if before else None, parts)
         quota = still_raised(start.quota, self.caps, before.caps) if before else start.quota
         self.caps = replace(self.caps, in_force=amounts(quota))
         quota = overlay(ONLY_WHERE_SET, quota)
@@ -146,7 +128,7 @@ class BatchWork(_Table):
 
     def claim(self, run: Run, earlier: Run | None) -> None:
         self.job.claim(run)
-        self.job.keep_unpaid(self._found)
+        self.job.keep_unpaid(self._findings.found)
         self.job.keep_layout(self.whole)
         if self.sample:
             self.job.keep_layout(self.layout)
@@ -183,33 +165,14 @@ class BatchWork(_Table):
 
     def _find_answers(self, *, has_crashed: bool) -> None:
         """All that need not be paid for."""
-        job, salt = self.job, digest(self.outline)
+        job, salt, grounds = self.job, digest(self.outline), self._grounds
         kin = [each for each in self._kin if self.reuse or each.first_id == job.first_id]
-        carried = carry_over(job, kin, self.rows, salt, self._grounds, has_crashed=has_crashed)
-        self._carried, self._folder = carried, self._recorded()
+        carried = carry_over(job, kin, self.rows, salt, grounds, has_crashed=has_crashed)
+        self._folder = self._recorded()
         self._lay_out(carried.keys)
-        job.answers |= carried.answers
-        self._unpaid = find_unpaid(
-            job, carried.keys, self._folder, carried.varied, reuse=self.reuse
+        self._findings = Findings(
+            job, carried, self._folder, grounds, reuse=self.reuse, on_change=self.on_change
         )
-        job.answers |= self._unpaid.answers
-        self._unpaid.shared |= {k for k, a in carried.answers.items() if a.saved_usd is not None}
-        for key in self._unpaid.answers:
-            carried.outdated.pop(key, None)
-        if self.on_change == "keep":
-            carried.answers |= carried.keep(list(carried.outdated))
-            job.answers |= carried.answers
-        # From now on, a change shows also in those whose grounds were not known.
-        whole = self._grounds.whole
-        here = job.resting_on(whole)
-        anywhere = job.resting_on({key: each for key, each in whole.items() if key != ENDPOINT})
-        found = {key: job.answers[key] for key in (*carried.answers, *self._unpaid.answers)}
-        for key in carried.keys:
-            if (answer := self._answer(key)).has_work and not answer.basis:
-                is_recorded = key in self._unpaid.recorded
-                found[key] = answer._replace(basis=anywhere if is_recorded else here)
-        self._found = found
-        job.answers |= found
 
     def _lay_out(self, keys: Sequence[str]) -> None:
         query = self.rows.query
@@ -230,53 +193,12 @@ class BatchWork(_Table):
         job = (self.agent, self.plan, self.rows, self.template, self.name)
         return Recorded(folder.path, *job, reuse=self.reuse)
 
-    def _check_recorded(self, before: _Table | None) -> None:
-        """A check of the folder must not pass on what only this machine has."""
-        folder, recorded, keys = self._folder, self._unpaid.recorded, self.layout.keys
-        missing = [
-            place
-            for place, key in zip(self._places, keys, strict=True)
-            if (key not in recorded if folder else self._answer(key).status == "pending")
-        ]
-        if missing:
-            parts = self._changed_parts(before)
-            stored = parts and f"the job differs from the last in its {parts}"
-            if outdated := self._outdated():
-                stored = f"there has been a change in {self._carried.changes(outdated)}"
-            difference = folder.difference() if folder else stored
-            raise no_recording(len(missing), len(keys), self.rows.shown(missing[0]), difference)
-
-    def _changed_parts(self, before: _Table | None) -> str:
+    def _changed_parts(self, before: TableWork | None) -> str:
         old = before.outline if before else self.job.nearest_outline(self.outline)
         return " and ".join(changed_parts(old, self.outline) if old else [])
 
-    def _what_is_asked(self, before: _Table | None) -> str:
-        """Says which rows will be paid for, and why."""
-        job, keys, parts = self.job, self.layout.keys, self._changed_parts(before)
-        if parts and not any(key in job.answers for key in keys):
-            return (
-                f"This job differs from the last in its {parts}, so all {len(keys):,} rows are "
-                "asked."
-            )
-        outdated, unsure = self._outdated(), self._unsure()
-        if unsure:  # what is asked depends on the person
-            return ""
-        if not ((unpaid := self._unpaid.in_words(keys)) or before or self._found or outdated):
-            return ""
-        if outdated:
-            unpaid += f" There has been a change in {self._carried.changes(outdated)}."
-        known = before.whole.keys if before else keys
-        return what_is_left(keys, job.answers, known, self._unpaid.settled) + unpaid
-
-    def _outdated(self) -> list[str]:
-        return [key for key in dict.fromkeys(self.layout.keys) if key in self._carried.outdated]
-
-    def _unsure(self) -> list[str]:
-        """The rows of which only a person can say whether their answers hold."""
-        return [] if self.on_change else self._carried.unsure(self._outdated())
-
     async def _body(self, run: Execution) -> None:
-        keys = self.layout.keys
+        keys, carried = self.layout.keys, self._findings.carried
         count_rows = functools.partial(
             Tally, run, self.rows, self._places, keys, self.answers, show_all=bool(self.sample)
         )
@@ -285,12 +207,12 @@ class BatchWork(_Table):
             if self.template not in [getattr(item, "text", "") for item in run.record.items[-1:]]:
                 run.add(UserMessage(text=self.template))
             run.begin()
-            if unsure := self._unsure():
+            if unsure := self._findings.unsure(keys):
                 tally.report()
-                if await wants_to_keep(run, len(unsure), self._carried.changes(unsure)):
-                    self.job.keep_unpaid(self._carried.keep(unsure))
+                if await wants_to_keep(run, len(unsure), carried.changes(unsure)):
+                    self.job.keep_unpaid(carried.keep(unsure))
                     tally = count_rows()
-            todo = self._todo()
+            todo = self._findings.todo(self._places, keys)
             of_model = getattr(self.plan.model, "note", "") if todo else ""
             for note in filter(None, [of_model, self._opening]):
                 run.note(note)
@@ -320,15 +242,6 @@ class BatchWork(_Table):
             self.job.release()
             if self._folder and not only_replays():
                 await asyncio.to_thread(self._folder.write, self.whole.keys, self.answers)
-
-    def _todo(self) -> list[tuple[int, str]]:
-        """Rows that met an error before come last, so that they cannot hold up the others."""
-        first: dict[str, int] = {}
-        for place, key in zip(self._places, self.layout.keys, strict=True):
-            first.setdefault(key, place)
-        left = [(p, k) for k, p in first.items() if self._answer(k).status != "succeeded"]
-        left = [(place, key) for place, key in left if key not in self._unpaid.settled]
-        return sorted(left, key=lambda row: self._answer(row[1]).error is not None)
 
     def _answer(self, key: str) -> Answer:
         return self.answers.get(key, PENDING)
@@ -363,32 +276,3 @@ class BatchWork(_Table):
                 f"{counted(tally.failed, 'row')} of {tally.total:,} failed: see the _error column. "
                 f"Running the job again asks for those only. {tally.failures.most_common(1)[0][0]}"
             )
-
-
-class StoredBatchWork(_Table):
-    """Its table has the job's answers as they are now."""
-
-    def __init__(self, stored: Stored, store: SqliteStore) -> None:
-        self._store, self._setup, self.first_id = store, stored.setup, stored.setup["first"]
-        setup = stored.setup
-        self.outline, self.is_pilot, self.projected = (
-            setup["outline"],
-            setup.get("pilot", False),
-            {},
-        )
-        self.caps = Caps(
-            **setup.get("caps", {"in_force": amounts(quota_from_json(setup["asked"]))})
-        )
-        self.form = Form(setup["fields"], setup.get("library", "pandas"), setup.get("schema", {}))
-
-    @property
-    def answers(self) -> Mapping[str, Answer]:  # type: ignore[override]
-        return read_answers(self._store, self.first_id)
-
-    @functools.cached_property
-    def layout(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self.first_id, self._setup["layout"], self.form.library)
-
-    @functools.cached_property
-    def whole(self) -> Layout:  # type: ignore[override]
-        return Layout.read(self._store, self.first_id, self._setup["whole"], self.form.library)

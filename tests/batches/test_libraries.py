@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy
 
 from jupyter_agent import ConfigError, ModelError, load_run
-from jupyter_agent._batches.work import StoredBatchWork
+from jupyter_agent._batches.stored import StoredBatchWork
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._values.tables import adapter, as_table
 from tests.batches.helpers import answering, asked

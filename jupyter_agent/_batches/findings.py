@@ -1,0 +1,105 @@
+"""What an attempt finds answered already, and so what it has to ask."""
+
+from collections.abc import Sequence
+
+from .answers import PENDING, Answer
+from .carried import Carried
+from .grounds.basis import ENDPOINT, Grounds
+from .job import Job
+from .recorded import Recorded
+from .rows import Rows
+from .tally import what_is_left
+from .unpaid import find_unpaid, no_recording
+
+
+class Findings:
+    """Gives the job all that need not be paid for. A pilot passes its methods only its `keys`."""
+
+    def __init__(
+        self,
+        job: Job,
+        carried: Carried,
+        folder: Recorded | None,
+        grounds: Grounds,
+        *,
+        reuse: bool,
+        on_change: str | None,
+    ) -> None:
+        self._job, self.carried, self._folder, self._on_change = job, carried, folder, on_change
+        job.answers |= carried.answers
+        self._unpaid = unpaid = find_unpaid(job, carried.keys, folder, carried.varied, reuse=reuse)
+        job.answers |= unpaid.answers
+        unpaid.shared |= {k for k, a in carried.answers.items() if a.saved_usd is not None}
+        for key in unpaid.answers:
+            carried.outdated.pop(key, None)
+        if on_change == "keep":
+            carried.answers |= carried.keep(list(carried.outdated))
+            job.answers |= carried.answers
+        # From now on, a change shows also in those whose grounds were not known.
+        whole = grounds.whole
+        here = job.resting_on(whole)
+        anywhere = job.resting_on({key: each for key, each in whole.items() if key != ENDPOINT})
+        self.found = {key: job.answers[key] for key in (*carried.answers, *unpaid.answers)}
+        """What the store does not have under these keys yet."""
+        for key in carried.keys:
+            if (answer := self._answer(key)).has_work and not answer.basis:
+                basis = anywhere if key in unpaid.recorded else here
+                self.found[key] = answer._replace(basis=basis)
+        job.answers |= self.found
+
+    def todo(self, places: Sequence[int], keys: Sequence[str]) -> list[tuple[int, str]]:
+        """Rows that met an error before come last, so that they cannot hold up the others."""
+        first: dict[str, int] = {}
+        for place, key in zip(places, keys, strict=True):
+            first.setdefault(key, place)
+        left = [(p, k) for k, p in first.items() if self._answer(k).status != "succeeded"]
+        left = [(place, key) for place, key in left if key not in self._unpaid.settled]
+        return sorted(left, key=lambda row: self._answer(row[1]).error is not None)
+
+    def unsure(self, keys: Sequence[str]) -> list[str]:
+        """The rows of which only a person can say whether their answers hold."""
+        return [] if self._on_change else self.carried.unsure(self._outdated(keys))
+
+    def in_words(self, keys: Sequence[str], known: Sequence[str] | None, parts: str) -> str:
+        """Says which rows will be paid for, and why.
+
+        `known` has the keys of the last attempt, and `parts` names how the definition differs.
+        """
+        answers = self._job.answers
+        if parts and not any(key in answers for key in keys):
+            return (
+                f"This job differs from the last in its {parts}, so all {len(keys):,} rows are "
+                "asked."
+            )
+        if self.unsure(keys):  # what is asked depends on the person
+            return ""
+        outdated, unpaid = self._outdated(keys), self._unpaid.in_words(keys)
+        if not (unpaid or known is not None or self.found or outdated):
+            return ""
+        if outdated:
+            unpaid += f" There has been a change in {self.carried.changes(outdated)}."
+        known = keys if known is None else known
+        return what_is_left(keys, answers, known, self._unpaid.settled) + unpaid
+
+    def check_recorded(
+        self, rows: Rows, places: Sequence[int], keys: Sequence[str], parts: str
+    ) -> None:
+        """A check of the folder must not pass on what only this machine has."""
+        folder, recorded = self._folder, self._unpaid.recorded
+        missing = [
+            place
+            for place, key in zip(places, keys, strict=True)
+            if (key not in recorded if folder else self._answer(key).status == "pending")
+        ]
+        if missing:
+            stored = parts and f"the job differs from the last in its {parts}"
+            if outdated := self._outdated(keys):
+                stored = f"there has been a change in {self.carried.changes(outdated)}"
+            difference = folder.difference() if folder else stored
+            raise no_recording(len(missing), len(keys), rows.shown(missing[0]), difference)
+
+    def _outdated(self, keys: Sequence[str]) -> list[str]:
+        return [key for key in dict.fromkeys(keys) if key in self.carried.outdated]
+
+    def _answer(self, key: str) -> Answer:
+        return self._job.answers.get(key, PENDING)
