@@ -214,6 +214,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX recordings_by_run ON recordings (run_id)",
         "CREATE INDEX recordings_by_root ON recordings (root_id)",
     ),
+    (
+        # What people corrected in batches. It outlives the jobs, and rows are only ever added.
+        # `key` is a digest of a row's cells, or empty for what describes the topic.
+        """CREATE TABLE corrections (
+            scope TEXT NOT NULL,
+            topic TEXT NOT NULL,
+            key TEXT NOT NULL,
+            written REAL NOT NULL,
+            entry TEXT NOT NULL
+        )""",
+        "CREATE INDEX corrections_by_scope ON corrections (scope)",
+    ),
 )
 
 
