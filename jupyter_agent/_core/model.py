@@ -85,6 +85,14 @@ class ModelRequest:
     """False when the reply must be the final answer, though `tools` are still described."""
 
 
+def schema_in_words(schema: Mapping[str, Any]) -> str:
+    """As a request's instructions state it. Stored digests rest on these words."""
+    return (
+        "Give your final answer as one JSON object, and nothing else, that matches this "
+        f"schema:\n{json.dumps(schema, ensure_ascii=False)}"
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class ModelCall:
     """A tool call as the model made it. `arguments` is an object, or JSON text, valid or not."""

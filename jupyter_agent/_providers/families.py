@@ -47,6 +47,12 @@ def longest_reply(model: str) -> int | None:
     return next((n for name, n in _LONGEST_REPLIES.items() if re.search(name, model.lower())), None)
 
 
+@functools.lru_cache(1024)
+def is_shown_the_schema(model: str) -> bool:
+    """Its vendor puts an answer's schema in the prompt, whichever gateway is between."""
+    return bool(re.search(r"gpt-[4-9]|(^|/)o[134](-|$)|claude-|gemini-", model.lower()))
+
+
 def most_images(model: str, window: int | None) -> int | None:
     """In one request, where that depends on the model and not on its server."""
     if "claude" not in model.lower():

@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_agent._core.errors import ConfigError
 from jupyter_agent._core.items import Attachment
-from jupyter_agent._core.model import ModelRequest, ToolSpec
+from jupyter_agent._core.model import ModelRequest, ToolSpec, schema_in_words
 from jupyter_agent._providers import resolve_model
 from jupyter_agent._providers.protocols import schemas
 from jupyter_agent._providers.settings import read_settings
@@ -254,6 +254,35 @@ def test_others_enforce_it_only_when_no_tool_may_be_called(server, provider, fie
     assert field not in sent(server, provider, **fields)
     assert sent(server, provider, may_call_tools=False, **fields)[field] == value
     assert sent(server, provider, output_schema=SUM)[field] == value
+
+
+@pytest.mark.parametrize(
+    ("spec", "base_url", "fields", "in_words"),
+    [
+        ("openai:x", None, {}, False),
+        ("openai-chat:x", None, {"tools": [ADD]}, False),
+        ("anthropic:x", None, {}, False),
+        ("gemini:gemini-3-flash", None, {}, False),
+        ("openrouter:anthropic/claude-sonnet-5", None, {}, False),
+        ("openai-chat:gpt-4o-mini", "http://127.0.0.1:1/v1", {}, False),  # a gateway
+        ("openai-chat:gpt-4o-mini", "http://127.0.0.1:1/v1", {"may_call_tools": False}, True),
+        ("gemini:gemini-3-flash", None, {"tools": [ADD]}, True),  # the field is not sent
+        ("deepseek:x", None, {}, True),
+        # These may enforce it with a grammar, which the model never reads.
+        ("openai-chat:gpt-oss-20b", "http://127.0.0.1:1/v1", {}, True),
+        ("openai:qwen3", "http://127.0.0.1:1/v1", {}, True),
+        ("anthropic:qwen3", "http://127.0.0.1:1", {}, True),
+        ("ollama:qwen3", None, {}, True),
+    ],
+)
+def test_the_model_reads_the_schema_once(spec, base_url, fields, in_words):
+    instructions = f"Be brief.\n\n{schema_in_words(SUM)}"
+    request = ModelRequest(
+        messages=[user()], instructions=instructions, output_schema=SUM, **fields
+    )
+    body, _ = resolve_model(spec, base_url=base_url)._protocol.begin(request, read_settings({}))
+    assert (b"Be brief." in body, b"matches this schema" in body) == (True, in_words)
+    assert in_words or b'"required"' in body
 
 
 def test_strict_schemas_keep_constraints_as_hints_and_never_close_a_dict():

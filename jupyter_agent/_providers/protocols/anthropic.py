@@ -63,6 +63,7 @@ class Anthropic(Protocol):
         closed = request.output_schema and schemas.strict(request.output_schema)
         if closed and dumps(closed).count('"anyOf":') <= _MOST_UNIONS:
             config["format"] = {"type": "json_schema", "schema": closed}
+            instructions = self.beside_schema(request)
         if settings.effort == "none":
             least = re.search(_THINKS_BETWEEN_TOOLS, self.target.model)
             fields["thinking"] = {"type": "between_tools" if least else "disabled"}

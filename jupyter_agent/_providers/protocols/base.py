@@ -8,7 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from ..._core.items import ToolCall
-from ..._core.model import CallChunk, Chunk, Message, ModelCall, ModelReply, ModelRequest, ToolSpec
+from ..._core.model import (
+    CallChunk,
+    Chunk,
+    Message,
+    ModelCall,
+    ModelReply,
+    ModelRequest,
+    ToolSpec,
+    schema_in_words,
+)
+from ..families import is_shown_the_schema
 from ..settings import Settings
 from ..target import Target
 from .encoding import Json, dumps, encode
@@ -17,6 +27,8 @@ from .framing import JsonLines, ServerSentEvents
 Finish = Literal["stop", "length", "filtered"]
 
 _TERMS = ("service_tier", "speed", "inference_geo")
+_IN_JSON = "Answer in JSON."
+"""Claude caches the schema only if there are instructions to mark."""
 _LONGEST_STRAY = 65_536
 _decode = json.JSONDecoder(strict=False).decode
 
@@ -44,6 +56,18 @@ class Protocol(ABC):
 
     def headers(self, settings: Settings) -> dict[str, str]:
         return {}
+
+    def beside_schema(self, request: ModelRequest) -> str:
+        """The instructions for a request that has the schema in a field of its own.
+
+        A vendor shows that to the model and bills it, so they need not repeat it. Other servers
+        only make a grammar of it. A repair does repeat it, in case a gateway dropped the field.
+        """
+        target, schema = self.target, request.output_schema
+        is_hosted = self.preset.output == "strict" and target.is_vendor
+        if schema and request.may_call_tools and (is_hosted or is_shown_the_schema(target.model)):
+            return request.instructions.replace(schema_in_words(schema), _IN_JSON)
+        return request.instructions
 
     def encoded(self, message: Message) -> bytes:
         piece: bytes | None = message._encoded.get(self._cache_key)

@@ -63,9 +63,12 @@ class ChatCompletions(Protocol):
         goes_on = request.tools or len(request.messages) > 1
         if self._is_claude and goes_on:
             fields["cache_control"] = {"type": "ephemeral"}
+        instructions = request.instructions
         if form := self._response_format(request):
             fields["response_format"] = form
-        instructions = request.instructions
+            # Anthropic's own imitation of this protocol ignores the field.
+            if "json_schema" in form and (self._is_claude or "claude" not in self.target.model):
+                instructions = self.beside_schema(request)
         system = encode({"role": "system", "content": instructions}) if instructions else b""
         tools, encoded = self.encoded_tools(request), self.all_encoded(request.messages)
         reader = ChatReader(self.owner, request.max_tokens, reports_cost=preset.router)

@@ -26,6 +26,7 @@ class Responses(Protocol):
             closed = schemas.strict(request.output_schema)
             form = {"type": "json_schema", "name": "answer", "strict": closed is not None}
             fields["text"] = {"format": form | {"schema": closed or request.output_schema}}
+            instructions = self.beside_schema(request)
         if instructions:
             fields["instructions"] = instructions
         if request.tools and not request.may_call_tools:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._core.errors import ConfigError
+from ..._core.model import schema_in_words
 from ..._core.text import one_line
 from ..._values.schemas import explain, impossibility, tidy_schema
 from .habits.drafts import Draft, drafts_in, without_thought
@@ -47,10 +48,7 @@ class OutputType:
             fields = {"properties": {"value": schema}, "required": ["value"]}
             schema = {"type": "object", **fields, **definitions}
         self.schema = schema
-        self.instructions = (
-            "Give your final answer as one JSON object, and nothing else, that matches this "
-            f"schema:\n{json.dumps(schema, ensure_ascii=False)}"
-        )
+        self.instructions = schema_in_words(schema)
 
     def parse(self, text: str, *, is_cut: bool = False) -> Any:
         """Of several drafts the last must be valid, and the valid ones must agree."""
