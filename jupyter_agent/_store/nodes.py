@@ -13,6 +13,7 @@ class NodeRow(NamedTuple):
     error: str | None
     lost: str
     value: str | None
+    recipe: str = ""
 
 
 class AttemptRow(NamedTuple):

@@ -225,6 +225,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             entry TEXT NOT NULL
         )""",
         "CREATE INDEX corrections_by_scope ON corrections (scope)",
+        # A digest of how the node was set up when it ran. Empty where that is not known.
+        "ALTER TABLE nodes ADD COLUMN recipe TEXT NOT NULL DEFAULT ''",
+        # What the workflow editor has not saved to the workflow's file yet.
+        "CREATE TABLE drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL)",
     ),
 )
 
