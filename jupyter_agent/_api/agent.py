@@ -103,6 +103,7 @@ class Agent(AgentSpec):
         executor: Any = None,
         reuse: bool = True,
         on_change: Literal["keep", "redo"] | None = None,
+        pack: int = 1,
     ) -> Batch:
         """A job that asks about each row. Nothing is sent until one of its verbs is called.
 
@@ -116,9 +117,10 @@ class Agent(AgentSpec):
             reuse: Take the answers that other jobs got to the same questions, for nothing.
             on_change: For stored answers whose server, or whose tools' variables, functions or
                 files have changed. By default they are redone, or you are asked if in doubt.
+            pack: The most rows in one request, which then share the cost of the instructions.
         """
         agent = self if output is None else self._with(output=output)
-        return Batch(agent, data, prompt, quota, name, executor, reuse, on_change)
+        return Batch(agent, data, prompt, quota, name, executor, reuse, on_change, pack)
 
     def _as_tool(self) -> Tool:
         return sub_agent(self)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._agents.spec import AgentSpec
+from .._batches.asking.packing import check_pack
 from .._batches.caps import Caps, amounts
 from .._batches.rows import Rows, parse, read_table
 from .._core.errors import ConfigError
@@ -31,6 +32,7 @@ class Batch:
         executor: Any,
         reuse: bool = True,
         on_change: str | None = None,
+        pack: int = 1,
     ) -> None:
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
@@ -39,10 +41,11 @@ class Batch:
             raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
         if on_change not in (None, "keep", "redo"):
             raise ConfigError(f'on_change={on_change!r} is not valid. Give "keep" or "redo".')
+        check_pack(pack, agent)
         check_executor(executor)
         table = read_table(data)
         parse(prompt, table)
-        self._data = table.native
+        self._data, self._pack = table.native, pack
         self._agent, self._template, self._name = agent, prompt, name
         self._quota, self._executor = read_quota(quota), executor
         self._consents, self._reuse, self._on_change = Consents(), reuse, on_change
@@ -96,6 +99,7 @@ class Batch:
             executor=self._executor if executor is None else executor,
             reuse=self._reuse,
             on_change=self._on_change,
+            pack=self._pack,
             caps=Caps(amounts(self._quota), amounts(read_quota(quota))),
             sample=sample,
         )

@@ -1,7 +1,7 @@
 """What each prompt of a job has come to."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .._core.usage import Usage
@@ -22,11 +22,17 @@ class Answer(NamedTuple):
     """What it cost whoever paid, if this job took it from another or from a recording."""
     basis: str = ""
     """The id of what it rests on outside the job's definition. Up to store format 3, none."""
+    pack: int = 1
+    """How many rows were in the request that answered it."""
+    parts: int = 0
+    """In how many its documents were read, if they did not fit whole."""
+    notes: Mapping[str, str] = {}
+    """Of an unfinished row, on the parts that have been read."""
 
     @property
     def has_work(self) -> bool:
         """Whether asking afresh would pay for something again."""
-        return self.status == "succeeded" or bool(self.items)
+        return self.status == "succeeded" or bool(self.items or self.notes)
 
     @property
     def price(self) -> float:

@@ -46,6 +46,8 @@ def as_frame(
     }
     if any(bounds := [float(min(answer.usd_up_to, answer.usd)) for answer in paid]):
         own["_usd_up_to"] = bounds
+    if any(answer.parts for answer in found):
+        own["_parts"] = [answer.parts or 1 for answer in found]
     if form.library == "pandas":
         return _pandas(columns, own, layout, attrs)
     return _columnar(form, columns, own, layout, is_sample, attrs)
@@ -68,7 +70,7 @@ def _pandas(
 ) -> Any:
     import pandas as pd
 
-    kinds: dict[str, Any] = {"_status": str, "_error": object}
+    kinds: dict[str, Any] = {"_status": str, "_error": object, "_parts": int}
     made = {name: _pandas_column(values) for name, values in columns.items()}
     made |= {name: pd.Series(values, dtype=kinds.get(name, float)) for name, values in own.items()}
     if query := layout.query():
@@ -115,6 +117,7 @@ def _columnar(
         record = definitions[whole["$ref"].rpartition("/")[2]] if "$ref" in whole else whole
         schemas = dict(record["properties"])
     schemas |= {name: _NUMBER if name.startswith("_usd") else _TEXT for name in own}
+    schemas["_parts"] = {"type": "integer"}
     query = layout.query()
     if is_sample and not query:
         columns, schemas["_row"] = {"_row": list(layout.index)} | columns, {"type": "integer"}

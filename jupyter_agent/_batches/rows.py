@@ -1,12 +1,13 @@
 """A table and a template as prompts, each with a key that changes when the prompt does."""
 
+import contextlib
 import difflib
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core.errors import ConfigError
 from .._core.text import one_line
@@ -28,6 +29,12 @@ _MEDIA = (
 )
 
 
+class _Field(NamedTuple):
+    column: list[Any]
+    format: str
+    name: str
+
+
 class Rows:
     """Holds the cells that the template names, so later edits to the table do not reach it."""
 
@@ -40,13 +47,16 @@ class Rows:
         self.query = table if given.lazy else None
         """What a lazy table's query gave."""
         self.index = range(table.length or 0) if table.index is None else table.index
-        self._pieces: list[str | tuple[list[Any], str]] = []
-        """Literal text, and for each field its column and format."""
+        self._pieces: list[str | _Field] = []
         for piece in pieces:
             if isinstance(piece, str):
                 self._pieces.append(piece)
             else:
-                self._pieces.append((exact_column(table, piece[0]), piece[1]))
+                self._pieces.append(_Field(exact_column(table, piece[0]), *piece[1:]))
+        self._fields = {each.name: each for each in self._pieces if isinstance(each, _Field)}
+        self.names = list(self._fields)
+        self.template = "".join(p if isinstance(p, str) else f"{{{p.name}}}" for p in self._pieces)
+        """For a model, so its literal braces are single."""
         # Now, since reading many files is slow, and can still be interrupted.
         self._digests = list(map(self._digest, range(len(self))))
 
@@ -76,8 +86,31 @@ class Rows:
     def is_text(self, place: int) -> bool:
         return len(self._parts(place)) == 1
 
-    def prompt(self, place: int) -> Prompt:
-        return read_prompt([part for part in self._parts(place) if not _is_blank(part)])
+    def prompt(self, place: int, instead: Mapping[str, str]) -> Prompt:
+        """`instead` has text to put in the place of some fields."""
+        return _read(_parts(self._pieces, place, instead))
+
+    def tagged(self, place: int, instead: Mapping[str, str]) -> Prompt:
+        """The row's cells alone, for a model that has the template."""
+        tags = ((f"<{name}>\n", each, f"\n</{name}>\n") for name, each in self._fields.items())
+        return _read(_parts([piece for tag in tags for piece in tag], place, instead))
+
+    def cells(self, place: int) -> dict[str, str]:
+        """Of a row that is all text."""
+        return {name: _parts([each], place, {})[0] for name, each in self._fields.items()}
+
+    def texts(self, place: int) -> dict[str, str]:
+        """The cells that are text, or documents that are sent as text. It reads those."""
+        found = {}
+        for name, each in self._fields.items():
+            text, *media = _parts([each], place, {})
+            if not media:
+                found[name] = text
+            elif all(isinstance(part, str | os.PathLike) for part in media):
+                with contextlib.suppress(ConfigError):  # the file has gone since
+                    if not (read := _read(media)).attachments:
+                        found[name] = read.text
+        return found
 
     def shown(self, place: int, most: int = 120) -> str:
         """The row's cells, for people."""
@@ -85,15 +118,25 @@ class Rows:
         return one_line(" · ".join(map(_label, cells)), most)
 
     def _parts(self, place: int) -> list[Any]:
-        parts: list[Any] = [""]
-        for piece in self._pieces:
-            if isinstance(piece, str):
-                parts[-1] += piece
-            elif media := _media_in(cell := piece[0][place]):
-                parts += [*media, ""]
-            else:
-                parts[-1] += _formatted(cell, piece[1])
-        return parts
+        return _parts(self._pieces, place, {})
+
+
+def _parts(pieces: Sequence[str | _Field], place: int, instead: Mapping[str, str]) -> list[Any]:
+    parts: list[Any] = [""]
+    for piece in pieces:
+        if isinstance(piece, str):
+            parts[-1] += piece
+        elif piece.name in instead:
+            parts[-1] += instead[piece.name]
+        elif media := _media_in(cell := piece.column[place]):
+            parts += [*media, ""]
+        else:
+            parts[-1] += _formatted(cell, piece.format)
+    return parts
+
+
+def _read(parts: Sequence[Any]) -> Prompt:
+    return read_prompt([part for part in parts if not _is_blank(part)])
 
 
 def read_table(data: Any) -> Table:
@@ -124,13 +167,13 @@ def read_table(data: Any) -> Table:
     return read_table((pd.DataFrame if is_records else pd.Series)(items, dtype=object))
 
 
-def parse(template: str, table: Table) -> list[str | tuple[int, str]]:
-    """Literal text, and for each field the place of its column and its format."""
+def parse(template: str, table: Table) -> list[str | tuple[int, str, str]]:
+    """Literal text, and for each field the place of its column, its format and its name."""
     if not isinstance(template, str):
         raise ConfigError('A batch\'s prompt is text that names columns, as in "Label: {text}".')
     fields = [match[1] for match in _FIELD.finditer(template) if match[1] is not None]
     names = _names(table, fields)
-    pieces: list[str | tuple[int, str]] = []
+    pieces: list[str | tuple[int, str, str]] = []
     end = 0
     for match in _FIELD.finditer(template):
         pieces.append(template[end : match.start()])
@@ -157,7 +200,7 @@ def _names(table: Table, fields: Sequence[str]) -> dict[str, list[int]]:
     return {name: [0] for name in (*(first if own is None else [str(own)]), *_ITEM)}
 
 
-def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str]:
+def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str, str]:
     # A name and a format may both hold colons.
     name = max((n for n in names if f"{text}:".startswith(f"{n}:")), key=len, default=None)
     if name is None:
@@ -168,7 +211,7 @@ def _field(text: str, names: Mapping[str, list[int]]) -> tuple[int, str]:
         )
     if len(names[name]) > 1:
         raise ConfigError(f"Several columns are named {name!r}. Rename all but one.")
-    return names[name][0], text[len(name) + 1 :]
+    return names[name][0], text[len(name) + 1 :], text or "value"
 
 
 def _formatted(cell: Any, spec: str) -> str:

@@ -27,6 +27,7 @@ from .._runtime.model.steps import setting_up
 from .._runtime.run.execution import Execution
 from .._runtime.run.inherited import Consents
 from .answers import PENDING, Answer
+from .asking.workers import Workers
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over, wants_to_keep
 from .definition import changed_parts, digest, is_closed, outline, source
@@ -40,7 +41,6 @@ from .recorded import Recorded
 from .rows import Rows
 from .stored import TableWork
 from .tally import Tally, projection, projection_in_words
-from .workers import Workers
 
 
 @dataclass(kw_only=True, eq=False)
@@ -55,6 +55,7 @@ class BatchWork(TableWork):
     executor: Any = None
     reuse: bool = True
     on_change: str | None = None
+    pack: int = 1
     caps: Caps = field(default_factory=Caps)
     sample: int | None = None
     """The size of a pilot."""
@@ -222,14 +223,16 @@ class BatchWork(TableWork):
                 await self._check_price(run)
                 self.consents.denials.clear()
                 workers = Workers(
-                    run,
-                    self.agent,
-                    self.plan,
-                    self._settings,
-                    self.rows,
-                    self.job,
-                    self._grounds,
-                    tally,
+                    run=run,
+                    agent=self.agent,
+                    plan=self.plan,
+                    settings=self._settings,
+                    rows=self.rows,
+                    job=self.job,
+                    grounds=self._grounds,
+                    sheet=self.job,
+                    count=tally.count,
+                    pack=self.pack,
                 )
                 await workers.work_through(todo, count)
             if self.sample and not run.stopping.is_set:

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import pandas as pd
 
@@ -18,3 +19,27 @@ def asked(agent):
 
 def words(count):
     return pd.DataFrame({"text": [f"w{number}" for number in range(count)]})
+
+
+def in_pack(text):
+    """A pack's cells by id, or None for the prompt of one row."""
+    return json.loads(text) if text.startswith('{"') else None
+
+
+def entries(pairs):
+    return json.dumps({"answers": [{"id": int(id), "answer": answer} for id, answer in pairs]})
+
+
+def packing(answer=str.upper, *, spoil=entries, **options):
+    """`spoil` writes a pack's reply from its (id, answer) pairs, which come in reverse."""
+
+    def reply(text):
+        if (rows := in_pack(text)) is None:
+            return one if isinstance(one := answer(text), str | Exception) else json.dumps(one)
+        return spoil([(id, answer(cell)) for id, cell in reversed(rows.items())])
+
+    return answering(reply, **options)
+
+
+def sizes(agent):
+    return [len(in_pack(text) or "1") for text in asked(agent)]

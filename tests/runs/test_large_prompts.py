@@ -106,7 +106,7 @@ def test_only_the_row_that_does_not_fit_fails(tmp_path, window, tokens):
     with pytest.warns(UserWarning, match="1 row of 3 failed"):
         output = batch.run(quota=Quota(tokens=tokens, concurrency=1)).output
     assert list(output._status) == ["succeeded", "failed", "succeeded"]
-    assert "does not fit" in output._error[1]
+    assert ("gave no notes" if window else "does not fit") in output._error[1]
 
 
 def test_a_row_gets_a_new_key_only_if_a_release_cut_or_misread_it(tmp_path):

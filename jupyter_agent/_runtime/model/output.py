@@ -42,8 +42,8 @@ class OutputType:
             raise ConfigError(f"No answer can match {shown}: {problem}.")
         self._forms = Fitter(self._guide, EXACT).forms(self._guide)
         # Providers want an object with named fields at the root.
-        self._wrapped = "properties" not in schema
-        if self._wrapped:
+        self.is_wrapped = "properties" not in schema
+        if self.is_wrapped:
             definitions = {"$defs": schema.pop("$defs")} if "$defs" in schema else {}
             fields = {"properties": {"value": schema}, "required": ["value"]}
             schema = {"type": "object", **fields, **definitions}
@@ -69,6 +69,10 @@ class OutputType:
         else:
             return answer
         raise InvalidAnswer("it holds more than one answer, and must hold only the final one")
+
+    def read(self, value: Any) -> Any:
+        """One answer of several in a reply, as `EXACT` decoded it, and without the wrapper."""
+        return self._read(Draft("", {"value": value} if self.is_wrapped else value))
 
     def _may_be_meant(self, draft: Draft) -> bool:
         """Not the schema said back, nor a number or a list within a remark."""
@@ -105,7 +109,7 @@ class OutputType:
 
     def _readings(self, value: Any) -> Iterator[Any]:
         """Inside the wrapper that the schema asks for, or that the model made up, and as it is."""
-        if self._wrapped and isinstance(value, dict):
+        if self.is_wrapped and isinstance(value, dict):
             takes_objects = any(admits(form, value) for form in self._forms)
             has_fields = any(fields_of(form) for form in self._forms)
             is_inside = has_fields and isinstance(value.get("value"), dict)
@@ -171,7 +175,7 @@ class OutputType:
     @property
     def fields(self) -> list[str] | None:
         """The names in `to_cells`, or None if an answer is one value."""
-        if self._wrapped:
+        if self.is_wrapped:
             return None
         schema = self.cells_schema
         if "$ref" in schema:  # a type that holds itself

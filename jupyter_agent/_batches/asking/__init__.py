@@ -1,0 +1,1 @@
+"""Gets the answers that a job lacks: a row at a time, in packs, or in parts."""
