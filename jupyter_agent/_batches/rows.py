@@ -95,7 +95,7 @@ class Rows:
         tags = ((f"<{name}>\n", each, f"\n</{name}>\n") for name, each in self._fields.items())
         return _read(_parts([piece for tag in tags for piece in tag], place, instead))
 
-    def cells(self, place: int) -> dict[str, str]:
+    def formatted(self, place: int) -> dict[str, str]:
         """Of a row that is all text."""
         return {name: _parts([each], place, {})[0] for name, each in self._fields.items()}
 

@@ -58,7 +58,7 @@ class PackFormat:
     def cells(self, place: int) -> str:
         """As JSON, so that no text can end its row or begin another."""
         # Scrubbed first, since an escape could hide a key from the scrubber.
-        cells = {name: scrub(text) for name, text in self._rows.cells(place).items()}
+        cells = {name: scrub(text) for name, text in self._rows.formatted(place).items()}
         shown = next(iter(cells.values())) if len(cells) == 1 else cells
         return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
 
