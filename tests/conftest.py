@@ -106,6 +106,17 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def own_keyring(tmp_path, monkeypatch):
+    import keyring
+
+    from tests.support.set_up import FileKeyring
+
+    monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(tmp_path / "config"))
+    monkeypatch.setenv("TEST_KEYRING", str(tmp_path / "keyring.json"))
+    monkeypatch.setattr(keyring.core, "_keyring_backend", FileKeyring())
+
+
+@pytest.fixture
 def processes(home):
     processes = Processes(home.parent)
     yield processes

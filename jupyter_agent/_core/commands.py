@@ -18,6 +18,8 @@ class Question:
     tool: str
     kind: Literal["approval", "form", "choice"]
     message: str = ""
+    link: str = ""
+    """The web page where the person is to sign in."""
     schema: Mapping[str, Any] = field(default_factory=dict)
     """A JSON Schema of an object: the form's fields, or the arguments to approve."""
     values: Mapping[str, Any] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from .._core.errors import ConfigError
 from .._core.model import KeyFunction, Model
 from .._core.text import advice
 from .._core.usage import FREE, Price
-from . import keys
+from .._runtime import keys
 from .clouds import azure, bedrock, vertex
 from .credentials import Credentials, Key, checked
 from .local.model import LocalModel

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl
 
 from .._core.text import advice
+from .._runtime import keys
 from .._values.secrets import register, register_keys, scrub_error
-from . import keys
 from .credentials import Credentials
 from .presets import Preset
 

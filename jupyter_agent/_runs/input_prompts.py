@@ -50,7 +50,8 @@ def ask(question: Question, write: Callable[[str], object], read: Read) -> Answe
     """`write` shows lines, and `read` shows a prompt and gives what was typed."""
 
     def say(*lines: str) -> None:
-        write(printable("\n".join(filter(None, [question.message, question.problem, *lines]))))
+        said = [question.message, question.link, question.problem, *lines]
+        write(printable("\n".join(filter(None, said))))
 
     def typed(prompt: str) -> str:
         return read(printable(prompt)).strip()

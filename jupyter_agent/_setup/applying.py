@@ -9,9 +9,9 @@ from .._core.errors import ConfigError, NetworkError
 from .._core.model import Message, ModelRequest, ToolSpec
 from .._core.text import advice
 from .._providers import resolve_model
-from .._providers.keys import keep_key
 from .._providers.remote import RemoteModel
 from .._runs.config import JupyterAgent
+from .._runtime.keys import keep_key
 from .._runtime.model.recorder import only_replays
 from .._runtime.threads import event_loops
 from .._values.secrets import refuse_key, register_keys

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 FAULT = os.environ.get("FAULT")
+AROUND = os.environ.get("AROUND", "@")
 answers = {}
 cancelled = []
 released = threading.Event()
@@ -21,7 +22,7 @@ writing = threading.Lock()
 
 def send(**message):
     with writing:
-        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+        print(AROUND.replace("@", json.dumps({"jsonrpc": "2.0", **message})), flush=True)
 
 
 def about(request):
@@ -57,16 +58,16 @@ def ask(request, schema):
     return json.dumps(answers[key].get())
 
 
-def ask_later(request, schema):
-    wait(request)
-    return ask(request, schema)
-
-
 def noise(request):
     with writing:
         print(f"not JSON, with {os.environ.get('API_KEY')}", flush=True)
     sys.stderr.write("x" * 1_000_000)
     return "heard"
+
+
+def raw(request, line):
+    with writing:
+        print(line.replace("ID", str(request["id"])), flush=True)
 
 
 def large(request, size):
@@ -80,7 +81,7 @@ def spawn(request):
     return json.dumps([os.getpid(), child.pid])
 
 
-OWN = (about, reply, crash, wait, release, ask, ask_later, noise, large, spawn)
+OWN = (about, reply, crash, wait, release, ask, noise, raw, large, spawn)
 TOOLS = {each.__name__: each for each in OWN}
 TOOLS |= {name: lambda request: request["params"]["name"] for name in sys.argv[1:]}
 
@@ -102,10 +103,16 @@ def serve(message):
         case "initialize":
             hello = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
             reply(message, result=hello | {"serverInfo": {"name": "faulty", "version": "1"}})
+        case "tools/list" if "LISTING" in os.environ:
+            reply(message, result=json.loads(Path(os.environ["LISTING"]).read_bytes()))
         case "tools/list":
-            start = 0 if FAULT == "endless" else int(params.get("cursor", 0))
+            start = int(params.get("cursor", 0))
             page = {"tools": [declared(name) for name in list(TOOLS)[start : start + 4]]}
-            more = {"nextCursor": str(start + 4)} if start + 4 < len(TOOLS) else {}
+            more = (
+                {"nextCursor": str(start + 4)}
+                if start + 4 < len(TOOLS) or FAULT == "endless"
+                else {}
+            )
             reply(message, result=page | more)
         case "tools/call":
             threading.Thread(target=call, args=[message], daemon=True).start()
@@ -123,5 +130,8 @@ if starts := os.environ.get("STARTS"):
 if FAULT == "crash":
     crash(None)
 for line in sys.stdin:
+    if FAULT == "echo":
+        with writing:
+            print("received", line, flush=True)
     if FAULT != "silent":
         serve(json.loads(line))

@@ -1,7 +1,7 @@
 """A server on the official SDK, over HTTP. It wants a key, and fails a call to order.
 
-/mcp keeps sessions, /stateless does not, /plain answers in plain JSON, and /newest
-refuses the handshake.
+/mcp keeps sessions, /stateless does not, /plain answers in plain JSON, /packed compresses
+that, and /newest refuses the handshake.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ from typing import Annotated
 import uvicorn
 from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from pydantic import BaseModel
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -74,7 +75,7 @@ managers.append(server.session_manager)
 def refusal(request, message):
     if request.headers.get("authorization") != "Bearer right-key":
         return Response(status_code=401)
-    if request.url.path not in ("/mcp", "/stateless", "/plain", "/newest"):
+    if request.url.path not in ("/mcp", "/stateless", "/plain", "/packed", "/newest"):
         return Response(status_code=404)
     if (request.url.path, message.get("method")) == ("/newest", "initialize"):
         versions = {"supported": ["2026-07-28"], "requested": "2025-11-25"}
@@ -95,7 +96,10 @@ async def app(scope, receive, send):
     async def replay():
         return again.pop() if again else await receive()
 
-    served = {"/mcp": with_sessions, "/plain": plain}.get(scope["path"], stateless)
+    packed = GZipMiddleware(plain)
+    served = {"/mcp": with_sessions, "/plain": plain, "/packed": packed}.get(
+        scope["path"], stateless
+    )
     handler = refusal(request, json.loads(body or "{}")) or served
     await handler(scope | {"path": "/mcp"}, replay, send)
 

@@ -10,10 +10,11 @@ import pytest
 
 from jupyter_agent import Agent, AuthenticationError, ConfigError, Price, Quota, QuotaExceeded
 from jupyter_agent._core.usage import Ceiling
-from jupyter_agent._providers import keys, resolve_model
+from jupyter_agent._providers import resolve_model
 from jupyter_agent._providers.prices import find_price
 from jupyter_agent._runs import config
 from jupyter_agent._runs.host import current_host
+from jupyter_agent._runtime import keys
 from jupyter_agent._setup.choices import PROVIDERS
 from jupyter_agent._setup.prompts import Dialogue
 from tests.support.chat_server import ChatServer, calls

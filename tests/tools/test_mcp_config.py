@@ -5,7 +5,10 @@ import sys
 import pytest
 
 from jupyter_agent import ConfigError
+from jupyter_agent._runtime import keys
+from jupyter_agent._values.secrets import scrub
 from jupyter_agent.tools import mcp
+from jupyter_agent.tools._mcp import inputs
 from jupyter_agent.tools._mcp.config import MOST_BYTES, read_config
 
 SERVERS = {"mcpServers": {"größe": {"command": "serve", "args": ["日本語", "C:\\Users\\Zoë"]}}}
@@ -75,10 +78,20 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
         ({"command": "x", "type": "ws"}, "unknown `type`"),
         ({"command": "x", "disabled": "false"}, "true or false"),
         ({"command": "x", "args": ["\ud83d"]}, "not text"),
+        ({"command": "${command:python.interpreterPath}"}, "interpreterPath.* only VS Code"),
+        ({"command": "${fileDirname}"}, "only VS Code"),
+        ({"command": "${config:unset}"}, "settings.json does not set"),
+        ({"command": "${a s3cret}"}, "no variable"),
+        ({"command": "x", "envFile": "missing.env"}, "names it as its `envFile`"),
+        (
+            {"url": "http://127.0.0.1", "oauth": {"clientId": "a", "clientSecret": "s3cret"}},
+            "issuer",
+        ),
+        ({"url": "http://127.0.0.1", "oauth": {"callbackPort": 70000}}, "callbackPort"),
     ],
 )
 def test_a_bad_entry_is_named_without_its_values(fields, cause):
-    with pytest.raises(ConfigError, match=f"`docs` .*{cause}") as raised:
+    with pytest.raises(ConfigError, match=f"`docs`.*{cause}") as raised:
         entry(fields)
     assert "s3cret" not in str(raised.value)
 
@@ -90,11 +103,79 @@ def test_variables_are_expanded_once(monkeypatch):
     assert entry({"command": "x", "args": given}).args == expanded
 
 
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\n")])
+def test_a_workspace_gives_its_folder_settings_and_env_file(tmp_path, encoding, line_end):
+    lines = '# keys\nexport A="two\nZoë"\nB = C:\\new # why\nC=old\nD=a$b${c}\n'
+    (tmp_path / ".env").write_text(lines, encoding=encoding, newline=line_end)
+    (folder := tmp_path / ".vscode").mkdir()
+    (folder / "settings.json").write_text('{"python.path": "${workspaceFolder}/py", // mine\n}')
+    fields = {
+        "command": "${config:python.path}",
+        "args": ["${cwd}", f"${{workspaceFolder:{tmp_path.name}}}"],
+        "envFile": ".env",
+        "env": {"C": "new", "E": None},
+    }
+    (folder / "mcp.json").write_text(json.dumps({"servers": {"a": fields}}))
+    loaded = read_config(folder / "mcp.json").entries["a"]
+    assert (loaded.command, loaded.cwd, *loaded.args) == (f"{tmp_path}/py", *[str(tmp_path)] * 3)
+    assert dict(loaded.env) == {"A": "two\nZoë", "B": "C:\\new", "C": "new", "D": "a$b${c}"}
+    (tmp_path / ".env").write_text("A=1\n\nB: s3cret\n")
+    with pytest.raises(ConfigError, match=r"line 3 of .*\.env\. Its form is NAME=value\.$"):
+        mcp(folder / "mcp.json")
+
+
+def with_inputs(url="http://127.0.0.1/${input:stage}"):
+    stages = ["test", {"label": "Live", "value": "production"}]
+    return {
+        "inputs": [
+            {"id": "word", "type": "promptString", "description": "Your word", "password": True},
+            {"id": "stage", "type": "pickString", "options": stages, "default": "test"},
+        ],
+        "servers": {name: {"url": url, "headers": {"X": "${input:word}"}} for name in "ab"},
+    }
+
+
+def test_an_input_is_typed_once_and_kept_for_its_server(own_keyring, monkeypatch):
+    prompts, stages = [], ["live", "production", "", ""]
+    monkeypatch.setattr(inputs, "current_shell", object)
+    monkeypatch.setattr("builtins.input", lambda prompt: stages.pop(0))
+    monkeypatch.setattr(
+        "getpass.getpass", lambda prompt: prompts.append(prompt) or "open sesame now"
+    )
+    with pytest.raises(ConfigError, match="one of test, production"):
+        mcp(with_inputs())
+    tools = mcp(with_inputs())
+    keys._known.clear()  # as after a restart
+    loaded = read_config(with_inputs()).entries["b"]
+    assert (loaded.url, loaded.headers) == (
+        "http://127.0.0.1/production",
+        (("X", "open sesame now"),),
+    )
+    assert prompts == ["For an MCP server, Your word: "]
+    assert scrub("open sesame now, stage: production") == "<hidden>, stage: production"
+    mcp(with_inputs("http://127.0.0.1/elsewhere/${input:stage}"))
+    assert len(prompts) == 2
+    tools.sign_out()
+    assert read_config(with_inputs()).entries["a"].url == "http://127.0.0.1/test"
+    assert len(prompts) == 3
+
+
+def test_with_nobody_to_ask_an_input_is_given_or_has_its_default(own_keyring):
+    with pytest.raises(ConfigError, match=r'inputs=\{"word"'):
+        mcp(with_inputs("http://127.0.0.1/unasked/${input:stage}"))
+    loaded = read_config(
+        with_inputs("http://127.0.0.1/unasked/${input:stage}"), {"word": "given"}
+    ).entries["a"]
+    assert (loaded.url, loaded.headers) == ("http://127.0.0.1/unasked/test", (("X", "given"),))
+
+
 def test_a_disabled_entry_is_not_checked():
     assert read_config({"mcpServers": {"docs": {"url": "", "disabled": True}}})[1] == {"docs": None}
 
 
-@pytest.mark.parametrize("option", [{"trust": "no"}, {"timeout": 0}, {"mode": "new"}])
+@pytest.mark.parametrize(
+    "option", [{"trust": "no"}, {"timeout": 0}, {"mode": "new"}, {"inputs": ["a"]}]
+)
 def test_a_wrong_option_is_named(option):
     with pytest.raises(ConfigError, match=f"{next(iter(option))}="):
         mcp(SERVERS, **option)

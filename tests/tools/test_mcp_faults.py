@@ -9,17 +9,19 @@ import re
 import signal
 
 import pytest
+from jsonschema import Draft202012Validator
 from PIL import Image
 
 from jupyter_agent import ConfigError
 from jupyter_agent._core.commands import Approve, Submit
 from jupyter_agent._core.tool import InvalidArguments
+from jupyter_agent._providers.protocols.schemas import inline
 from jupyter_agent.testing import call
 from jupyter_agent.tools import mcp
-from jupyter_agent.tools._mcp import connection, transports
+from jupyter_agent.tools._mcp import connection, exchanges
 from jupyter_agent.tools._mcp.schemas import Schema
 from tests.mcp_servers.launch import agent_for, connected, faulty, is_gone, use
-from tests.support.runs import ended, recorded_events, results, scripted, statuses, until
+from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses, until
 
 KEY = "k3y-of-the-server"
 NAME_FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
@@ -202,7 +204,7 @@ def test_an_entry_that_is_taken_out_ends_its_server(tmp_path, change):
 
 
 def test_a_reply_past_the_limit_costs_one_call(monkeypatch):
-    monkeypatch.setattr(transports, "MOST_MESSAGE_BYTES", 1_000_000)
+    monkeypatch.setattr(exchanges, "MOST_MESSAGE_BYTES", 1_000_000)
     sizes = [900_000, 900_000, 1_100_000, 1]
     with connected(faulty()) as tools:
         run = agent_for(tools, *(call("s__large", size=size) for size in sizes)).run("go")
@@ -213,6 +215,66 @@ def test_a_reply_past_the_limit_costs_one_call(monkeypatch):
 def test_noise_on_either_pipe_harms_nothing_and_is_not_logged(tools, caplog):
     assert use(tools, "noise").text == "heard"
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"AROUND": 'warming up {"id": 1} 50%@'},
+        {"AROUND": "\ufeff@done"},
+        {"AROUND": "sending @\n@"},
+        {"AROUND": '{"id": 1, "result": 2}\n[]\n7\n\n@'},
+        {"FAULT": "echo"},
+    ],
+)
+def test_no_print_hides_a_message_or_passes_for_one(person, env):
+    person.answer = lambda question: Submit(question_id=question.id, values={"name": "Ada"})
+    with connected(faulty(**env), timeout=20) as tools:
+        assert "Ada" in use(tools, "ask", schema=NAME_FORM).text
+    assert len(person.questions) == 1
+
+
+def test_a_reply_that_cannot_be_read_ends_its_call(tools):
+    lines = [
+        '{"jsonrpc": "2.0", "id": ID, "result": null}',
+        '{"jsonrpc":"2.0","id":ID,"result":{"content":[{"teloading',
+        'xt":"a"}]},"jsonrpc":"2.0","id":ID}',
+    ]
+    run = agent_for(tools, [call("s__raw", line=line) for line in lines]).run("go")
+    assert statuses(run) == ["unknown"] * 3
+    assert all("not valid MCP" in told for told in results(run))
+
+
+@pytest.mark.parametrize("cursor", ["", None, 0, "always the same"])
+def test_odd_tools_cost_no_other_and_an_odd_cursor_ends_the_listing(tmp_path, cursor):
+    sound = {
+        "type": "object",
+        "properties": {"type": {"$ref": "#/$defs/a~1b"}, "n": {"type": ["integer", "null"]}},
+        "$defs": {"a/b": {"enum": ["x"], "default": {"type": 1}}},
+        "required": ["type"],
+    }
+    fields = {
+        "a": "string",
+        "b": {"type": "int", "required": True, "exclusiveMinimum": True, "description": None},
+        "c": {"type": "array", "items": [{"type": "any"}], "anyOf": []},
+        "d": {"$ref": "#/$defs/gone", "properties": [], "enum": "x"},
+    }
+    schemas = [None, "none", {}, {"type": "array"}, {"properties": [], "required": "a", "$defs": 1}]
+    listed = [
+        {"name": "about", "inputSchema": sound},
+        {"name": "fields", "inputSchema": {"properties": fields}},
+        {"name": "rest", "description": 1, "outputSchema": [], "annotations": 1, "icons": 1},
+        *({"name": f"odd{n}", "inputSchema": each} for n, each in enumerate(schemas)),
+    ]
+    page = {"tools": [None, {"name": 1}, *listed], "nextCursor": cursor}
+    (tmp_path / "listing").write_text(json.dumps(page))
+    with connected(faulty(LISTING=tmp_path / "listing")) as tools:
+        found = {each.name: each.spec.parameters for each in asyncio.run(tools.list_tools())}
+    assert list(found) == [f"s__{each['name']}" for each in listed]
+    assert found["s__about"] == sound
+    assert found["s__fields"]["properties"]["b"] == {"type": "integer"}
+    for schema in found.values():
+        Draft202012Validator.check_schema(inline(schema))
 
 
 def test_text_that_cannot_be_sent_does_not_end_the_connection(tools):
@@ -281,19 +343,27 @@ def test_a_form_closes_with_its_call(tools, person, ending):
     assert not run._execution.record.questions
 
 
-def test_a_form_on_the_wrong_card_moves_when_that_call_ends(tools, person):
-    asker = waiting(tools, "s__ask_later", schema=NAME_FORM)
-    bystander = waiting(tools, "s__ask_later", schema=NAME_FORM)
+def test_forms_of_calls_made_together_are_each_on_their_own_card(tools, person):
+    def answer(question):
+        return Submit(question_id=question.id, values={"name": question.call_id})
+
+    person.answer = answer
+    run = agent_for(tools, [call("s__ask", schema=NAME_FORM | {"title": n}) for n in "abcd"]).run(
+        "go"
+    )
+    told = {each.call_id: json.loads(each.text) for each in of_type(run, "tool_result")}
+    assert [each["content"]["name"] for each in told.values()] == list(told)
+
+
+def test_a_form_that_could_be_another_run_s_is_on_no_call_s_card(tools, person):
+    bystander = waiting(tools)
+    asker = agent_for(tools, call("s__ask", schema=NAME_FORM)).start("go")
+    until(lambda: asker.state == bystander.state == "waiting" and len(person.questions) == 2)
+    assert [question.call_id for question in person.questions] == ["", ""]
+    form = asker._execution.record.questions[""]
+    assert "which of its 2 calls" in form.message
+    asker._execution.send(Submit(question_id=form.id, values={"name": "Ada"}))
+    assert json.loads(results(ended(asker))[0])["content"] == {"name": "Ada"}
+    until(lambda: bystander.state == "running" and not bystander._execution.record.questions)
     use(tools, "release")
-    until(lambda: asker._execution.record.questions and bystander._execution.record.questions)
-    (form,) = bystander._execution.record.questions.values()
-    assert "may be about another card's call" in form.message
-    bystander.cancel()
-
-    def answer_all():
-        for question in list(asker._execution.record.questions.values()):
-            asker._execution.send(Submit(question_id=question.id, values={"name": "Ada"}))
-        return asker._execution.ended.is_set()
-
-    until(answer_all)
-    assert json.loads(results(asker)[0])["content"] == {"name": "Ada"}
+    assert results(ended(bystander)) == ["released"]

@@ -8,7 +8,7 @@ from jupyter_agent import ConfigError
 from jupyter_agent._core.commands import Approve, Deny, Submit
 from jupyter_agent.testing import call
 from jupyter_agent.tools import mcp
-from jupyter_agent.tools._mcp import transports
+from jupyter_agent.tools._mcp import exchanges
 from tests.mcp_servers.launch import (
     agent_for,
     connected,
@@ -32,7 +32,7 @@ def everything(request):
     transport, path = ("sse", "sse") if request.param == "sse" else ("streamableHttp", "mcp")
     with (
         everything_on_http(transport) as server,
-        connected({"type": request.param, "url": f"{server.origin}/{path}"}) as tools,
+        connected({"url": f"{server.origin}/{path}"}) as tools,
     ):
         yield tools
 
@@ -174,7 +174,7 @@ def test_a_refusal_names_its_cause_and_no_key(modern, caplog, kind, path, key, s
     assert "in-the-url" not in everything_said
 
 
-@pytest.mark.parametrize(("status", "outcome"), [(403, "error"), (502, "unknown")])
+@pytest.mark.parametrize(("status", "outcome"), [(400, "error"), (403, "error"), (502, "unknown")])
 def test_an_http_status_tells_whether_the_call_may_have_run(modern, status, outcome):
     with connected(modern()) as tools:
         run = agent_for(tools, call("s__fail", status=status)).run("go")
@@ -193,13 +193,33 @@ def test_a_call_that_meets_a_lost_session_is_sent_on_a_new_one(modern):
         assert use(tools, "fail", status=404, times=1).text == "recovered"
 
 
-@pytest.mark.parametrize("path", ["mcp", "plain"])
+@pytest.mark.parametrize("path", ["mcp", "plain", "packed"])
 def test_a_reply_past_the_limit_costs_one_call(modern, monkeypatch, path):
-    monkeypatch.setattr(transports, "MOST_MESSAGE_BYTES", 1_000_000)
+    monkeypatch.setattr(exchanges, "MOST_MESSAGE_BYTES", 1_000_000)
     with connected(modern(path)) as tools:
         run = agent_for(tools, call("s__large"), call("s__count", what="failed")).run("go")
     assert statuses(run) == ["unknown", "success"]
     assert "over the limit" in results(run)[0]
+
+
+def test_a_reply_past_the_limit_on_the_older_transport(monkeypatch):
+    monkeypatch.setattr(exchanges, "MOST_MESSAGE_BYTES", 100_000)
+    with everything_on_http("sse") as server, connected({"url": f"{server.origin}/sse"}) as tools:
+        sizes = [60_000, 60_000, 110_000, 1]
+        calls = [call("s__echo", message=str(n) * size) for n, size in enumerate(sizes)]
+        run = agent_for(tools, *calls).run("go")
+    assert statuses(run) == ["success", "success", "unknown", "success"]
+    assert "over the limit" in results(run)[2]
+
+
+def test_a_wrong_key_is_not_taken_for_a_sign_in(modern, person):
+    entry = modern() | {"headers": {"X-Key": "wrong"}}
+    with (
+        connected(entry) as tools,
+        pytest.raises(ConfigError, match="Check the key in its `headers`"),
+    ):
+        use(tools, "large")
+    assert not person.questions
 
 
 def test_a_reply_that_is_not_mcp_leaves_the_outcome_unknown(modern):

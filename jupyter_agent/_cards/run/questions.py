@@ -1,5 +1,7 @@
 """Asks the person: to approve a call, to choose, or to fill in a form."""
 
+from urllib.parse import urlsplit
+
 from markupsafe import Markup
 
 from ..._core.commands import Approve, Deny, Question, Submit
@@ -41,6 +43,7 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         f"question {question.id}",
         "question",
         Node("words", words),
+        Node("link", _link(question.link), only="live") if question.link else None,
         Node("diffs", tag("div", "diffs", *map(draw_diff, diffs.parts)))
         if diffs and not in_parts
         else None,
@@ -49,6 +52,15 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         Node("controls", controls, only="live"),
         role="group",
         aria_label=f"{'Approval' if is_approval else 'Question'}{about}",
+    )
+
+
+def _link(url: str) -> Markup:
+    new_tab = {"href": url, "target": "_blank", "rel": "noopener noreferrer"}
+    return tag(
+        "div",
+        "actions",
+        tag("a", "button primary", f"Sign in at {urlsplit(url).hostname}", **new_tab),
     )
 
 
@@ -155,7 +167,7 @@ def _form(question: Question) -> Markup:
         "form",
         "",
         form_fields(question.schema, question.values, question.id),
-        tag("div", "actions", _submit("Submit"), decline),
+        tag("div", "actions", _submit("Submit", "" if question.link else "primary"), decline),
         data_command=encoded(Submit(question_id=question.id, values={})),
         data_into="values",
     )

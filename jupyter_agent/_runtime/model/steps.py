@@ -12,6 +12,7 @@ from ..._core.text import one_line
 from ..._values.copies import holds_mark
 from ..._values.scrubbing import Outgoing, register_settings
 from ..._values.secrets import HIDDEN
+from ..run.asking import SETTING_UP
 from ..run.execution import Execution
 from ..run.middleware import pass_through
 from ..run.output_cap import OutputCap
@@ -150,11 +151,12 @@ class Steps:
 @contextlib.contextmanager
 def setting_up(run: Execution) -> Iterator[Reporter]:
     """Slow work of the run's own, which has a progress bar and can be stopped."""
-    report = Reporter(run, None)
+    report, token = Reporter(run, None), SETTING_UP.set(run)
     try:
         with run.stopping.interruptible():
             yield report
     finally:
+        SETTING_UP.reset(token)
         report.close()
         if None in run.record.progress:
             run.emit(events.ProgressReported(call_id=None, progress=None))

@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._core.errors import ConfigError
 from ..._values.small_files import json_hint, read_up_to
 from ..._values.text_files import NOT_TEXT, decode
-from .entries import Entry, read_entry
+from .entries import MOST_BYTES, Entry, read_entry
+from .inputs import Inputs
+from .variables import Variables
 
-MOST_BYTES = 1_000_000
 MOST_LEVELS = 20
 MOST_SERVERS = 100
 
@@ -22,10 +23,17 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[]}}])", re.DOTALL)
 
 
-def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
-    """The file, if it is one, and the entries by name. One that is disabled is None."""
+class Config(NamedTuple):
+    file: Path | None
+    entries: dict[str, Entry | None]
+    """One that is disabled is None."""
+    inputs: tuple[str, ...]
+    """Where the keyring has what was typed for it."""
+
+
+def read_config(config: object, inputs: Mapping[str, str] | None = None) -> Config:
     if isinstance(config, Mapping):
-        return None, _entries(config, "The MCP configuration", Path.cwd())
+        return _read(config, None, inputs or {})
     # Never quoted in the message: text in place of a path may hold a key.
     if not isinstance(config, str | os.PathLike) or _is_no_path(str(config)):
         raise ConfigError(
@@ -33,9 +41,7 @@ def read_config(config: object) -> tuple[Path | None, dict[str, Entry | None]]:
             'A server on HTTP has {"url": "..."} as its entry.'
         )
     path = Path(config).expanduser().absolute()
-    is_editors = path.parent.name in (".vscode", ".cursor")
-    workspace = path.parent.parent if is_editors else path.parent
-    return path.resolve(), _entries(_load(path), str(path), workspace)
+    return _read(_load(path), path, inputs or {})
 
 
 def _is_no_path(text: str) -> bool:
@@ -104,15 +110,27 @@ def _too_deep(value: object) -> bool:
     return any(isinstance(each, dict | list) for each in level)
 
 
-def _entries(config: object, source: str, workspace: Path) -> dict[str, Entry | None]:
-    servers = None
+def _read(config: object, path: Path | None, given: Mapping[str, str]) -> Config:
+    source, servers, declared = str(path or "The MCP configuration"), None, None
     if isinstance(config, Mapping) and isinstance(inner := config.get("mcp", config), Mapping):
         # The others are VS Code's, in its mcp.json and its settings.json.
-        servers = config.get("mcpServers", inner.get("servers"))
+        servers, declared = config.get("mcpServers", inner.get("servers")), inner.get("inputs")
     if not isinstance(servers, Mapping):
         raise ConfigError(f"{source} has no `mcpServers` object. Its form is {_FORM}.")
     if not servers:
         raise ConfigError(f"{source} names no server. Its form is {_FORM}.")
     if len(servers) > MOST_SERVERS:
         raise ConfigError(f"{source} is over the limit of {MOST_SERVERS} servers. Remove some.")
-    return {name: read_entry(name, fields, workspace) for name, fields in servers.items()}
+    workspace, folder = path.parent if path else Path.cwd(), Path.cwd()
+    if workspace.name in (".vscode", ".cursor") and path:
+        workspace = folder = workspace.parent
+
+    def settings() -> Mapping[str, object]:
+        file = workspace / ".vscode" / "settings.json"
+        return found if file.is_file() and isinstance(found := _load(file), dict) else {}
+
+    inputs = Inputs(declared, given, source, servers)
+    variables = Variables(workspace, folder, inputs, settings)
+    entries = {name: read_entry(name, fields, variables) for name, fields in servers.items()}
+    inputs.keep()
+    return Config(path and path.resolve(), entries, tuple(inputs.addresses))

@@ -2,7 +2,8 @@
 
 import httpx2
 from mcp import MCPError, types
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.client.oauth import OAuthError
+from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import ValidationError
 
 from ..._core.errors import RateLimited
@@ -10,15 +11,16 @@ from ..._core.text import one_line
 from ..._core.tool import OutcomeUnknown, ToolError
 from ..._runtime.tracebacks import first_of
 from ..._values.secrets import scrub_error
+from . import exchanges
 from .entries import Entry
-from .transports import MOST_MESSAGE_BYTES, Exchange
+from .exchanges import Exchange
+from .inputs import TYPE_AGAIN
+from .sign_in import why_not
 
 _NEVER_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-# Only by their words do these errors of the SDK's differ from a server's own refusal.
-_NO_ANSWER = ("SSE stream ", "HTTP request failed: ", "Unexpected content type: ")
 _HTTP_FIXES = {
     **dict.fromkeys([401, 403], "Check the key in its `headers`."),
-    **dict.fromkeys([404, 405], 'Check its `url`. An older server needs "type": "sse".'),
+    **dict.fromkeys([404, 405], "Check its `url`."),
     429: "It is getting too many requests.",
 }
 
@@ -26,23 +28,24 @@ _HTTP_FIXES = {
 def is_refusal(error: BaseException) -> bool:
     """The server answered, and said no."""
     error = first_of(error)
-    return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
+    is_own = isinstance(error, ConnectionClosedError) or error.__cause__ is not None
+    return isinstance(error, MCPError) and not is_own
 
 
-def lost_session(error: Exception, exchange: Exchange) -> bool:
-    """After a restart a server should answer 404, and the reference server answers 400."""
-    says_so = exchange.status == 400 and "session" in str(error).lower()
-    return not exchange.began and (says_so or isinstance(error, SessionNotFoundError))
+def sign_in_error(error: BaseException) -> OAuthError | None:
+    error = first_of(error)
+    return next((each for each in (error, error.__cause__) if isinstance(each, OAuthError)), None)
 
 
 def of_call(entry: Entry, error: Exception, exchange: Exchange, why: str) -> Exception:
-    if isinstance(error.__cause__, _NEVER_CONNECTED) and not exchange.began:
+    was_not_sent = isinstance(error.__cause__, _NEVER_CONNECTED) or sign_in_error(error)
+    if was_not_sent and not exchange.began:
         return ToolError(f"{entry} could not be reached: {why}")
     if exchange.status == 429 and not exchange.began:
         return RateLimited(f"{entry} is rate-limited.", retry_after=exchange.retry_after)
     # A gateway answers 5xx when it has lost the server, which may have done the work.
     answered = is_refusal(error) and exchange.status < 500 and exchange.status != 202
-    answered = answered and not str(error).startswith(_NO_ANSWER)
+    answered = answered and exchange.is_mcp and not exchange.too_large
     if answered and isinstance(error, MCPError) and error.code != types.PARSE_ERROR:
         return ToolError(f"{entry} failed the call: {why}")
     return OutcomeUnknown(f"{entry} gave no result: {why}")
@@ -58,8 +61,11 @@ def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: s
     cause = error.__cause__ if isinstance(error, ConnectionClosedError) else error
     if isinstance(error, ToolError):
         return str(error)
-    if exchange.too_large or "Server-sent event exceeded" in str(error):
-        return f"its reply is over the limit of {MOST_MESSAGE_BYTES // 10**6} MB. Ask for less."
+    if exchange.too_large:
+        limit = exchanges.MOST_MESSAGE_BYTES // 10**6
+        return f"its reply is over the limit of {limit} MB. Ask for less."
+    if refused := sign_in_error(error):
+        return why_not(entry, refused)
     if isinstance(error, TimeoutError):
         return f"it did not answer in time. Check that it is an MCP server.{wrote}"
     if isinstance(cause, _NEVER_CONNECTED):
@@ -68,6 +74,8 @@ def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: s
     if exchange.status >= 400:
         said = f" ({quoted(error)})" if isinstance(error, MCPError) else ""
         fix = _HTTP_FIXES.get(exchange.status, "See the server's log.")
+        if entry.has_inputs and exchange.status in (401, 403):
+            fix = TYPE_AGAIN
         return f"it answered HTTP {exchange.status}{said}. {fix}"
     if isinstance(error, ConnectionClosedError) and entry.transport == "stdio":
         return f"its process ended.{wrote or ' Run its command in a terminal to see why.'}"
@@ -78,5 +86,5 @@ def reason(entry: Entry, error: BaseException, exchange: Exchange, last_words: s
         return f"the connection was lost ({type(error).__name__})."
     unparsed = isinstance(error, MCPError) and error.code == types.PARSE_ERROR
     if unparsed or isinstance(error, ValidationError):
-        return "its reply is not valid MCP. See the server's log."
+        return f"its reply is not valid MCP.{wrote or ' See its log.'}"
     return f"{quoted(error) or type(error).__name__}."

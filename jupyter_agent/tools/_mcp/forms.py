@@ -1,24 +1,24 @@
 """A server's request for input, as one of our forms."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from ..._core.tool import InvalidArguments
-from ..._runtime.run.scope import CallScope, ask_form
 from .schemas import Schema
 
+Ask = Callable[[Mapping[str, Any], Mapping[str, Any], str], Awaitable[Mapping[str, Any] | None]]
+"""Takes a schema, its starting values and what was wrong with those."""
 
-async def fill_in(
-    scope: CallScope, message: str, requested: Mapping[str, Any]
-) -> dict[str, Any] | None:
+
+async def fill_in(ask: Ask, requested: Mapping[str, Any]) -> dict[str, Any] | None:
     """Ask until the answer fits the schema. None if the person declines."""
     schema = Schema(requested, formats=True)
     form = _Form(schema.json)
-    values: Mapping[str, Any] | None = {}
+    values: Any = {}
     problem = ""
-    while (values := await ask_form(scope, message, form.schema, values, problem)) is not None:
+    while (values := await ask(form.schema, values, problem)) is not None:
         try:
             return schema.validate(form.answer(values))
         except InvalidArguments as error:

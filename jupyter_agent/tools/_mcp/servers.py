@@ -5,7 +5,8 @@ hold up Stop, and an interrupt cannot reach it.
 """
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+import functools
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,14 +15,16 @@ from ..._core.errors import ConfigError
 from ..._core.text import new_id
 from ..._core.tool import RichResult, ToolError
 from ..._runtime import forks
+from ..._runtime.run.execution import Execution
 from ..._runtime.run.scope import CallScope
 from ..._runtime.threads import event_loops
-from .entries import Entry, NotSent
+from .entries import Entry, NeedsSignIn, NotSent
 
 if TYPE_CHECKING:
     from mcp import types
 
     from .connection import Connection
+    from .sign_in import SignIn
 
 T = TypeVar("T")
 
@@ -70,22 +73,21 @@ class Server:
         self._connection: Connection | None = None
         self._last_called: Connection | None = None
 
-    async def list_tools(self) -> list["types.Tool"]:
+    @property
+    def mixes_questions(self) -> bool:
+        return bool(self._connection and self._connection.mixes_questions)
+
+    async def list_tools(self, run: Execution | None) -> list["types.Tool"]:
         try:
-            try:
-                return await self._connected().list_tools()
-            except NotSent:
-                return await self._connected().list_tools()
+            return await self._send(lambda: self._connected().list_tools(), run, None)
         except ToolError as error:
             raise ConfigError(str(error)) from None
 
     async def call(
         self, name: str, arguments: dict[str, Any], scope: CallScope | None
     ) -> RichResult:
-        try:
-            return await self._call(name, arguments, scope)
-        except NotSent:
-            return await self._call(name, arguments, scope)
+        run = scope.run if scope else None
+        return await self._send(lambda: self._call(name, arguments, scope), run, scope)
 
     def retire(self) -> None:
         if self._connection:
@@ -96,6 +98,35 @@ class Server:
         if self._connection:
             self._connection.close()
             await asyncio.wait([self._connection.owner])
+
+    async def sign_out(self) -> None:
+        await self.close()
+        if self._sign_in:
+            await self._sign_in.sign_out()
+
+    @functools.cached_property
+    def _sign_in(self) -> "SignIn | None":
+        from .sign_in import SignIn
+        from .transports import quieten_sdk
+
+        quieten_sdk()
+        return SignIn(self.entry) if self.entry.may_sign_in else None
+
+    async def _send(
+        self, request: Callable[[], Awaitable[T]], run: Execution | None, scope: CallScope | None
+    ) -> T:
+        """Again after each kind of failure that shows that it had no effect, once for each."""
+        met: set[type] = set()
+        while True:
+            sign_ins = self._sign_in.count if self._sign_in else 0
+            try:
+                return await request()
+            except (NotSent, NeedsSignIn) as error:
+                if type(error) in met:
+                    raise
+                met.add(type(error))
+                if isinstance(error, NeedsSignIn) and self._sign_in:
+                    await self._sign_in.sign_in(error.challenge, sign_ins, run, scope)
 
     async def _call(
         self, name: str, arguments: dict[str, Any], scope: CallScope | None
@@ -114,5 +145,5 @@ class Server:
             servers = list(_servers.values())
             earlier = (each._connection for each in servers if each.entry.name == self.entry.name)
             ending = [each.owner for each in earlier if each and each.closed]
-            self._connection = Connection(self.entry, self.mode, ending)
+            self._connection = Connection(self.entry, self.mode, self._sign_in, ending)
         return self._connection

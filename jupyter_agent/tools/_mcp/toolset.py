@@ -15,6 +15,10 @@ from ..._core.errors import ConfigError
 from ..._core.model import ToolSpec
 from ..._core.text import clip
 from ..._core.tool import RichResult, Tool
+from ..._runtime import keys
+from ..._runtime.processes.confinement import is_environment
+from ..._runtime.run.asking import SETTING_UP
+from ..._runtime.run.execution import Execution
 from ..._runtime.run.scope import current_call
 from ..._values.secrets import scrub
 from . import servers
@@ -36,6 +40,7 @@ def mcp(
     *,
     timeout: float | None = None,
     mode: Literal["auto", "legacy"] | None = None,
+    inputs: Mapping[str, str] | None = None,
 ) -> "McpTools":
     """The tools of MCP servers, named `server__tool`. Each call asks for approval.
 
@@ -49,6 +54,7 @@ def mcp(
         mode: How to choose the protocol's revision: "auto" takes the newest that the server
             has, and "legacy" the one with a handshake. The default takes the one under which
             most servers can ask questions.
+        inputs: The values of VS Code's `${input:ID}`, by id. You are asked once for any other.
     """
     if not isinstance(trust, bool):
         raise ConfigError(f"trust={trust!r} is not valid. Give True or False.")
@@ -56,9 +62,11 @@ def mcp(
         raise ConfigError(f"timeout={timeout!r} is not valid. Give seconds, or None.")
     if mode not in (None, "auto", "legacy"):
         raise ConfigError(f'mode={mode!r} is not valid. Give "auto", "legacy" or None.')
-    source, entries = read_config(config)
+    if inputs is not None and not is_environment(inputs):
+        raise ConfigError('inputs= is not valid. Give text for each id, as in {"api-key": key}.')
+    source, entries, typed = read_config(config, inputs)
     servers.replace_earlier(source, entries, mode)
-    return McpTools(source, tuple(filter(None, entries.values())), trust, timeout, mode)
+    return McpTools(source, tuple(filter(None, entries.values())), trust, timeout, mode, typed)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,17 +78,24 @@ class McpTools:
     _trust: bool
     _timeout: float | None
     _mode: str | None
+    _typed: tuple[str, ...]
 
     @property
     def rests_on(self) -> list[object]:
         return [(e.command, e.args, e.cwd, e.url.partition("?")[0]) for e in self._entries]
 
     async def list_tools(self) -> Sequence[Tool]:
-        return await asyncio.wrap_future(servers.submit(self._list()))
+        return await asyncio.wrap_future(servers.submit(self._list(SETTING_UP.get())))
 
     def close(self) -> None:
         """Stop these servers, and wait until they have gone. The next use starts them again."""
         servers.submit(self._close()).result()
+
+    def sign_out(self) -> None:
+        """Close these servers, and forget their sign-ins and what was typed for their inputs."""
+        servers.submit(self._sign_out()).result()
+        for address in self._typed:
+            keys.forget_key(address)
 
     def __repr__(self) -> str:
         names = ", ".join(entry.name for entry in self._entries) or "no server"
@@ -92,14 +107,25 @@ class McpTools:
     async def _close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers()))
 
-    async def _list(self) -> list[Tool]:
+    async def _sign_out(self) -> None:
+        await asyncio.gather(*(server.sign_out() for server in self._servers()))
+
+    async def _list(self, run: Execution | None) -> list[Tool]:
         ours = self._servers()
-        listings = await asyncio.gather(*(server.list_tools() for server in ours))
+        tasks = [asyncio.create_task(server.list_tools(run)) for server in ours]
+        try:
+            listings = await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()  # if one has failed, another's sign-in must not outlast the run
         found = [(s, tool) for s, listing in zip(ours, listings, strict=True) for tool in listing]
         names = portable_names([(server.entry.name, tool.name) for server, tool in found])
-        return [self._tool(name, *each) for name, each in zip(names, found, strict=True)]
+        can_ask = bool(run and run.inherited.can_ask)
+        return [self._tool(name, *each, can_ask) for name, each in zip(names, found, strict=True)]
 
-    def _tool(self, name: str, server: servers.Server, declared: "types.Tool") -> Tool:
+    def _tool(
+        self, name: str, server: servers.Server, declared: "types.Tool", can_ask: bool
+    ) -> Tool:
         from .schemas import Schema
 
         async def call(**arguments: Any) -> RichResult:
@@ -119,6 +145,8 @@ class McpTools:
             timeout=self._timeout,
             idempotent=read_only or bool(hints and hints.idempotent_hint),
             needs_approval=not read_only,
+            # One at a time, so that a form is known to be that call's.
+            ordered=can_ask and server.mixes_questions and not read_only,
         )
 
 

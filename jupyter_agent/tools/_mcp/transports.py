@@ -1,7 +1,6 @@
 """The SDK's transports, set up for a kernel: a guarded child process, or HTTP."""
 
 import contextlib
-import contextvars
 import functools
 import logging
 import os
@@ -10,7 +9,6 @@ import sys
 import sysconfig
 import threading
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,49 +23,45 @@ from ..._core.tool import ToolError
 from ..._runtime.http import authorities, new_client
 from ..._runtime.processes.confinement import minimal_environment
 from ..._runtime.processes.process import guarded
-from ..._runtime.run.retrying import retry_after
 from ..._values.secrets import scrub_error
+from . import exchanges
 from .entries import Entry
-
-MOST_MESSAGE_BYTES = 50_000_000  # the SDK's 1 MiB for an event is less than a screenshot
+from .exchanges import EXCHANGE, Bounded
+from .incoming import Incoming
+from .sign_in import SignIn
 
 _KEPT_BYTES = 65_536
 _QUOTED_CHARACTERS = 600
 _GRACE_SECONDS = 1.0  # less than the 2 s after which the SDK kills the guard
 
 
-@dataclass
-class Exchange:
-    """What HTTP said to one request, which the SDK's errors leave out."""
-
-    status: int = 0
-    retry_after: float | None = None
-    has_session: bool = False
-    too_large: bool = False
-    began: bool = False
-    """The server took the request, so a later refusal is only of an answer to its question."""
-
-
-EXCHANGE: contextvars.ContextVar[Exchange] = contextvars.ContextVar("mcp_exchange")
-
-
 class Link:
-    def __init__(self, entry: Entry, on_end: Callable[[], None]) -> None:
+    def __init__(self, entry: Entry, sign_in: SignIn | None, on_end: Callable[[], None]) -> None:
+        self.transport = entry.transport
+        self.too_large = False
+        """Whether a message that was too large has ended the one stream of all its calls."""
         self._entry = entry
+        self._sign_in = sign_in
+        self._printed = ""
         self._on_end = on_end
         self._stderr = b""
 
     def last_words(self) -> str:
         # Hidden before it is cut, or the end of a key could be left.
-        said = scrub_error(self._stderr.decode(errors="replace"), self._entry.private)
+        said = scrub_error(
+            self._printed + self._stderr.decode(errors="replace"), self._entry.private
+        )
         text = " ".join(said.split())
         return text if len(text) <= _QUOTED_CHARACTERS else f"…{text[-_QUOTED_CHARACTERS:]}"
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
-        transport = self._program() if self._entry.transport == "stdio" else self._remote()
+        transport = self._program() if self.transport == "stdio" else self._remote()
         async with transport as (incoming, outgoing):
-            yield _Watched(incoming, self._on_end), outgoing
+            yield Incoming(incoming, self._keep_print, self._on_end), outgoing
+
+    def _keep_print(self, line: str) -> None:
+        self._printed = f"{self._printed}{line}\n"[-_KEPT_BYTES:]
 
     @contextlib.asynccontextmanager
     async def _program(self) -> AsyncIterator[Any]:
@@ -93,15 +87,17 @@ class Link:
 
     @contextlib.asynccontextmanager
     async def _remote(self) -> AsyncIterator[Any]:
-        url, limit = self._entry.url, MOST_MESSAGE_BYTES
-        if self._entry.transport == "sse":
+        url, limit = self._entry.url, 2 * exchanges.MOST_MESSAGE_BYTES  # ours is met first
+        auth = await self._sign_in.auth() if self._sign_in else None
+        if self.transport == "sse":
+            factory: Any = self._http_client
             async with sse_client(
-                url, httpx_client_factory=self._http_client, max_sse_event_size=limit
+                url, auth=auth, httpx_client_factory=factory, max_sse_event_size=limit
             ) as streams:
                 yield streams
             return
         async with (
-            self._http_client() as client,
+            self._http_client(auth) as client,
             streamable_http_client(
                 url,
                 http_client=client,
@@ -111,67 +107,27 @@ class Link:
         ):
             yield streams
 
-    def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
+    def _http_client(self, auth: httpx2.Auth | None = None, **_: object) -> httpx2.AsyncClient:
         url = urlsplit(self._entry.url)
         return new_client(
             url,
             authorities(url),
+            auth=auth,
             headers=self._entry.headers,
             timeout=httpx2.Timeout(30, read=None, pool=None),  # a tool may be silent for long
             event_hooks={"response": [self._note]},
         )
 
     async def _note(self, response: httpx2.Response) -> None:
-        if response.request.method == "POST" or self._entry.transport == "sse":
-            exchange = EXCHANGE.get()
-            exchange.status = response.status_code
-            exchange.began |= response.is_success
-            exchange.has_session |= "mcp-session-id" in response.headers
-            exchange.retry_after = retry_after(response.headers)
-            if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-                response.stream = _Bounded(response.stream, exchange)
+        exchange = EXCHANGE.get()
+        if response.request.method == "POST" or self.transport == "sse":
+            exchange.note(response)
 
+        def too_large() -> None:
+            exchange.too_large = True
+            self.too_large = self.transport == "sse"
 
-class _Bounded(httpx2.AsyncByteStream):
-    """The body of a plain reply, which the SDK would read whatever its size."""
-
-    def __init__(self, stream: Any, exchange: Exchange) -> None:
-        self._stream = stream
-        self._exchange = exchange
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > MOST_MESSAGE_BYTES:
-                self._exchange.too_large = True
-                raise httpx2.StreamError("too large")  # for this, the SDK fails only the one call
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-class _Watched:
-    """A stream of messages that tells when it ends. The SDK would tell only the next call."""
-
-    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
-        self._stream = stream
-        self._on_end = on_end
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    async def __aenter__(self) -> "_Watched":
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._stream.aclose()
-
-    async def __aiter__(self) -> AsyncIterator[Any]:
-        async for message in self._stream:
-            yield message
-        self._on_end()
+        response.stream = Bounded(response, too_large)
 
 
 def _parameters(entry: Entry) -> StdioServerParameters:
@@ -184,7 +140,7 @@ def _parameters(entry: Entry) -> StdioServerParameters:
     env["PATH"] = os.pathsep.join([*folders, sysconfig.get_path("scripts")])
     env |= entry.env
     argv = [_find(entry, env["PATH"]), *entry.args]
-    command, *args = guarded(argv, grace=_GRACE_SECONDS, line_bytes=MOST_MESSAGE_BYTES)
+    command, *args = guarded(argv, grace=_GRACE_SECONDS, line_bytes=exchanges.MOST_MESSAGE_BYTES)
     return StdioServerParameters(command=command, args=args, env=env, cwd=entry.cwd)
 
 

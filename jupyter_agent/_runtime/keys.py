@@ -1,4 +1,4 @@
-"""The keys that set-up was given. Each is for one address, and goes to no other.
+"""The keys that set-up and MCP servers were given. Each is for one address, and goes to no other.
 
 A file lists the addresses, so that the keyring, which may ask to be unlocked, is opened only for a
 key that it has.
@@ -6,6 +6,7 @@ key that it has.
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_dir
@@ -43,11 +44,11 @@ def kept_key(address: str) -> str:
     return key
 
 
-def keep_key(address: str, key: str) -> bool:
+def keep_key(address: str, key: str, *, hide: bool = True) -> bool:
     """Returns whether the keyring took it. If not, only this process has it."""
     import keyring
 
-    register_keys(key)
+    register_keys(key if hide else None)
     listed = _listed()
     try:
         # The backends below 1 are no system's: they write a plain file, or forget what they get.
@@ -61,6 +62,17 @@ def keep_key(address: str, key: str) -> bool:
         is_kept = False
     _known[address] = listed.get(address), key
     return is_kept
+
+
+def forget_key(address: str) -> None:
+    import keyring
+
+    _known.pop(address, None)
+    listed = _listed()
+    if listed.pop(address, None):
+        _list().write_text(json.dumps(listed, indent=1))
+        with suppress(Exception):  # unlisted, it is never read again
+            keyring.delete_password(SERVICE, address)
 
 
 def _list() -> Path:
