@@ -104,6 +104,7 @@ class Agent(AgentSpec):
         reuse: bool = True,
         on_change: Literal["keep", "redo"] | None = None,
         pack: int = 1,
+        corrections: bool | None = None,
     ) -> Batch:
         """A job that asks about each row. Nothing is sent until one of its verbs is called.
 
@@ -118,9 +119,12 @@ class Agent(AgentSpec):
             on_change: For stored answers whose server, or whose tools' variables, functions or
                 files have changed. By default they are redone, or you are asked if in doubt.
             pack: The most rows in one request, which then share the cost of the instructions.
+            corrections: True also uses those made under another prompt, without asking you.
+                False uses none, and gives the model's own answers.
         """
         agent = self if output is None else self._with(output=output)
-        return Batch(agent, data, prompt, quota, name, executor, reuse, on_change, pack)
+        options = (reuse, on_change, pack, corrections)
+        return Batch(agent, data, prompt, quota, name, executor, *options)
 
     def _as_tool(self) -> Tool:
         return sub_agent(self)

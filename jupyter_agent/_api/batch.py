@@ -1,5 +1,8 @@
 """One prompt for each row of a table, under one cap."""
 
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._agents.spec import AgentSpec
@@ -10,7 +13,7 @@ from .._core.errors import ConfigError
 from .._core.quota import Quota, overlay
 from .._runs.run import Run
 from .._runs.verbs import read_quota, read_start, run_awaiting, run_background, run_blocking
-from .._runs.work import Start, Work
+from .._runs.work import Start, Work, work_of
 from .._runtime.cluster import check_executor
 from .._runtime.run.inherited import Consents
 from .._values.secrets import refuse_key
@@ -33,6 +36,7 @@ class Batch:
         reuse: bool = True,
         on_change: str | None = None,
         pack: int = 1,
+        corrections: bool | None = None,
     ) -> None:
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
@@ -42,6 +46,8 @@ class Batch:
         if on_change not in (None, "keep", "redo"):
             raise ConfigError(f'on_change={on_change!r} is not valid. Give "keep" or "redo".')
         check_pack(pack, agent)
+        if not isinstance(corrections, bool | None):
+            raise ConfigError(f"corrections={corrections!r} is not valid. Give True or False.")
         check_executor(executor)
         table = read_table(data)
         parse(prompt, table)
@@ -49,6 +55,7 @@ class Batch:
         self._agent, self._template, self._name = agent, prompt, name
         self._quota, self._executor = read_quota(quota), executor
         self._consents, self._reuse, self._on_change = Consents(), reuse, on_change
+        self._corrections, self._latest = corrections, deque[Run](maxlen=1)
 
     def run(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
@@ -80,6 +87,19 @@ class Batch:
             raise ConfigError(f"pilot({rows!r}) is not valid. Give a number of rows above 0.")
         return run_blocking(self._work(None, None, rows), self._start(None, None))
 
+    def correct(self, answers: Mapping[Any, Any]) -> None:
+        """Put your answers in place of the model's, now and in every later run. Nothing is sent.
+
+        Args:
+            answers: By index label, or by position in polars and Arrow. Each is a value of the
+                output type, or a dict with some of its fields. If one is invalid, none is made.
+        """
+        self._review().correct_rows(answers)
+
+    def uncorrect(self, rows: Iterable[Any]) -> None:
+        """Take the corrections of these rows back, so that they have the model's answers."""
+        self._review().uncorrect_rows(rows)
+
     def __repr__(self) -> str:
         name = f" {self._name!r}" if self._name else ""
         length = read_table(self._data).length
@@ -100,9 +120,16 @@ class Batch:
             reuse=self._reuse,
             on_change=self._on_change,
             pack=self._pack,
+            corrections=self._corrections,
             caps=Caps(amounts(self._quota), amounts(read_quota(quota))),
             sample=sample,
         )
 
     def _start(self, resume: Run | str | None, quota: Quota | None) -> Start:
-        return read_start(resume, overlay(self._quota, read_quota(quota)))
+        start = read_start(resume, overlay(self._quota, read_quota(quota)))
+        return replace(start, bind=self._latest.append)
+
+    def _review(self) -> Any:
+        if not self._latest:
+            raise ConfigError("This job has no rows to correct yet. Call run() or pilot() first.")
+        return work_of(self._latest[0], Work).row_results

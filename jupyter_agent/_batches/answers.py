@@ -57,4 +57,10 @@ class Answer(NamedTuple):
         return cls(**fields | {"items": fields["items"] or ()})
 
 
+class Corrected(Answer):
+    """A person's answer in place of the model's. It is never stored as the model's."""
+
+    __slots__ = ()
+
+
 PENDING = Answer()

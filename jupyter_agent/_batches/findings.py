@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from .answers import PENDING, Answer
+from .answers import PENDING, Answer, Corrected
 from .carried import Carried
 from .grounds.basis import ENDPOINT, Grounds
 from .job import Job
 from .recorded import Recorded
+from .review.live import Review
 from .rows import Rows
 from .tally import what_is_left
 from .unpaid import find_unpaid, no_recording
@@ -21,11 +22,13 @@ class Findings:
         carried: Carried,
         folder: Recorded | None,
         grounds: Grounds,
+        review: Review,
         *,
         reuse: bool,
         on_change: str | None,
     ) -> None:
         self._job, self.carried, self._folder, self._on_change = job, carried, folder, on_change
+        self._review = review
         job.answers |= carried.answers
         self._unpaid = unpaid = find_unpaid(job, carried.keys, folder, carried.varied, reuse=reuse)
         job.answers |= unpaid.answers
@@ -42,7 +45,7 @@ class Findings:
         self.found = {key: job.answers[key] for key in (*carried.answers, *unpaid.answers)}
         """What the store does not have under these keys yet."""
         for key in carried.keys:
-            if (answer := self._answer(key)).has_work and not answer.basis:
+            if (answer := job.answers.get(key, PENDING)).has_work and not answer.basis:
                 basis = anywhere if key in unpaid.recorded else here
                 self.found[key] = answer._replace(basis=basis)
         job.answers |= self.found
@@ -65,12 +68,14 @@ class Findings:
 
         `known` has the keys of the last attempt, and `parts` names how the definition differs.
         """
-        answers = self._job.answers
-        if parts and not any(key in answers for key in keys):
-            return (
-                f"This job differs from the last in its {parts}, so all {len(keys):,} rows are "
-                "asked."
-            )
+        answers = self._review.answers()
+        if self._review.doubts:  # what is asked may depend on the person
+            return ""
+        if parts and not any(key in self._job.answers for key in keys):
+            corrected = sum(map(self._is_corrected, keys))
+            rows = f"all {len(keys):,} rows are asked"
+            but = f", except the {corrected:,} that you corrected" * bool(corrected)
+            return f"This job differs from the last in its {parts}, so {rows}{but}."
         if self.unsure(keys):  # what is asked depends on the person
             return ""
         outdated, unpaid = self._outdated(keys), self._unpaid.in_words(keys)
@@ -90,6 +95,7 @@ class Findings:
             place
             for place, key in zip(places, keys, strict=True)
             if (key not in recorded if folder else self._answer(key).status == "pending")
+            and not self._is_corrected(key)
         ]
         if missing:
             stored = parts and f"the job differs from the last in its {parts}"
@@ -99,7 +105,11 @@ class Findings:
             raise no_recording(len(missing), len(keys), rows.shown(missing[0]), difference)
 
     def _outdated(self, keys: Sequence[str]) -> list[str]:
-        return [key for key in dict.fromkeys(keys) if key in self.carried.outdated]
+        outdated = (key for key in dict.fromkeys(keys) if key in self.carried.outdated)
+        return [key for key in outdated if not self._is_corrected(key)]
+
+    def _is_corrected(self, key: str) -> bool:
+        return isinstance(self._answer(key), Corrected)
 
     def _answer(self, key: str) -> Answer:
-        return self._job.answers.get(key, PENDING)
+        return self._review.answer(key)

@@ -119,6 +119,9 @@ class Job:
         if self._is_stored:
             _unstored.pop((self.store, self.scope, self.name), None)
 
+    def forget(self) -> None:
+        self._is_stored = False
+
     def keep(self, key: str, answer: Answer) -> None:
 
         self.answers[key] = answer
@@ -137,19 +140,19 @@ class Job:
             self.store.write(lambda db: jobs.keep_all(db, self.first_id, texts))
 
     def keep_layout(self, layout: Layout) -> None:
-        self._write(layout.id, layout.to_json)
+        self.write(layout.id, layout.to_json)
 
     def keep_drift(self, drift: Drift) -> None:
         self.drift = drift
         if drift:
-            self._write(_DRIFT, lambda: json.dumps(drift))
+            self.write(_DRIFT, lambda: json.dumps(drift))
 
     def _keep_basis(self, basis_id: str) -> None:
         if basis_id in self.bases and basis_id not in self._stored_bases:
             self._stored_bases.add(basis_id)
-            self._write(f"{_BASIS}.{basis_id}", lambda: json.dumps(self.bases[basis_id]))
+            self.write(f"{_BASIS}.{basis_id}", lambda: json.dumps(self.bases[basis_id]))
 
-    def _write(self, key: str, text: Callable[[], str]) -> None:
+    def write(self, key: str, text: Callable[[], str]) -> None:
         if self.store and self._is_stored:
             self.store.write(lambda db: jobs.keep(db, self.first_id, key, text()))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._values.tables import Table
-from .answers import PENDING, Answer
+from .answers import PENDING, Answer, Corrected
 from .column_types import typed
 from .layout import Layout
 
@@ -48,6 +48,8 @@ def as_frame(
         own["_usd_up_to"] = bounds
     if any(answer.parts for answer in found):
         own["_parts"] = [answer.parts or 1 for answer in found]
+    if any(marks := [isinstance(answer, Corrected) for answer in found]):
+        own["_corrected"] = marks
     if form.library == "pandas":
         return _pandas(columns, own, layout, attrs)
     return _columnar(form, columns, own, layout, is_sample, attrs)
@@ -70,7 +72,7 @@ def _pandas(
 ) -> Any:
     import pandas as pd
 
-    kinds: dict[str, Any] = {"_status": str, "_error": object, "_parts": int}
+    kinds: dict[str, Any] = {"_status": str, "_error": object, "_parts": int, "_corrected": bool}
     made = {name: _pandas_column(values) for name, values in columns.items()}
     made |= {name: pd.Series(values, dtype=kinds.get(name, float)) for name, values in own.items()}
     if query := layout.query():
@@ -118,6 +120,7 @@ def _columnar(
         schemas = dict(record["properties"])
     schemas |= {name: _NUMBER if name.startswith("_usd") else _TEXT for name in own}
     schemas["_parts"] = {"type": "integer"}
+    schemas["_corrected"] = {"type": "boolean"}
     query = layout.query()
     if is_sample and not query:
         columns, schemas["_row"] = {"_row": list(layout.index)} | columns, {"type": "integer"}

@@ -44,8 +44,7 @@ class Recorded:
         if not is_closed(agent, plan):  # its tools may read them
             outline["parameters"] = digest(host.parameters())
         whose = (notebook.name if notebook else "", name or "")
-        words = "-".join(re.findall(r"[a-z0-9]+", scrub(name or template).lower()))[:40].strip("-")
-        path = folder / f"{words or 'batch'}-{digest([whose, outline])[:8]}{SUFFIX}"
+        path = folder / f"{file_words(name or template)}-{digest([whose, outline])[:8]}{SUFFIX}"
         prompt = one_line(scrub(template), 1000)
         self._job = RecordedJob(path, *whose, prompt, plan.model.name, reuse, outline)
 
@@ -137,6 +136,10 @@ class Recorded:
             return Answer("succeeded", row.output, None, row.usd)
 
         return check
+
+
+def file_words(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", scrub(text).lower()))[:40].strip("-") or "batch"
 
 
 def _says(answer: Answer, row: RecordedRow) -> bool:

@@ -17,6 +17,7 @@ from .._values.prompts import Prompt, read_prompt
 from .._values.tables import Table, as_table
 from .._values.tables.text import exact_column
 from . import contents
+from .review.identities import Identities
 
 MISSING = "(missing)"
 
@@ -57,6 +58,8 @@ class Rows:
         self.names = list(self._fields)
         self.template = "".join(p if isinstance(p, str) else f"{{{p.name}}}" for p in self._pieces)
         """For a model, so its literal braces are single."""
+        used = {p[0]: self._fields[p[2]].column for p in pieces if not isinstance(p, str)}
+        self.identities = Identities(table, used, _cell_content)
         # Now, since reading many files is slow, and can still be interrupted.
         self._digests = list(map(self._digest, range(len(self))))
 
@@ -116,6 +119,12 @@ class Rows:
         """The row's cells, for people."""
         cells = (piece[0][place] for piece in self._pieces if not isinstance(piece, str))
         return one_line(" · ".join(map(_label, cells)), most)
+
+    def in_full(self, place: int) -> str:
+        """The same with their lines, and with their columns' names if there are several."""
+        used = self.identities.used
+        texts = {name: _label(cells[place], None) for name, cells in used.items()}
+        return "\n".join(f"{name}: " * (len(used) > 1) + text for name, text in texts.items())
 
     def _parts(self, place: int) -> list[Any]:
         return _parts(self._pieces, place, {})
@@ -265,7 +274,11 @@ def _content(part: Any) -> bytes:
     return _content(image.data if image else "")
 
 
-def _label(cell: Any) -> str:
+def _cell_content(cell: Any) -> bytes:
+    return b"\0".join(map(_content, _media_in(cell) or [_formatted(cell, "")]))
+
+
+def _label(cell: Any, most: int | None = 500) -> str:
     if isinstance(cell, os.PathLike):
         return Path(cell).name
-    return f"[{type(cell).__name__}]" if _media_in(cell) else _formatted(cell, "")[:500]
+    return f"[{type(cell).__name__}]" if _media_in(cell) else _formatted(cell, "")[:most]

@@ -13,7 +13,8 @@ from .answers import Answer
 from .caps import Caps, amounts
 from .job import read_answers
 from .layout import Layout
-from .output import Form, as_frame
+from .output import Form
+from .review.results import Results, read_applied
 
 
 class TableWork(Work):
@@ -30,11 +31,10 @@ class TableWork(Work):
     is_pilot: bool
     projected: Mapping[str, float]
     caps: Caps
+    review: Results
 
     def output(self, run: Execution) -> Any:
-        return as_frame(
-            self.form, self.layout, self.answers, is_sample=self.is_pilot, attrs=self.projected
-        )
+        return self.review.output(self.projected)
 
 
 class StoredBatchWork(TableWork):
@@ -56,6 +56,20 @@ class StoredBatchWork(TableWork):
     @property
     def answers(self) -> Mapping[str, Answer]:  # type: ignore[override]
         return read_answers(self._store, self.first_id)
+
+    @property
+    def review(self) -> Results:  # type: ignore[override]
+        return Results(
+            self.form, self.layout, self.answers, self._applied(), is_sample=self.is_pilot
+        )
+
+    @property
+    def row_results(self) -> Results | None:
+        """Without corrections, the card's own last rows are right, and have their cells too."""
+        return self.review if self._applied() else None
+
+    def _applied(self) -> Mapping[str, Any]:
+        return read_applied(self._store, self.first_id, self._setup["whole"])
 
     @functools.cached_property
     def layout(self) -> Layout:  # type: ignore[override]

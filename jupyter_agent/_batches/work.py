@@ -1,7 +1,6 @@
 """One attempt at a job: a run that resumes the last, and asks only for what is left."""
 
 import asyncio
-import functools
 import random
 import sys
 import warnings
@@ -38,6 +37,7 @@ from .kin import derived_name, find_kin
 from .layout import Layout
 from .output import Form
 from .recorded import Recorded
+from .review.live import Review, topic_of
 from .rows import Rows
 from .stored import TableWork
 from .tally import Tally, projection, projection_in_words
@@ -56,6 +56,7 @@ class BatchWork(TableWork):
     reuse: bool = True
     on_change: str | None = None
     pack: int = 1
+    corrections: bool | None = None
     caps: Caps = field(default_factory=Caps)
     sample: int | None = None
     """The size of a pilot."""
@@ -72,6 +73,12 @@ class BatchWork(TableWork):
     @property
     def first_id(self) -> str:  # type: ignore[override]
         return self.job.first_id
+
+    @property
+    def review(self) -> Review:  # type: ignore[override]
+        return self._review
+
+    row_results = review
 
     def last_run(self, start: Start, settings: JupyterAgent) -> Run | None:
         self.plan, self._settings = self.agent._plan(settings), settings
@@ -133,12 +140,17 @@ class BatchWork(TableWork):
         self.job.keep_layout(self.whole)
         if self.sample:
             self.job.keep_layout(self.layout)
+        before = earlier._work if earlier and self.start.by == "click" else None
+        self._review.begin(before._review if isinstance(before, BatchWork) else None)
         if self._opening and not current_host().shows_cards:
             print(self._opening, file=sys.stderr)
 
     def follow_up(self, run: Run, command: FollowUp) -> "BatchWork | None":
-        applies = isinstance(command, Resume) and run.state is not State.SUCCEEDED
-        return replace(self) if applies else None
+        is_done = run.state is State.SUCCEEDED and not self._review.has_rows_left()
+        return replace(self) if isinstance(command, Resume) and not is_done else None
+
+    def forget(self, run: Run) -> None:
+        self.job.forget()
 
     def save(self) -> dict[str, Any]:
         return {
@@ -156,6 +168,7 @@ class BatchWork(TableWork):
         if (folder := self._recorded()) and not only_replays():
             self._folder = folder  # for the rows that are still to come
             folder.write(self.whole.keys, self.answers, only_new=True)
+            self._review.record()
 
     def conclude(self) -> None:
         if self._closing and not current_host().shows_cards:
@@ -171,8 +184,11 @@ class BatchWork(TableWork):
         carried = carry_over(job, kin, self.rows, salt, grounds, has_crashed=has_crashed)
         self._folder = self._recorded()
         self._lay_out(carried.keys)
+        topic = topic_of(self.name, self.template, self.outline)
+        table = (self.form, self.rows, self.whole, (self.layout, self._places))
+        self._review = review = Review(job, topic, self.plan.output, *table, self.corrections)
         self._findings = Findings(
-            job, carried, self._folder, grounds, reuse=self.reuse, on_change=self.on_change
+            job, carried, self._folder, grounds, review, reuse=self.reuse, on_change=self.on_change
         )
 
     def _lay_out(self, keys: Sequence[str]) -> None:
@@ -200,14 +216,18 @@ class BatchWork(TableWork):
 
     async def _body(self, run: Execution) -> None:
         keys, carried = self.layout.keys, self._findings.carried
-        count_rows = functools.partial(
-            Tally, run, self.rows, self._places, keys, self.answers, show_all=bool(self.sample)
-        )
+
+        def count_rows() -> Tally:
+            answers = self._review.answers()
+            return Tally(run, self.rows, self._places, keys, answers, show_all=bool(self.sample))
+
         tally, todo = count_rows(), []
         try:
             if self.template not in [getattr(item, "text", "") for item in run.record.items[-1:]]:
                 run.add(UserMessage(text=self.template))
             run.begin()
+            if await self._review.settle(run):
+                tally = count_rows()
             if unsure := self._findings.unsure(keys):
                 tally.report()
                 if await wants_to_keep(run, len(unsure), carried.changes(unsure)):
@@ -243,6 +263,7 @@ class BatchWork(TableWork):
             if todo and not is_closed(self.agent, self.plan):
                 self.job.keep_drift(await asyncio.to_thread(self._grounds.drift, self.job.drift))
             self.job.release()
+            await self._review.end()
             if self._folder and not only_replays():
                 await asyncio.to_thread(self._folder.write, self.whole.keys, self.answers)
 

@@ -132,6 +132,27 @@ class ShowRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShowRows:
+    """Of a batch."""
+
+    part: str
+    only: Literal["latest", "all", "failed", "corrected"]
+    page: int
+    row: int | None
+    """The place of the one that is open, to be corrected."""
+    type: Literal["show_rows"] = "show_rows"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correct:
+    part: str
+    row: int
+    values: Mapping[str, Any] | None
+    """None takes the row's correction back."""
+    type: Literal["correct"] = "correct"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Say:
     text: str
     type: Literal["say"] = "say"
@@ -179,6 +200,8 @@ Command = (
     | Reveal
     | Undo
     | ShowRequest
+    | ShowRows
+    | Correct
     | Say
     | ClearChat
     | RetryFailed

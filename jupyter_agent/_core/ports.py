@@ -40,6 +40,51 @@ class WatcherStatus:
     """It waits for room in the store, and `error` says so."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResultRow:
+    place: int
+    """In the run's output."""
+    label: str
+    cells: str
+    status: Literal["pending", "succeeded", "failed", "corrected"]
+    output: Any
+    """JSON data."""
+    error: str
+    replaced: tuple[Any, ...] = ()
+    """Under a correction, the model's output if there is one."""
+
+
+class Results(Protocol):
+    """A batch's rows as they are now. What cannot be done raises `AgentError`."""
+
+    @property
+    def fields(self) -> Sequence[str] | None:
+        """None where an answer is one value."""
+
+    @property
+    def schema(self) -> Mapping[str, Any] | None:
+        """Of what `correct` takes. None if nothing can be corrected."""
+
+    @property
+    def revision(self) -> int:
+        """Goes up with each correction."""
+
+    def places(self) -> Mapping[str, Sequence[int]]:
+        """Those of each status, and of "all"."""
+
+    def reasons(self, most: int) -> Sequence[tuple[str, int]]:
+        """The commonest errors, each with its number of rows."""
+
+    def row(self, place: int, characters: int) -> ResultRow: ...
+
+    def correct(self, place: int, value: Any) -> None: ...
+
+    def take_back(self, place: int) -> None: ...
+
+    def listen(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Hear of each correction. The callback may only take note and return."""
+
+
 class RunHandle(Protocol):
     @property
     def record(self) -> RunRecord: ...
@@ -63,6 +108,10 @@ class RunHandle(Protocol):
     @property
     def finished_nodes(self) -> Mapping[str, str]:
         """By id: "success", "skipped", or "continued" after a failure."""
+
+    @property
+    def results(self) -> Results | None:
+        """Of a batch's run."""
 
     @property
     def can_undo(self) -> bool:

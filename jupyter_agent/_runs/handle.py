@@ -8,6 +8,7 @@ from .._core.commands import FollowUp, Resume
 from .._core.events import Ending
 from .._core.graph import Graph
 from .._core.items import Item
+from .._core.ports import Results
 from .._core.quota import Quota, given
 from .._core.record import RunRecord
 from .registry import RUNS
@@ -41,6 +42,10 @@ class Handle:
     @property
     def finished_nodes(self) -> Mapping[str, str]:
         return work_of(self._run, Work).finished_nodes
+
+    @property
+    def results(self) -> Results | None:
+        return work_of(self._run, Work).row_results
 
     @property
     def can_undo(self) -> bool:

@@ -12,6 +12,7 @@ from .._runtime import forks
 from .._runtime.model.recorder import only_replays
 from .._runtime.run.recording import Found, Recording
 from .._store import replies
+from .._store.recorded_corrections import topics_in
 from .._store.recorded_jobs import jobs_in
 from .._store.recordings import Entry, Folder
 from .host import Cell, current_host
@@ -40,6 +41,7 @@ def record_in(name: str) -> int:
     folder.entries()  # now, so that a damaged file is an error of this line
     for job in jobs_in(path):
         job.rows()
+    topics_in(path)
     host.recordings = folder
     library = Library(None)
     for recording in list(_latest.values()):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 from .._core.commands import FollowUp
 from .._core.errors import ConfigError
 from .._core.graph import Graph
+from .._core.ports import Results
 from .._core.quota import Limits, Quota
 from .._core.states import State
 from .._runtime.run.execution import Body
@@ -120,6 +121,10 @@ class Work(Product):
     @property
     def finished_nodes(self) -> Mapping[str, str]:
         return {}
+
+    @property
+    def row_results(self) -> Results | None:
+        return None
 
 
 KINDS: dict[str, Callable[["Stored", "SqliteStore"], Work]] = {}

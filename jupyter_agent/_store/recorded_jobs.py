@@ -7,15 +7,17 @@ import codecs
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .._core.errors import ConfigError
 from .._values.copies import scrub_data
 from .._values.formats.limits import MOST_LEVELS, TOO_DEEP, Unreadable
 from .._values.small_files import read_up_to, replace_file
+
+T = TypeVar("T")
 
 FORMAT = 1
 SUFFIX = ".batch.jsonl"
@@ -49,19 +51,7 @@ class RecordedJob:
 
     def rows(self) -> dict[str, RecordedRow]:
         """By the digest of each one's prompt. Raises `ConfigError`."""
-        data = read_up_to(self.path, MOST_BYTES, _FIX)
-        if len(data) > MOST_BYTES:
-            raise unreadable(self.path, f"It is over the limit of {MOST_BYTES:,} bytes.")
-        found: dict[str, RecordedRow] = {}
-        for number, line in enumerate(data.split(b"\n")[1:], 2):
-            try:
-                if line.strip():
-                    key, row = _row(_object(line))
-                    if found.setdefault(key, row) is not row:
-                        raise Unreadable("An earlier line has the same key. Keep one.")
-            except Unreadable as error:
-                raise unreadable(self.path, f"Line {number}: {error}") from None
-        return found
+        return read_rows(self.path, _row)
 
     def write(self, rows: Mapping[str, RecordedRow]) -> None:
         """In an order that does not depend on the table's. Raises `ConfigError`."""
@@ -70,18 +60,7 @@ class RecordedJob:
         for key, row in sorted(rows.items(), key=lambda each: (each[1].row, each[0])):
             said = {"output": row.output} if row.error is None else {"error": row.error}
             lines.append({"row": row.row, **said, "usd": round(row.usd, 10), "key": key})
-        text = "".join(json.dumps(scrub_data(line), ensure_ascii=False) + "\n" for line in lines)
-        data = text.encode(errors="backslashreplace")  # which is JSON's way to write half an emoji
-        if len(data) > MOST_BYTES:
-            raise ConfigError(
-                f"This job's answers are over the {MOST_BYTES:,} bytes that a recording holds. "
-                "Split it into jobs with names of their own."
-            )
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(self.path, data)
-        except OSError as error:
-            raise ConfigError(f"{self.path.parent} cannot be written: {error.strerror}.") from None
+        write_lines(self.path, lines)
 
 
 _HEADER = {
@@ -96,17 +75,53 @@ _HEADER = {
 
 def jobs_in(folder: Path) -> list[RecordedJob]:
     """From their first lines alone. Raises `ConfigError`."""
-    paths = sorted(folder.glob(f"[!.]*{SUFFIX}"))
+    return [RecordedJob(path, **read_header(path, _HEADER)) for path in files_in(folder, SUFFIX)]
+
+
+def files_in(folder: Path, suffix: str) -> list[Path]:
+    paths = sorted(folder.glob(f"[!.]*{suffix}"))
     if len(paths) > MOST_FILES:
         raise ConfigError(f"{folder} has over {MOST_FILES:,} recordings. Use another.")
-    return list(map(_job, paths))
+    return paths
+
+
+def read_rows(path: Path, read: Callable[[dict[str, Any]], tuple[str, T]]) -> dict[str, T]:
+    """The lines after the first, by the key that `read` finds in each."""
+    data = read_up_to(path, MOST_BYTES, _FIX)
+    if len(data) > MOST_BYTES:
+        raise unreadable(path, f"It is over the limit of {MOST_BYTES:,} bytes.")
+    found: dict[str, T] = {}
+    for number, line in enumerate(data.split(b"\n")[1:], 2):
+        try:
+            if line.strip():
+                key, row = read(_object(line))
+                if found.setdefault(key, row) is not row:
+                    raise Unreadable("An earlier line has the same key. Keep one.")
+        except Unreadable as error:
+            raise unreadable(path, f"Line {number}: {error}") from None
+    return found
+
+
+def write_lines(path: Path, lines: Sequence[Mapping[str, Any]]) -> None:
+    text = "".join(json.dumps(scrub_data(line), ensure_ascii=False) + "\n" for line in lines)
+    data = text.encode(errors="backslashreplace")  # which is JSON's way to write half an emoji
+    if len(data) > MOST_BYTES:
+        raise ConfigError(
+            f"This job's answers are over the {MOST_BYTES:,} bytes that a recording holds. "
+            "Split it into jobs with names of their own."
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data)
+    except OSError as error:
+        raise ConfigError(f"{path.parent} cannot be written: {error.strerror}.") from None
 
 
 def unreadable(path: Path, problem: str) -> ConfigError:
     return ConfigError(f"The recording {path} cannot be read. {problem} {_FIX}")
 
 
-def _job(path: Path) -> RecordedJob:
+def read_header(path: Path, kinds: Mapping[str, Any]) -> dict[str, Any]:
     if path.is_symlink():
         raise unreadable(path, "It is a link, which is not followed.")
     start = read_up_to(path, _MOST_HEADER_BYTES, _FIX).removeprefix(codecs.BOM_UTF8)
@@ -119,31 +134,34 @@ def _job(path: Path) -> RecordedJob:
                 f"The recording {path} has format {found}, and this version reads {FORMAT}. "
                 "Upgrade jupyter-agent-runtime."
             )
-        _check(fields, _HEADER)
-        _check(fields["outline"], dict.fromkeys(fields["outline"], str))
+        check_fields(fields, kinds)
+        if outline := fields.get("outline"):
+            check_fields(outline, dict.fromkeys(outline, str))
         if not re.fullmatch(r"[^/\0]{0,255}", fields["notebook"]):
             raise Unreadable("`notebook` is not the name of a file.")
     except Unreadable as error:
         raise unreadable(path, f"Line 1: {error}") from None
-    return RecordedJob(path, **fields)
+    return fields
 
 
 def _row(fields: dict[str, Any]) -> tuple[str, RecordedRow]:
     said = {"error": str} if "error" in fields else {"output": object}
-    _check(fields, {"row": str, **said, "usd": (int, float), "key": str})
+    check_fields(fields, {"row": str, **said, "usd": (int, float), "key": str})
     if not _KEY.fullmatch(fields["key"]):
         raise Unreadable("`key` is not a digest.")
     if isinstance(fields["usd"], bool) or not 0 <= fields["usd"] < math.ldexp(1, 32):
         raise Unreadable("`usd` is not a cost.")
-    level = [fields.get("output")]
+    check_depth(output := fields.get("output"))
+    return fields["key"], RecordedRow(fields["row"], output, fields.get("error"), fields["usd"])
+
+
+def check_depth(output: Any) -> None:
+    level = [output]
     for _ in range(MOST_LEVELS):
         nested = (each for each in level if isinstance(each, list | dict))
         level = [v for each in nested for v in (each.values() if isinstance(each, dict) else each)]
         if not level:
-            row = RecordedRow(
-                fields["row"], fields.get("output"), fields.get("error"), fields["usd"]
-            )
-            return fields["key"], row
+            return
     raise Unreadable(TOO_DEEP)
 
 
@@ -168,7 +186,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _decode = json.JSONDecoder(object_pairs_hook=_once_each).decode
 
 
-def _check(fields: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
+def check_fields(fields: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
     for name in {**kinds, **fields}:
         if name not in kinds:
             raise Unreadable(f"`{name:.40}` does not belong here.")

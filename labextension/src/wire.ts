@@ -133,6 +133,21 @@ export interface ShowRequest {
   type: "show_request";
 }
 
+export interface ShowRows {
+  part: string;
+  only: "latest" | "all" | "failed" | "corrected";
+  page: number;
+  row: number | null;
+  type: "show_rows";
+}
+
+export interface Correct {
+  part: string;
+  row: number;
+  values: Record<string, unknown> | null;
+  type: "correct";
+}
+
 export interface Say {
   text: string;
   type: "say";
@@ -158,13 +173,13 @@ export interface Edit {
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat | RetryFailed | Edit;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | Edit;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | Say | ClearChat | RetryFailed | Edit;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | Edit;
 
 export interface CellError {
   ename: string;

@@ -1,63 +1,97 @@
-"""The body of a batch's card: how far it is, its failures and its latest rows."""
+"""The body of a batch's card: how far it is, its failures and its rows."""
+
+from dataclasses import replace
 
 from markupsafe import Markup
 
+from ..._core.commands import Resume
 from ..._core.events import FinishedRow, Standing
+from ..._core.ports import Results
+from ..._core.record import RunRecord
 from ..._core.states import State
 from ..html.controls import bar, countdown_line, duration
 from ..html.markup import icon, spaced, tag, worded
 from ..html.nodes import Memo, Node, box
 from .bodies import Abilities, Setting
+from .review import YIELDS, Review
 
 _QUESTIONS = 3
 """More rows may be asking. They appear as these are answered."""
-_YIELDS = "width:60%;min-width:10em;max-width:0;overflow:hidden;text-overflow:ellipsis"
-"""A long cell is cut, so that the answers beside it stay in view."""
+_KINDS_OF_FAILURE = 5
 
 
 class JobBody:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
+        self._results = results = setting.run.results if setting.run else None
+        self._review = results and Review(setting.canvas, results)
         self._standing: Memo[list[Node | None]] = Memo()
 
     def draw(self, state: State, abilities: Abilities) -> list[Node | None]:
-        record = self._setting.record
+        record, results = self._setting.record, self._results
         standing = record.standing
         if standing is None:
             return []
-        progress, *rest = self._standing.get(
-            (standing, state),
-            lambda: [_progress(standing, state), _failures(standing), _latest(standing)],
-        )
+        inputs = (standing, state, results and results.revision)
+        progress, failures, latest = self._standing.get(inputs, lambda: self._sum(standing, state))
         rows = [] if state.final else record.child_runs
         asking = [row for row in rows if row.asks][:_QUESTIONS]
         waits = (each for row in rows for each in list(row.countdowns.values()))
+        shown = [latest]
+        if self._review and (state.final or abilities.clicks != "never"):
+            # After any other end, Continue or Retry is there already.
+            can_retry = state is State.SUCCEEDED and abilities.can_follow(Resume())
+            shown = self._review.draw(standing, latest, has_ended=state.final, can_retry=can_retry)
         return [
             progress,
             countdown_line(next(waits, None)),
             *(self._setting.nest(row, abilities) for row in asking),
-            *rest,
+            failures,
+            *shown,
         ]
 
+    def _sum(self, standing: Standing, state: State) -> list[Node | None]:
+        standing, corrected = _as_it_is(standing, self._results if state.final else None)
+        return [_progress(standing, state, corrected), _failures(standing), _latest(standing)]
 
-def job_lines(standing: Standing) -> list[str]:
+
+def job_lines(record: RunRecord, results: Results | None) -> list[str]:
     """As plain text."""
-    return [_counts(standing), *(f"{count:,} × {error}" for error, count in standing.failures)]
+    assert record.standing
+    standing, corrected = _as_it_is(record.standing, results if record.state.final else None)
+    failures = (f"{count:,} × {error}" for error, count in standing.failures)
+    return [_counts(standing, corrected), *failures]
 
 
-def _counts(standing: Standing) -> str:
-    failed = f", {standing.failed:,} failed" if standing.failed else ""
-    return f"{standing.succeeded + standing.failed:,} of {standing.total:,} rows{failed}"
+def _as_it_is(standing: Standing, results: Results | None) -> tuple[Standing, int]:
+    """With the corrections since the run ended, and their number."""
+    if results is None:
+        return standing, 0
+    places = results.places()
+    corrected = len(places["corrected"])
+    now = replace(
+        standing,
+        succeeded=len(places["succeeded"]) + corrected,
+        failed=len(places["failed"]),
+        failures=tuple(results.reasons(_KINDS_OF_FAILURE)),
+    )
+    return now, corrected
 
 
-def _progress(standing: Standing, state: State) -> Node:
+def _counts(standing: Standing, corrected: int) -> str:
+    more = {"failed": standing.failed, "corrected": corrected}
+    words = "".join(f", {count:,} {name}" for name, count in more.items() if count)
+    return f"{standing.succeeded + standing.failed:,} of {standing.total:,} rows{words}"
+
+
+def _progress(standing: Standing, state: State, corrected: int) -> Node:
     done, total, rate = standing.succeeded + standing.failed, standing.total, standing.per_second
     pace = []
     if rate:
         pace.append(f"{rate:,.1f} rows/s" if rate >= 1 else f"{60 * rate:.1f} rows/min")
         if state is State.RUNNING and done < total:
             pace.append(f"about {duration(max(1, (total - done) / rate))} left")
-    words = spaced(tag("span", "", _counts(standing)), tag("span", "", " · ".join(pace)))
+    words = spaced(tag("span", "", _counts(standing, corrected)), tag("span", "", " · ".join(pace)))
     track = bar(done / total if total else 1, role="progressbar", aria_label="Rows")
     return Node("rows", tag("div", "progress", tag("div", "progress-words", words), track))
 
@@ -68,7 +102,7 @@ def _failures(standing: Standing) -> Node | None:
         for error, count in standing.failures
     ]
     if others := standing.failed - sum(count for _, count in standing.failures):
-        lines.append(tag("div", "quiet", f"{others:,} more are in the _error column."))
+        lines.append(tag("div", "quiet", f"{others:,} more failed for other reasons."))
     return Node("failures", tag("div", "message", *lines)) if lines else None
 
 
@@ -88,4 +122,4 @@ def _row(row: FinishedRow, names: list[str]) -> Markup:
     if row.error:
         cells = [tag("td", "missing", "failed", colspan=len(names), title=row.error)]
     label = tag("th", "", row.label, scope="row")
-    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells, style=_YIELDS), *cells)
+    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells, style=YIELDS), *cells)

@@ -1,5 +1,6 @@
 """A run's card in the cell that started it."""
 
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
@@ -49,7 +50,7 @@ class LiveCard(Surface):
     def __init__(self, run: RunHandle, frontend: Frontend, *, interactive: bool) -> None:
         self.scene = RunScene(run, lambda: frontend.clicks)
         super().__init__(self.scene, frontend, interactive=interactive)
-        self._unlisten = run.listen(self._hear)
+        self._unlisten = self._listen(run)
         if not run.recalled:
             _started_in[run.record] = cell_number()
             _own_cards[run.record.id] = self
@@ -63,6 +64,16 @@ class LiveCard(Surface):
             return super()._patience()
         # A page gets the drawing whenever it comes, and a runner saves what is there at the end.
         return _SLOW_RENDERER_SECONDS if self.connected else None
+
+    def _listen(self, run: RunHandle) -> Callable[[], None]:
+        """Code, or another card, may correct a batch's rows."""
+        stops = [run.listen(self._hear), *([run.results.listen(self.wake)] if run.results else ())]
+
+        def unlisten() -> None:
+            for stop in stops:
+                stop()
+
+        return unlisten
 
     def _hear(self, event: Event) -> None:
         is_end = isinstance(event, StateChanged) and event.state.final
@@ -82,7 +93,7 @@ class LiveCard(Surface):
         _ended_cards.release(self)
         self._unlisten()
         self.scene.run = following
-        self._unlisten = following.listen(self._hear)
+        self._unlisten = self._listen(following)
         self._next_snapshot = 0.0
         self.wake()
 

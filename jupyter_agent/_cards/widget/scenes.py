@@ -96,7 +96,7 @@ class RunScene:
         if graph := run.graph:
             return with_outcome(flow_lines(graph, record, run.finished_nodes), record)
         if record.standing:
-            return with_outcome(job_lines(record.standing), record)
+            return with_outcome(job_lines(record, run.results), record)
         return transcript(record, with_prompt=self._recalled)
 
 

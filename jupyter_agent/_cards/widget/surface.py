@@ -16,7 +16,19 @@ from ..html.nodes import Node, embeds
 from ..incoming import BURST, Incoming, Rejected, id_of
 from ..renderers.table import Table
 from ..run.footer import Footer
-from ..wire import WIDGET_MIME, Hello, Receipt, Request, Reveal, ShowRequest, TurnPage, Undo
+from ..run.review import Review
+from ..wire import (
+    WIDGET_MIME,
+    Correct,
+    Hello,
+    Receipt,
+    Request,
+    Reveal,
+    ShowRequest,
+    ShowRows,
+    TurnPage,
+    Undo,
+)
 from .channel import CardWidget, Channel
 from .painter import Painter
 from .scenes import Scene
@@ -235,6 +247,10 @@ class Surface:
                     footer.undo(self._commands, force=command.force)
                 else:
                     footer.show_request(command.index)
+            elif isinstance(command, ShowRows | Correct):
+                if not isinstance(review := canvas.parts.get(command.part), Review):
+                    raise Rejected("Those rows are no longer on this card.")
+                review.act(command)
             else:
                 self._act(request)
         except Exception as error:
@@ -270,7 +286,7 @@ def _drain(queue: deque[Any]) -> list[Any]:
 
 
 def _has_actions(node: Node) -> bool:
-    return node.key in ("actions", "pager") or any(map(_has_actions, node.children))
+    return node.key in ("actions", "pager", "editable") or any(map(_has_actions, node.children))
 
 
 class Keeper:

@@ -147,11 +147,11 @@ class OutputType:
             raise InvalidAnswer(fitter.strays[0])
         return answer
 
-    def _validated(self, adapter: Any, text: str) -> Any:
+    def _validated(self, adapter: Any, text: str, **options: bool) -> Any:
         import pydantic
 
         try:
-            return adapter.validate_json(text)
+            return adapter.validate_json(text, **options)
         except pydantic.ValidationError as error:
             raise InvalidAnswer(explain(error)) from None
 
@@ -185,6 +185,20 @@ class OutputType:
     def to_cells(self, value: Any) -> Any:
         data = self._adapter.dump_python(value, mode="json", by_alias=False, warnings=False)
         return self._members.tagged(value, data)
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        """Of what `from_cells` takes."""
+        return self._adapter.json_schema(by_alias=False)
+
+    def from_cells(self, cells: Any) -> Any:
+        """A person's answer, which is taken as it is written. Raises `InvalidAnswer`."""
+        try:
+            member, cells = self._members.meant(cells)
+        except LookupError as ambiguity:
+            raise InvalidAnswer(*ambiguity.args) from None
+        adapter = member.adapter if member else self._adapter
+        return self._validated(adapter, json.dumps(cells), by_alias=False, by_name=True)
 
     def from_json(self, stored: Any) -> Any:
         """A value that the type no longer accepts stays plain data, since it was paid for."""

@@ -11,6 +11,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 
 from ..._core.text import new_id, storable
+from . import corrections
 
 _RUN_COLUMNS = (
     *("id", "family", "parent_id", "resumed_from", "started", "updated", "state", "seconds"),
@@ -29,6 +30,7 @@ def fork(db: sqlite3.Connection, source: str, target: str, until: float = math.i
     for (name,) in db.execute("SELECT name FROM jobs WHERE scope = ?", (source,)).fetchall():
         copy_job(db, source, target, name, until)
     copy_recordings(db, source, target, ids)
+    corrections.copy(db, source, target, until)
 
 
 def copy_recordings(

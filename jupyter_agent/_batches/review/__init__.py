@@ -1,0 +1,1 @@
+"""Looking through a job's rows, and correcting their answers."""
