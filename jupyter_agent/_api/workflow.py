@@ -5,7 +5,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError
@@ -32,7 +31,9 @@ class Workflow:
     """Nodes that each give work to an agent. `Workflow.load` makes one."""
 
     def __init__(self, flow: "Flow") -> None:
-        self._loaded = flow
+        from .._workflows.latest import Latest
+
+        self._latest = Latest(flow)
         self._editor: Editor | None = None
 
     @classmethod
@@ -54,7 +55,9 @@ class Workflow:
         """
         from .._workflows.flow import load_flow
 
-        return cls(load_flow(source, agents, approve, executor))
+        workflow = cls(load_flow(source, agents, approve, executor))
+        workflow._latest.follow(workflow, source, agents)
+        return workflow
 
     @property
     def name(self) -> str:
@@ -72,7 +75,8 @@ class Workflow:
 
         Args:
             trigger: A dict of the values that `{{trigger.name}}` refers to.
-            resume: In place of a trigger, a run that has ended, or its id.
+            resume: In place of a trigger, a run that has ended, or its id. It goes on with
+                the file, the functions and the agents as they are now.
             quota: Overrides the file's, field by field. On a resume it is the new total.
             executor: Overrides the workflow's.
         """
@@ -152,7 +156,7 @@ class Workflow:
         """
         from .._workflows.editor.editor import Editor
 
-        self._editor = self._editor or Editor(self._flow)
+        self._editor = self._editor or Editor(self._latest)
         current_host().show_editor(self._editor)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
@@ -167,7 +171,7 @@ class Workflow:
 
     @property
     def _flow(self) -> "Flow":
-        return self._editor.flow if self._editor else self._loaded
+        return self._latest.flow
 
     def _work(self, trigger: Any, resume: Run | str | None, executor: Any) -> "WorkflowWork":
         from .._workflows.binding import bound
@@ -176,7 +180,8 @@ class Workflow:
         if trigger is not None and resume is not None:
             raise ConfigError("A resumed run has its own trigger. Give a trigger or resume=.")
         check_executor(executor)
-        flow = bound(self._flow if executor is None else replace(self._flow, executor=executor))
+        flow = bound(self._flow if resume is None else self._latest.renew())
+        flow = flow if executor is None else flow.on(executor)
         if resume is None:
             flow.check_trigger(trigger := {} if trigger is None else trigger)
         return WorkflowWork(flow, trigger)

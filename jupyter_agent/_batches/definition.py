@@ -5,12 +5,12 @@ import hashlib
 import inspect
 import json
 import textwrap
-import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
+from .._runtime.calls.reloading import bytecode_of
 from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
 
@@ -79,21 +79,8 @@ def _tool(given: Any, source: object, code_of: Callable[[Any], Any]) -> Any:
     return [spec, code_of(function)]
 
 
-def bytecode_of(function: Any) -> Any:
-    return _code(getattr(function, "__code__", None))
-
-
 def _source_of(function: Any) -> Any:
     try:
         return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
     except (AttributeError, OSError, SyntaxError):  # no function, or a lambda in a longer line
         return bytecode_of(function)
-
-
-def _code(code: Any) -> Any:
-    """A function's behaviour, without its comments or its place in a file."""
-    if isinstance(code, frozenset):  # its order differs from process to process
-        return sorted(map(repr, code))
-    if not isinstance(code, types.CodeType):
-        return repr(code)
-    return [code.co_code.hex(), code.co_names, list(map(_code, code.co_consts))]

@@ -67,3 +67,8 @@ class Loss:
     message: str
     token: str
     """Agrees to the loss of that content, and of no other."""
+
+
+def how_to_resume(run_id: str, *, is_stored: bool) -> str:
+    when = "also after a restart" if is_stored else "until the kernel restarts"
+    return f'To go on from here, {when}, call `run(resume="{run_id}")` on the workflow.'

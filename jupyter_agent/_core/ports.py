@@ -114,6 +114,9 @@ class RunHandle(Protocol):
         """Of a batch's run."""
 
     @property
+    def is_stored(self) -> bool: ...
+
+    @property
     def can_undo(self) -> bool:
         """Quick, so `undo` may still refuse."""
 

@@ -48,6 +48,10 @@ class Handle:
         return work_of(self._run, Work).row_results
 
     @property
+    def is_stored(self) -> bool:
+        return self._run._execution.journal is not None
+
+    @property
     def can_undo(self) -> bool:
         return RUNS.get(self._run.id) is not None and next_to_undo(self._run) is not None
 

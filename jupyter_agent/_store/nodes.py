@@ -44,6 +44,16 @@ def _insert(db: sqlite3.Connection, table: str, run_id: str, row: NodeRow | Atte
     db.execute(query, (*fields, run_id))
 
 
+def rename_node(db: sqlite3.Connection, first_id: str, old: str, new: str) -> None:
+    query = "UPDATE OR REPLACE nodes SET node = ? WHERE run_id = ? AND node = ?"
+    db.execute(query, (new, first_id, old))
+
+
+def keep_recipe(db: sqlite3.Connection, first_id: str, node: str, recipe: str) -> None:
+    query = "UPDATE nodes SET recipe = ? WHERE run_id = ? AND node = ?"
+    db.execute(query, (recipe, first_id, node))
+
+
 def forget_nodes(db: sqlite3.Connection, first_id: str, nodes: Iterable[str]) -> None:
     rows = [(first_id, node) for node in nodes]
     db.executemany("DELETE FROM nodes WHERE run_id = ? AND node = ?", rows)

@@ -168,7 +168,7 @@ def imported(name: str, folder: Path) -> Any:
         raise ConfigError(f"There is no file {beside}. Give its path from the workflow's folder.")
     try:
         if beside.is_file():
-            module = _from_file(beside.resolve(), beside.stat().st_mtime_ns)
+            module = _from_file(beside.resolve(), beside.read_bytes())
         else:
             module = importlib.import_module(source)
     except (Exception, SystemExit) as error:
@@ -179,20 +179,26 @@ def imported(name: str, folder: Path) -> Any:
         raise ConfigError(f"`{source}` has no `{attribute}`. Correct the name.") from None
 
 
-@functools.cache
-def _from_file(path: Path, version: int) -> Any:
-    """Once for each version, so that an edit counts without a restart."""
+_modules: dict[Path, tuple[bytes, Any]] = {}
+
+
+def _from_file(path: Path, source: bytes) -> Any:
+    """Again after each edit, so that none needs a restart."""
     import cloudpickle
 
+    if path in _modules and _modules[path][0] == source:
+        return _modules[path][1]
     # Of its own, so that two workflows can each have a steps.py, and the same in every process.
     name = f"{path.stem}_{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}".replace(".", "_")
     spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:  # as for a script, its neighbours can be imported
         sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
+    # Not through the loader, whose cached bytecode misses an edit within the same second.
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     cloudpickle.register_pickle_by_value(module)  # an isolated node could not import that name
+    _modules[path] = (source, module)
     return module
 
 

@@ -9,6 +9,8 @@ from .._core.errors import ConfigError
 from .._core.tool import Tool
 from .._runtime.run.scope import CallScope
 from .agents import agent_worker, all_misfits, make_declared, run_child
+from .engine.questions import Verdicts
+from .engine.recipes import code_of
 from .engine.workers import Delegate, as_tool, tool_for
 from .flow import Flow
 from .format.definition import Node, define
@@ -37,13 +39,19 @@ def bound(flow: Flow) -> Flow:
         tool = tool_for(node, tools(node.agent, node.source.get("isolated", False)))
         return _with_own_quota(flow, node, tool) if node.quota else tool
 
-    return replace(flow, workers={name: worker(n) for name, n in definition.nodes.items()})
+    workers = {name: worker(node) for name, node in definition.nodes.items()}
+    code = {name: code_of(each, definition.agents.get(name, {})) for name, each in agents.items()}
+    return replace(flow, workers=workers, code=code, verdicts=Verdicts())
 
 
 def _with_own_quota(flow: Flow, node: Node, tool: Tool) -> Delegate:
     """A quota belongs to a run, so the function gets a workflow of its own."""
     own = {key: node.source[key] for key in node.source.keys() & {"idempotent", "isolated"}}
     own |= {"timeout": timeout} if (timeout := node.timeout()) else {}
+    if flow.definition.is_output_needed(
+        node
+    ):  # so that a person who vouches for it is asked for one
+        own["outputSchema"] = node.source.get("outputSchema", {})
     passed = {key: f"{{{{trigger[{index}]}}}}" for index, key in enumerate(node.input)}
     only = {"id": node.id, "agent": node.agent, "input": passed, **own}
     definition = define({"name": node.id, "nodes": [only]}, [node.agent])
@@ -57,4 +65,4 @@ def _with_own_quota(flow: Flow, node: Node, tool: Tool) -> Delegate:
         child = await run_child(scope, lambda old: (work, old), earlier_id, node.quota)
         return child.output[node.id]
 
-    return Delegate(run, is_part=True)
+    return Delegate(run, is_part=True, idempotent=tool.idempotent)

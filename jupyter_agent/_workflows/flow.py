@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from .._core.text import advice
 from .._core.tool import Tool, ToolError
 from .._runtime.cluster import check_executor
 from .agents import all_misfits, check_agents
+from .engine.questions import Verdicts
 from .engine.workers import Delegate
 from .format import files
 from .format.definition import Definition, Node, define
@@ -34,6 +35,10 @@ class Flow:
     workers: Mapping[str, Tool | Delegate] = field(default_factory=dict)
     """By node, once it is `bound`."""
     executor: Any = None
+    code: Mapping[str, str] = field(default_factory=dict)
+    """A digest of each agent, once it is `bound`."""
+    verdicts: Verdicts = field(default_factory=Verdicts)
+    mend: "Callable[[], Flow] | None" = None
 
     @classmethod
     def of(
@@ -46,6 +51,17 @@ class Flow:
     @functools.cached_property
     def graph(self) -> Graph:
         return graph_of(self.definition)
+
+    def mended(self) -> "Flow":
+        """The latest version, bound, for a retry. It keeps the name that its runs are known by."""
+        latest = self.mend() if self.mend else self
+        return replace(latest, definition=replace(latest.definition, name=self.definition.name))
+
+    def on(self, executor: Any) -> "Flow":
+        return replace(self, executor=executor, mend=lambda: self.mended().on(executor))
+
+    def is_version_of(self, name: str, path: Path | None) -> bool:
+        return self.definition.name == name or (path is not None and self.path == path)
 
     def with_document(self, document: Any) -> "Flow":
         flow = Flow.of(document, self.agents, self.path, self.folder, self.approve)

@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
-from .._core.graph import Graph
+from .._core.graph import Graph, how_to_resume
 from .._core.quota import Quota, overlay
 from .._core.states import State
+from .._core.text import advice
 from .._runs.config import JupyterAgent
 from .._runs.open_store import open_store
 from .._runs.run import Run
@@ -21,7 +23,8 @@ from .._store.runs import Stored
 from .._store.store import SqliteStore
 from .cap import draw_on_watchers_cap
 from .engine import values
-from .engine.engine import Engine
+from .engine.engine import Engine, Resumed
+from .engine.recipes import is_other_code, is_outdated, recipe_of, renamed_nodes
 from .engine.results import Result, Results, from_rows
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
@@ -43,11 +46,20 @@ class Nodes(Work):
     """Of the first attempt, under which the results are stored."""
     may_be_watched = True
     """Whether a watcher may have started that."""
+    code: Mapping[str, str]
+    """A digest of each agent."""
+    ids: Mapping[str, str]
+    """By the id of an earlier call, its node's id, where that has been renamed since."""
+    trigger_lost = ""
+    """What in the trigger has come back as another type."""
 
     def output(self, run: Execution) -> dict[str, Any]:
         """Of the nodes that have finished, in any state."""
         results = dict(self.results)
         return {name: results[name].output for name in self.definition.nodes if name in results}
+
+    def to_resume(self) -> Mapping[str, Result]:
+        return self.results
 
     @property
     def graph(self) -> Graph:
@@ -59,33 +71,45 @@ class Nodes(Work):
 
 
 class WorkflowWork(Nodes):
-    def __init__(self, flow: Flow, trigger: Any = None, *, is_part: bool = False) -> None:
-        """A part only holds the quota of one node of another workflow."""
-        self._flow, self._is_part = flow, is_part
-        self.definition, self.path, self.folder = flow.definition, flow.path, flow.folder
-        self.trigger, self.results = trigger, {}
+    def __init__(
+        self, flow: Flow, trigger: Any = None, *, is_part: bool = False, mends: bool = False
+    ) -> None:
+        """A part only holds the quota of one node of another workflow.
+
+        With `mends`, it runs whichever version of the workflow is the latest when it starts.
+        """
+        self._take(flow)
+        self._is_part, self._mends = is_part, mends
+        self.trigger, self.results, self.ids = trigger, {}, {}
+        self._renamed: dict[str, str] = {}
+        self._lost: dict[str, str] = {}
+        self._unadvised: Execution | None = None
         self._watcher: tuple[SqliteStore, str, dict[str, Any]] | None = None
 
+    def _take(self, flow: Flow) -> None:
+        self._flow, self.code = flow, flow.code
+        self.definition, self.path, self.folder = flow.definition, flow.path, flow.folder
+
     def is_done(self, earlier: Run) -> bool:
-        before, name = work_of(earlier, Nodes), self.definition.name
-        if before.definition.name != name:
+        before = work_of(earlier, Nodes)
+        name = before.definition.name
+        if not (self._is_part or self._flow.is_version_of(name, before.path)):
             raise ConfigError(
-                f"Run {earlier.id} is of the workflow {before.definition.name!r}, and this "
-                f"is {name!r}. Resume it with its own."
+                f"Run {earlier.id} belongs to the workflow {name!r}, and this one is "
+                f"{self.definition.name!r}. Load that workflow to resume it."
             )
         is_lost = self._is_part and any(each.lost for each in before.results.values())
         return earlier.state is State.SUCCEEDED and not is_lost
 
     def prepare(self, start: Start, earlier: Run | None, settings: JupyterAgent) -> Prepared:
+        if self._mends:
+            self._take(self._flow.mended())
         self.may_be_watched = is_watched = start.by == "watcher"
         before = work_of(earlier, Nodes) if earlier else None
-        if before is None:
-            self.trigger = values.own_copy(self.trigger)
+        if earlier and before:
+            self._go_on_from(earlier, before)
         else:
-            self.first_id = before.first_id
-        if before and not self._is_part:  # whose node gives the input anew, and keeps the output
-            nodes, self.trigger = self.definition.nodes, before.trigger
-            self.results = {name: each for name, each in before.results.items() if name in nodes}
+            self.trigger = values.own_copy(self.trigger)
         # That a person resumes it frees no run from the cap of the watcher that started it.
         is_by_hand = before and before.may_be_watched and not is_watched
         if earlier and is_by_hand and (store := open_store(settings)):
@@ -98,27 +122,70 @@ class WorkflowWork(Nodes):
             approve=self._flow.approve,
             replay=start.caller.run.inherited.replay if start.caller else None,
             executor=self._flow.executor,
-            changes=_changes(before.definition, self) if before else "",
+            changes=self._changes(before) if before else "",
             body=self._body,
         )
 
+    def _go_on_from(self, earlier: Run, before: Nodes) -> None:
+        # Its history and its watcher's cap go by the name that it began with.
+        self.definition = replace(self.definition, name=before.definition.name)
+        self.first_id = before.first_id
+        self._renamed = renamed = renamed_nodes(before.definition, self.definition)
+        ids = {
+            call.call_id: before.ids.get(call.call_id, call.name) for call in earlier._record.calls
+        }
+        self.ids = {**before.ids, **{id: renamed[old] for id, old in ids.items() if old in renamed}}
+        kept = ((renamed.get(name, name), each) for name, each in before.to_resume().items())
+        results = {name: each for name, each in kept if name in self.definition.nodes}
+        self._lost = {name: each.lost for name, each in results.items() if each.lost}
+        if not self._is_part:  # whose node gives the input anew, and keeps the output
+            self.results = results
+            self.trigger, self.trigger_lost = before.trigger, before.trigger_lost
+
+    def to_resume(self) -> Mapping[str, Result]:
+        """A class that was missing may have been defined since."""
+        stored = self._kept.read() if self._lost else {}
+        return {n: each for n, each in stored.items() if n in self._lost} | {
+            name: each for name, each in self.results.items() if not (each.lost and name in stored)
+        }
+
     def claim(self, run: Run, earlier: Run | None) -> None:
-        self.first_id = self.first_id or run.id
-        if run._execution.journal:
+        self.first_id, execution = self.first_id or run.id, run._execution
+        if execution.journal:
             self._saved_trigger  # noqa: B018  (here, and not on the store's thread)
+        self._unadvised = None if execution.parent else execution
+        self._kept = Results(execution, self.first_id, self.results, self._recipe)
+        for old, new in self._renamed.items():
+            self._kept.rename(old, new)
         if self._watcher:
-            draw_on_watchers_cap(run._execution, self.definition.name, *self._watcher)
+            draw_on_watchers_cap(execution, self.definition.name, *self._watcher)
+
+    def _recipe(self, node: str) -> str:
+        return recipe_of(self.definition.nodes[node], self.definition, self.code)
 
     async def _body(self, run: Execution) -> None:
-        kept, workers = Results(run, self.first_id, self.results), self._flow.workers
-        engine = Engine(
-            run, self.definition, workers, self.trigger, kept, counted=not self._is_part
-        )
-        await engine.run()
+        redo = functools.partial(self._flow.verdicts.redo, is_shared=self.start.by == "watcher")
+        await Engine(
+            run,
+            self.definition,
+            self._flow.workers,
+            self.trigger,
+            self._kept,
+            counted=not self._is_part,
+            resumed=Resumed(self.ids, self._lost, redo),
+        ).run()
+
+    def conclude(self) -> None:
+        """The error may be all that is left after a restart. A card and a terminal say it apart."""
+        run, self._unadvised = self._unadvised, None
+        if run and run.error and advice("in Python", ""):
+            way = how_to_resume(run.id, is_stored=run.journal is not None)
+            run.error.args = (f"{run.error}\n{way}",)
 
     def follow_up(self, run: Run, command: FollowUp) -> "WorkflowWork | None":
         applies = isinstance(command, Resume) and run.state is not State.SUCCEEDED
-        return WorkflowWork(self._flow) if applies and self.start.by != "watcher" else None
+        is_own = self.start.by != "watcher"
+        return WorkflowWork(self._flow, mends=True) if applies and is_own else None
 
     def save(self) -> dict[str, Any]:
         return {
@@ -127,15 +194,40 @@ class WorkflowWork(Nodes):
             "folder": str(self.folder),
             "first": self.first_id,
             "part": self._is_part,
+            "code": self.code,
+            "ids": self.ids,
             **self._saved_trigger,
         }
 
     @functools.cached_property
     def _saved_trigger(self) -> dict[str, str]:
         try:
-            return {"trigger": values.dumps(self.trigger)}
+            text, lost = values.store(self.trigger)
+            return {"trigger": text, "lost": self.trigger_lost or lost}
         except values.NotStorable as error:
             return {"lost": str(error)}
+
+    def _changes(self, before: Nodes) -> str:
+        old, new, renamed = before.definition, self.definition, self._renamed
+        found = [f"node `{name}` is now called `{to}`" for name, to in renamed.items()]
+        for name in {**old.nodes, **new.nodes}:
+            if name in self.results and is_outdated(self.results[name].recipe, self._recipe(name)):
+                found.append(f"node `{name}` has changed, but has its output from before")
+            elif name in renamed or name in renamed.values():
+                continue
+            elif name not in new.nodes or name not in old.nodes:
+                found.append(f"node `{name}` is {'new' if name in new.nodes else 'gone'}")
+            elif old.nodes[name].source != new.nodes[name].source:
+                found.append(f"node `{name}` has changed")
+        for name, code in self.code.items():
+            is_declared_anew = old.agents.get(name) != new.agents.get(name)
+            if is_declared_anew or is_other_code(before.code.get(name, code), code):
+                found.append(f"agent `{name}` has changed")
+        lost = {f"the output of `{name}`": what for name, what in self._lost.items()}
+        lost |= {"the trigger": self.trigger_lost} if self.trigger_lost else {}
+        found[:0] = (f"{it} cannot be restored as it was ({what})" for it, what in lost.items())
+        more = [f"and {len(found) - 10:,} more"] if len(found) > 10 else []
+        return "" if self._is_part else "; ".join(found[:10] + more)
 
 
 class StoredWorkflowWork(Nodes):
@@ -144,37 +236,28 @@ class StoredWorkflowWork(Nodes):
         self._store, self._name = store, stored.record.created.agent
         self.first_id = setup["first"] or stored.record.id
         self.path, self.folder = setup["path"] and Path(setup["path"]), Path(setup["folder"])
+        self.code, self.ids = setup.get("code", {}), setup.get("ids", {})
 
     @functools.cached_property
     def definition(self) -> Definition:  # type: ignore[override]
         document = self._setup["definition"]
         listed = (*document["nodes"], *document.get("finally", ()))
-        return define(document, {node["agent"] for node in listed}, self._name)
+        return replace(define(document, {node["agent"] for node in listed}), name=self._name)
 
     @property
     def trigger(self) -> Any:
         if "trigger" not in self._setup:
             raise ConfigError(
-                f"That run cannot be resumed, since its trigger could not be stored: it holds "
-                f"{self._setup['lost']}. Run the workflow afresh, and pass data or a path."
+                "That run cannot be resumed. Its trigger could not be stored, because it holds "
+                f"{self._setup['lost']}. Start a new run, and put data or a path in the trigger."
             )
-        return values.loads(self._setup["trigger"])
+        return values.restore(self._setup["trigger"])[0]
+
+    @property
+    def trigger_lost(self) -> str:  # type: ignore[override]
+        return str(self._setup.get("lost") or values.restore(self._setup["trigger"])[1])
 
     @property
     def results(self) -> dict[str, Result]:  # type: ignore[override]
         """Read each time: it may be going elsewhere, and its classes may be defined by now."""
         return from_rows(self._store.read(lambda db: read_nodes(db, self.first_id)))
-
-
-def _changes(old: Definition, work: "WorkflowWork") -> str:
-    new, found = work.definition, []
-    for name in {**old.nodes, **new.nodes}:
-        if name not in new.nodes or name not in old.nodes:
-            found.append(f"node `{name}` is {'new' if name in new.nodes else 'missing'}")
-        elif old.nodes[name].source != new.nodes[name].source:
-            kept = ", and keeps the output that it had" if name in work.results else ""
-            found.append(f"node `{name}` changed{kept}")
-    changed = (name for name, each in new.agents.items() if old.agents.get(name, each) != each)
-    found += [f"agent `{name}` changed" for name in changed]
-    more = [f"and {len(found) - 10:,} more"] if len(found) > 10 else []
-    return "; ".join(found[:10] + more)

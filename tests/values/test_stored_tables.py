@@ -51,26 +51,36 @@ ARROW = (
 )
 
 
-@pytest.mark.parametrize("form", [data, values])
+def through_a_child(value):
+    return data.loads(data.dumps(value))
+
+
+def through_the_store(value):
+    text, changed = values.store(value)
+    assert not changed
+    return values.restore(text)[0]
+
+
+@pytest.mark.parametrize("sent", [through_a_child, through_the_store])
 @pytest.mark.parametrize("rows", [slice(0, 3), slice(1, 2), slice(0, 0)], ids=str)
-def test_each_type_of_column_comes_back(form, rows):
+def test_each_type_of_column_comes_back(sent, rows):
     frame = FRAME.with_columns(
         wide=pl.Series([2**100, None, 1], dtype=pl.Int128),
         pairs=pl.Series([{"a": dt.date.max}, None, {}], dtype=pl.Map(pl.String, pl.Date)),
     )[rows]
-    assert_frame_equal(form.loads(form.dumps(frame)), frame, check_exact=True)
+    assert_frame_equal(sent(frame), frame, check_exact=True)
     table = pa.concat_tables([ARROW[rows], ARROW[rows]])
-    assert form.loads(form.dumps(table)).equals(table, check_metadata=True)
+    assert sent(table).equals(table, check_metadata=True)
     batch = ARROW.to_batches()[0][rows]
     for value in frame["moment"], batch, batch["level"], table["text"]:
-        again = form.loads(form.dumps({"inside": value}))["inside"]
+        again = sent({"inside": value})["inside"]
         assert type(again) is type(value) and again.equals(value)
 
 
 def test_a_query_is_not_stored_or_run():
     for query in FRAME.lazy(), duckdb.connect().sql("select error('ran')"):
         with pytest.raises(values.NotStorable, match=f"^a {type(query).__name__}$"):
-            values.dumps(query)
+            values.store(query)
         with pytest.raises(ValueError, match="is a query"):
             data.dumps([query])
         assert values.shown([query], 100) == [f"[{type(query).__name__}]"]
@@ -127,7 +137,7 @@ def test_a_key_in_any_row_is_hidden_and_not_stored(make, monkeypatch):
     assert type(clean) is type(table) and as_table(clean).rows()[30] == (30, HIDDEN, [HIDDEN])
     for each in table, make({"raw": [key.encode()]}):
         with pytest.raises(values.NotStorable, match="a secret"):
-            values.dumps(each)
+            values.store(each)
     odd = pa.array([[("a", text)] for text in texts], pa.map_(pa.string(), pa.string()))
     assert HIDDEN in str(scrub_data(odd)[30])
 

@@ -30,7 +30,7 @@ def needs(flow):
 
 
 def editor_of(flow):
-    flow._editor = flow._editor or Editor(flow._flow)
+    flow._editor = flow._editor or Editor(flow._latest)
     return flow._editor
 
 

@@ -22,7 +22,7 @@ from jupyter_agent import (
     progress,
     tool,
 )
-from jupyter_agent._core.commands import Approve, Deny, Resume
+from jupyter_agent._core.commands import Approve, Resume
 from jupyter_agent._runs.handle import follow_up
 from jupyter_agent._runtime.run import execution
 from jupyter_agent.testing import ScriptedModel, call
@@ -121,7 +121,7 @@ def test_a_failure_lets_what_has_begun_finish_and_begins_no_more():
     until(lambda: ("bad", "error") in calls(run))
     failed.set()
     error = failure_of(run.wait)
-    assert (run.state, str(error)) == ("failed", "Node `bad` failed: KeyError: 'k'")
+    assert (run.state, error.problem) == ("failed", "Node `bad` failed: KeyError: 'k'")
     assert isinstance(error.__cause__, KeyError)
     assert run.output == {"slow": True}
     assert list(flow.inspect(run)["status"]) == ["success", "not run", "error"]
@@ -227,20 +227,6 @@ def test_a_timeout_is_retried_only_if_idempotent(idempotent, attempts):
     keys = {"timeout": 0.03, "retryConfig": {"delayMs": 0}, "idempotent": idempotent}
     error = failure_of(flow_of(node("spin", **keys), spin=spin).run)
     assert calls(error.run) == [("spin", "unknown")] * attempts
-
-
-def test_an_unknown_outcome_runs_again_only_if_a_person_agrees(request):
-    behaviours = iter([spin, lambda: "done"])
-    flow = flow_of(node("pay", timeout=0.1), pay=lambda: next(behaviours)())
-    run = failure_of(flow.run).run
-    for _ in range(2):  # refusing does not make it known
-        assert "Not run again" in str(failure_of(flow.run, resume=run))
-    person = request.getfixturevalue("person")
-    person.answer = lambda question: Deny(question_id=question.id)
-    assert "denied" in str(failure_of(flow.run, resume=run))
-    person.answer = lambda question: Approve(question_id=question.id)
-    assert flow.run(resume=run).output == {"pay": "done"}
-    assert "may have taken effect" in person.questions[-1].message
 
 
 def test_approval_keeps_live_values_and_holds_up_no_other_node(person):
@@ -379,7 +365,7 @@ def test_resuming_with_the_store_off_names_what_changed(monkeypatch):
     agents = {"count": lambda **_: ran.append(1) or len(ran)}
     failed = failure_of(flow_of(node("count"), node("b", "boom"), **agents).run).run
     mended = flow_of(node("count", input={"x": 1}), node("b", "echo"), **agents)
-    with pytest.warns(UserWarning, match="`count` changed, and keeps the output.*`b` changed"):
+    with pytest.warns(UserWarning, match="`count` has changed, but has its output.*`b` has"):
         assert mended.run(resume=failed).output == {"count": 1, "b": {}}
-    with pytest.raises(ConfigError, match="of the workflow 'test'"):
+    with pytest.raises(ConfigError, match="to the workflow 'test'"):
         flow_of(node("echo"), name="other").run(resume=failed)

@@ -43,7 +43,7 @@ def test_after_a_timeout_only_an_idempotent_node_runs_again(own, idempotent):
     flow = flow_of(node("a", timeout=0.05, idempotent=idempotent, **RETRIED, **own), a=spin)
     failed = failure_of(flow.run).run
     assert calls(failed) == [("a", "unknown")] * (3 if idempotent else 1)
-    assert idempotent or "Not run again" in str(failure_of(flow.run, resume=failed))
+    assert idempotent or "not run again" in str(failure_of(flow.run, resume=failed))
 
 
 def test_a_denial_is_not_retried(own, person):
@@ -122,4 +122,4 @@ def test_a_long_column_is_refused_before_it_is_listed(monkeypatch):
     table = pd.DataFrame({0: pd.array(["a"] * 2000, dtype="string")})
     monkeypatch.setattr(type(table[0].array), "__iter__", None)
     with pytest.raises(values.TooLarge):
-        values.dumps(table, 1000)
+        values.store(table, 1000)

@@ -7,7 +7,9 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from pathlib import Path
+from collections import Counter, OrderedDict, defaultdict, deque
+from fractions import Fraction
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,9 +133,87 @@ def test_values_are_stored_as_they_are():
         "report": Report(cents=2, box=Box(Colour.RED, Point(1))),
         (1, 2): [Local(path="a"), {b"\xff"}, dt.date(2024, 1, 2), np.float32(1.5), "\udcff"],
     }
-    assert repr(values.loads(values.dumps(value))) == repr(value)
+    assert repr(values.restore(values.store(value)[0])[0]) == repr(value)
     table = pd.DataFrame({"path": [Path("a"), None], "n": pd.array([1, None])}, index=["x", "y"])
-    pd.testing.assert_frame_equal(values.loads(values.dumps(table)), table)
+    pd.testing.assert_frame_equal(values.restore(values.store(table)[0])[0], table)
+
+
+class Rights(enum.Flag):
+    READ, WRITE = 1, 2
+
+
+class Cached(pydantic.BaseModel):
+    _hits: int = 0
+
+
+@dataclasses.dataclass
+class Sized:
+    side: int
+
+    def __post_init__(self):
+        self.area = self.side**2
+
+
+def test_a_value_comes_back_as_the_same_type():
+    def again(value):
+        text, changed = values.store(value)
+        restored, missing = values.restore(text)
+        assert (changed, missing, type(restored)) == ("", "", type(value))
+        return restored
+
+    for value in (
+        *(Counter("aab"), OrderedDict(a=1), defaultdict(list, a=[1]), deque([1], 5), range(3)),
+        *(bytearray(b"a"), Fraction(1, 3), PureWindowsPath("C:/a"), Rights.READ | Rights.WRITE),
+        *(np.str_("a"), np.ma.masked_equal([1, 2], 1), pd.NA, pd.Timestamp("2024-01-01")),
+    ):
+        assert repr(again(value)) == repr(value)
+    cached = Cached()
+    cached._hits = 3
+    assert (again(cached)._hits, again(Sized(3)).area) == (3, 9)
+    columns = {"n": pd.array([1, None], "int64[pyarrow]"), "text": ["a", None]}
+    columns |= {"bin": pd.cut([1, 5], 2), "span": pd.interval_range(0, 2).array}
+    table = pd.DataFrame(columns, index=pd.date_range("2024-01-01", periods=2, freq="MS"))
+    table.attrs["unit"] = "kg"
+    pd.testing.assert_frame_equal(again(table), table)
+    assert again(table).attrs == {"unit": "kg"}
+
+
+class Sales(pd.DataFrame):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("value", "what"),
+    [
+        ({"inside": [Sales({"a": [1]})]}, "a Sales"),
+        (type("Code", (str,), {})("a"), "a Code"),
+        (type("Rows", (list,), {})([1]), "a Rows"),
+        (defaultdict(lambda: 0), "a defaultdict"),
+        (np.zeros(1, [("a", "i4")]), "an array of type"),
+        (np.zeros(1).view(np.recarray), "a recarray"),
+        (pd.Series(pd.arrays.SparseArray([1])), "a column of type Sparse"),
+    ],
+)
+def test_what_would_come_back_as_another_type_says_so(value, what):
+    assert values.store(value)[1].startswith(what)
+
+
+def test_an_output_whose_class_is_missing_reaches_no_node_until_it_is_defined(monkeypatch):
+    outcomes, kind = iter([0, 1]), Sized
+    flow = flow_of(
+        node("make"),
+        node("use", input={"made": "{{make.output}}"}),
+        make=lambda: kind(2),
+        use=lambda made: made.area / next(outcomes),
+    )
+    run_id = as_after_a_restart(failure_of(flow.run).run)
+    with monkeypatch.context() as patch:
+        patch.setattr(values, "_defined", lambda *_: None)
+        with pytest.warns(UserWarning, match="`make` cannot be restored as it was"):
+            error = failure_of(flow.run, resume=run_id)
+    assert "it was a Sized, whose class is missing" in str(error)
+    run = flow.run(resume=run_id)
+    assert (run.output["use"], calls(run).count(("make", "success"))) == (4, 1)
 
 
 def test_a_stored_value_imports_and_calls_nothing():
@@ -141,7 +221,7 @@ def test_a_stored_value_imports_and_calls_nothing():
         for module, name in (("this", "s"), ("subprocess", "Popen")):
             forged = [tag, module, name, ["dict", ["list", "args"], ["list", "false"]]]
             forged += [["set"]] * (tag == "model")
-            assert values.loads(json.dumps(forged)) == {"args": "false"}
+            assert values.restore(json.dumps(forged))[0] == {"args": "false"}
     assert "this" not in sys.modules
 
 
@@ -151,6 +231,7 @@ def as_after_a_restart(run):
     return run.id
 
 
+@pytest.mark.filterwarnings("ignore:Resuming")
 @pytest.mark.parametrize("own", [{}, {"quota": {"usd": 1}}])
 @pytest.mark.parametrize("idempotent", [True, False])
 def test_an_output_that_cannot_be_stored_is_made_again_only_if_that_is_safe(idempotent, own):
@@ -169,7 +250,7 @@ def test_an_output_that_cannot_be_stored_is_made_again_only_if_that_is_safe(idem
         assert calls(run)[4:] == [("lock", "success"), ("use", "success")]
         assert run.output["use"] == "lock"
     else:
-        assert "could not be stored" in str(failure_of(flow.run, resume=run_id))
+        assert "cannot be restored: it was a lock" in str(failure_of(flow.run, resume=run_id))
 
 
 def test_a_trigger_that_cannot_be_stored_says_so():
@@ -211,6 +292,7 @@ def test_a_node_whose_retries_another_failure_cut_short_gets_them_on_resume():
     assert flow.run(resume=failure_of(flow.run).run).output["flaky"] == "good"
 
 
+@pytest.mark.filterwarnings("ignore:Resuming")
 def test_a_resume_with_a_wrong_set_up_loses_no_step_of_an_agent():
     used = []
 

@@ -20,11 +20,12 @@ from typing import Any
 
 import xxhash
 
+from ..._runtime.calls.reloading import bytecode_of
 from ..._values.credentials import is_secret_name
 from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
-from ..definition import bytecode_of, digest
+from ..definition import digest
 from .on_disk import UNSURE, named_path, of_path
 from .writes import Mark, written_by
 

@@ -66,7 +66,9 @@ _BY_KIND = {
     "OutputError": Look(
         "Answer in the wrong form", "braces", "error", "Retry, or simplify the output type."
     ),
-    "NodeFailed": Look("A node failed", "cross", "error", "Retry repeats no finished node."),
+    "NodeFailed": Look(
+        "A node failed", "cross", "error", "Fix the cause, then retry. The finished nodes are kept."
+    ),
     "ModelError": Look("No usable reply", "cross", "error"),
 }
 _REPEATS = Look("Going in circles", "repeat", "warn", "A clearer prompt may help.", _CONTINUE)

@@ -18,7 +18,7 @@ from .footer import Footer
 from .header import draw_header
 from .questions import draw_question
 from .steps import Steps
-from .workflow import flow_body
+from .workflow import flow_body, way_back
 
 BODIES: dict[str, Callable[[Setting], Body]] = {
     "agent": Steps,
@@ -31,7 +31,7 @@ BODIES: dict[str, Callable[[Setting], Body]] = {
 class RunView:
     def __init__(self, canvas: Canvas, record: RunRecord, run: RunHandle | None = None) -> None:
         """With no `run`, it is nested in another's card."""
-        self.record = record
+        self.record, self._run = record, run
         self._canvas, self._nested = canvas, run is None
         self._children: dict[str, RunView] = {}
         self._ended: Memo[Node] = Memo()
@@ -79,6 +79,7 @@ class RunView:
             box("body", "body", *body, role="log", aria_live="off") if any(body) else None,
             asked,
             ending,
+            way_back(self._run, state),
             None if self._nested else _interrupt_hint(record, state, abilities.clicks),
             Node("notes", notes) if record.notes else None,
             *(self._footer.draw() if state.final else ()),

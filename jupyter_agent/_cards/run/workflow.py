@@ -5,13 +5,14 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from ..._core.graph import Graph
+from ..._core.graph import Graph, how_to_resume
 from ..._core.items import ToolCall
+from ..._core.ports import RunHandle
 from ..._core.record import RunRecord
 from ..._core.states import CallStatus, State
 from ..._core.text import one_line
 from ..html.controls import bar, clock, duration
-from ..html.markup import icon, quiet, tag
+from ..html.markup import icon, quiet, tag, worded
 from ..html.nodes import Memo, Node, box
 from .bodies import Abilities, Body, Setting
 from .call_view import STATUSES
@@ -25,6 +26,7 @@ _LOOKS = {status.value: look for status, look in STATUSES.items()} | {
     "skipped": ("Skipped", "denied"),
     "idle": ("Not run", "pending"),
 }
+_WITHOUT_CALLS = {"skipped": "was skipped, because its if is false", "idle": "has not run"}
 _BAD = ("error", "unknown")
 
 Attempts = dict[str, list[ToolCall]]
@@ -37,6 +39,14 @@ def flow_body(setting: Setting) -> Body:
     graph = setting.run.graph
     assert graph is not None
     return GraphBody(setting, graph) if len(graph.steps) <= MOST_NODES else LongBody(setting, graph)
+
+
+def way_back(run: RunHandle | None, state: State) -> Node | None:
+    """The notebook keeps it while the run is going too, in case the kernel dies."""
+    if run is None or run.record.created.kind != "workflow" or state is State.SUCCEEDED:
+        return None
+    words = worded(how_to_resume(run.record.id, is_stored=run.is_stored))
+    return Node("way back", tag("div", "notes", words), only=None if state.final else "saved")
 
 
 def _statuses(graph: Graph, attempts: Attempts, finished: Mapping[str, str]) -> dict[str, str]:
@@ -125,8 +135,7 @@ class GraphBody:
             if hidden := len(calls) - len(cards):
                 inside.insert(0, Node("earlier", quiet(f"Earlier attempts not shown: {hidden}")))
             if not cards:
-                why = "was skipped, since its if is false" if status == "skipped" else "has not run"
-                inside = [source_of(step, why)]
+                inside = [source_of(step, _WITHOUT_CALLS.get(status, "finished under its old id"))]
             return self._picture.fold(index, *inside, is_open=is_open)
 
         return self._folds[index].get((cards, status, is_open), make)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from ..._core.commands import Stop
+from ..._core.graph import how_to_resume
 from ..._core.items import UserMessage
 from ..._core.ports import ChatHandle, RunHandle
 from ..._core.record import RunRecord
@@ -94,7 +95,9 @@ class RunScene:
     def text(self) -> str:
         run, record = self.run, self.run.record
         if graph := run.graph:
-            return with_outcome(flow_lines(graph, record, run.finished_nodes), record)
+            text = with_outcome(flow_lines(graph, record, run.finished_nodes), record)
+            way = how_to_resume(record.id, is_stored=run.is_stored)
+            return f"{text}\n{way}" if record.state.final and record.ending else text
         if record.standing:
             return with_outcome(job_lines(record, run.results), record)
         return transcript(record, with_prompt=self._recalled)

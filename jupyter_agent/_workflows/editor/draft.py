@@ -5,7 +5,6 @@ document gets `needs` only where it had it, or where the order alone would say s
 """
 
 import copy
-import keyword
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -13,6 +12,7 @@ from typing import Any, Self
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
 from ..format.definition import RESERVED, Definition
+from ..format.renaming import with_references_renamed
 
 MOST_EDITED = 500
 
@@ -138,14 +138,7 @@ class Draft:
         entry.source["id"] = new
         for each in self.entries:
             each.needs = [new if need == old else need for need in each.needs]
-            source, handler = each.source, each.source.get("onError")
-            for key in source.keys() & {"input", "prompt", "attach"}:
-                source[key] = _renamed(source[key], old, new)
-            if isinstance(source.get("if"), str):
-                source["if"] = _renamed_in_condition(source["if"], old, new)
-            if isinstance(handler, dict):
-                is_named = each.compensate == old
-                source["onError"] = {"compensate": new} if is_named else _renamed(handler, old, new)
+            each.source = with_references_renamed(each.source, old, new)
 
     def settle(self) -> None:
         """Nodes that have stopped being steps leave the chain."""
@@ -172,27 +165,3 @@ class Draft:
                 found.add(name)
                 unseen += needs[name]
         return found
-
-
-def _renamed(value: Any, old: str, new: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _renamed(each, old, new) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_renamed(each, old, new) for each in value]
-    if not isinstance(value, str):
-        return value
-    # Quoted text in braces is matched too, so that nothing inside it is.
-    pattern = rf"""\{{\{{\s*(?:"[^"]*"|'[^']*')\s*\}}\}}|(\{{\{{\s*){re.escape(old)}(?=[.\[])"""
-    return re.sub(pattern, lambda found: found[1] + new if found[1] else found[0], value)
-
-
-def _renamed_in_condition(text: str, old: str, new: str) -> str:
-    def bare(found: re.Match[str]) -> str:
-        if not found[1]:
-            return found[0]
-        is_name = new.isidentifier() and not keyword.iskeyword(new)
-        return new + found[1] if is_name else f"{{{{{new}{found[1]}}}}}"
-
-    left_alone = r"""\{\{.*?\}\}|"[^"]*"|'[^']*'"""
-    pattern = rf"{left_alone}|(?<![\w.]){re.escape(old)}(\.(?:output|error))\b"
-    return re.sub(pattern, bare, _renamed(text, old, new))

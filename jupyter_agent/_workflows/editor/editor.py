@@ -23,6 +23,7 @@ from ..._values.formats.limits import Unreadable
 from ..._values.secrets import HIDDEN, restore, scrub
 from ..flow import Flow, graph_of
 from ..format import files
+from ..latest import Latest
 from .draft import Draft, Entry
 from .draft_fields import field_for, fields_of, set_field
 
@@ -34,14 +35,17 @@ T = TypeVar("T")
 class Editor:
     """Implements the `DraftHandle` port. It belongs to the workflow, and outlives its views."""
 
-    def __init__(self, flow: Flow) -> None:
-        self.flow = flow
-        """As it was last saved."""
+    def __init__(self, latest: Latest) -> None:
+        self._latest, flow = latest, latest.flow
         self._draft, self._checked = Draft.of(flow.definition), flow.definition
         self._past, self._future = deque[Draft](maxlen=_UNDONE), list[Draft]()
         stem = re.sub(r"[^\w-]+", "_", flow.definition.name)[:60]
         self._file_name = flow.path.name if flow.path else f"{stem}.yaml"
         self._lock = threading.RLock()
+
+    @property
+    def flow(self) -> Flow:
+        return self._latest.flow
 
     @property
     def saved(self) -> Graph:
@@ -144,7 +148,7 @@ class Editor:
             kept = f" The old file is `{keep_copy(path).name}`." if loss and keep else ""
             files.save(document := named | document, path)
             self._draft.top.source = named | self._draft.top.source
-            self.flow = replace(flow, path=path).with_document(document)
+            self._latest.take(replace(flow, path=path).with_document(document))
             self._take(self._draft)
             return f"Saved `{path.name}`.{kept}"
 

@@ -20,13 +20,14 @@ from ..._runtime.calls.consent import NotRun, seek_approval
 from ..._runtime.calls.execute import execute, outcome_of_error
 from ..._runtime.model.no_replay import NoReplay
 from ..._runtime.run.execution import NOT_RUN, Execution
-from ..._runtime.run.results import Outcome, failure
+from ..._runtime.run.results import Outcome, failure, outcome_of
 from ..._runtime.run.scope import CallScope
 from ..._runtime.threads.clock import Stopwatch
 from ..._runtime.threads.stopping import Stopped
 from ..._store.nodes import AttemptRow
 from ..format.definition import Node
 from ..format.templates import Roots, as_text, fill
+from .questions import AGAIN, HAPPENED, choose, output_by_hand
 from .results import Result, Results
 from .values import mismatch, shown
 from .workers import Delegate, prepared
@@ -38,7 +39,11 @@ _LASTING = (
     *(errors.ContextOverflow, errors.Refused, errors.RunCancelled, QuotaExceeded),
 )
 """These would only come again."""
-_AGREE = "Mark the node `idempotent: true`, or resume in a notebook or a terminal, and agree."
+_AFTER_WORK = (CallStatus.UNKNOWN, CallStatus.SUCCESS)
+_AGREE = (
+    "Resume in a notebook or a terminal, where you will be asked what to do. If running it twice "
+    "does no harm, mark the node `idempotent: true`."
+)
 
 
 class NodeFailed(AgentError):
@@ -60,6 +65,9 @@ class Surroundings:
     roots: Roots
     earlier: Mapping[str, ToolCall]
     """By node, the last call that began in the runs that this resumes."""
+    lost: Mapping[str, str]
+    """By node, what its output was, if that is needed and did not outlive its process."""
+    is_output_needed: Callable[[Node], bool]
     is_ending: Callable[[], bool]
     """Whether to begin nothing more."""
 
@@ -69,6 +77,23 @@ def began(run: Execution, call: ToolCall, worker: Tool | Delegate | None) -> boo
     if isinstance(worker, Delegate):
         return call.call_id in run.record.children
     return call.started is not None
+
+
+def last_begun(
+    run: Execution, workers: Mapping[str, Tool | Delegate], ids: Mapping[str, str]
+) -> dict[str, ToolCall]:
+    """By node. `ids` has the nodes of the calls that were made under another name."""
+    found: dict[str, ToolCall] = {}
+    for call in run.record.calls:
+        name = ids.get(call.call_id, call.name)
+        worker = workers.get(name)
+        # A function that has been given a quota since had no child run, and did begin.
+        is_part = isinstance(worker, Delegate) and worker.is_part
+        has_child = name in found and found[name].call_id in run.record.children
+        did_work = call.started is not None and call.status in _AFTER_WORK
+        if began(run, call, worker) or (is_part and did_work and not has_child):
+            found[name] = call
+    return found
 
 
 class NodeCalls:
@@ -111,7 +136,7 @@ class NodeCalls:
             self.is_cut_short = has_more and self.could_pass and self._is_ending()
             again = has_more and self.could_pass and not self.is_cut_short
             if has_more and outcome.status is CallStatus.UNKNOWN and not self.could_pass:
-                why = f"{outcome.error} Only an `idempotent` node that has stopped is retried."
+                why = f"{outcome.error} It is retried only if it is `idempotent` and has stopped."
                 outcome = replace(outcome, error=why, text=why)
             await self._close(scope, outcome)
             if not again:
@@ -125,9 +150,9 @@ class NodeCalls:
         failed = NodeFailed(problem)
         if isinstance(self.cause, QuotaExceeded) and hasattr(Limits, self.cause.limit):
             # Its own limit ran out, which a quota on the whole run would not raise.
-            then = advice("resume", "resume with --file")
+            then = advice("retry", "resume with --file")
             fix = f"Raise `{self.cause.limit}` in its `quota` or its agent's, and {then}."
-            failed = NodeFailed(problem, fix=fix, code="other_limit")
+            failed = NodeFailed(problem, fix=fix)
         failed.__cause__, failed.outcome, failed.could_pass = self.cause, outcome, self.could_pass
         return failed
 
@@ -171,7 +196,9 @@ class NodeCalls:
                 run.account.take("tool_calls")
             given = self._arguments.get("input", {}) if node.prompt is not None else self._arguments
             await self._check("inputSchema", given)
-            if isinstance(worker, Delegate):
+            if await self._is_vouched_for(scope):
+                outcome = await self._vouched_outcome(scope)
+            elif isinstance(worker, Delegate):
                 outcome = await self._delegate(scope, worker)
             else:
                 outcome = await self._call(scope, worker)
@@ -197,13 +224,9 @@ class NodeCalls:
 
     async def _call(self, scope: CallScope, tool: Tool) -> Outcome:
         before, arguments = scope.call.arguments, self._arguments
-        repeats = scope.call.retry_of is None and not tool.idempotent and self._would_repeat()
-        if repeats and not self._run.inherited.can_ask:
-            raise ToolError(f"Not run again: {repeats} {_AGREE}")
-        if repeats or tool.needs_approval:
+        if tool.needs_approval:
             asking = replace(tool, validate=dict)
-            unknown = [scope.call] if repeats else []
-            if await seek_approval(scope, asking, arguments, unknown, NoReplay({})):
+            if await seek_approval(scope, asking, arguments, [], NoReplay({})):
                 # What the person left alone is the live value, and not its description.
                 self._arguments = arguments = {
                     name: arguments[name] if name in before and value == before[name] else value
@@ -221,12 +244,34 @@ class NodeCalls:
         return outcome
 
     def _would_repeat(self) -> str:
-        status = self._before and self._before.status
+        status, name = self._before and self._before.status, self._node.id
         if self._before and self._before.was_cut_off:
-            return "its last attempt was cut off, and may have taken effect."
+            return f"`{name}` was cut off before it reported its end, so it may have taken effect."
         if status is CallStatus.SUCCESS and self._node.role == "step":
-            return "it has succeeded before, but its output could not be stored and is needed."
+            lost = self._shared.lost.get(name)
+            why = f"cannot be restored: it was {lost}" if lost else "is no longer stored"
+            return f"`{name}` has run before. Its output is needed, but {why}."
         return ""
+
+    async def _is_vouched_for(self, scope: CallScope) -> bool:
+        """Whether a person says that it has happened. Raises if it may not run again either."""
+        before, worker = self._before, self._worker
+        if not before or scope.call.retry_of or worker.idempotent:
+            return False
+        if isinstance(worker, Delegate) and before.call_id in self._run.record.children:
+            return False  # the child knows which of its calls were cut off, and asks
+        if not (repeats := self._would_repeat()):
+            return False
+        if not self._run.inherited.can_ask:
+            raise ToolError(f"It was not run again. {repeats} {_AGREE}")
+        return await choose(scope, repeats, *[HAPPENED] * before.was_cut_off, AGAIN) == HAPPENED
+
+    async def _vouched_outcome(self, scope: CallScope) -> Outcome:
+        is_needed = self._shared.is_output_needed(self._node)
+        output = await output_by_hand(scope, self._node) if is_needed else None
+        scope.change(started=self._run.clock.now())  # so that it replaces the call that was cut off
+        self._run.note(f"`{self._node.id}` was not run again, because you said that it did happen.")
+        return outcome_of(output, None)
 
     async def _delegate(self, scope: CallScope, worker: Delegate) -> Outcome:
         child_id = self._child_to_resume(scope.call, worker)

@@ -4,7 +4,8 @@ import asyncio
 import contextvars
 import math
 from collections import deque
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ..._core import events
@@ -16,12 +17,23 @@ from ..._runtime.threads.stopping import Stopped
 from ..format.definition import Definition, Node
 from ..format.templates import fill
 from .aftermath import Aftermath
-from .calls import NodeCalls, NodeFailed, Surroundings, began
+from .calls import NodeCalls, NodeFailed, Surroundings, last_begun
+from .questions import listed
 from .results import Result, Results
 from .workers import Delegate
 
 Workers = Mapping[str, Tool | Delegate]
 """By node."""
+
+
+@dataclass(frozen=True)
+class Resumed:
+    ids: Mapping[str, str]
+    """By the id of an earlier call, its node's id, where that has been renamed since."""
+    lost: Mapping[str, str]
+    """By node, what its output was, if that did not outlive its process."""
+    redo: Callable[[Execution, list[str], list[str]], Awaitable[bool]]
+    """Asks whether to run again the finished nodes that have changed, and those after them."""
 
 
 class Engine:
@@ -34,6 +46,7 @@ class Engine:
         kept: Results,
         *,
         counted: bool,
+        resumed: Resumed,
     ) -> None:
         self._run, self._definition, self._workers = run, definition, workers
         self._trigger, self._results = trigger, kept
@@ -50,18 +63,23 @@ class Engine:
         self._tasks: set[asyncio.Task[None]] = set()
         self._context = contextvars.copy_context()
         self._steps_done = asyncio.Event()
+        self._resumed = resumed
+        self._earlier = last_begun(run, workers, resumed.ids)
         self._shared = Surroundings(
             run=run,
             workflow=definition.name if counted else None,
             results=kept,
             roots=self._root,
-            earlier={c.name: c for c in run.record.calls if began(run, c, workers.get(c.name))},
+            earlier=self._earlier,
+            lost=resumed.lost,
+            is_output_needed=definition.is_output_needed,
             is_ending=self._is_ending,
         )
 
     async def run(self) -> None:
         run, last = self._run, self._definition.having("finally")
         run.begin()
+        await self._settle_changes()
         self._plan_resume()
         if not last:
             await self._run_steps()
@@ -76,6 +94,27 @@ class Engine:
         if error := self._failure or run.limit_reached:
             raise error
 
+    async def _settle_changes(self) -> None:
+        """A fault often lies in a node that finished, whose old output would fail the run again."""
+        run, results = self._run, self._results
+        finished = [node for node in self._steps if node.id in results.known]
+        changed = [node.id for node in finished if results.is_outdated(node.id)]
+        if not (changed and run.inherited.can_ask):
+            return
+        reached, unseen = set(changed), list(changed)
+        while unseen:
+            unseen += (new := {each.id for each in self._followers[unseen.pop()]} - reached)
+            reached |= new
+        after = [node.id for node in finished if node.id in reached and node.id not in changed]
+        if await self._resumed.redo(run, changed, after):
+            results.forget([*changed, *after])
+            for name in (*changed, *after):
+                self._earlier.pop(name, None)
+        else:
+            for name in changed:
+                results.accept(name)
+            run.note(f"You chose to keep the old output of {listed(changed)}.")
+
     def _plan_resume(self) -> None:
         known, nodes = self._results.known, self._definition.nodes
         to_run = [node for node in nodes.values() if node.id not in known or node.role != "step"]
@@ -83,10 +122,6 @@ class Engine:
             for _, reference in node.references():
                 result = known.get(reference.root)
                 if result and result.lost and reference.steps[:1] == ("output",):
-                    self._run.note(
-                        f"The output of `{reference.root}` is needed, and could not be stored: "
-                        f"it is {result.lost}."
-                    )
                     del known[reference.root]
                     to_run.append(nodes[reference.root])
         if any(node.id not in known for node in self._steps):  # so there is more to clean up
@@ -170,7 +205,7 @@ class Engine:
 
     async def _skip(self, node: Node) -> None:
         await self._results.keep(node.id, Result("skipped"))
-        self._run.note(f"Skipped `{node.id}`, since its `if` is false.")
+        self._run.note(f"`{node.id}` was skipped, because its `if` is false.")
         self._release(node)
 
     async def _finish(self, node: Node, calls: NodeCalls, alone: bool) -> None:
@@ -190,7 +225,9 @@ class Engine:
             try:
                 output = fill(node.fallback, self._root)
             except Exception as problem:
-                self._fail(NodeFailed(f"Node `{node.id}` failed: {error} Its fallback: {problem}"))
+                self._fail(
+                    NodeFailed(f"Node `{node.id}` failed: {error} So did its fallback: {problem}")
+                )
                 return
             await self._results.keep(node.id, Result("continued", output, error))
             self._release(node)

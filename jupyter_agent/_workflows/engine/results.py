@@ -4,7 +4,7 @@ import asyncio
 import functools
 import sqlite3
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..._runtime.run.execution import Execution
@@ -12,6 +12,7 @@ from ..._runtime.run.saving import save
 from ..._store import nodes
 from ..._store.sqlite.database import Database
 from . import values
+from .recipes import is_outdated
 
 _SHARING_SECONDS = 0.005
 _QUICK_BYTES = 20_000
@@ -26,7 +27,8 @@ class Result:
     output: Any = None
     error: str | None = None
     lost: str = ""
-    """Why the output did not outlive its process, if it did not."""
+    """What the output was, if it did not outlive its process as that, as in "a Connection"."""
+    recipe: str = ""
 
 
 def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
@@ -34,18 +36,21 @@ def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
     for row in rows:
         output, lost = None, row.lost
         try:
-            output = values.loads(row.value or "null")
+            output, missing = values.restore(row.value or "null")
+            lost = lost or missing
         except Exception as error:  # another version of pandas, say, or a damaged row
-            lost = f"no longer readable ({type(error).__name__})"
-        found[row.node] = Result(row.status, output, row.error, lost)  # type: ignore[arg-type]
+            lost = f"stored in a form that can no longer be read ({type(error).__name__})"
+        found[row.node] = Result(row.status, output, row.error, lost, row.recipe)  # type: ignore[arg-type]
     return found
 
 
 class Results:
     """A node's row is on disk no later than its call's result, so rows say what has finished."""
 
-    def __init__(self, run: Execution, first_id: str, known: dict[str, Result]) -> None:
-        self.known = known
+    def __init__(
+        self, run: Execution, first_id: str, known: dict[str, Result], recipe: Callable[[str], str]
+    ) -> None:
+        self.known, self.recipe = known, recipe
         self._run, self._first_id = run, first_id
 
     async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
@@ -53,18 +58,18 @@ class Results:
 
         That is safe only if no event of the run is waiting to be written, and could overtake it.
         """
-        self.known[node] = result
+        self.known[node] = result = replace(result, recipe=self.recipe(node))
         if not self._run.journal:
             return
         value, lost = None, ""
         try:
             try:
-                value = values.dumps(result.output, _QUICK_BYTES)
+                value, lost = values.store(result.output, _QUICK_BYTES)
             except values.TooLarge:
-                value = await asyncio.to_thread(values.dumps, result.output)
+                value, lost = await asyncio.to_thread(values.store, result.output)
         except Exception as error:
             lost = str(error) if isinstance(error, values.NotStorable) else "not plain data"
-        row = nodes.NodeRow(node, result.status, result.error, lost, value)
+        row = nodes.NodeRow(node, result.status, result.error, lost, value, result.recipe)
         written = self._write(functools.partial(nodes.keep_node, first_id=self._first_id, row=row))
         if wait:
             await save(self._run)
@@ -74,6 +79,24 @@ class Results:
     def _hurry(self, written: list[object]) -> None:
         if (journal := self._run.journal) and not (written or journal.problem):
             journal.flush()
+
+    def read(self) -> dict[str, Result]:
+        """As the store has them."""
+        if not (self._run.journal and isinstance(store := self._run.store, Database)):
+            return {}
+        return from_rows(store.call(lambda db: nodes.read_nodes(db, self._first_id)))
+
+    def is_outdated(self, node: str) -> bool:
+        return is_outdated(self.known[node].recipe, self.recipe(node))
+
+    def accept(self, node: str) -> None:
+        """Its output stands for the node as that is set up now."""
+        recipe = self.recipe(node)
+        self.known[node] = replace(self.known[node], recipe=recipe)
+        self._write(lambda db: nodes.keep_recipe(db, self._first_id, node, recipe))
+
+    def rename(self, old: str, new: str) -> None:
+        self._write(lambda db: nodes.rename_node(db, self._first_id, old, new))
 
     def forget(self, names: list[str]) -> None:
         if names := [name for name in names if self.known.pop(name, None)]:

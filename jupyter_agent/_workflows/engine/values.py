@@ -7,6 +7,7 @@ instances of classes that this process has already defined. Nothing is unpickled
 import dataclasses
 import datetime as dt
 import enum
+import functools
 import itertools
 import json
 import math
@@ -15,7 +16,6 @@ import uuid
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from pathlib import Path, PurePath
 from typing import Any
 
 from ..._core.text import clip, one_line
@@ -24,6 +24,7 @@ from ..._values.attachments import is_instance
 from ..._values.describing import as_json, to_plain
 from ..._values.secrets import needles
 from ..._values.tables import as_table
+from . import same_type
 
 MOST_BYTES = 256 * 10**6
 """Of one stored value."""
@@ -44,15 +45,19 @@ class TooLarge(NotStorable):
     pass
 
 
-def dumps(value: Any, room: int = MOST_BYTES) -> str:
+def store(value: Any, room: int = MOST_BYTES) -> tuple[str, str]:
+    """The stored form, and what in the value would come back as another type, if anything."""
+    changed = ""
+
     def encode(value: Any, is_array: bool = False) -> Any:
-        nonlocal room
+        nonlocal room, changed
         room -= len(value) + 3 if isinstance(value, str) else 8
         if room < 0 or (is_instance(value, "numpy", "ndarray") and value.nbytes > room):
             raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
         if type(value) in _SCALARS:
             return value
         tag, *parts = _parts(value, room)
+        changed = changed or same_type.what_changes(value, tag)
         # In Base64 the search below would miss it. An array's bytes could match by chance.
         if tag == "bytes" and not is_array and needles().spans(value.decode("latin-1")):
             raise NotStorable("a secret")
@@ -64,11 +69,22 @@ def dumps(value: Any, room: int = MOST_BYTES) -> str:
         raise NotStorable(f"not plain data ({one_line(str(error), 80)})") from None
     if needles().spans(text):  # hidden, it would reach the next node as the mark
         raise NotStorable("a secret")
-    return text
+    return text, changed
 
 
-def loads(text: str) -> Any:
-    return data.decode(json.loads(text), _BUILDERS)
+def restore(text: str) -> tuple[Any, str]:
+    """The value, and what in it is plain data now because its class is missing, if anything."""
+    missing: list[str] = []
+
+    def instance(build: Callable[..., Any], module: str, name: str, plain: Any, *more: Any) -> Any:
+        if (found := build(module, name, plain, *more)) is not None:
+            return found
+        missing.append(f"a {name.rpartition('.')[2]}, whose class is missing here or has changed")
+        return plain
+
+    of_classes = {tag: functools.partial(instance, build) for tag, build in _INSTANCES.items()}
+    value = data.decode(json.loads(text), data.BUILDERS | same_type.BUILDERS | of_classes)
+    return value, missing[0] if missing else ""
 
 
 def _parts(value: Any, room: int) -> tuple[Any, ...]:
@@ -83,15 +99,17 @@ def _parts(value: Any, room: int) -> tuple[Any, ...]:
         return "list", *value
     if kind is dict:
         return "dict", list(value), list(value.values())
-    if isinstance(value, PurePath):
-        return "path", str(value)
+    if own := same_type.parts(value):
+        return own
     named = (kind.__module__, kind.__qualname__)
     if isinstance(value, enum.Enum):
         return "enum", *named, value.value
     if is_instance(value, "pydantic", "BaseModel"):
-        return "model", *named, dict(value), value.model_fields_set
+        return "model", *named, dict(value), value.model_fields_set, value.__pydantic_private__
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return "dataclass", *named, to_plain(value)
+        fields = to_plain(value)
+        others = {k: v for k, v in getattr(value, "__dict__", {}).items() if k not in fields}
+        return "dataclass", *named, fields, others
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return "record", *named, value._asdict()
     parts = data.library_parts(value)
@@ -118,20 +136,27 @@ def _subclasses(base: type) -> Iterator[type]:
         yield from _subclasses(each)
 
 
-def _model(module: str, name: str, fields: dict[str, Any], given: set[str]) -> Any:
+def _model(
+    module: str, name: str, fields: dict[str, Any], given: set[str], private: Any = None
+) -> Any:
     import pydantic
 
     # Not validated again, since a validator may change a value each time that it sees it.
     kind = _defined(module, name, pydantic.BaseModel)
-    return kind.model_construct(_fields_set=given, **fields) if kind else fields
+    if not kind or any(f.is_required() and n not in fields for n, f in kind.model_fields.items()):
+        return None
+    value = kind.model_construct(_fields_set=given, **fields)
+    if private:
+        value.__pydantic_private__ = private
+    return value
 
 
-def _dataclass(module: str, name: str, fields: dict[str, Any]) -> Any:
+def _dataclass(module: str, name: str, fields: dict[str, Any], others: Any = None) -> Any:
     kind = _defined(module, name, object)
     if not dataclasses.is_dataclass(kind) or fields.keys() != _field_names(kind):
-        return fields
+        return None
     value = object.__new__(kind)  # type: ignore[arg-type]
-    for field, each in fields.items():
+    for field, each in (fields | (others or {})).items():
         object.__setattr__(value, field, each)
     return value
 
@@ -142,16 +167,18 @@ def _field_names(kind: Any) -> set[str]:
 
 def _record(module: str, name: str, fields: dict[str, Any]) -> Any:
     kind = _defined(module, name, tuple)
-    return kind(**fields) if getattr(kind, "_fields", None) == tuple(fields) else fields
+    return kind(**fields) if getattr(kind, "_fields", None) == tuple(fields) else None
 
 
 def _enum(module: str, name: str, value: Any) -> Any:
-    members = _defined(module, name, enum.Enum) or ()
-    return next((member for member in members if member.value == value), value)
+    kind = _defined(module, name, enum.Enum)
+    try:
+        return kind(value) if kind else None
+    except ValueError:
+        return None
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = data.BUILDERS | {
-    "path": Path,
+_INSTANCES: dict[str, Callable[..., Any]] = {
     "model": _model,
     "dataclass": _dataclass,
     "record": _record,

@@ -38,6 +38,7 @@ class Delegate:
     node can run beside it."""
     is_part: bool = False
     """The child only holds the node's quota. Its one call is the node's, with the timeout."""
+    idempotent: bool = False
 
 
 def as_tool(worker: Callable[..., Any] | Tool, *, isolated: bool) -> Tool:

@@ -5,6 +5,7 @@ problem, so that an editor can draw a workflow that is half done.
 """
 
 import copy
+import functools
 import graphlib
 import itertools
 import re
@@ -87,6 +88,14 @@ class Definition:
 
     def having(self, role: str) -> list[Node]:
         return [node for node in self.nodes.values() if node.role == role]
+
+    def is_output_needed(self, node: Node) -> bool:
+        return "outputSchema" in node.source or node.id in self._outputs_used
+
+    @functools.cached_property
+    def _outputs_used(self) -> set[str]:
+        used = (reference for node in self.nodes.values() for _, reference in node.references())
+        return {each.root for each in used if each.steps[:1] == ("output",)}
 
 
 def define(document: Any, given: Collection[str] = (), name: str = "workflow") -> Definition:

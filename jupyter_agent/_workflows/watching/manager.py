@@ -114,6 +114,10 @@ class Manager(threading.Thread):
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         self._inbox.put(functools.partial(function, *arguments))
 
+    def use(self, flow: Flow) -> None:
+        """For each run that starts from now on."""
+        self._flow = flow
+
     def stop(self, *, finish: bool) -> None:
         self.post(self._finish if finish else self._stop)
 

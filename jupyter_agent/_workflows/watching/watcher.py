@@ -160,8 +160,13 @@ class Watcher:
         """Queue the files that failed again, and return how many. It moves them back first.
 
         Each resumes its run, or starts afresh if it was edited. A watcher that has ended works off
-        its queue in the background and ends again.
+        its queue in the background and ends again. From now on the watcher runs the workflow's
+        file, functions and agents as they are now.
         """
+        flow = self._flow.mended()
+        _check_trigger(flow, self._options)
+        self._flow = flow
+        self._manager.use(flow)
         with _replacing:
             if _watchers.get(self._key) is not self:
                 raise ConfigError("A newer watcher has replaced this one. Call it on that.")
@@ -293,8 +298,7 @@ def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
     quota = read_quota(quota)
     store = require_store("A watcher")
     options = Options.read(store.path.parent, **asked)
-    sample = {"filePath": "", "fileName": "", "timestamp": ""}
-    flow.check_trigger(batch_trigger([sample]) if options.batch else sample, is_given=False)
+    _check_trigger(flow, options)
     quota, flow = _total(quota), bound(flow)
     options.make_folders()
     key, cell = (store.path, flow.definition.name, options.folder), current_host().cell()
@@ -309,6 +313,11 @@ def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
         watcher._manager.start()
     watcher._show()
     return watcher
+
+
+def _check_trigger(flow: Flow, options: Options) -> None:
+    sample = {"filePath": "", "fileName": "", "timestamp": ""}
+    flow.check_trigger(batch_trigger([sample]) if options.batch else sample, is_given=False)
 
 
 def _total(quota: Quota) -> Quota:

@@ -1,0 +1,66 @@
+"""How a node was set up when it ran, to tell whether its output is out of date."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from ..._agents.spec import AgentSpec
+from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.model.digests import digest
+from ..format.definition import Definition, Node
+from ..format.renaming import with_references_renamed
+
+_DECIDING = ("agent", "input", "prompt", "attach", "if")
+
+
+def code_of(agent: Any, declared: Mapping[str, Any]) -> str:
+    """A digest of an agent, after the version of Python that it holds for."""
+    if isinstance(agent, AgentSpec):
+        model, output = getattr(agent.model, "name", agent.model), agent._parts.output
+        parts = [agent.instructions, model, output and output.schema]
+    else:
+        function = agent.func if isinstance(agent, functools.partial) else agent
+        function = inspect.unwrap(function) if callable(function) else None
+        defaults = [
+            *(getattr(function, "__defaults__", None) or ()),
+            *(getattr(function, "__kwdefaults__", None) or {}).values(),
+        ]
+        plain = [each for each in defaults if type(each) in (str, int, float, bool)]
+        parts = [bytecode_of(function), plain, declared.get("command")]
+    return f"{sys.implementation.cache_tag}:{digest(parts)}"
+
+
+def is_other_code(old: str, new: str) -> bool:
+    """Another version of Python compiles the same function differently, so then nobody knows."""
+    return old != new and old.partition(":")[0] == new.partition(":")[0]
+
+
+def task_of(node: Node, definition: Definition) -> str:
+    """A digest of what the node asks of its agent. No id counts, so a rename changes nothing."""
+    task = {key: node.source[key] for key in _DECIDING if key in node.source}
+    for root in {reference.root for _, reference in node.references()} & definition.nodes.keys():
+        task = with_references_renamed(task, root, f"@{definition.nodes[root].agent}")
+    return digest(task)
+
+
+def recipe_of(node: Node, definition: Definition, code: Mapping[str, str]) -> str:
+    return f"{task_of(node, definition)} {code.get(node.agent, '')}"
+
+
+def is_outdated(old: str, new: str) -> bool:
+    (old_task, _, old_code), (task, _, code) = old.partition(" "), new.partition(" ")
+    return bool(old) and (old_task != task or is_other_code(old_code, code))
+
+
+def renamed_nodes(old: Definition, new: Definition) -> dict[str, str]:
+    """From old id to new, for each node that has gone while one with the same task has come."""
+    gone: dict[tuple[str, str], list[str]] = {}
+    for node in (each for each in old.nodes.values() if each.id not in new.nodes):
+        gone.setdefault((node.role, task_of(node, old)), []).append(node.id)
+    found = {}
+    for node in (each for each in new.nodes.values() if each.id not in old.nodes):
+        if names := gone.get((node.role, task_of(node, new))):
+            found[names.pop(0)] = node.id
+    return found

@@ -1,0 +1,112 @@
+"""The latest version of a workflow, which every retry runs.
+
+A person mends a workflow in the editor or in its file, by defining a function or an agent again,
+or by loading it again into the same variable. A retry takes up all of these.
+"""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Protocol
+
+from .._agents.spec import AgentSpec
+from .._core.tool import Tool
+from .agents import check_agents
+from .binding import bound
+from .flow import Flow
+from .format import files
+from .variables import Variable, after_this_cell, variables_of
+
+
+class Owner(Protocol):
+    _latest: "Latest"
+
+
+class Latest:
+    def __init__(self, flow: Flow) -> None:
+        self._is_following = False
+        self._owner: list[Variable] = []
+        self._source: list[Variable] = []
+        self._listed: list[Variable] = []
+        self._as_listed = dict(flow.agents)
+        self._agents: dict[str, list[Variable]] = {}
+        self._lock = threading.RLock()
+        self.take(flow)
+
+    def take(self, flow: Flow) -> None:
+        with self._lock:
+            self.flow = replace(flow, mend=self._for_click)
+
+    def follow(self, owner: Owner, source: Any, agents: Any) -> None:
+        """Without this it stays as it was made, as the stored version of a run must."""
+        self._is_following = True
+
+        def note() -> None:
+            self._owner = variables_of(owner)
+            self._source = variables_of(source) if isinstance(source, Mapping) else []
+            self._listed = variables_of(agents) if agents else []
+            self._note_agents()
+
+        after_this_cell(note)
+
+    def renew(self) -> Flow:
+        """Takes up what has been mended. If that has problems it raises, and stays as it was."""
+        with self._lock:
+            if self._is_following:
+                listed = self._listed_now()
+                agents = self._agents_now(listed)
+                flow = replace(self.flow, agents=agents).with_document(self._document_now())
+                flow.refuse(flow.definition.problems)
+                self.take(flow)
+                self._as_listed = listed
+                self._note_agents()
+            return self.flow
+
+    def _for_click(self) -> Flow:
+        """A card has no variable of its own, so it runs the workflow that has taken its place."""
+        for variable in self._owner:
+            if type(variable.value) is type(variable.held):
+                other: Latest = variable.value._latest
+                if other.flow.is_version_of(self.flow.definition.name, self.flow.path):
+                    return bound(other.renew())
+        return bound(self.renew())
+
+    def _note_agents(self) -> None:
+        self._agents = {name: variables_of(each, name) for name, each in self.flow.agents.items()}
+
+    def _document_now(self) -> Any:
+        flow = self.flow
+        if flow.path:
+            return files.read(flow.path) if flow.path.exists() else flow.definition.document
+        for variable in self._source:
+            if isinstance(now := variable.value, Mapping) and "nodes" in now:
+                is_same = now is variable.held or now.get("name") == variable.held.get("name")
+                return now if is_same else flow.definition.document
+        return flow.definition.document
+
+    def _listed_now(self) -> dict[str, Any]:
+        """A dict that lacks some of the names is another workflow's."""
+        for variable in self._listed:
+            if isinstance(now := variable.value, Mapping) and now.keys() >= self._as_listed.keys():
+                return check_agents(now)
+        return self._as_listed
+
+    def _agents_now(self, listed: dict[str, Any]) -> dict[str, Any]:
+        changed = {n: each for n, each in listed.items() if each is not self._as_listed.get(n)}
+        agents = {**self.flow.agents, **changed}
+        for name, variables in self._agents.items():
+            for each in variables:
+                now = each.value
+                is_meant = (
+                    name not in changed or getattr(changed[name], "__name__", "") == each.name
+                )
+                if now is not each.held and is_meant and _kind(now) == _kind(each.held):
+                    agents[name] = now
+                    break
+        return agents
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, AgentSpec):
+        return "agent"
+    return "function" if isinstance(value, Tool) or callable(value) else ""
