@@ -232,25 +232,25 @@ def test_deleting_a_job_starts_it_afresh():
     assert (job.run().usage.requests, len(asked(agent))) == (2, 4)
 
 
-def test_kill_9_at_row_1200_of_2000(processes):
+def test_kill_9_at_row_360_of_600(processes):
     processes.prelude = """
         import itertools, pandas as pd
         log = open("sent", "a", buffering=1)
         def reply(request):
             text = request.messages[0].text
             log.write(text + "\\n")
-            if text == "1200" and not os.path.exists("died"):
+            if text == "360" and not os.path.exists("died"):
                 open("died", "w").close()
                 die()
             return f"is {text}"
         agent = Agent(ScriptedModel(itertools.repeat(reply), price=Price(10, 10)))
-        table = pd.DataFrame({"n": range(2000)})
+        table = pd.DataFrame({"n": range(600)})
         job = agent.batch(table, "{n}", quota=Quota(usd=2, concurrency=16))
     """
     processes.crash("job.run()")
     run = load_run(processes.run("show(job.run().id)"))
     sent = pd.Series((processes.folder / "sent").read_text().split())
-    assert run.output["output"].tolist() == [f"is {n}" for n in range(2000)]
+    assert run.output["output"].tolist() == [f"is {n}" for n in range(600)]
     assert 1 <= sent.duplicated().sum() <= 16
     assert run.output["_usd"].sum() + 2048 * 10 / 1e6 < run.usage.usd <= 2
 

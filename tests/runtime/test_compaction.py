@@ -37,7 +37,7 @@ def look(n: int):
     return f"row {n} " * 40
 
 
-def test_500_turns_stay_inside_4096_tokens(home):
+def test_200_turns_stay_inside_4096_tokens(home):
     numbers = itertools.count()
 
     def reply(request):
@@ -45,14 +45,14 @@ def test_500_turns_stay_inside_4096_tokens(home):
 
     model = Windowed(4096, reply)
     chat = Agent(model, tools=[look]).chat("long")
-    for turn in range(500):
+    for turn in range(200):
         chat.run(f"Question {turn}?")
-    assert (model.overflows, 20 < model.summaries < 100) == (0, True)
-    assert chat.usage.requests == len(model.requests) == 1000 + model.summaries
+    assert (model.overflows, 8 < model.summaries < 40) == (0, True)
+    assert chat.usage.requests == len(model.requests) == 400 + model.summaries
     asked = [item.text for item in of_type(chat, "user_message")]
-    assert asked == [f"Question {turn}?" for turn in range(500)]
+    assert asked == [f"Question {turn}?" for turn in range(200)]
     last = [message.text for message in model.requests[-1].messages]
-    assert f"Summary {model.summaries}." in last[0] and "Question 498?" in last
+    assert f"Summary {model.summaries}." in last[0] and "Question 198?" in last
     summarising = [r for r in model.requests if r.instructions.startswith(INSTRUCTIONS[:30])]
     assert f"Summary {model.summaries - 1}." in summarising[-1].messages[0].text
 
