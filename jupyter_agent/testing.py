@@ -49,6 +49,7 @@ class ScriptedModel:
         self._delay = delay
 
     async def stream(self, request: _model.ModelRequest) -> _abc.AsyncIterator[_model.Chunk]:
+        """Yield the next reply piece by piece, as a real model does."""
         self.requests.append(request)
         ran_out = _errors.ModelError(
             f"The script has no reply for request {len(self.requests)}. Add one.", refused=True

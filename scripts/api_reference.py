@@ -1,8 +1,6 @@
-"""Writes docs/api.md from the public names, and adds new ones to tests/api/public_api.txt."""
+"""Adds new public names and parameters to tests/api/public_api.txt."""
 
 import inspect
-import re
-import textwrap
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +10,7 @@ import jupyter_agent
 import jupyter_agent.testing
 import jupyter_agent.tools
 
-ROOT = Path(__file__).parent.parent
-PAGE, PINS = ROOT / "docs" / "api.md", ROOT / "tests" / "api" / "public_api.txt"
+PINS = Path(__file__).parent.parent / "tests" / "api" / "public_api.txt"
 MODULES = (jupyter_agent, jupyter_agent.tools, jupyter_agent.testing)
 
 
@@ -52,30 +49,6 @@ def pins() -> set[str]:
     return lines
 
 
-def entry(name: str, value: Any) -> str:
-    listed = parameters(name, value)
-    signature = "" if listed is None else str(inspect.Signature(listed))
-    signature = re.sub(r"=<(default|factory)>", "=...", signature)
-    text = inspect.cleandoc(value.__doc__ or "")
-    text = re.sub(r"\n {8}(?=\S)", " ", text)
-    text = re.sub(r"(?m)^(Args|Attributes):\n", "", text)
-    text = re.sub(r"(?m)^ {4}(\*{0,2}\w+): ", r"- `\1`: ", text)
-    if "." in name:
-        return f"**`{name}{signature}`** {text}".strip()
-    call = textwrap.fill(name + signature, 110, subsequent_indent="    ")
-    return "\n\n".join(filter(None, [f"### {name}", signature and f"```text\n{call}\n```", text]))
-
-
-def page() -> str:
-    parts = ["# API reference", "`python scripts/api_reference.py` writes this from the source."]
-    for module in MODULES:
-        parts.append(f"## {module.__name__}")
-        for public in module.__all__:
-            parts += [entry(*each) for each in members(public, getattr(module, public))]
-    return "\n\n".join(parts) + "\n"
-
-
 if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
     PINS.touch()
     PINS.write_text("\n".join(sorted(pins() | set(PINS.read_text().splitlines()))) + "\n")

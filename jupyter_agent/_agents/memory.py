@@ -46,6 +46,7 @@ class Memory:
         return require_store("A memory").call(lambda db: add_fact(db, self.name, fact))
 
     def edit(self, id: int, text: str) -> None:
+        """Replace the text of a fact."""
         self._change(id, _checked(text))
 
     def remove(self, id: int) -> str:

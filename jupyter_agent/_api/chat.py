@@ -28,10 +28,12 @@ class Chat:
 
     @property
     def name(self) -> str | None:
+        """None for a chat that ends with its kernel."""
         return self._conversation.name
 
     @property
     def items(self) -> list[Item]:
+        """The messages, tool calls and results of its turns."""
         return self._conversation.items
 
     @property

@@ -61,6 +61,7 @@ class Workflow:
 
     @property
     def name(self) -> str:
+        """The name under which its runs are stored and counted."""
         return self._flow.definition.name
 
     def run(

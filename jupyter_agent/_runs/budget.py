@@ -43,6 +43,7 @@ class Budget(Allowance):
 
     @property
     def left(self) -> float:
+        """Dollars that remain in this period."""
         return max(0.0, self.usd - self.spent)
 
 

@@ -49,6 +49,7 @@ class Run:
 
     @property
     def id(self) -> str:
+        """What `load_run` and `resume=` take, also after a restart."""
         return self._record.id
 
     @property
@@ -77,10 +78,12 @@ class Run:
 
     @property
     def items(self) -> list[Item]:
+        """The messages, tool calls and results so far."""
         return self._record.items
 
     @property
     def error(self) -> AgentError | None:
+        """Why the run did not succeed, or None."""
         return self._execution.error
 
     @property

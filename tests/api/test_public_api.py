@@ -12,8 +12,14 @@ def test_the_pinned_names_and_signatures_are_the_public_ones():
     assert api_reference.pins() == set(api_reference.PINS.read_text().splitlines())
 
 
-def test_the_reference_is_current():
-    assert api_reference.PAGE.read_text("utf-8") == api_reference.page()
+def test_each_public_name_has_a_docstring_or_the_reference_would_leave_it_out():
+    assert not [
+        name
+        for module in api_reference.MODULES
+        for public in module.__all__
+        for name, value in api_reference.members(public, getattr(module, public))
+        if not value.__doc__
+    ]
 
 
 @pytest.mark.parametrize("module", api_reference.MODULES, ids=lambda module: module.__name__)

@@ -1,6 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from scripts import state_diagram
 from tests.support.kernel import running_kernel
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
 # A file that a page names and then shows is saved under that name.
 SAVED = re.compile(r"(?ms)`([\w.-]+\.\w+)`[^`\n]*:\n\n```(?:yaml|json)\n(.*?)^```$")
@@ -45,20 +47,26 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_links_lead_somewhere(page):
+def test_the_links_lead_somewhere_on_github_too():
+    """The site's build checks only the links inside docs/."""
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("notebooks/*.ipynb")]:
+        assert not broken_links(page), page
+
+
+def broken_links(page):
     links = re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", FENCED.sub("", page.read_text("utf-8")))
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
-    assert not [
+    return [
         (target, anchor)
         for target, anchor in targets
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert not [page for page in PAGES[2:] if f"(docs/{page.name})" not in readme]
+def test_the_navigation_lists_every_page_once():
+    sections = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = [name for section in sections for names in section.values() for name in names]
+    assert sorted(listed) == sorted(page.name for page in MANUAL)
 
 
 def test_the_diagram_is_the_state_tables():
