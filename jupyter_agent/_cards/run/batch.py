@@ -13,11 +13,13 @@ from ..html.controls import bar, countdown_line, duration
 from ..html.markup import icon, spaced, tag, worded
 from ..html.nodes import Memo, Node, box
 from .bodies import Abilities, Setting
-from .review import YIELDS, Review
+from .review import Review
 
 _QUESTIONS = 3
 """More rows may be asking. They appear as these are answered."""
 _KINDS_OF_FAILURE = 5
+_YIELDS = "width:60%;min-width:10em;max-width:0;overflow:hidden;text-overflow:ellipsis"
+"""A long cell is cut, so that the answers beside it stay in view."""
 
 
 class JobBody:
@@ -122,4 +124,4 @@ def _row(row: FinishedRow, names: list[str]) -> Markup:
     if row.error:
         cells = [tag("td", "missing", "failed", colspan=len(names), title=row.error)]
     label = tag("th", "", row.label, scope="row")
-    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells, style=YIELDS), *cells)
+    return tag("tr", "", label, tag("td", "", row.cells, title=row.cells, style=_YIELDS), *cells)

@@ -21,9 +21,8 @@ from ..renderers.values import Canvas
 from ..wire import Correct, ShowRows
 
 ROWS = 10
-YIELDS = "width:60%;min-width:10em;max-width:0;overflow:hidden;text-overflow:ellipsis"
-"""A long cell is cut, so that the answers beside it stay in view."""
-_WRAPS = "white-space:normal;min-width:16em"
+_WRAPS = "white-space:normal;min-width:13em;overflow-wrap:anywhere"
+_TOP = "vertical-align:top"
 _FIELDS = 12
 _OPEN_CHARACTERS = 5000
 _EDITED_CHARACTERS = 100_000
@@ -89,19 +88,21 @@ class Review:
         last = max(len(places[only]) - 1, 0) // size
         at = replace(self._at, only=only, page=min(max(self._at.page, 0), last))
         start = at.page * size
-        rows = [self._results.row(place, 480) for place in places[only][start : start + size]]
+        rows = [self._results.row(place, 1200) for place in places[only][start : start + size]]
         words = f"{_NOUNS[only]} {start + 1:,}–{start + len(rows):,} of {len(places[only]):,}"
         buttons = pager("page", at.page, last, lambda page: replace(at, page=page, row=None))
-        foot = box(
-            "foot",
-            "table-foot",
-            Node("size", tag("span", "", words if rows else f"No {_NOUNS[only].lower()}")),
+        words = words if rows else f"No {_NOUNS[only].lower()}"
+        # Above the rows, whose height differs from page to page, so that Next stays where it is.
+        head = box(
+            "head",
+            "table-foot table-head",
+            self._bar(only, places, has_ended, _retry(places) if can_retry else None),
+            Node("size", tag("span", "size", words)) if last or only != "all" else None,
             Node("pager", buttons, only="live") if last else None,
         )
         table = self._table(rows, at) if rows else None
         return [
-            self._bar(only, places, has_ended, _retry(places) if can_retry else None),
-            box("results", "table job", table, foot if last or only != "all" else None),
+            box("results", "table job", head if head.children else None, table),
             None if at.row is None else self._opened(at, at.row),
         ]
 
@@ -126,10 +127,9 @@ class Review:
         head = tag("tr", "", *(tag("th", "", one_line(name, 100), scope="col") for name in titles))
         lines = []
         for row in rows:
-            cells = [tag("th", "", one_line(row.label, 40), scope="row")]
+            cells = [tag("th", "", one_line(row.label, 40), scope="row", style=_TOP)]
             if has_cells:
-                text = one_line(row.cells, 120)
-                cells.append(tag("td", "", text, title=text, style=YIELDS))
+                cells.append(_cell(row.cells))
             cells += self._answer_cells(row, names)
             if has_marks:
                 cells.append(tag("td", "", _mark(row)))
@@ -156,8 +156,7 @@ class Review:
             why = tag("div", "mark", icon("warning"), tag("span", "", worded(one_line(row.error))))
             return [tag("td", "", why, colspan=len(names), style=_WRAPS)]
         values = self._values(row.output)
-        texts = [one_line(_text(values.get(name)), 160) for name in names]
-        return [tag("td", "", text, style=len(text) > 40 and _WRAPS) for text in texts]
+        return [_cell(_text(values.get(name))) for name in names]
 
     def _values(self, output: Any) -> Mapping[str, Any]:
         return {_ONE: output} if self._results.fields is None else output
@@ -168,10 +167,11 @@ class Review:
         problem = tag("div", "problem", icon("warning"), why, role="alert")
         # Drawn once for each answer, so that neither a refusal nor a new frame loses what is typed.
         form = self._form.get((at, row.status, row.output), lambda: self._draw_form(at, row))
+        said = _model_said(row, 2000)
         parts = (
             Node("title", tag("strong", "", f"Row {one_line(row.label, 100)}")),
             Node("cells", tag("div", "row-cells", row.cells, dir="auto", tabindex=0)),
-            Node("model", quiet(said)) if (said := _model_said(row, 2000)) else None,
+            Node("model", tag("div", "quiet", worded(said))) if said else None,
             Node("problem", problem) if self._problem else None,
             form,
         )
@@ -211,6 +211,10 @@ def _as_choice(field: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str
     """A box that is ticked or not would save "no" for a failed row that nobody has judged."""
     is_flag = resolved(field, root).get("type") == "boolean"
     return {**field, "enum": [True, False]} if is_flag else field
+
+
+def _cell(text: str) -> Markup:
+    return tag("td", "", one_line(text, 200), style=len(text) > 24 and _WRAPS, dir="auto")
 
 
 def _framed(head: Markup, rows: list[Markup]) -> Markup:
