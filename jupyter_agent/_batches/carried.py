@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._core.commands import Question, Submit
 from .._core.errors import ConfigError, RunCancelled
-from .._core.text import counted
+from .._core.text import counted, dollars
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
 from .grounds.basis import Grounds, Verdict
@@ -46,16 +46,19 @@ class Carried:
         return {key: each._replace(basis=renewed[each.basis]) for key, each in kept.items()}
 
 
-async def wants_to_keep(run: Execution, count: int, changes: str) -> bool:
-    rows = counted(count, "row")
+async def wants_to_keep(run: Execution, carried: Carried, keys: Sequence[str]) -> bool:
+    rows, changes = counted(len(keys), "row"), carried.changes(keys)
     problem = f"A change in {changes} may have outdated the stored answers to {rows}."
     if not run.inherited.can_ask:
         raise ConfigError(
             f"{problem} Nothing was asked or served for those.",
             fix='Give batch(..., on_change="keep") to keep them, or "redo" to pay for new ones.',
         )
+    usd = sum(carried.outdated[key][0].price for key in keys)
+    cost = f", which cost {dollars(usd)} last time" * bool(usd)
+    message = f"{problem} Keep them from now on, or ask the model again{cost}?"
     choices = ("Keep the answers", f"Ask again for {rows}")
-    question = Question(call_id="", tool="", kind="choice", message=problem, choices=choices)
+    question = Question(call_id="", tool="", kind="choice", message=message, choices=choices)
     answer = await run.ask(question)
     if not isinstance(answer, Submit) or answer.values.get("choice") not in (0, 1):
         raise RunCancelled("Stopped, since the stored answers were neither kept nor redone.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from .._core.text import counted
+from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer, Corrected
-from .carried import Carried
+from .carried import Carried, wants_to_keep
 from .grounds.basis import ENDPOINT, Grounds
 from .job import Job
 from .recorded import Recorded
@@ -28,7 +30,7 @@ class Findings:
         on_change: str | None,
     ) -> None:
         self._job, self.carried, self._folder, self._on_change = job, carried, folder, on_change
-        self._review = review
+        self._review, self._kept = review, ""
         job.answers |= carried.answers
         self._unpaid = unpaid = find_unpaid(job, carried.keys, folder, carried.varied, reuse=reuse)
         job.answers |= unpaid.answers
@@ -36,7 +38,7 @@ class Findings:
         for key in unpaid.answers:
             carried.outdated.pop(key, None)
         if on_change == "keep":
-            carried.answers |= carried.keep(list(carried.outdated))
+            carried.answers |= self._keep(list(carried.outdated))
             job.answers |= carried.answers
         # From now on, a change shows also in those whose grounds were not known.
         whole = grounds.whole
@@ -63,12 +65,23 @@ class Findings:
         """The rows of which only a person can say whether their answers hold."""
         return [] if self._on_change else self.carried.unsure(self._outdated(keys))
 
+    async def keep_or_redo(self, run: Execution, unsure: Sequence[str]) -> None:
+        if await wants_to_keep(run, self.carried, unsure):
+            self._job.keep_unpaid(self._keep(unsure))
+        self._on_change = "redo"  # for what is still outdated
+
+    def _keep(self, keys: Sequence[str]) -> dict[str, Answer]:
+        if keys:
+            rows, changes = counted(len(keys), "row"), self.carried.changes(keys)
+            self._kept = f" The answers to {rows} were kept, despite a change in {changes}."
+        return self.carried.keep(keys)
+
     def in_words(self, keys: Sequence[str], known: Sequence[str] | None, parts: str) -> str:
         """Says which rows will be paid for, and why.
 
         `known` has the keys of the last attempt, and `parts` names how the definition differs.
         """
-        answers = self._review.answers()
+        answers = self._review.done()
         if self._review.doubts:  # what is asked may depend on the person
             return ""
         if parts and not any(key in self._job.answers for key in keys):
@@ -78,7 +91,7 @@ class Findings:
             return f"This job differs from the last in its {parts}, so {rows}{but}."
         if self.unsure(keys):  # what is asked depends on the person
             return ""
-        outdated, unpaid = self._outdated(keys), self._unpaid.in_words(keys)
+        outdated, unpaid = self._outdated(keys), self._unpaid.in_words(keys) + self._kept
         if not (unpaid or known is not None or self.found or outdated):
             return ""
         if outdated:
@@ -112,4 +125,4 @@ class Findings:
         return isinstance(self._answer(key), Corrected)
 
     def _answer(self, key: str) -> Answer:
-        return self._review.answer(key)
+        return self._review.done_with(key)

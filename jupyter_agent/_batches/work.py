@@ -28,7 +28,7 @@ from .._runtime.run.inherited import Consents
 from .answers import PENDING, Answer
 from .asking.workers import Workers
 from .caps import Caps, amounts, still_raised
-from .carried import carry_over, wants_to_keep
+from .carried import carry_over
 from .definition import changed_parts, digest, is_closed, outline, source
 from .findings import Findings
 from .grounds.basis import Grounds
@@ -118,7 +118,9 @@ class BatchWork(TableWork):
         keys, parts = self.layout.keys, self._changed_parts(before)
         if only_replays():
             self._findings.check_recorded(self.rows, self._places, keys, parts)
-        self._opening = self._findings.in_words(keys, before.whole.keys if before else None, parts)
+        known = before.whole.keys if before else None
+        self._what_is_asked = lambda: self._findings.in_words(keys, known, parts)
+        self._opening = self._what_is_asked()
         quota = still_raised(start.quota, self.caps, before.caps) if before else start.quota
         self.caps = replace(self.caps, in_force=amounts(quota))
         quota = overlay(ONLY_WHERE_SET, quota)
@@ -142,6 +144,9 @@ class BatchWork(TableWork):
             self.job.keep_layout(self.layout)
         before = earlier._work if earlier and self.start.by == "click" else None
         self._review.begin(before._review if isinstance(before, BatchWork) else None)
+        self._say_opening()
+
+    def _say_opening(self) -> None:
         if self._opening and not current_host().shows_cards:
             print(self._opening, file=sys.stderr)
 
@@ -215,10 +220,10 @@ class BatchWork(TableWork):
         return " and ".join(changed_parts(old, self.outline) if old else [])
 
     async def _body(self, run: Execution) -> None:
-        keys, carried = self.layout.keys, self._findings.carried
+        keys = self.layout.keys
 
         def count_rows() -> Tally:
-            answers = self._review.answers()
+            answers = self._review.done()
             return Tally(run, self.rows, self._places, keys, answers, show_all=bool(self.sample))
 
         tally, todo = count_rows(), []
@@ -226,13 +231,16 @@ class BatchWork(TableWork):
             if self.template not in [getattr(item, "text", "") for item in run.record.items[-1:]]:
                 run.add(UserMessage(text=self.template))
             run.begin()
+            is_open = self._review.doubts or self._findings.unsure(keys)
             if await self._review.settle(run):
                 tally = count_rows()
             if unsure := self._findings.unsure(keys):
                 tally.report()
-                if await wants_to_keep(run, len(unsure), carried.changes(unsure)):
-                    self.job.keep_unpaid(carried.keep(unsure))
-                    tally = count_rows()
+                await self._findings.keep_or_redo(run, unsure)
+                tally = count_rows()
+            if is_open:
+                self._opening = self._what_is_asked()
+                self._say_opening()
             todo = self._findings.todo(self._places, keys)
             of_model = getattr(self.plan.model, "note", "") if todo else ""
             for note in filter(None, [of_model, self._opening]):

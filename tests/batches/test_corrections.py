@@ -138,6 +138,17 @@ def test_it_outlasts_another_model_and_more_and_its_row_is_not_asked(first, then
     assert (corrected(job.run()), len(asked(agent))) == ([], 3)
 
 
+def test_it_outlasts_a_change_of_pack():
+    ran()[0].correct({20: BAD})
+    assert corrected(ran(pack=3)[1]) == [20]
+
+
+def test_a_pilot_still_asks_the_model_about_its_row():
+    ran()[0].correct({20: BAD})
+    job = (agent := labeller("two")).batch(TABLE, "Mood: {text}", output=Label)
+    assert (corrected(job.pilot(3)), len(asked(agent))) == ([20], 3)
+
+
 def test_it_follows_a_job_that_is_named_and_then_edited_and_can_be_left_out():
     ran()[0].correct({20: BAD})
     ran(name="m", table=TABLE[:1])

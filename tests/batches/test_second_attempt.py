@@ -1,6 +1,7 @@
 """What a job keeps and what it asks again when things around it have changed."""
 
 import itertools
+import re
 import sqlite3
 import sys
 from pathlib import Path
@@ -139,7 +140,7 @@ def test_an_edited_script_of_a_command_redoes_its_rows():
         assert ask(command([sys.executable, "-S", "rate.py"]))[0] == n
 
 
-def test_in_doubt_nothing_is_paid_or_served_until_somebody_chooses(request):
+def test_in_doubt_nothing_is_paid_or_served_until_somebody_chooses(request, capsys):
     Path("docs").mkdir()
 
     def read(text, **options):
@@ -156,10 +157,12 @@ def test_in_doubt_nothing_is_paid_or_served_until_somebody_chooses(request):
     assert [read("two", on_change="keep"), read("two")] == [("one", False)] * 2
     assert read("six", on_change="redo") == ("six", True)
     person = request.getfixturevalue("person")
+    assert "1 row were kept, despite a change in `docs" in capsys.readouterr().err
     for choice, text, expected in [(0, "ten", ("six", False)), (1, "new", ("new", True))]:
         person.answer = lambda q, at=choice: Submit(question_id=q.id, values={"choice": at})
         assert [read(text), read(text)] == [expected, (expected[0], False)]
-    assert len(person.questions) == 2
+    assert len(person.questions) == 2 and "which cost $0.0" in person.questions[0].message
+    assert re.search("despite a change.*has been a change", capsys.readouterr().err, re.DOTALL)
 
 
 def test_only_the_variables_that_a_rows_code_used_count():

@@ -14,6 +14,7 @@ from ..._runtime.model.output import OutputType
 from ..._runtime.run.execution import Execution
 from ..._store.scopes.corrections import Topic
 from ..._values.secrets import scrub
+from ..answers import PENDING, Answer
 from ..definition import digest
 from ..job import Job
 from ..layout import Layout
@@ -92,6 +93,7 @@ class Review(Results):
             run.note(note)
             if not current_host().shows_cards:
                 print(note, file=sys.stderr)
+        self.doubts = []
         return self.revision != before
 
     async def _ask(
@@ -134,6 +136,13 @@ class Review(Results):
                 f"The output type no longer takes the correction of {counted(unfit, 'row')}. It "
                 "stays stored, and the model's answer is shown."
             )
+
+    def done(self) -> Mapping[str, Answer]:
+        """A pilot measures the model, and would flatter it if it left the corrected rows out."""
+        return self._models if self._is_sample else self.answers()
+
+    def done_with(self, key: str) -> Answer:
+        return self._models.get(key, PENDING) if self._is_sample else self.answer(key)
 
     def output(self, attrs: Mapping[str, float]) -> Any:
         return self._next.output(attrs) if self._next else self._held.give(self.render(attrs))
