@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from .._agents.spec import AgentSpec
@@ -119,7 +120,7 @@ class BatchWork(TableWork):
         if only_replays():
             self._findings.check_recorded(self.rows, self._places, keys, parts)
         known = before.whole.keys if before else None
-        self._what_is_asked = lambda: self._findings.in_words(keys, known, parts)
+        self._what_is_asked = partial(self._findings.in_words, keys, known, parts)
         self._opening = self._what_is_asked()
         quota = still_raised(start.quota, self.caps, before.caps) if before else start.quota
         self.caps = replace(self.caps, in_force=amounts(quota))
