@@ -1,5 +1,6 @@
 """One prompt for each row of a table, under one cap."""
 
+import functools
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -81,11 +82,19 @@ class Batch:
         """As `run`, but return at once and leave the job going in the background."""
         return run_background(self._work(executor, quota), self._start(resume, quota))
 
-    def pilot(self, rows: int = 20) -> Run:
-        """Run a sample, and show what the rest would cost. Its rows are not paid for again."""
+    def pilot(self, rows: int = 20, *, labels: str | Mapping[str, str] | None = None) -> Run:
+        """Run a sample, and show what the rest would cost. Its rows are not paid for again.
+
+        With `pack`, the sample is asked both alone and in packs, and the two are compared.
+
+        Args:
+            rows: The size of the sample.
+            labels: A column of known labels, by which to measure accuracy, or a dict from the
+                answer's fields to such columns. The sample is drawn from the rows that have one.
+        """
         if type(rows) is not int or rows < 1:
             raise ConfigError(f"pilot({rows!r}) is not valid. Give a number of rows above 0.")
-        return run_blocking(self._work(None, None, rows), self._start(None, None))
+        return run_blocking(self._work(None, None, rows, labels), self._start(None, None))
 
     def correct(self, answers: Mapping[Any, Any]) -> None:
         """Put your answers in place of the model's, now and in every later run. Nothing is sent.
@@ -106,13 +115,17 @@ class Batch:
         size = "a query's" if length is None else f"{length:,}"
         return f"<Batch{name} of {size} rows. Call pilot() or run()>"
 
-    def _work(self, executor: Any, quota: Quota | None, sample: int | None = None) -> Work:
+    def _work(
+        self, executor: Any, quota: Quota | None, sample: int | None = None, labels: Any = None
+    ) -> Work:
+        from .._batches.pilot.labels import read_labels
         from .._batches.work import BatchWork  # which loads the store
 
         check_executor(executor)
+        known = functools.partial(read_labels, labels, self._agent._parts.output)
         return BatchWork(
             agent=self._agent,
-            rows=Rows(self._data, self._template),
+            rows=Rows(self._data, self._template, known),
             template=self._template,
             name=self._name,
             consents=self._consents,

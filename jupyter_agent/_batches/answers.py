@@ -28,6 +28,8 @@ class Answer(NamedTuple):
     """In how many its documents were read, if they did not fit whole."""
     notes: Mapping[str, str] = {}
     """Of an unfinished row, on the parts that have been read."""
+    trials: Mapping[str, Mapping[str, Any]] = {}
+    """By the size of pack, the answers that pilots got to compare. `usd` includes their cost."""
 
     @property
     def has_work(self) -> bool:
@@ -36,7 +38,9 @@ class Answer(NamedTuple):
 
     @property
     def price(self) -> float:
-        return self.usd if self.saved_usd is None else self.saved_usd
+        if self.saved_usd is not None:
+            return self.saved_usd
+        return max(0.0, self.usd - float(sum(each["usd"] for each in self.trials.values())))
 
     def taken(self, before: "Answer") -> "Answer":
         """As the answer of a job that did not pay for it, and had got as far as `before`."""
@@ -45,8 +49,14 @@ class Answer(NamedTuple):
     def paid(self, before: "Answer", spent: Usage) -> "Answer":
         """With the cost of the earlier attempts and of this one."""
         return self._replace(
-            usd=before.usd + spent.usd, usd_up_to=before.usd_up_to + spent.usd_up_to
+            usd=before.usd + spent.usd,
+            usd_up_to=before.usd_up_to + spent.usd_up_to,
+            trials=self.trials or before.trials,
         )
+
+    def as_trial(self) -> dict[str, Any]:
+        names = ("status", "output", "error", "usd", "seconds", "pack")
+        return {name: getattr(self, name) for name in names}
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())

@@ -27,7 +27,7 @@ def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
 
 def portable_outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
     """For a recording, which is read under other versions of Python."""
-    return outline(agent, plan, template) | {"tools": digest(_parts(agent, _source_of)["tools"])}
+    return outline(agent, plan, template) | {"tools": digest(_parts(agent, source_of)["tools"])}
 
 
 def is_closed(agent: AgentSpec, plan: Plan) -> bool:
@@ -79,7 +79,7 @@ def _tool(given: Any, source: object, code_of: Callable[[Any], Any]) -> Any:
     return [spec, code_of(function)]
 
 
-def _source_of(function: Any) -> Any:
+def source_of(function: Any) -> Any:
     try:
         return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
     except (AttributeError, OSError, SyntaxError):  # no function, or a lambda in a longer line

@@ -1,6 +1,6 @@
 """What an attempt finds answered already, and so what it has to ask."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from .._core.text import counted
 from .._runtime.run.execution import Execution
@@ -35,9 +35,13 @@ class Findings:
         self._unpaid = unpaid = find_unpaid(job, carried.keys, folder, carried.varied, reuse=reuse)
         job.answers |= unpaid.answers
         unpaid.shared |= {k for k, a in carried.answers.items() if a.saved_usd is not None}
+        for key, recorded in unpaid.outdated.items():
+            if job.answers.get(key, PENDING).status != "succeeded":
+                carried.outdated.setdefault(key, recorded)
         for key in unpaid.answers:
             carried.outdated.pop(key, None)
         if on_change == "keep":
+            unpaid.recorded.update(unpaid.outdated)
             carried.answers |= self._keep(list(carried.outdated))
             job.answers |= carried.answers
         # From now on, a change shows also in those whose grounds were not known.
@@ -51,6 +55,11 @@ class Findings:
                 basis = anywhere if key in unpaid.recorded else here
                 self.found[key] = answer._replace(basis=basis)
         job.answers |= self.found
+
+    @property
+    def settled(self) -> Container[str]:
+        """The rows whose failures this attempt does not ask again."""
+        return self._unpaid.settled
 
     def todo(self, places: Sequence[int], keys: Sequence[str]) -> list[tuple[int, str]]:
         """Rows that met an error before come last, so that they cannot hold up the others."""
@@ -114,7 +123,7 @@ class Findings:
             stored = parts and f"the job differs from the last in its {parts}"
             if outdated := self._outdated(keys):
                 stored = f"there has been a change in {self.carried.changes(outdated)}"
-            difference = folder.difference() if folder else stored
+            difference = folder.difference() if folder and not outdated else stored
             raise no_recording(len(missing), len(keys), rows.shown(missing[0]), difference)
 
     def _outdated(self, keys: Sequence[str]) -> list[str]:

@@ -127,7 +127,8 @@ class Job:
         self.answers[key] = answer
         if self.store and self._is_stored:
             self._keep_basis(answer.basis)
-            text, source = answer.to_json(), self.source if answer.status == "succeeded" else None
+            has_paid = answer.status == "succeeded" and answer.saved_usd is None
+            text, source = answer.to_json(), self.source if has_paid else None
             self.store.write(lambda db: jobs.keep(db, self.first_id, key, text, source))
 
     def keep_unpaid(self, answers: Mapping[str, Answer]) -> None:

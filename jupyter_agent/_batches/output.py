@@ -29,7 +29,7 @@ def as_frame(
     answers: Mapping[str, Answer],
     *,
     is_sample: bool,
-    attrs: Mapping[str, float],
+    attrs: Mapping[str, Any],
 ) -> Any:
     found = [answers.get(key, PENDING) for key in layout.keys]
     outputs = [_encodable(answer.output) for answer in found]
@@ -68,7 +68,7 @@ def _pandas(
     columns: dict[str, list[Any]],
     own: dict[str, list[Any]],
     layout: Layout,
-    attrs: Mapping[str, float],
+    attrs: Mapping[str, Any],
 ) -> Any:
     import pandas as pd
 
@@ -106,7 +106,7 @@ def _columnar(
     own: dict[str, list[Any]],
     layout: Layout,
     is_sample: bool,
-    attrs: Mapping[str, float],
+    attrs: Mapping[str, Any],
 ) -> Any:
     import narwhals as nw
 

@@ -19,6 +19,9 @@ from .._values.copies import scrub_data
 from .._values.secrets import scrub
 from .answers import PENDING, Answer
 from .definition import changed_parts, digest, is_closed, portable_outline
+from .grounds.basis import Grounds, Verdict
+from .grounds.portable import Portable
+from .job import Job
 from .rows import Rows
 
 _writing = forks.lock()
@@ -33,10 +36,14 @@ class Recorded:
         rows: Rows,
         template: str,
         name: str | None,
+        job: Job,
+        grounds: Grounds,
         *,
         reuse: bool,
     ) -> None:
         host, self._plan, self._rows = current_host(), plan, rows
+        self._stored, self._portable = job, None if is_closed(agent, plan) else Portable(grounds)
+        self._judged: dict[str, tuple[str, Verdict]] = {}
         notebook = host.notebook_path()
         self._beside = host.notebook_folder() or Path()
         self._takes_any_name = reuse and is_closed(agent, plan)
@@ -48,17 +55,32 @@ class Recorded:
         prompt = one_line(scrub(template), 1000)
         self._job = RecordedJob(path, *whose, prompt, plan.model.name, reuse, outline)
 
-    def read(self, keys: Sequence[str], own: Mapping[str, Answer]) -> dict[str, Answer | None]:
-        """What it has for the table's rows, by key. None where the job has the same already."""
+    def read(
+        self, keys: Sequence[str], own: Mapping[str, Answer]
+    ) -> tuple[dict[str, Answer | None], dict[str, tuple[Answer, Verdict]]]:
+        """What it has for the table's rows, by key: the answers that hold, and the outdated ones.
+
+        One that holds is None where the job has the same already.
+        """
         found: dict[str, Answer | None] = {}
+        outdated = {}
         digests = self._rows.digests()
         for job in self._serving():
             rows, check = job.rows(), self._checker(job)
             for key, each in zip(keys, digests, strict=True):
                 if row := rows.get(each):
-                    is_held = _says(own.get(key, PENDING), row)
-                    found[key] = None if is_held else check(row)
-        return found
+                    (basis, verdict), held = self._judge(row), own.get(key, PENDING)
+                    if (
+                        verdict.holds
+                        and _says(held, row)
+                        and held.trials.keys() >= row.trials.keys()
+                    ):
+                        found[key] = None
+                    elif verdict.holds:
+                        found[key] = check(row)._replace(basis=basis)
+                    elif row.error is None:
+                        outdated[key] = check(row)._replace(basis=basis), verdict
+        return found, {key: each for key, each in outdated.items() if key not in found}
 
     def write(
         self, keys: Sequence[str], answers: Mapping[str, Answer], *, only_new: bool = False
@@ -73,10 +95,10 @@ class Recorded:
             added = {}
             for place, (key, each) in enumerate(zip(keys, self._rows.digests(), strict=True)):
                 answer = answers.get(key, PENDING)
-                is_served = each in served and (only_new or _says(answer, served[each]))
+                is_served = each in served and (only_new or self._has(served[each], answer))
                 if answer.status != "pending" and not is_served:
                     shown = one_line(scrub(self._rows.shown(place, 2000)), 120)
-                    added[each] = RecordedRow(shown, answer.output, answer.error, answer.price)
+                    added[each] = self._line(shown, answer)
             if added:
                 own = [(job.path, rows) for job, rows in serving.values() if self._is_own(job)]
                 path, rows = own[-1] if own else (self._job.path, {})
@@ -91,6 +113,26 @@ class Recorded:
         if nearest is None:
             return f"{self._job.path.parent.name} has no recording of a batch"
         return f"the job differs from the nearest recording in its {' and '.join(nearest)}"
+
+    def _judge(self, row: RecordedRow) -> tuple[str, Verdict]:
+        """The id of its basis, if it names one, and whether that holds here."""
+        if not (row.rests_on and self._portable):
+            return "", Verdict()
+        if (name := json.dumps(row.rests_on)) not in self._judged:
+            basis, verdict = self._portable.from_record(row.rests_on, self._stored.drift)
+            self._judged[name] = self._stored.resting_on(basis), verdict
+        return self._judged[name]
+
+    def _has(self, row: RecordedRow, answer: Answer) -> bool:
+        lacks_trials = not row.trials.keys() >= _trials(answer).keys()
+        return _says(answer, row) and not lacks_trials and self._judge(row)[1].holds
+
+    def _line(self, shown: str, answer: Answer) -> RecordedRow:
+        job, portable = self._stored, self._portable
+        basis = portable.to_record(job.bases.get(answer.basis, {}), job.drift) if portable else {}
+        trials = {pack: self._line(shown, each) for pack, each in _trials(answer).items()}
+        said = (answer.output, answer.error, answer.price)
+        return RecordedRow(shown, *said, answer.pack, answer.parts, basis, trials)
 
     def _serving(self) -> list[RecordedJob]:
         """The one that counts most comes last."""
@@ -128,18 +170,26 @@ class Recorded:
             return next((e for e in errors if e.instance is not None or not e.path), None)
 
         def check(row: RecordedRow) -> Answer:
+            trials = {pack: check(each).as_trial() for pack, each in row.trials.items()}
+            usd = row.usd + sum(each.usd for each in row.trials.values())
+            answer = Answer("failed", None, row.error, usd, pack=row.pack, trials=trials)
             if row.error is not None:
-                return Answer("failed", None, row.error, row.usd)
+                return answer
             if error := fault(json.dumps(row.output)):
                 problem = f"The output for {one_line(row.row, 60)!r} does not fit its type"
                 raise unreadable(job.path, f"{problem}: {one_line(error.message, 200)}.")
-            return Answer("succeeded", row.output, None, row.usd)
+            return answer._replace(status="succeeded", output=row.output, parts=row.parts)
 
         return check
 
 
 def file_words(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", scrub(text).lower()))[:40].strip("-") or "batch"
+
+
+def _trials(answer: Answer) -> dict[str, Answer]:
+    trials = {pack: Answer(**fields) for pack, fields in answer.trials.items()}
+    return {pack: each for pack, each in trials.items() if each.status != "pending"}
 
 
 def _says(answer: Answer, row: RecordedRow) -> bool:

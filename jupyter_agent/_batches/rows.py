@@ -5,7 +5,7 @@ import difflib
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +30,10 @@ _MEDIA = (
 )
 
 
+Known = Mapping[str, Sequence[Any]]
+"""By the answer's field, each row's known label or None."""
+
+
 class _Field(NamedTuple):
     column: list[Any]
     format: str
@@ -39,10 +43,13 @@ class _Field(NamedTuple):
 class Rows:
     """Holds the cells that the template names, so later edits to the table do not reach it."""
 
-    def __init__(self, data: Any, template: str) -> None:
+    def __init__(
+        self, data: Any, template: str, known: Callable[[Table], Known] = lambda table: {}
+    ) -> None:
         given = read_table(data)
         pieces = parse(template, given)
         table = given.whole()
+        self.known = known(table)
         self.library = table.library
         """Of the output."""
         self.query = table if given.lazy else None

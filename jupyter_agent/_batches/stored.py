@@ -14,6 +14,7 @@ from .caps import Caps, amounts
 from .job import read_answers
 from .layout import Layout
 from .output import Form
+from .pilot.sample import as_attrs
 from .review.results import Results, read_applied
 
 
@@ -29,12 +30,12 @@ class TableWork(Work):
     whole: Layout
     """The same as `layout`, unless this is a pilot."""
     is_pilot: bool
-    projected: Mapping[str, float]
     caps: Caps
     review: Results
 
     def output(self, run: Execution) -> Any:
-        return self.review.output(self.projected)
+        standing = run.record.standing
+        return self.review.output(as_attrs(standing.pilot if standing else None))
 
 
 class StoredBatchWork(TableWork):
@@ -43,11 +44,7 @@ class StoredBatchWork(TableWork):
     def __init__(self, stored: Stored, store: SqliteStore) -> None:
         self._store, self._setup, self.first_id = store, stored.setup, stored.setup["first"]
         setup = stored.setup
-        self.outline, self.is_pilot, self.projected = (
-            setup["outline"],
-            setup.get("pilot", False),
-            {},
-        )
+        self.outline, self.is_pilot = setup["outline"], setup.get("pilot", False)
         self.caps = Caps(
             **setup.get("caps", {"in_force": amounts(quota_from_json(setup["asked"]))})
         )

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Container, Mapping, Sequence
 
 from .._core import events
-from .._core.text import counted, dollars, one_line
+from .._core.text import counted, one_line
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
 from .rows import Rows
@@ -42,6 +42,7 @@ class Tally:
                 self.succeeded += 1
                 self._latest.append((place, answer))
         self.failures: Counter[str] = Counter()
+        self.pilot: events.Pilot | None = None
         self._marks = deque([(run.clock.monotonic(), self.succeeded)])
         self._timer: asyncio.TimerHandle | None = None
 
@@ -73,6 +74,7 @@ class Tally:
             per_second=(done - before) / (now - since) if now > since else 0,
             latest=tuple(self._row(*each) for each in self._latest),
             failures=tuple(self.failures.most_common(_KINDS_OF_FAILURE)),
+            pilot=self.pilot,
         )
         self._run.emit(events.RowsChanged(standing=standing))
 
@@ -108,30 +110,3 @@ def what_is_left(
     left = [f"{kinds[kind]:,} {word}" for kind, word in words.items() if kinds[kind]]
     kept = f"{counted(kinds['succeeded'], 'row')} of {len(keys):,} had an answer already"
     return f"{kept}. Asking for the rest: {', '.join(left)}." if left else f"{kept}. None to ask."
-
-
-def projection(sample: Sequence[Answer], left: int, workers: int) -> tuple[float, float] | None:
-    """The dollars and seconds that `left` more prompts would take."""
-    tried = [answer for answer in sample if answer.status != "pending"]
-    if not tried:
-        return None
-    usd = sum(answer.price for answer in tried) / len(tried) * left
-    return usd, sum(answer.seconds for answer in tried) / len(tried) * left / min(
-        workers, left or 1
-    )
-
-
-def projection_in_words(run: Execution, left: int, usd: float, seconds: float) -> str:
-    spent, cap = run.account.spent, run.account.limits.usd
-    units = (("h", 3600), ("min", 60), ("s", 1))
-    unit, size = next((each for each in units if seconds >= 2 * each[1]), units[-1])
-    time = f"about {max(1, round(seconds / size)):,} {unit}"
-    if spent.unpriced:
-        return f"At this rate the other {counted(left, 'prompt')} will take {time}."
-    about, most = ("up to about", "up to ") if spent.usd_up_to else ("about", "")
-    words = (
-        f"At this rate the other {counted(left, 'prompt')} will cost {about} {dollars(usd)} and "
-        f"take {time}, for {most}{dollars(spent.usd + usd)} in all"
-    )
-    over = cap is not None and spent.usd + usd > cap
-    return f"{words}, which is over the cap of {dollars(cap)}." if cap and over else f"{words}."

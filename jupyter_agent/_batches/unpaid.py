@@ -8,6 +8,7 @@ from .._core.text import counted, one_line
 from .._core.usage import Usage
 from .._runtime.model.recorder import only_replays
 from .answers import PENDING, Answer
+from .grounds.basis import Verdict
 from .job import Job
 from .recorded import Recorded
 
@@ -18,6 +19,8 @@ class Unpaid:
     """What takes the place of the job's own."""
     recorded: set[str] = field(default_factory=set)
     """The keys that the folder has."""
+    outdated: dict[str, tuple[Answer, Verdict]] = field(default_factory=dict)
+    """The folder's answers whose grounds have changed."""
     shared: set[str] = field(default_factory=set)
     """The keys that other jobs gave."""
     settled: set[str] = field(default_factory=set)
@@ -38,14 +41,16 @@ def find_unpaid(
 ) -> Unpaid:
     """The folder comes before the store, so that all who have it get the same table.
 
-    It does not for the `varied` rows, since it may have an answer that is known to be outdated.
+    It does not for the `varied` rows, since it does not say which server gave an answer.
     """
     own, found, strict = (
         {key: job.answers.get(key, PENDING) for key in keys},
         Unpaid(),
         only_replays(),
     )
-    for key, answer in (folder.read(keys, own) if folder else {}).items():
+    holding, outdated = folder.read(keys, own) if folder else ({}, {})
+    found.outdated = {key: (each.taken(own[key]), why) for key, (each, why) in outdated.items()}
+    for key, answer in holding.items():
         if key in varied and not strict:
             continue
         found.recorded.add(key)
@@ -55,7 +60,7 @@ def find_unpaid(
     left = [key for key in own if key not in found.recorded]
     if not reuse:  # so it gives back what it took
         taken = (key for key in left if own[key].saved_usd is not None)
-        found.answers |= {key: PENDING.paid(own[key], Usage()) for key in taken}
+        found.answers |= {key: PENDING.paid(own[key], Usage())._replace(trials={}) for key in taken}
     elif not (strict and folder):
         for key, answer in job.find_elsewhere([k for k in left if own[k].status != "succeeded"]):
             found.answers[key] = answer.taken(own[key])._replace(basis="")

@@ -1,15 +1,15 @@
 """One attempt at a job: a run that resumes the last, and asks only for what is left."""
 
 import asyncio
-import random
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from .._agents.spec import AgentSpec
+from .._cards.run.pilot import pilot_lines
 from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
 from .._core.items import UserMessage
@@ -27,7 +27,7 @@ from .._runtime.model.steps import setting_up
 from .._runtime.run.execution import Execution
 from .._runtime.run.inherited import Consents
 from .answers import PENDING, Answer
-from .asking.workers import Workers
+from .asking.workers import Sheet, Workers
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over
 from .definition import changed_parts, digest, is_closed, outline, source
@@ -37,11 +37,14 @@ from .job import Job
 from .kin import derived_name, find_kin
 from .layout import Layout
 from .output import Form
+from .pilot.labels import fields_of
+from .pilot.sample import projection_in_words, sampled, summed_up
+from .pilot.trial import Trial
 from .recorded import Recorded
 from .review.live import Review, topic_of
 from .rows import Rows
 from .stored import TableWork
-from .tally import Tally, projection, projection_in_words
+from .tally import Tally
 
 
 @dataclass(kw_only=True, eq=False)
@@ -65,7 +68,7 @@ class BatchWork(TableWork):
     def __post_init__(self) -> None:
         self._opening = self._closing = self._failures = ""
         self._folder: Recorded | None = None
-        self.is_pilot, self.projected = self.sample is not None, {}
+        self.is_pilot = self.sample is not None
 
     @property
     def answers(self) -> Mapping[str, Answer]:  # type: ignore[override]
@@ -202,18 +205,14 @@ class BatchWork(TableWork):
         self.layout = self.whole = Layout.of(self.rows.index, keys, query)
         self._places: Sequence[int] = range(len(keys))
         if self.sample is not None:
-            # The same rows each time, so that two prompts can be compared on them.
-            in_order = sorted(self._places, key=self.rows.shown) if query else self._places
-            shuffled = random.Random(0).sample(in_order, len(keys))
-            distinct = {keys[place]: place for place in shuffled}
-            places = self._places = sorted(list(distinct.values())[: self.sample])
-            sampled = [keys[place] for place in places]
-            self.layout = Layout.of(self.rows.labels(places), sampled, query and query.take(places))
+            places = self._places = sampled(self.rows, keys, self.sample)
+            chosen = [keys[place] for place in places]
+            self.layout = Layout.of(self.rows.labels(places), chosen, query and query.take(places))
 
     def _recorded(self) -> Recorded | None:
         if (folder := current_host().recordings) is None:
             return None
-        job = (self.agent, self.plan, self.rows, self.template, self.name)
+        job = (self.agent, self.plan, self.rows, self.template, self.name, self.job, self._grounds)
         return Recorded(folder.path, *job, reuse=self.reuse)
 
     def _changed_parts(self, before: TableWork | None) -> str:
@@ -247,25 +246,10 @@ class BatchWork(TableWork):
             for note in filter(None, [of_model, self._opening]):
                 run.note(note)
             tally.report()
-            count = run.account.limits.concurrency or self._settings.max_concurrent_requests
-            if todo:
-                await self._check_price(run)
-                self.consents.denials.clear()
-                workers = Workers(
-                    run=run,
-                    agent=self.agent,
-                    plan=self.plan,
-                    settings=self._settings,
-                    rows=self.rows,
-                    job=self.job,
-                    grounds=self._grounds,
-                    sheet=self.job,
-                    count=tally.count,
-                    pack=self.pack,
-                )
-                await workers.work_through(todo, count)
-            if self.sample and not run.stopping.is_set:
-                self._project(run, count)
+            # A pilot's own answers are those of one row a request, which packs are judged by.
+            await self._ask(run, todo, self.job, 1 if self.sample else self.pack, tally.count)
+            if self.sample:
+                await self._try_out(run, tally)
         finally:
             tally.report()
             self._sum_up(run, tally)
@@ -275,6 +259,35 @@ class BatchWork(TableWork):
             await self._review.end()
             if self._folder and not only_replays():
                 await asyncio.to_thread(self._folder.write, self.whole.keys, self.answers)
+
+    async def _ask(
+        self,
+        run: Execution,
+        todo: Sequence[tuple[int, str]],
+        sheet: Sheet,
+        pack: int,
+        count: Callable[[int, str, Answer], None] = lambda *row: None,
+    ) -> None:
+        if not todo or run.stopping.is_set:
+            return
+        await self._check_price(run)
+        self.consents.denials.clear()
+        workers = Workers(
+            run=run,
+            agent=self.agent,
+            plan=self.plan,
+            settings=self._settings,
+            rows=self.rows,
+            job=self.job,
+            grounds=self._grounds,
+            sheet=sheet,
+            count=count,
+            pack=pack,
+        )
+        await workers.work_through(todo, self._concurrency(run))
+
+    def _concurrency(self, run: Execution) -> int:
+        return run.account.limits.concurrency or self._settings.max_concurrent_requests
 
     def _answer(self, key: str) -> Answer:
         return self.answers.get(key, PENDING)
@@ -294,14 +307,23 @@ class BatchWork(TableWork):
                 "Agent(price=Price(input, output)) in USD per million tokens, or Quota(tokens=...)."
             )
 
-    def _project(self, run: Execution, workers: int) -> None:
-        keys = set(self.whole.keys)
-        left = sum(self._answer(key).status != "succeeded" for key in keys)
-        sample = list(map(self._answer, self.layout.keys))
-        if projected := projection(sample, left, workers):
-            self.projected = {"projected_usd": projected[0], "projected_seconds": projected[1]}
-            self._closing = projection_in_words(run, left, *projected)
-            run.note(self._closing)
+    async def _try_out(self, run: Execution, tally: Tally) -> None:
+        """Asks the sample in the ways that it lacks, and reports on it."""
+        places = zip(self.layout.keys, self._places, strict=True)
+        sample = {key: place for key, place in places if self._answer(key).status != "pending"}
+        packs: list[int | None] = [1, self.pack] if self.pack > 1 else [None]
+        trials = [Trial(self.job, sample, pack) for pack in packs]
+        for trial in trials:
+            lacking = [] if only_replays() else trial.lacking(self._findings.settled)
+            await self._ask(run, [(sample[key], key) for key in lacking], trial, trial.pack)
+        if run.stopping.is_set:
+            return
+        left = sum(self._answer(key).status != "succeeded" for key in set(self.whole.keys))
+        fields, workers = fields_of(self.plan.output), self._concurrency(run)
+        if pilot := summed_up(trials, sample, self.rows.known, fields, left, workers):
+            tally.pilot = pilot
+            run.note(words := projection_in_words(run, left, pilot.ways[-1]))
+            self._closing = "\n".join([*pilot_lines(pilot), words])
 
     def _sum_up(self, run: Execution, tally: Tally) -> None:
         if tally.failed:

@@ -188,6 +188,42 @@ class FinishedRow:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Score:
+    """How often two sets of labels are the same in one field of the answer."""
+
+    field: str
+    same: int
+    total: int
+    interval: tuple[float, float]
+    confusions: tuple[tuple[str, str, int], ...]
+    """The commonest pairs that differ, each with its number of rows."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Way:
+    """A pilot's sample, asked with one size of pack."""
+
+    pack: int
+    largest: int
+    """Of the packs that were answered."""
+    alone: int
+    """The rows that were asked alone."""
+    usd: float
+    seconds: float
+    """Both are projected for the rest of the job."""
+    accuracy: tuple[Score, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pilot:
+    left: int
+    """The job's prompts that have no answer yet."""
+    ways: tuple[Way, ...]
+    """One row a request, and then the job's packs if it has any."""
+    agreement: tuple[Score, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Standing:
     total: int
     succeeded: int
@@ -196,6 +232,7 @@ class Standing:
     latest: tuple[FinishedRow, ...]
     failures: tuple[tuple[str, int], ...]
     """The commonest errors, each with its number of rows."""
+    pilot: Pilot | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

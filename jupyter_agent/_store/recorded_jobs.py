@@ -35,6 +35,12 @@ class RecordedRow(NamedTuple):
     output: Any
     error: str | None
     usd: float
+    pack: int = 1
+    parts: int = 0
+    rests_on: Mapping[str, str] = {}
+    """Digests of what its tools and middleware could reach."""
+    trials: Mapping[str, "RecordedRow"] = {}
+    """By the size of pack, the answers that pilots got to compare."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,7 @@ class RecordedJob:
         header = {"format": FORMAT, **{name: getattr(self, name) for name in _HEADER}}
         lines = [header]
         for key, row in sorted(rows.items(), key=lambda each: (each[1].row, each[0])):
-            said = {"output": row.output} if row.error is None else {"error": row.error}
-            lines.append({"row": row.row, **said, "usd": round(row.usd, 10), "key": key})
+            lines.append({"row": row.row, **_said(row), "key": key})
         write_lines(self.path, lines)
 
 
@@ -144,15 +149,37 @@ def read_header(path: Path, kinds: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def _said(row: RecordedRow) -> dict[str, Any]:
+    said = {"output": row.output} if row.error is None else {"error": row.error}
+    usual = RecordedRow._field_defaults
+    more = {name: getattr(row, name) for name in usual if getattr(row, name) != usual[name]}
+    if row.trials:
+        more["trials"] = {pack: _said(each) for pack, each in row.trials.items()}
+    return {**said, "usd": round(row.usd, 10), **more}
+
+
 def _row(fields: dict[str, Any]) -> tuple[str, RecordedRow]:
-    said = {"error": str} if "error" in fields else {"output": object}
-    check_fields(fields, {"row": str, **said, "usd": (int, float), "key": str})
-    if not _KEY.fullmatch(fields["key"]):
+    named: dict[str, Any] = {name: fields.pop(name) for name in ("row", "key") if name in fields}
+    check_fields(named, {"row": str, "key": str})
+    if not _KEY.fullmatch(named["key"]):
         raise Unreadable("`key` is not a digest.")
+    row = _answer(named["row"], fields, {"parts": int, "rests_on": dict, "trials": dict})
+    check_fields(row.rests_on, dict.fromkeys(row.rests_on, str))
+    check_fields(row.trials, dict.fromkeys(row.trials, dict))
+    trials = {pack: _answer(row.row, each, {}) for pack, each in fields.get("trials", {}).items()}
+    return named["key"], row._replace(trials=trials)
+
+
+def _answer(row: str, fields: dict[str, Any], optional: Mapping[str, type]) -> RecordedRow:
+    said = {"error": str} if "error" in fields else {"output": object}
+    given = {name: kind for name, kind in {"pack": int, **optional}.items() if name in fields}
+    check_fields(fields, {**said, "usd": (int, float), **given})
     if isinstance(fields["usd"], bool) or not 0 <= fields["usd"] < math.ldexp(1, 32):
         raise Unreadable("`usd` is not a cost.")
-    check_depth(output := fields.get("output"))
-    return fields["key"], RecordedRow(fields["row"], output, fields.get("error"), fields["usd"])
+    if not all(0 <= fields.get(name, 0) < 2**32 for name in ("pack", "parts")):
+        raise Unreadable("`pack` or `parts` is not a count.")
+    check_depth(fields.get("output"))
+    return RecordedRow(row, fields.pop("output", None), fields.pop("error", None), **fields)
 
 
 def check_depth(output: Any) -> None:

@@ -11,6 +11,7 @@ from jupyter_agent import Agent, ConfigError, Price, delete_run, history, load_r
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT, Cell, Host
 from jupyter_agent._runs.registry import RUNS
+from jupyter_agent.testing import call
 from tests.batches.helpers import answering, asked
 from tests.support.chat_server import HttpError
 
@@ -111,6 +112,47 @@ def test_a_recording_gives_the_same_table_with_an_empty_store(folder, elsewhere,
     assert (asked(agent), run.output["_usd"].sum(), the_file(folder).read_bytes()) == ([], 0, data)
 
 
+RATE = 1
+
+
+def scaled(number):
+    return number * RATE
+
+
+def rate():
+    return scaled(1)
+
+
+@pytest.mark.parametrize("mode", ["", "only", "keep"])
+def test_a_recording_is_not_served_after_what_a_tool_reads_has_changed(
+    folder, home, monkeypatch, mode
+):
+    def run(store, **options):
+        monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-{store}")
+        agent = answering(lambda text: call("rate") if text == "a" else text, tools=[rate])
+        return labels(agent, prompt="{}", **options), set(asked(agent))
+
+    recordings.record_in("recorded")
+    assert run(1) == (["1", "b"], {"a", "b"})
+    data = the_file(folder).read_bytes()
+    with monkeypatch.context() as other_python:
+        for module in ("reach", "portable"):
+            name = f"jupyter_agent._batches.grounds.{module}.bytecode_of"
+            other_python.setattr(name, lambda function: function.__name__)
+        assert (run(2), the_file(folder).read_bytes()) == ((["1", "b"], set()), data)
+    monkeypatch.setitem(globals(), "RATE", 2)
+    if mode == "only":
+        monkeypatch.setenv("JUPYTER_AGENT_REPLAY", "only")
+        with pytest.raises(
+            ConfigError, match="1 row of 2, since there has been a change in `RATE`"
+        ):
+            run(3)
+    if mode:
+        assert run(3, on_change="keep") == (["1", "b"], set())
+    else:
+        assert (run(3), run(4)) == ((["2", "b"], {"a"}), (["2", "b"], set()))
+
+
 def test_stored_answers_are_recorded_and_the_folder_outranks_the_store(folder):
     labels(answering())
     RUNS.start_afresh()
@@ -185,6 +227,8 @@ class Mood(pydantic.BaseModel):
         ('"notebook": ""', '"notebook": "../x"', "Line 1: `notebook`"),
         ('"row"', '"items": [], "row"', "Line 2: `items` does not belong"),
         ('"row"', '"usd": 1, "row"', "twice"),
+        ('"row"', '"rests_on": {"x": 1}, "row"', "`x` is missing, or of the wrong type"),
+        ('"row"', '"trials": {"5": {"output": 1, "usd": 0}}, "row"', "does not fit its type"),
         ('"key": "', '"key": "x', "not a digest"),
         ('{"row"', '<<<<<<< HEAD\n{"row"', "Line 2: This is not a line of JSON"),
         ('"good"', "[" * 40 + "]" * 40, "nested deeper"),
@@ -192,7 +236,7 @@ class Mood(pydantic.BaseModel):
         ('"good"', '"goood"', "for 'a' does not fit its type"),
         ('{"mood": "good"}', "null", "does not fit its type"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_damaged_recording_is_refused_whole(folder, elsewhere, old, new, problem):
     recordings.record_in("recorded")

@@ -5,7 +5,7 @@ for what all rows rest on. A row's basis leaves out the tools that it did not ca
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -28,6 +28,7 @@ Drift = Mapping[str, Sequence[str]]
 """The digests that a thing has had before and after the attempts during which it changed."""
 
 ENDPOINT = f"\t{SERVER}"
+MODEL = "the configured model"
 _PATH, _VARIABLE = "/", "="
 """Owners of the files that calls name, and, before a tool's name, of its code's variables."""
 
@@ -51,6 +52,8 @@ class Grounds:
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
         self._variables: dict[str, str] = {}
+        self.functions: list[Callable[..., Any]] = []
+        """The user's, which the digests know by their bytecode."""
         self._add(agent, plan, "")
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
         self.whole: Basis = dict(self._known)
@@ -62,7 +65,7 @@ class Grounds:
         basis, calls = dict(self._owned[""]), list(_calls_in(row))
         for call in calls:
             basis |= self._owned.get(call.name, {})
-            basis |= {key: self._now(key) for key in self._paths_of(call)}
+            basis |= {key: self.now(key) for key in self._paths_of(call)}
         for name, tool in self._coders.items():
             made = [call.arguments for call in calls if call.name == name]
             words = " ".join(getattr(i, "text", "") for i in row.items if i.type != "tool_result")
@@ -77,7 +80,7 @@ class Grounds:
         changed: dict[str, None] = {}
         unsure: dict[str, None] = {}
         for key, then in basis.items():
-            now = self._now(key)
+            now = self.now(key)
             if now != then and not {then, now} <= {*drift.get(key, ())}:
                 is_unsure = has_crashed or key in drift or now == ABSENT or UNSURE in then + now
                 (unsure if is_unsure else changed)[key.partition("\t")[2]] = None
@@ -86,13 +89,13 @@ class Grounds:
     def renewed(self, basis: Basis) -> Basis:
         owners = {key.partition("\t")[0] for key in basis}
         added = (key for owner in owners for key in self._owned.get(owner, ()))
-        return {key: self._now(key) for key in (*basis, *added)}
+        return {key: self.now(key) for key in (*basis, *added)}
 
     def drift(self, so_far: Drift) -> Drift:
         """With what has changed since the attempt began."""
         end, drift = Grounds(*self._job), dict(so_far)
         for key in {*self._known, *end.whole}:
-            if (then := self._now(key)) != (now := end._now(key)):
+            if (then := self.now(key)) != (now := end.now(key)):
                 drift[key] = list(dict.fromkeys([*drift.get(key, ()), then, now]))
         return drift
 
@@ -101,7 +104,7 @@ class Grounds:
         found = self._owned.setdefault(owner, {})
         model = [plan.model.name, configured(agent, plan)]
         found[f"{owner}\t{SERVER}"] = digest(getattr(plan.model, "endpoint", None))
-        found[f"{owner}\tthe configured model"] = digest(model)
+        found[f"{owner}\t{MODEL}"] = digest(model)
         found[f"{owner}\tthe middleware"] = digest([type(m).__name__ for m in agent.middleware])
         for middleware in agent.middleware:
             self._reach(owner, type(middleware).__name__, middleware, get_args(Hook))
@@ -120,6 +123,7 @@ class Grounds:
         for name, each in reach.digests.items():
             key = f"{owner}\t`{name}`"
             found[key] = found.get(key, "") + each
+        self.functions += reach.functions
         self._folders.setdefault(owner, []).extend(reach.folders)
 
     def _paths_of(self, call: ToolCall) -> list[str]:
@@ -136,7 +140,7 @@ class Grounds:
         found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
         return {f"{_VARIABLE}{tool.name}\t`{name}`": UNSURE + each for name, each in found.items()}
 
-    def _now(self, key: str) -> str:
+    def now(self, key: str) -> str:
         if key not in self._known:
             owner, _, label = key.partition("\t")
             if owner == _PATH:

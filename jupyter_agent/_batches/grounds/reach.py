@@ -51,6 +51,7 @@ class Reach:
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
         self._seen: dict[int, Any] = {}
+        self.functions: list[types.FunctionType] = []
         self._written: set[Mark] = set()
         self._used = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
         self._members: list[tuple[str, str, Any]] = []
@@ -99,6 +100,7 @@ class Reach:
         if issubclass(kind, dict | list | tuple | set | frozenset):
             return self._container(label, value, trail)
         if kind is types.FunctionType and _is_users(value.__globals__):
+            self.functions.append(value)
             return digest(bytecode_of(value)), list(self._reached_by(value))
         if kind is types.ModuleType or issubclass(kind, type):
             self._note_members(value)

@@ -144,7 +144,7 @@ class Review(Results):
     def done_with(self, key: str) -> Answer:
         return self._models.get(key, PENDING) if self._is_sample else self.answer(key)
 
-    def output(self, attrs: Mapping[str, float]) -> Any:
+    def output(self, attrs: Mapping[str, Any]) -> Any:
         return self._next.output(attrs) if self._next else self._held.give(self.render(attrs))
 
     def _refresh(self) -> None:

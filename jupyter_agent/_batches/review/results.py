@@ -67,12 +67,12 @@ class Results:
         """As they are now."""
         return {**self._models} | {key: self.answer(key) for key in self.applied}
 
-    def render(self, attrs: Mapping[str, float]) -> Callable[[], Any]:
+    def render(self, attrs: Mapping[str, Any]) -> Callable[[], Any]:
         """What makes the output as it is now, whenever it is called."""
         table = (self._form, self._layout, self.answers())
         return functools.partial(as_frame, *table, is_sample=self._is_sample, attrs=attrs)
 
-    def output(self, attrs: Mapping[str, float]) -> Any:
+    def output(self, attrs: Mapping[str, Any]) -> Any:
         return self.render(attrs)()
 
     def has_rows_left(self) -> bool:

@@ -13,6 +13,7 @@ from ..html.controls import bar, countdown_line, duration
 from ..html.markup import icon, spaced, tag, worded
 from ..html.nodes import Memo, Node, box
 from .bodies import Abilities, Setting
+from .pilot import pilot_lines, pilot_node
 from .review import Review
 
 _QUESTIONS = 3
@@ -28,6 +29,7 @@ class JobBody:
         self._results = results = setting.run.results if setting.run else None
         self._review = results and Review(setting.canvas, results)
         self._standing: Memo[list[Node | None]] = Memo()
+        self._pilot: Memo[Node | None] = Memo()
 
     def draw(self, state: State, abilities: Abilities) -> list[Node | None]:
         record, results = self._setting.record, self._results
@@ -49,6 +51,7 @@ class JobBody:
             countdown_line(next(waits, None)),
             *(self._setting.nest(row, abilities) for row in asking),
             failures,
+            self._pilot.get((standing.pilot,), lambda: pilot_node(standing.pilot)),
             *shown,
         ]
 
@@ -62,7 +65,7 @@ def job_lines(record: RunRecord, results: Results | None) -> list[str]:
     assert record.standing
     standing, corrected = _as_it_is(record.standing, results if record.state.final else None)
     failures = (f"{count:,} × {error}" for error, count in standing.failures)
-    return [_counts(standing, corrected), *failures]
+    return [_counts(standing, corrected), *failures, *pilot_lines(standing.pilot)]
 
 
 def _as_it_is(standing: Standing, results: Results | None) -> tuple[Standing, int]:

@@ -1,0 +1,44 @@
+"""A basis as a recording has it, which is read on other machines and versions of Python."""
+
+import functools
+import sys
+from pathlib import Path
+
+from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.model.digests import SERVER
+from ...tools._python.fingerprints import of_variable
+from ..definition import digest, source_of
+from .basis import MODEL, Basis, Drift, Grounds, Verdict
+from .on_disk import UNSURE
+
+
+class Portable:
+    def __init__(self, grounds: Grounds) -> None:
+        self._grounds = grounds
+        self._python = f"`{Path(sys.executable).name}`"
+
+    def to_record(self, basis: Basis, drift: Drift) -> Basis:
+        """Without what each reader has their own of, and what the job itself changes."""
+        return {
+            key: self._anywhere(each)
+            for key, each in sorted(basis.items())
+            if key not in drift and key.partition("\t")[2] not in (SERVER, MODEL, self._python)
+        }
+
+    def from_record(self, recorded: Basis, drift: Drift) -> tuple[Basis, Verdict]:
+        """In this process's digests, wherever they stand for the same."""
+        basis = {}
+        for key, then in {**recorded, f"\t{MODEL}": None}.items():
+            now = self._grounds.now(key)
+            basis[key] = now if then is None or self._anywhere(now) == then else then
+        return basis, self._grounds.judge(basis, drift, has_crashed=False)
+
+    def _anywhere(self, digests: str) -> str:
+        for here, anywhere in self._names.items():
+            digests = digests.replace(here, anywhere)
+        return digests.replace(UNSURE, "")  # which may depend on today's date
+
+    @functools.cached_property
+    def _names(self) -> dict[str, str]:
+        code = {digest(bytecode_of(f)): digest(source_of(f)) for f in self._grounds.functions}
+        return code | {of_variable("", sys.executable): "python"}

@@ -1,0 +1,92 @@
+"""Which rows a pilot takes, and what it makes of their answers."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._core.events import Pilot, Way
+from ..._core.text import counted, dollars
+from ..._runtime.run.execution import Execution
+from ..answers import Answer
+from ..rows import Known, Rows
+from .labels import accuracy, agreement
+from .trial import Trial
+
+
+def sampled(rows: Rows, keys: Sequence[str], size: int) -> list[int]:
+    """The same places each time, so that two prompts can be compared on them."""
+    places = range(len(keys))
+    shuffled = random.Random(0).sample(
+        sorted(places, key=rows.shown) if rows.query else places, len(keys)
+    )
+    if known := rows.known:
+        shuffled = [at for at in shuffled if any(each[at] is not None for each in known.values())]
+    distinct = {keys[place]: place for place in shuffled}
+    return sorted(list(distinct.values())[:size])
+
+
+def summed_up(
+    trials: Sequence[Trial],
+    sample: Mapping[str, int],
+    known: Known,
+    fields: Sequence[str],
+    left: int,
+    workers: int,
+) -> Pilot | None:
+    """`sample` has the places by key. All ways are judged on the same rows."""
+    keys = [key for key in sample if all(t.answers[key].status != "pending" for t in trials)]
+    if not keys:
+        return None
+    labels = {field: [cells[sample[key]] for key in keys] for field, cells in known.items()}
+    answers = [[trial.answers[key] for key in keys] for trial in trials]
+
+    def way(pack: int, found: Sequence[Answer]) -> Way:
+        at_once = min(workers, -(-left // pack) or 1)
+        return Way(
+            pack=pack,
+            largest=max(answer.pack for answer in found),
+            alone=sum(answer.pack == 1 for answer in found),
+            usd=sum(answer.price for answer in found) / len(found) * left,
+            seconds=sum(answer.seconds for answer in found) / len(found) * left / at_once,
+            accuracy=tuple(accuracy(field, cells, found) for field, cells in labels.items()),
+        )
+
+    return Pilot(
+        left=left,
+        ways=tuple(way(trial.pack, found) for trial, found in zip(trials, answers, strict=True)),
+        agreement=tuple(agreement(field, *answers) for field in fields if len(trials) > 1),
+    )
+
+
+def as_attrs(pilot: Pilot | None) -> dict[str, Any]:
+    """For the pilot's table."""
+    if pilot is None:
+        return {}
+    alone, chosen = pilot.ways[0], pilot.ways[-1]
+    attrs: dict[str, Any] = {"projected_usd": chosen.usd, "projected_seconds": chosen.seconds}
+    if pilot.agreement:
+        attrs["projected_usd_alone"] = alone.usd
+        attrs["agreement"] = {s.field: s.same / s.total for s in pilot.agreement if s.total}
+    for way, start in zip(pilot.ways, ("", "packed_"), strict=False):
+        if scores := [score for score in way.accuracy if score.total]:
+            attrs[f"{start}accuracy"] = {s.field: s.same / s.total for s in scores}
+            attrs[f"{start}accuracy_interval"] = {s.field: s.interval for s in scores}
+            attrs[f"{start}confusions"] = {s.field: list(s.confusions) for s in scores}
+    return attrs
+
+
+def projection_in_words(run: Execution, left: int, way: Way) -> str:
+    usd, seconds = way.usd, way.seconds
+    spent, cap = run.account.spent, run.account.limits.usd
+    units = (("h", 3600), ("min", 60), ("s", 1))
+    unit, size = next((each for each in units if seconds >= 2 * each[1]), units[-1])
+    time = f"about {max(1, round(seconds / size)):,} {unit}"
+    if spent.unpriced:
+        return f"At this rate the other {counted(left, 'prompt')} will take {time}."
+    about, most = ("up to about", "up to ") if spent.usd_up_to else ("about", "")
+    words = (
+        f"At this rate the other {counted(left, 'prompt')} will cost {about} {dollars(usd)} and "
+        f"take {time}, for {most}{dollars(spent.usd + usd)} in all"
+    )
+    over = cap is not None and spent.usd + usd > cap
+    return f"{words}, which is over the cap of {dollars(cap)}." if cap and over else f"{words}."
