@@ -10,14 +10,17 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", pandas: "pandas<3" }
-          - { python: "3.13", pandas: "pandas>=3" }
+          - { os: ubuntu-latest, python: "3.11", pandas: "pandas<3" }
+          - { os: ubuntu-latest, python: "3.13", pandas: "pandas>=3" }
+          # These run the tests in tests/portable.txt.
+          - { os: windows-latest, python: "3.13", pandas: "pandas>=3" }
+          - { os: macos-latest, python: "3.13", pandas: "pandas>=3" }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -27,10 +30,11 @@ jobs:
         with:
           node-version: 20
       - uses: actions/cache@v4
+        if: runner.os == 'Linux'
         with:
           path: ~/.cache/jupyter_agent
           key: model-${{ hashFiles('jupyter_agent/_providers/local/*.py') }}
-      - run: ./scripts/test
+      - run: python scripts/test
         env:
           PANDAS: ${{ matrix.pandas }}
 
