@@ -4,6 +4,7 @@ import asyncio
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -284,7 +285,11 @@ class BatchWork(TableWork):
             count=count,
             pack=pack,
         )
-        await workers.work_through(todo, self._concurrency(run))
+        reads, store = self._grounds.reads, self.job.store
+        with (
+            reads.during(run, store.path if store else None) if self.agent.tools else nullcontext()
+        ):
+            await workers.work_through(todo, self._concurrency(run))
 
     def _concurrency(self, run: Execution) -> int:
         return run.account.limits.concurrency or self._settings.max_concurrent_requests
@@ -328,6 +333,7 @@ class BatchWork(TableWork):
     def _sum_up(self, run: Execution, tally: Tally) -> None:
         if tally.failed:
             self._failures = (
-                f"{counted(tally.failed, 'row')} of {tally.total:,} failed: see the _error column. "
-                f"Running the job again asks for those only. {tally.failures.most_common(1)[0][0]}"
+                f"{counted(tally.failed, 'row')} of {tally.total:,} failed in this attempt. The "
+                "_error column says why, and running the job again asks only for those. "
+                f"The commonest reason: {tally.failures.most_common(1)[0][0]}"
             )

@@ -63,9 +63,26 @@ def ask(tool, name="rate", arguments=(), rows=("call", "plain"), **options):
             "def rate(): return Path('r.txt').read_text()",
             "`r.txt`",
         ),
+        ("import os\nos.environ['RATE'] = '@'\ndef rate(): return os.getenv('RATE')", "`$RATE`"),
+        ("X = @\ndef rate(): return globals()['X']", "`X`"),
+        (
+            "import pandas as pd\nmost, t = @, pd.DataFrame({'a': [1, 2]})\n"
+            "def rate(): return len(t.query('a <= \\x40most'))",
+            "`most`",
+        ),
+        ("d = {n: lambda: @ for n in range(101)}\ndef rate(): return d[0]()", "`d`"),
+        (
+            "class P:\n  def __init__(self, n): self.n = n\n"
+            "d = [P(@) for _ in range(101)]\ndef rate(): return d[0].n",
+            "`d`",
+        ),
     ],
 )
-def test_a_change_that_a_tool_can_reach_redoes_the_rows_that_called_it(source, named, capsys):
+def test_a_change_that_a_tool_can_reach_redoes_the_rows_that_called_it(
+    source, named, capsys, monkeypatch
+):
+    monkeypatch.setenv("RATE", "")
+
     def with_rate(n):
         return ask(cell(source.replace("@", str(n)).replace(f"{n}cache", "@cache"))["rate"])
 
@@ -73,6 +90,44 @@ def test_a_change_that_a_tool_can_reach_redoes_the_rows_that_called_it(source, n
     assert f"a change in {named}." in capsys.readouterr().err
     RUNS.start_afresh()
     assert [with_rate(1), with_rate(2)] == [("1", []), ("2", [])]
+
+
+FILLED = "db.execute('drop table if exists t'); db.execute('create table t as select @ a')\n"
+READS = "def rate(): return db.execute('select a from t').fetchall()[0][0]"
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        (
+            "from pathlib import Path\nPath('r1.txt').write_text('@')\n"
+            "def rate(n=1): return Path(f'r{n}.txt').read_text()",
+            "`r1.txt`",
+        ),
+        (f"import sqlite3\ndb = sqlite3.connect('r')\n{FILLED}{READS}", "`r`"),
+        (f"import sqlite3\ndb = sqlite3.connect(':memory:').cursor()\n{FILLED}{READS}", "`db`"),
+        (f"import duckdb\ndb = duckdb.connect()\n{FILLED}{READS}", "`db`"),
+        (
+            f"import sqlite3, sqlalchemy\ndb = sqlite3.connect('r.db')\n{FILLED}"
+            "engine = sqlalchemy.create_engine('sqlite:///r.db')\n"
+            "def rate():\n  with engine.connect() as c:\n"
+            "    return c.exec_driver_sql('select a from t').scalar()",
+            "`r.db`",
+        ),
+        (
+            "import duckdb, pandas as pd\nt = pd.DataFrame({'a': [@]})\ndb = duckdb.connect()\n"
+            + READS,
+            "`t`",
+        ),
+    ],
+)
+def test_a_file_or_database_that_a_tool_reads_is_in_doubt_once_it_changes(source, named):
+    rate = cell(source.replace("@", "1"))["rate"]
+    assert [ask(rate), ask(rate)] == [("1", ["call", "plain"]), ("1", [])]
+    rate = cell(source.replace("@", "2"))["rate"]
+    with pytest.raises(ConfigError, match=f"A change in {named} may"):
+        ask(rate)
+    assert [ask(rate, on_change="redo"), ask(rate)] == [("2", ["call"]), ("2", [])]
 
 
 BUSY = """
@@ -101,6 +156,23 @@ def test_what_a_tool_changes_itself_is_no_change():
     assert ask(rate, rows=["call", "call 2"])[1] == []
     RUNS.start_afresh()
     assert ask(cell(BUSY)["rate"], rows=["call", "call 2", "plain"]) == ("same", [])
+
+
+def test_an_edit_to_what_a_tool_also_writes_never_brings_older_answers_back():
+    db = sqlite3.connect("rates.db", isolation_level=None)
+    db.executescript("create table t as select 1 a; create table log (a)")
+
+    def rate():
+        db.execute("insert into log values (1)")
+        return db.execute("select a from t").fetchall()[0][0]
+
+    assert [ask(rate), ask(rate)] == [("1", ["call", "plain"]), ("1", [])]
+    db.execute("update t set a = 2")
+    rows = ["call 2"]
+    assert ask(rate, rows=[*rows, "plain"]) == ("2", rows)
+    with pytest.raises(ConfigError, match=r"`rates\.db` may have outdated"):
+        ask(rate)
+    db.close()
 
 
 def test_another_server_or_middleware_redoes_all_rows(server):

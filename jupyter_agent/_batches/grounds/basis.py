@@ -20,17 +20,23 @@ from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook
 from ...tools._python.fingerprints import ABSENT
 from ..definition import configured, digest
-from .on_disk import UNSURE, named_path, of_path
+from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path
 from .reach import Reach
+from .reads import Reads
 
 Basis = Mapping[str, str]
-Drift = Mapping[str, Sequence[str]]
-"""The digests that a thing has had before and after the attempts during which it changed."""
+Drift = Mapping[str, Sequence[Sequence[str]]]
+"""The digests that a thing has had before and after the attempts during which it changed.
+
+Those in one chain differ only by what the job did. A change between attempts begins another.
+"""
 
 ENDPOINT = f"\t{SERVER}"
 MODEL = "the configured model"
-_PATH, _VARIABLE = "/", "="
-"""Owners of the files that calls name, and, before a tool's name, of its code's variables."""
+_PATH, _DATABASE, _VARIABLE = "/", "%", "="
+"""Owners of files, of databases' files and, before a tool's name, of its code's variables."""
+_MOST_READ = 100
+"""A row that has read more files rests on their folders."""
 
 
 class Verdict(NamedTuple):
@@ -48,6 +54,7 @@ class Grounds:
 
     def __init__(self, agent: AgentSpec, plan: Plan, settings: JupyterAgent) -> None:
         self._job = (agent, plan, settings)
+        self.reads = Reads()
         self._owned: dict[str, dict[str, str]] = {}
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
@@ -66,6 +73,7 @@ class Grounds:
         for call in calls:
             basis |= self._owned.get(call.name, {})
             basis |= {key: self.now(key) for key in self._paths_of(call)}
+        basis |= {key: self.now(key) for key in self._read_by(row)}
         for name, tool in self._coders.items():
             made = [call.arguments for call in calls if call.name == name]
             words = " ".join(getattr(i, "text", "") for i in row.items if i.type != "tool_result")
@@ -81,7 +89,8 @@ class Grounds:
         unsure: dict[str, None] = {}
         for key, then in basis.items():
             now = self.now(key)
-            if now != then and not {then, now} <= {*drift.get(key, ())}:
+            is_own_doing = any(then in chain and now in chain for chain in drift.get(key, ()))
+            if not (now == then or is_own_doing or UNREAD in now):
                 is_unsure = has_crashed or key in drift or now == ABSENT or UNSURE in then + now
                 (unsure if is_unsure else changed)[key.partition("\t")[2]] = None
         return Verdict(tuple(changed), tuple(unsure))
@@ -95,8 +104,11 @@ class Grounds:
         """With what has changed since the attempt began."""
         end, drift = Grounds(*self._job), dict(so_far)
         for key in {*self._known, *end.whole}:
-            if (then := self.now(key)) != (now := end.now(key)):
-                drift[key] = list(dict.fromkeys([*drift.get(key, ()), then, now]))
+            if (then := self.now(key)) != (now := end.now(key)) and UNREAD not in now:
+                chains = drift.get(key, ())
+                begun = next((chain for chain in chains if then in chain), [then])
+                others = (chain for chain in chains if chain is not begun)
+                drift[key] = [*others, list(dict.fromkeys([*begun, now]))]
         return drift
 
     def _add(self, agent: AgentSpec, plan: Plan, owner: str) -> None:
@@ -124,6 +136,7 @@ class Grounds:
             key = f"{owner}\t`{name}`"
             found[key] = found.get(key, "") + each
         self.functions += reach.functions
+        found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
 
     def _paths_of(self, call: ToolCall) -> list[str]:
@@ -134,7 +147,16 @@ class Grounds:
         files = [path for path in named if path and path.is_file()]
         # All that the notebook writes lands in its own folder.
         apart = [each for each in folders if not Path.cwd().is_relative_to(each.resolve())]
-        return [f"{_PATH}\t`{os.path.relpath(each)}`" for each in files or apart]
+        return [_key(_PATH, each) for each in files or apart]
+
+    def _read_by(self, row: RunRecord) -> list[str]:
+        read = self.reads.of_row(row.id)
+        files = [Path(path) for path, is_database in read.items() if not is_database]
+        files = [each for each in files if each.is_file() or not each.exists()]
+        if len(files) > _MOST_READ:
+            files = list(dict.fromkeys(each.parent for each in files))
+        databases = (_key(_DATABASE, path) for path, is_database in read.items() if is_database)
+        return [*(_key(_PATH, each) for each in files), *databases]
 
     def _used_by(self, tool: Tool, use: Use) -> dict[str, str]:
         found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
@@ -145,10 +167,16 @@ class Grounds:
             owner, _, label = key.partition("\t")
             if owner == _PATH:
                 self._known[key] = UNSURE + of_path(Path(label[1:-1]))
+            elif owner == _DATABASE:
+                self._known[key] = of_database(Path(label[1:-1]))
             elif owner.startswith(_VARIABLE) and (tool := self._coders.get(owner[1:])):
                 call = {"code": label[1:-1].partition(".")[0]}
                 self._known |= self._used_by(tool, Use(calls=[call], memo=self._variables))
         return self._known.get(key, ABSENT)
+
+
+def _key(owner: str, path: str | Path) -> str:
+    return f"{owner}\t`{os.path.relpath(path)}`"
 
 
 def _calls_in(run: RunRecord) -> Iterator[ToolCall]:

@@ -1,20 +1,36 @@
 """Digests of the files and folders that a tool names."""
 
+import contextlib
 import functools
 import itertools
 import os
+import site
+import sqlite3
+import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
 import xxhash
 
+from ..._values.databases.database import MOST_READ_BYTES
+from ..._values.databases.sqlite import pages
 from ...tools._files.folder import is_hidden
 from ...tools._python.fingerprints import ABSENT
 from ..definition import digest
 
 UNSURE = "?"
 """Begins the digest of a thing that can differ though it means the same."""
+UNREAD = f"{UNSURE}unread"
+"""In place of a digest that cannot be taken now, as of a connection on another thread."""
 
+LIBRARIES = (
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    sysconfig.get_path("stdlib") + os.sep,
+    str(Path(__file__).parents[2]) + os.sep,
+)
+
+_DATABASES = (".db", ".sqlite", ".sqlite3")
 _MOST_FILES, _MOST_BYTES, _LONGEST_PATH = 10_000, 10**9, 1000
 
 
@@ -31,12 +47,29 @@ def of_path(path: Path) -> str:
         if path.is_dir():
             files = itertools.islice(_files_in(path), _MOST_FILES)
             return digest([[str(each.relative_to(path)), of_path(each)] for each in files])
+        if path.suffix in _DATABASES:
+            return of_database(path)
         stat = path.stat()
         if not path.is_file() or stat.st_size > _MOST_BYTES:
             return UNSURE + digest([stat.st_size, stat.st_mtime_ns])
         return _of_content(path.absolute(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     except OSError:
         return ABSENT
+
+
+def of_database(path: Path) -> str:
+    """Only SQLite opens it, since closing a file drops the locks that this process has on it."""
+    stamps = []
+    for suffix in ("", "-wal", ".wal"):  # writes go to the log first, and readers leave one empty
+        with contextlib.suppress(OSError):
+            stat = Path(f"{path}{suffix}").stat()
+            stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
+    if stamps and stamps[0] <= MOST_READ_BYTES:
+        with contextlib.suppress(sqlite3.Error):  # it is locked, or is not SQLite's
+            uri = f"{path.absolute().as_uri()}?mode=ro"
+            with contextlib.closing(sqlite3.connect(uri, 1, uri=True)) as connection:
+                return UNSURE + xxhash.xxh3_64_hexdigest(pages(connection, "main"))
+    return UNSURE + digest(stamps)
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -49,7 +82,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 @functools.lru_cache(_MOST_FILES)
 def _of_content(path: Path, *stamp: int) -> str:
-    """A workbook or a database that is saved again has other bytes for the same content."""
+    """A workbook that is saved again has other bytes for the same content."""
     hashed, is_binary = xxhash.xxh3_64(), False
     with path.open("rb") as file:
         while block := file.read(1 << 20):

@@ -9,9 +9,7 @@ import inspect
 import os
 import pickle
 import re
-import site
 import sys
-import sysconfig
 import time
 import types
 from collections.abc import Iterable, Iterator
@@ -22,23 +20,18 @@ import xxhash
 
 from ..._runtime.calls.reloading import bytecode_of
 from ..._values.credentials import is_secret_name
+from ..._values.databases import Database, NotRead, as_database
 from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
-from .on_disk import UNSURE, named_path, of_path
+from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .writes import Mark, written_by
 
 _MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
 _YEAR = 365 * 86_400
 _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 """A date, a random id or a temporary file's name, which a restart may well change."""
-_LIBRARIES = (
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    sysconfig.get_path("stdlib") + os.sep,
-    str(Path(__file__).parents[2]) + os.sep,
-)
 
 Trail = tuple[Mark, ...]
 """The names by which a value was reached from a function."""
@@ -50,8 +43,10 @@ class Reach:
     def __init__(self, label: str, value: Any, used: Iterable[str] = ()) -> None:
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
+        self.databases: list[Path] = []
         self._seen: dict[int, Any] = {}
         self.functions: list[types.FunctionType] = []
+        self._parsed: set[types.CodeType] = set()
         self._written: set[Mark] = set()
         self._used = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
         self._members: list[tuple[str, str, Any]] = []
@@ -99,6 +94,8 @@ class Reach:
         self._seen[id(value)] = value
         if issubclass(kind, dict | list | tuple | set | frozenset):
             return self._container(label, value, trail)
+        if database := as_database(value):
+            return self._of_database(database), []
         if kind is types.FunctionType and _is_users(value.__globals__):
             self.functions.append(value)
             return digest(bytecode_of(value)), list(self._reached_by(value))
@@ -114,7 +111,7 @@ class Reach:
 
     def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         if len(value) > _MOST_MEMBERS or isinstance(value, set | frozenset):
-            return of_variable("", value), []
+            return self._in_bulk(label, value, trail)
         if not isinstance(value, dict):
             return str(len(value)), [(label, each, trail) for each in value]
         keys = of_variable("", list(value))
@@ -122,8 +119,34 @@ class Reach:
             return keys, _named(label, value, trail, "{}[{!r}]")
         return keys, [(label, each, trail) for key, each in value.items() if not _is_key(key, each)]
 
+    def _in_bulk(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
+        """Of its members, only the user's functions and classes are followed."""
+        members = list(value.values() if isinstance(value, dict) else value)
+        kinds = set(map(type, members))
+        own = {k for k in kinds if k is not types.FunctionType and _is_users_class(k)}
+        for kind in sorted(own, key=lambda each: each.__qualname__):
+            self._note_members(kind)
+        states = [getattr(each, "__dict__", 0) for each in members if type(each) in own]
+        functions = [each for each in members if type(each) is types.FunctionType]
+        if isinstance(value, set | frozenset):  # whose order differs between kernels
+            states = sorted(of_variable("", each) for each in states)
+            functions.sort(key=lambda each: each.__qualname__)
+        return of_variable("", [value, states]), [(label, each, trail) for each in functions]
+
+    def _of_database(self, database: Database) -> str:
+        """Nothing tells which of its tables a tool reads."""
+        try:
+            contents = database.contents()
+        except NotRead:
+            return UNREAD
+        self.databases += map(Path, contents.files)
+        places = [Path(each).name for each in contents.files]
+        return UNSURE + of_variable("", [*places, *map(xxhash.xxh3_64_hexdigest, contents.rest)])
+
     def _of_library(self, label: str, value: Any, trail: Trail) -> str:
         """Such as a fitted model. One that only gives out values, as a generator does, has none."""
+        if value is os.environ:  # of which only the names that the code has count
+            return "environ"
         if inspect.isroutine(value):
             return digest(value.__name__)
         if not (isinstance(value, Iterator) or "random" in type(value).__module__):
@@ -150,11 +173,37 @@ class Reach:
         names = code.co_varnames[: code.co_argcount]
         reached |= zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
         reached |= function.__kwdefaults__ or {}
-        if code.co_name not in ("__init__", "__post_init__"):
+        if code.co_name not in ("__init__", "__post_init__") and code not in self._parsed:
+            self._parsed.add(code)
             self._written.update(written_by(function, {*reached, "self", "cls"}))
         for name, value in reached.items():
             if not (_is_key(name, value) or name in ("__file__", "__name__")):
                 yield name, value, (("variable", name),)
+        yield from self._named_in_text(function, reached)
+
+    def _named_in_text(
+        self, function: types.FunctionType, reached: dict[str, Any]
+    ) -> Iterator[tuple[str, Any, Trail]]:
+        """As in `os.environ["RATE"]`, `table.query("price < @most")` and `sql("from prices")`."""
+        codes, space = list(_codes(function.__code__)), function.__globals__
+        used = {name for code in codes for name in code.co_names}
+        given = (*(each for code in codes for each in code.co_consts), *reached.values())
+        texts = dict.fromkeys(each for each in given if type(each) is str)
+        if used & {"environ", "getenv"}:
+            for name in texts:
+                if name.isidentifier() and not is_secret_name(name):
+                    yield f"${name}", os.environ.get(name), (("member", name),)
+        names = [*texts] if "globals" in used else []
+        if used & {"query", "eval"}:
+            names += re.findall(r"@(\w+)", " ".join(texts))
+        for name in names:
+            if name in space and name not in reached and not _is_key(name, space[name]):
+                yield name, space[name], (("variable", name),)
+        if used & {"sql", "execute", "query"}:  # a database may have its own table of that name
+            for name in dict.fromkeys(re.findall(r"(?i)\b(?:from|join)\s+(\w+)", " ".join(texts))):
+                if as_table(table := space.get(name)) and name not in reached:
+                    found = UNSURE + of_variable("", table)
+                    self._found.append((name, (("variable", name),), found))
 
     def _note_members(self, owner: Any) -> None:
         spaces = filter(_is_users_class, owner.__mro__) if isinstance(owner, type) else [owner]
@@ -169,7 +218,7 @@ class Reach:
         with contextlib.suppress(ValueError, ImportError):
             top, *below = name.split(".")
             spec = importlib.util.find_spec(top)
-            if spec and spec.origin and not spec.origin.startswith(_LIBRARIES):
+            if spec and spec.origin and not spec.origin.startswith(LIBRARIES):
                 inner = Path(spec.origin).parent.joinpath(*below)
                 self._note_path(f"{inner}.py" if below else spec.origin, ())
 
@@ -203,7 +252,7 @@ def _may_be_the_clock(value: Any) -> bool:
 def _is_users(space: dict[str, Any]) -> bool:
     """Whether these globals are a notebook's or a module's that is not installed."""
     if file := space.get("__file__"):
-        return not str(file).startswith(_LIBRARIES)
+        return not str(file).startswith(LIBRARIES)
     return space.get("__spec__") is None
 
 
@@ -228,6 +277,10 @@ def _wrapped_by(value: Any) -> list[Any]:
         return [value.__name__, value.__self__]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
+    if is_a(value, "sqlite3", "Cursor"):
+        return [value.connection]
+    if is_a(value, "sqlalchemy.orm", "Session"):
+        return [value.bind]
     if isinstance(value, property):
         return [value.fget]
     if isinstance(value, functools.cached_property):

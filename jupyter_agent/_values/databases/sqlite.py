@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .database import Catalog, Columns, Database, Entry, NotRead
+from .database import Catalog, Columns, Contents, Database, Entry, NotRead
 
 _WAIT_MS = 50
+_HEADER_BYTES = 100
+"""They count the commits, also those that left every row as it was."""
 
 
 class SQLite(Database):
@@ -45,6 +47,20 @@ class SQLite(Database):
                     entries += _entries(own, name, prefix)
             yield Catalog(entries, caveat)
 
+    def contents(self) -> Contents:
+        with self._connection() as connection, contextlib.closing(_cursor(connection)) as own:
+            files = {name: file for _, name, file in _rows(own, "PRAGMA database_list")}
+            in_memory = [
+                pages(connection, name)
+                for name, file in files.items()
+                if not file and _rows(own, f"PRAGMA {quoted(name)}.page_count") != [[0]]
+            ]
+        return Contents([file for file in files.values() if file], in_memory)
+
+
+def pages(connection: sqlite3.Connection, database: str) -> bytes:
+    return connection.serialize(name=database)[_HEADER_BYTES:]
+
 
 def _cursor(connection: sqlite3.Connection) -> sqlite3.Cursor:
     try:
@@ -65,13 +81,13 @@ def _rows(cursor: sqlite3.Cursor, query: str) -> list[list[Any]]:
     return [[x.decode(errors="replace") if type(x) is bytes else x for x in row] for row in rows]
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
 def _entries(cursor: sqlite3.Cursor, database: str, prefix: tuple[str, ...]) -> list[Entry]:
     query = (
-        f"SELECT name, type FROM {_quoted(database)}.sqlite_master "
+        f"SELECT name, type FROM {quoted(database)}.sqlite_master "
         "WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
     )
     try:
@@ -87,5 +103,5 @@ def _entries(cursor: sqlite3.Cursor, database: str, prefix: tuple[str, ...]) -> 
 
 
 def _columns(cursor: sqlite3.Cursor, database: str, table: str) -> Columns:
-    rows = _rows(cursor, f"PRAGMA {_quoted(database)}.table_xinfo({_quoted(table)})")
+    rows = _rows(cursor, f"PRAGMA {quoted(database)}.table_xinfo({quoted(table)})")
     return [(name, kind) for _, name, kind, *_, hidden in rows if hidden != 1]
