@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _GOOD = ("succeeded", "success")
 _BAD = ("failed", "exhausted", "abandoned", "error", "unknown")
+_AS_RUN = {"failed": "failed", "running": "running", "queued": "queued", "done": "succeeded"}
+"""The state of a watched file as that of its run. In a batch, the first of these decides."""
 _PERCENTILES = (50, 90, 99)
 _AT_ONCE_SECONDS = 0.05
 """An attempt that starts this soon was never in a queue."""
@@ -21,7 +23,7 @@ _AT_ONCE_SECONDS = 0.05
 @dataclass(frozen=True, repr=False, eq=False)
 class Metrics:
     workflows: "pd.DataFrame"
-    """By workflow, of its runs. A run that was resumed counts once."""
+    """By workflow, of its runs. A run that was resumed counts once, as does a watched file."""
     agents: "pd.DataFrame"
     """By workflow and agent, of the attempts of nodes. An Agent run by itself has workflow ""."""
     queue: "pd.DataFrame"
@@ -41,6 +43,7 @@ class Metrics:
 
         status = self._runs["status"]
         runs = self._runs.assign(good=status.isin(_GOOD), bad=status.isin(_BAD))
+        runs["other"] = ~(runs["good"] | runs["bad"]) & (status != "replaced")
         cards = draw_metrics(self.workflows, self.agents, self.queue, runs)
         return picture_bundle(repr(self), *cards)
 
@@ -71,25 +74,29 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
         made = pd.DataFrame(found, columns=[*texts.split(), *numbers.split()])
         return made.astype(dict.fromkeys(numbers.split(), float))
 
-    runs = table(rows.runs, "id kind workflow status", "started ended seconds usd usd_up_to")
+    runs = table(rows.runs, "family kind workflow status", "started ended seconds usd usd_up_to")
     numbers = "queued started ended usd usd_up_to"
     attempts = table(rows.attempts, "workflow node agent status", numbers)
     attempts["seconds"] = attempts["ended"] - attempts["started"]
-    files = table(rows.arrivals, "workflow status", "queued started")
+    files = table(rows.arrivals, "workflow status family", "queued started replaced has_run")
     alone = runs[runs["kind"] != "workflow"].rename(columns={"workflow": "agent"})
-    alone = alone.assign(workflow="", queued=alone["started"]).drop(columns=["id", "kind"])
+    alone = alone.assign(workflow="", queued=alone["started"]).drop(columns=["family", "kind"])
     attempts = pd.concat([each for each in (attempts, alone) if len(each)] or [attempts])
-    runs = runs[runs["kind"] == "workflow"].drop(columns="kind")
+    runs = _as_their_files_stand(runs[runs["kind"] == "workflow"].drop(columns="kind"), files)
     if name is not None:
         runs, attempts, files = (each[each["workflow"] == name] for each in (runs, attempts, files))
 
     queue = _depths(files, ["workflow"])
     workflows = _summary(runs, ["workflow"], "runs")
+    replaced = runs[runs["status"] == "replaced"].groupby("workflow").size()
+    workflows["runs"] -= replaced.reindex(workflows.index, fill_value=0)
     workflows = workflows.reindex(workflows.index.union(pd.Index(files["workflow"].unique())))
     counted = ["runs", "succeeded", "failed"]
     zeros = dict.fromkeys([*counted, "usd", "usd_up_to"], 0)
     workflows = workflows.fillna(zeros).rename_axis("workflow")
     workflows = workflows.astype(dict.fromkeys(counted, int))
+    if len(replaced):
+        workflows["replaced"] = replaced.reindex(workflows.index, fill_value=0)
     now = files[files["status"] == "queued"].groupby("workflow").size()
     workflows["queued"] = now.reindex(workflows.index, fill_value=0)
     workflows["max_queued"] = _deepest(queue, ["workflow"], workflows)
@@ -101,6 +108,22 @@ def metrics(workflow: Any = None, *, days: float | None = None) -> Metrics:
     agents["max_queued"] = _deepest(_depths(left, keys), keys, agents)
     queue["time"] = pd.to_datetime(queue["time"], unit="s", utc=True)
     return Metrics(workflows, agents, queue, runs)
+
+
+def _as_their_files_stand(runs: "pd.DataFrame", files: "pd.DataFrame") -> "pd.DataFrame":
+    """A watcher's run has the present state of its file, or is `replaced` with that version."""
+    import pandas as pd
+
+    present = files[files["replaced"] == 0]
+    states = dict.fromkeys(files["family"].dropna(), "replaced")
+    states |= dict.fromkeys(present["family"].dropna(), "dismissed")
+    for state, word in reversed(_AS_RUN.items()):
+        states |= dict.fromkeys(present["family"][present["status"] == state].dropna(), word)
+    found = [states.get(*each) for each in zip(runs["family"], runs["status"], strict=True)]
+    runs = runs.assign(status=pd.Series(found, index=runs.index, dtype=object))
+    refused = present[(present["status"] == "failed") & (present["has_run"] == 0)]
+    refused = refused[["workflow", "status", "started"]].assign(usd=0.0, usd_up_to=0.0)
+    return pd.concat([runs, refused], ignore_index=True) if len(refused) else runs
 
 
 def _summary(rows: "pd.DataFrame", keys: list[str], unit: str) -> "pd.DataFrame":

@@ -127,8 +127,9 @@ class Workflow:
         duration: float | None = None,
         failed: Folder | None = None,
         polling: bool = False,
+        skip_duplicates: bool = False,
     ) -> "Watcher":
-        """Run in the background for each file that arrives in a folder.
+        """Run in the background for each file that arrives in a folder, or changes there.
 
         It replaces this workflow's earlier watcher of that folder, and takes over its queue.
 
@@ -143,12 +144,15 @@ class Workflow:
             duration: After this many seconds, take no more files, and finish the queue.
             failed: A folder to move each file that failed to, with the reason beside it.
             polling: Look at the folder again and again, for a network drive.
+            skip_duplicates: Skip a file whose content has already been processed, under any name.
         """
         from .._workflows.watching.watcher import watch
 
         options = {"pattern": pattern, "depth": depth, "settle": settle, "existing": existing}
         more = {"batch": batch, "duration": duration, "failed": failed, "polling": polling}
-        return watch(self._flow, quota, folder=folder, **options, **more)
+        return watch(
+            self._flow, quota, folder=folder, **options, **more, skip_duplicates=skip_duplicates
+        )
 
     def edit(self) -> None:
         """Show an editor in the notebook. Its Save writes the file, and updates this workflow.

@@ -170,6 +170,13 @@ class RetryFailed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DismissFailed:
+    file: str = ""
+    """The id of a listed file, or empty for all."""
+    type: Literal["dismiss_failed"] = "dismiss_failed"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Edit:
     """What a person does in the workflow editor. Nodes are named by their keys."""
 
@@ -205,6 +212,7 @@ Command = (
     | Say
     | ClearChat
     | RetryFailed
+    | DismissFailed
     | Edit
 )
 

@@ -136,7 +136,9 @@ def _add_watching(parser: _Parser) -> None:
     add("--duration", type=float, metavar="S", help="after S seconds, finish the queue and end")
     add("--failed", metavar="FOLDER", help="move each file that failed there")
     add("--polling", action="store_true", help="for a network drive")
+    add("--skip-duplicates", action="store_true", help="skip content that was already processed")
     add("--retry-failed", action="store_true", help="first queue again the files that failed")
+    add("--dismiss-failed", action="store_true", help="first give up on the files that failed")
 
 
 def _limit(word: str) -> float | None:

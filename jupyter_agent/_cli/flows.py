@@ -16,7 +16,16 @@ from .arguments import quota_of
 from .terminal import FAILED, Terminal, code_of
 from .wording import error_json, run_json, spent, usage_json
 
-_WATCHING = ("depth", "settle", "existing", "batch", "duration", "failed", "polling")
+_WATCHING = (
+    "depth",
+    "settle",
+    "existing",
+    "batch",
+    "duration",
+    "failed",
+    "polling",
+    "skip_duplicates",
+)
 
 
 def approval(options: Namespace) -> Literal["auto"] | None:
@@ -45,6 +54,8 @@ def watch(terminal: Terminal, options: Namespace) -> int:
             "" if watcher._snapshot().has_ended else _summary(watcher)
         )
         terminal.screen.say(f"Watching {shown.folder} with {flow.name}. Ctrl-C stops.")
+        if options.dismiss_failed:
+            watcher.dismiss_failed()
         if options.retry_failed:
             watcher.retry_failed()
         watcher._join(None)
@@ -96,7 +107,7 @@ class _Watch:
         if not (files := self._files(run)):
             return
         terminal.has_abandoned |= run.state is State.ABANDONED
-        self.has_failures |= error is not None
+        self.has_failures |= error is not None and error.code != "file_changed"
         if terminal.as_json:
             terminal.write_json({**run_json(run), "files": files})
         else:

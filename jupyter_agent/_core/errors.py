@@ -20,8 +20,9 @@ KeyboardInterrupt
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
-Code = Literal["", "interrupt", "watcher", "other_limit", "large_prompt"]
-"""Stopped by an interrupt, or with its watcher. Ended by a limit that is not the run's own.
+Code = Literal["", "interrupt", "watcher", "file_changed", "other_limit", "large_prompt"]
+"""Stopped by an interrupt, with its watcher, or since its watched file changed.
+Ended by a limit that is not the run's own.
 Refused, since the prompt alone passes the window or the quota."""
 
 

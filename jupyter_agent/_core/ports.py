@@ -14,11 +14,13 @@ from .usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
-class EndedFile:
+class ListedFile:
+    id: str
     path: str
     """Inside the watched folder."""
     seconds: float | None
     error: str | None
+    """Why it failed, was skipped or cannot run yet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +34,11 @@ class WatcherStatus:
     usage: Usage
     limits: Limits
     error: str | None
-    done: tuple[EndedFile, ...]
-    """The latest few, newest first."""
-    failed: tuple[EndedFile, ...]
+    latest: Mapping[str, tuple[ListedFile, ...]]
+    """By state, the latest few files, newest first. Of the queued, those that cannot be read."""
+    done_and_gone: int
+    passed_over: int
+    """How many files were there before the first watch."""
     can_retry: bool
     is_paused: bool = False
     """It waits for room in the store, and `error` says so."""
@@ -179,6 +183,8 @@ class WatcherHandle(Protocol):
         """Does not wait."""
 
     def retry_failed(self) -> int: ...
+
+    def dismiss_failed(self, path: str | None = None) -> int: ...
 
 
 class DraftHandle(Protocol):

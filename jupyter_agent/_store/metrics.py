@@ -3,19 +3,21 @@
 import sqlite3
 from typing import Any, NamedTuple
 
+from .arrivals import PRESENT_STATE
+
 
 class Rows(NamedTuple):
     runs: list[Any]
-    """id, kind, name, state, started, updated, seconds, usd, usd_up_to. Of last attempts only."""
+    """family, kind, name, state, started, updated, seconds, usd, usd_up_to. Of last attempts."""
     attempts: list[Any]
     """workflow, node, agent, status, queued, started, ended, usd, usd_up_to"""
     arrivals: list[Any]
-    """workflow, state, arrived, left"""
+    """workflow, state, family, arrived, left, replaced, whether it had a run"""
 
 
 def read_metrics(db: sqlite3.Connection, since: float) -> Rows:
     runs = db.execute(
-        "SELECT id, json_extract(created, '$.kind'), json_extract(created, '$.agent'), state, "
+        "SELECT family, json_extract(created, '$.kind'), json_extract(created, '$.agent'), state, "
         "  started, updated, seconds, coalesce(json_extract(usage, '$.usd'), 0), "
         "  coalesce(json_extract(usage, '$.usd_up_to'), 0) "
         "FROM runs AS run WHERE started >= ? AND json_extract(setup, '$.part') IS NOT 1 "
@@ -30,9 +32,10 @@ def read_metrics(db: sqlite3.Connection, since: float) -> Rows:
         (since,),
     )
     arrivals = db.execute(
-        "SELECT workflow, state, arrived, coalesce(started, ended) FROM arrivals "
-        "JOIN watchers ON watchers.id = watcher "
-        "WHERE state != 'duplicate' AND (state = 'queued' OR coalesce(started, ended) >= ?)",
+        f"SELECT coalesce(name, workflow), {PRESENT_STATE}, family, arrived, "
+        "  coalesce(arrivals.started, ended), replaced, run_id IS NOT NULL "
+        "FROM arrivals JOIN watchers ON watchers.id = watcher LEFT JOIN runs ON runs.id = run_id "
+        "WHERE arrivals.state IN ('queued', 'running') OR ended >= ?",
         (since,),
     )
     return Rows(runs.fetchall(), attempts.fetchall(), arrivals.fetchall())

@@ -225,6 +225,50 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             entry TEXT NOT NULL
         )""",
         "CREATE INDEX corrections_by_scope ON corrections (scope)",
+        # `workflow` is now a key, since workflows with no name of their own may share a `name`.
+        "ALTER TABLE watchers ADD COLUMN name TEXT",
+        "ALTER TABLE watchers ADD COLUMN likeness TEXT NOT NULL DEFAULT 'null'",
+        # An arrival is a version of a path, and each path has at most one that is not `replaced`.
+        "ALTER TABLE arrivals ADD COLUMN gone INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE arrivals ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE arrivals ADD COLUMN seconds REAL",
+        "UPDATE arrivals SET seconds = max(0, ended - started)",
+        # A file that was only saved again was stored as a duplicate of itself.
+        """DELETE FROM arrivals WHERE rowid IN (
+            SELECT each FROM (
+                SELECT rowid AS each, max(rowid) OVER same AS last,
+                    max(rowid) FILTER (WHERE state != 'duplicate') OVER same AS own
+                FROM arrivals WINDOW same AS (PARTITION BY watcher, path)
+            ) JOIN arrivals AS latest ON latest.rowid = last
+            JOIN arrivals AS ran ON ran.rowid = own AND ran.digest = latest.digest
+            WHERE each > own AND ran.state IN ('queued', 'running', 'done')
+        )""",
+        """UPDATE arrivals SET gone = 1 WHERE moved_to IS NOT NULL OR NOT EXISTS (
+            SELECT 1 FROM sightings WHERE watcher = arrivals.watcher AND path = arrivals.path
+        )""",
+        """UPDATE arrivals SET replaced = 1
+            WHERE rowid NOT IN (SELECT max(rowid) FROM arrivals GROUP BY watcher, path)
+            OR state IN ('skipped', 'duplicate') AND gone
+            OR state = 'skipped' AND error != 'The workflow wrote it.'""",
+        # A duplicate whose content was not done yet was waiting for its twin.
+        """UPDATE arrivals SET state = 'queued' WHERE state = 'duplicate'
+            AND (watcher, digest) NOT IN (SELECT watcher, digest FROM arrivals WHERE state = 'done')
+        """,
+        """UPDATE arrivals SET state = 'skipped', error = 'The same content was already processed.'
+            WHERE state = 'duplicate'""",
+        """UPDATE arrivals SET state = 'skipped', ended = coalesce(started, arrived),
+            error = 'The file changed before its run had finished.'
+            WHERE replaced AND state IN ('queued', 'running')""",
+        "CREATE INDEX arrivals_that_failed ON arrivals (watcher) WHERE state = 'failed'",
+        # The files that were there before the first watch. Arrivals say how the others looked.
+        """CREATE TABLE passed_over (
+            watcher INTEGER NOT NULL REFERENCES watchers ON DELETE CASCADE,
+            path BLOB NOT NULL,
+            mark TEXT NOT NULL,
+            PRIMARY KEY (watcher, path)
+        ) WITHOUT ROWID""",
+        "INSERT INTO passed_over SELECT watcher, path, mark FROM sightings WHERE passed_over",
+        "DROP TABLE sightings",
         # A digest of how the node was set up when it ran. Empty where that is not known.
         "ALTER TABLE nodes ADD COLUMN recipe TEXT NOT NULL DEFAULT ''",
         # What the workflow editor has not saved to the workflow's file yet.

@@ -61,8 +61,8 @@ class Cap(Account):
 def ran_out(limit: str, problem: str) -> QuotaExceeded:
     what = "Budget, or later" if limit == "budget" else argument("Quota", limit)
     fix = (
-        "The watcher's total counts its earlier watches too. The queue is kept: watch again with "
-        f"a larger {what}."
+        "That includes what earlier watches of this folder spent. The files that are left stay in "
+        f"the queue. To go on, watch again with a larger {what}."
     )
     return QuotaExceeded(problem, limit, fix=fix, code="other_limit")
 
@@ -82,7 +82,7 @@ class _HeldElsewhere(Account):
 
 
 def draw_on_watchers_cap(
-    run: Execution, workflow: str, store: SqliteStore, folder: str, quota: dict[str, Any]
+    run: Execution, store: SqliteStore, workflow: str, folder: str, quota: dict[str, Any]
 ) -> None:
     cap = Cap.hold(store, workflow, folder, quota_from_json(quota))
     run.account.draw_on(cap or _HeldElsewhere(folder))

@@ -1,7 +1,7 @@
 """A workflow's run, new or resumed."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from .engine.recipes import is_other_code, is_outdated, recipe_of, renamed_nodes
 from .engine.results import Result, Results, from_rows
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
+from .marks import has_changed
 
 _BOUND_ABOVE = overlay(ONLY_WHERE_SET, Quota(usd=None, concurrency=None))
 """Not stored as asked for, or a resume by hand would have no cap."""
@@ -84,7 +85,8 @@ class WorkflowWork(Nodes):
         self._renamed: dict[str, str] = {}
         self._lost: dict[str, str] = {}
         self._unadvised: Execution | None = None
-        self._watcher: tuple[SqliteStore, str, dict[str, Any]] | None = None
+        self.between_nodes: Callable[[Execution], Awaitable[None]] | None = None
+        self._watcher: tuple[SqliteStore, str, str, dict[str, Any]] | None = None
 
     def _take(self, flow: Flow) -> None:
         self._flow, self.code = flow, flow.code
@@ -113,7 +115,9 @@ class WorkflowWork(Nodes):
         # That a person resumes it frees no run from the cap of the watcher that started it.
         is_by_hand = before and before.may_be_watched and not is_watched
         if earlier and is_by_hand and (store := open_store(settings)):
-            found = store.call(lambda db: arrivals.watcher_of(db, earlier._execution.family))
+            family = earlier._execution.family
+            if found := store.call(lambda db: arrivals.watcher_of(db, family)):
+                _check_same_files(store, family, Path(found[1]))
             self._watcher, self.may_be_watched = found and (store, *found), bool(found)
         defaults = _BOUND_ABOVE if self._is_part or is_watched else ONLY_WHERE_SET
         return Prepared(
@@ -153,19 +157,20 @@ class WorkflowWork(Nodes):
         self.first_id, execution = self.first_id or run.id, run._execution
         if execution.journal:
             self._saved_trigger  # noqa: B018  (here, and not on the store's thread)
-        self._unadvised = None if execution.parent else execution
+        is_own = not execution.parent and self.start.by != "watcher"  # which has its own Retry
+        self._unadvised = execution if is_own else None
         self._kept = Results(execution, self.first_id, self.results, self._recipe)
         for old, new in self._renamed.items():
             self._kept.rename(old, new)
         if self._watcher:
-            draw_on_watchers_cap(execution, self.definition.name, *self._watcher)
+            draw_on_watchers_cap(execution, *self._watcher)
 
     def _recipe(self, node: str) -> str:
         return recipe_of(self.definition.nodes[node], self.definition, self.code)
 
     async def _body(self, run: Execution) -> None:
         redo = functools.partial(self._flow.verdicts.redo, is_shared=self.start.by == "watcher")
-        await Engine(
+        engine = Engine(
             run,
             self.definition,
             self._flow.workers,
@@ -173,7 +178,9 @@ class WorkflowWork(Nodes):
             self._kept,
             counted=not self._is_part,
             resumed=Resumed(self.ids, self._lost, redo),
-        ).run()
+        )
+        engine.between_nodes = self.between_nodes
+        await engine.run()
 
     def conclude(self) -> None:
         """The error may be all that is left after a restart. A card and a terminal say it apart."""
@@ -261,3 +268,12 @@ class StoredWorkflowWork(Nodes):
     def results(self) -> dict[str, Result]:  # type: ignore[override]
         """Read each time: it may be going elsewhere, and its classes may be defined by now."""
         return from_rows(self._store.read(lambda db: read_nodes(db, self.first_id)))
+
+
+def _check_same_files(store: SqliteStore, family: str, folder: Path) -> None:
+    for path, mark, digest in store.call(lambda db: arrivals.files_of(db, family)):
+        if has_changed(folder / path, mark, digest):
+            raise ConfigError(
+                f"This run cannot be resumed, because {path!r} has changed since it read that "
+                "file. Watch the folder again, and the new version will run from the start."
+            )

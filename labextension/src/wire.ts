@@ -162,6 +162,11 @@ export interface RetryFailed {
   type: "retry_failed";
 }
 
+export interface DismissFailed {
+  file: string;
+  type: "dismiss_failed";
+}
+
 export interface Edit {
   action: "select" | "add" | "delete" | "connect" | "disconnect" | "set" | "undo" | "redo" | "name_file" | "save" | "save_with_copy";
   node: string;
@@ -173,13 +178,13 @@ export interface Edit {
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | Edit;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | Edit;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
 
 export interface CellError {
   ename: string;

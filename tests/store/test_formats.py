@@ -1,6 +1,7 @@
 """What any release stored opens whole. A saved format is never made again."""
 
 import contextlib
+import hashlib
 import os
 import sqlite3
 from pathlib import Path
@@ -109,6 +110,48 @@ def test_workflows_and_watchers(saved):
     watcher.stop(finish=True)
     watcher.wait()
     assert seen == ["new.txt"]
+
+
+def test_what_a_watcher_of_format_3_had_finished_does_not_run_again(home):
+    before = {
+        "saved again": [("done", "A"), ("duplicate", "A")],
+        "changed back": [("done", "B"), ("done", "C"), ("duplicate", "B")],
+        "copy": [("duplicate", "A")],
+        "mended": [("skipped", "bad"), ("done", "D")],
+        "broken": [("failed", "E")],
+        "queued": [("queued", "F")],
+        "twin": [("duplicate", "F")],
+        "old": [],
+    }
+    home.mkdir()
+    Path("inbox").mkdir()
+    with contextlib.closing(sqlite3.connect(home / "history.db", isolation_level=None)) as db:
+        db.executescript(SAVED[2].read_text("utf-8"))
+        db.execute("UPDATE watchers SET folder = ?", (os.fsencode(home.parent / "inbox"),))
+        db.executescript("DELETE FROM arrivals; DELETE FROM sightings")
+        for name, versions in before.items():
+            (file := Path("inbox", name)).write_text(versions[-1][1] if versions else "")
+            mark = f"{file.stat().st_size}:{file.stat().st_mtime_ns}"
+            db.execute(
+                "INSERT INTO sightings VALUES (1, ?, ?, ?)", (name.encode(), mark, not versions)
+            )
+            for number, (state, text) in enumerate(versions, 1):
+                own = mark if number == len(versions) else "1:1"
+                digest = hashlib.sha256(text.encode()).hexdigest()
+                db.execute(
+                    "INSERT INTO arrivals (id, watcher, path, mark, digest, generation, state, "
+                    "arrived) VALUES (?, 1, ?, ?, ?, 0, ?, 1)",
+                    (f"{name}{number}", name.encode(), own, digest, state),
+                )
+    seen = []
+    flow = Workflow.load(INBOX, agents={"see": lambda name: seen.append(name)})
+    results = flow.watch("inbox", settle=0, duration=0).wait().results
+    assert sorted(seen) == ["queued", "twin"]
+    assert results.groupby("state")["file"].agg(sorted).to_dict() == {
+        "done": ["mended", "queued", "saved again", "twin"],
+        "failed": ["broken"],
+        "skipped": ["changed back", "copy"],
+    }
 
 
 @pytest.mark.parametrize("breaks", [False, True])

@@ -133,7 +133,7 @@ def test_a_watcher_pauses_and_goes_on_by_itself(disk):
     Path("in").mkdir()
     Path("in/a.txt").write_text("a")
     watcher = flow_of(done, disk).watch("in", existing=True, settle=0)
-    until(lambda: "goes on once this store works" in repr(watcher))
+    until(lambda: "will go on by itself" in repr(watcher))
     assert WatcherScene(_WatcherHandle(watcher)).text().startswith("Paused")
     assert done == ["first"]
     disk.full = False

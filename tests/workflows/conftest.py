@@ -10,6 +10,12 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return (tmp_path / "inbox").resolve()
+
+
 @pytest.fixture(autouse=True)
 def no_watcher_left():
     yield

@@ -1,6 +1,7 @@
-"""1,000 files at once, and a kill -9 half-way."""
+"""Many files at once, and a kill -9 half-way. For a larger flood, set FLOOD_FILES=1000."""
 
 import ast
+import os
 import signal
 import sqlite3
 import subprocess
@@ -15,6 +16,7 @@ from jupyter_agent import ConfigError
 from tests.support.runs import until
 from tests.workflows.helpers import flow_of, node
 
+FILES = int(os.environ.get("FLOOD_FILES", "200"))
 CONCURRENCY = 3
 SCRIPT = f"""
 import os, shutil, sys, time
@@ -52,7 +54,8 @@ nodes = [
 ]
 agents = {{each.__name__: logged(each) for each in (check, size, archive)}}
 flow = Workflow.load({{"name": "flood", "nodes": nodes}}, agents=agents)
-watcher = flow.watch("inbox", settle=1.5, failed="failed", quota=Quota(concurrency={CONCURRENCY}))
+quota = Quota(concurrency={CONCURRENCY})
+watcher = flow.watch("inbox", settle=1.5, failed="failed", quota=quota, skip_duplicates=True)
 print("watching", flush=True)
 sys.stdin.read()
 watcher.stop(finish=True)
@@ -81,10 +84,11 @@ def test_a_flood_with_a_kill_half_way(home, tmp_path):
         assert process.stdout.readline() == "watching\n"
         return process
 
-    good = {f"{number:03}.txt": f"{number} end" for number in range(899)}
-    copies = {f"{number:03}-copy.txt": f"{number} end" for number in range(0, 800, 16)}
-    corrupt = {f"{number:03}-bad.txt": f"{number % 40} broken" for number in range(5, 855, 17)}
-    assert len(good | copies | corrupt) + 1 == 1000
+    few = FILES // 20
+    done = FILES - 2 * few  # with the slow file
+    good = {f"{number:03}.txt": f"{number} end" for number in range(done - 1)}
+    copies = {f"{16 * n:03}-copy.txt": f"{16 * n} end" for n in range(few)}
+    corrupt = {f"{17 * n + 5:03}-bad.txt": f"{n % (few - 2)} broken" for n in range(few)}
     with watch("first.log") as first:
         try:
             with pytest.raises(ConfigError, match="Another kernel"):
@@ -92,7 +96,7 @@ def test_a_flood_with_a_kill_half_way(home, tmp_path):
             for name, text in (good | copies | corrupt).items():
                 (inbox / name).write_text(text)
             with (inbox / "slow.txt").open("w", buffering=1) as slow:
-                while len(list(archive.iterdir())) < 450:
+                while len(list(archive.iterdir())) < done // 2:
                     assert first.poll() is None
                     slow.write("more\n")
                     time.sleep(0.02)
@@ -117,17 +121,22 @@ def test_a_flood_with_a_kill_half_way(home, tmp_path):
         finally:
             second.kill()
 
-    expected = {"queued": 0, "running": 0, "waiting": 0, "done": 900, "failed": 50, "skipped": 50}
-    counts = ast.literal_eval(counts)
-    # One more is skipped each time that the slow writer stalls past `settle` and then goes on.
-    assert counts | {"skipped": min(counts["skipped"], 50)} == expected
+    expected = {
+        "queued": 0,
+        "running": 0,
+        "waiting": 0,
+        "done": done,
+        "failed": few,
+        "skipped": few,
+    }
+    assert ast.literal_eval(counts) == expected
     archived = sorted(path.read_text() for path in archive.iterdir())
     assert archived == sorted([*good.values(), (inbox / "slow.txt").read_text()])
     assert sorted(path.name for path in (tmp_path / "failed").glob("*-bad.txt")) == sorted(corrupt)
     (before, most), (after, most_after) = (
         starts_and_most_at_once(tmp_path / name) for name in ("first.log", "second.log")
     )
-    assert 1300 < len(finished) < 2400
+    assert done < len(finished) < 3 * done
     assert not finished & after.keys()
     assert set(before.values()) == set(after.values()) == {1}
     assert len(before.keys() & after.keys()) <= CONCURRENCY  # those that the kill cut off

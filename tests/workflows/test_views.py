@@ -176,7 +176,7 @@ def test_the_card_asks_for_each_file_and_its_answer_reaches_that_file(watch):
     shows(frontend, "4 queued", "0 waiting")
     frontend.wait_for(lambda: "Stopped" in frontend.bundles[-1]["text/plain"])
     assert watcher.state == "stopped"
-    assert "The queue is kept" in page_of(frontend.bundles[-1]).text
+    assert "The queued files are kept" in page_of(frontend.bundles[-1]).text
     assert WIDGET_MIME not in frontend.bundles[-1]
 
 
@@ -215,6 +215,24 @@ def test_failures_are_listed_and_retried_from_the_card_of_a_watcher_that_has_end
     assert frontend.click("Retry failed") == ""
     shows(frontend, "7 done", "0 failed")
     frontend.wait_for(lambda: not buttons(frontend.page))
+
+
+def test_the_card_says_why_a_file_is_skipped_and_dismisses_failures(watch, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/old").write_text("old")
+    watcher, frontend = watch(flow_of(node("boom")), *"abc")
+    shows(frontend, "3 failed")
+    assert "1 file was here before the first watch" in frontend.page.text
+    row = frontend.page.select_one(".ja-file.ja-error")
+    assert frontend.request(json.loads(row.button["data-command"]), "") == ""
+    shows(frontend, "2 failed", "1 skipped")
+    skipped = frontend.page.select_one(".ja-file.ja-cancelled")
+    assert skipped.select_one(".ja-name").text == row.select_one(".ja-name").text
+    assert "Its failure was dismissed." in skipped.text
+    watcher.stop()
+    assert frontend.click("Dismiss all") == ""
+    shows(frontend, "0 failed", "3 skipped")
+    assert watcher.state == "stopped"
 
 
 # Metrics

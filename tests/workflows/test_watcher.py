@@ -30,38 +30,7 @@ from jupyter_agent._workflows.watching.watcher import _WatcherHandle
 from jupyter_agent.testing import ScriptedModel
 from tests.support.runs import until
 from tests.workflows.helpers import failure_of, flow_of, node
-
-PATH = {"path": "{{trigger.filePath}}"}
-SETTLE = 0.05
-ONCE = {"settle": 0, "existing": True, "duration": 0}
-
-
-@pytest.fixture
-def inbox(tmp_path):
-    (tmp_path / "inbox").mkdir()
-    return (tmp_path / "inbox").resolve()
-
-
-def drop(folder, name, text=None):
-    """Whole, so that a busy machine cannot show half of it."""
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / ".draft").write_text(ascii(name) if text is None else text)
-    (folder / ".draft").replace(folder / name)
-
-
-def reader(seen, **agents):
-    def read(path: Path):
-        if (text := path.read_text()).startswith("bad"):
-            raise ValueError("corrupt")
-        seen.append(path.name)
-        return text
-
-    return flow_of(node("read", input=PATH), **{"read": read} | agents)
-
-
-def reach(watcher, **counts):
-    until(lambda: counts.items() <= watcher.counts.items() or watcher._snapshot().has_ended)
-    assert counts.items() <= watcher.counts.items(), watcher
+from tests.workflows.watching import ONCE, SETTLE, drop, reach, reader, unheard
 
 
 @pytest.mark.parametrize("polling", [False, True])
@@ -88,20 +57,21 @@ def test_only_the_files_that_were_asked_for_run(inbox, tmp_path, polling, monkey
     assert datetime.fromisoformat(trigger["timestamp"]).tzinfo
 
 
-def test_content_is_never_repeated_and_what_came_meanwhile_is_picked_up(inbox, home):
+def test_duplicates_can_be_skipped_and_what_came_meanwhile_is_picked_up(inbox, home):
     seen = []
     drop(inbox, "old.txt")
     drop(inbox, "old.csv")
-    watcher = reader(seen).watch(inbox, "*.txt", settle=SETTLE)
+    watcher = reader(seen).watch(inbox, "*.txt", settle=SETTLE, skip_duplicates=True)
     drop(inbox, "a.txt", "same")
     drop(inbox, "b.txt", "same")
     reach(watcher, done=1, skipped=1)
+    assert watcher.results["error"][1] == "The same content was already processed as a.txt."
     watcher.stop()
     prune(days=0)
     drop(inbox, "c.txt", "same")
     drop(inbox, "meanwhile.txt")
     drop(inbox, "a.txt", "edited")
-    reader(seen).watch(inbox, settle=SETTLE, duration=0).wait()
+    reader(seen).watch(inbox, settle=SETTLE, duration=0, skip_duplicates=True).wait()
     assert sorted(seen) == ["a.txt", "a.txt", "meanwhile.txt"]
     reader(seen).watch(inbox, settle=SETTLE, duration=0, existing=True).wait()
     assert sorted(seen[3:]) == ["old.csv", "old.txt"]
@@ -115,9 +85,8 @@ def test_a_file_that_is_renamed_while_it_is_queued_is_not_lost(inbox):
     drop(inbox, "b")
     reach(watcher, running=1, queued=1)
     (inbox / "b").rename(inbox / "c")
-    reach(watcher, skipped=1)
     go.set()
-    reach(watcher, done=2)
+    reach(watcher, done=2, queued=0, skipped=0)
     assert seen == ["a", "c"]
     assert metrics("test").queue["depth"].max() >= 1
 
@@ -125,20 +94,20 @@ def test_a_file_that_is_renamed_while_it_is_queued_is_not_lost(inbox):
 def test_a_failed_file_is_moved_with_its_reason_and_can_be_retried(inbox):
     seen, failed = [], inbox / "failed"
     watcher = reader(seen).watch(inbox, settle=SETTLE, failed=failed)
-    for count in (1, 2):
+    for count, name in enumerate(("a.txt", "a (2).txt"), 1):
         drop(inbox, "sub/a.txt", "bad" * count)
-        reach(watcher, failed=count)
+        until((failed / "sub" / name).exists)
     assert [(failed / "sub" / n).read_text() for n in ("a.txt", "a (2).txt")] == ["bad", "badbad"]
     reason = (failed / "sub/a.txt.error.txt").read_text()
     assert reason == "Node `read` failed: ValueError: corrupt\n"
-    (failed / "sub/a.txt").write_text("mended")
-    assert watcher.retry_failed() == 1  # the other would need the same name
-    reach(watcher, done=1, failed=1)
+    (failed / "sub/a (2).txt").write_text("mended")
+    assert watcher.retry_failed() == 1
+    reach(watcher, done=1, failed=0)
     watcher.stop(finish=True)
     assert (inbox / "sub/a.txt").read_text() == "mended"
     assert sorted(each.name for each in (failed / "sub").iterdir()) == [
-        "a (2).txt",
-        "a (2).txt.error.txt",
+        "a.txt",
+        "a.txt.error.txt",
     ]
     assert seen == ["a.txt"]
 
@@ -175,29 +144,20 @@ def test_batches_and_what_is_left(inbox, ending):
         reader([]).watch(inbox, batch=2)
 
 
-def test_a_file_that_the_flow_names_as_its_own_is_not_run(inbox):
-    def shrink(path: Path):
-        drop(inbox, f"small-{path.name}")
-        return {"thumbnail": str(inbox / f"small-{path.name}")}
-
-    watcher = reader([], read=shrink).watch(inbox, settle=0.2)
-    drop(inbox, "a.jpg")
-    reach(watcher, done=1, skipped=1)
-    assert watcher.results["error"].iloc[1] == "The workflow wrote it."
-
-
 @pytest.mark.parametrize("in_place", [False, True])
-def test_a_flow_cannot_feed_itself_for_ever(inbox, in_place, monkeypatch):
+def test_a_flow_cannot_feed_itself_for_ever(inbox, home, in_place, monkeypatch):
     monkeypatch.setattr(Lineage, "pause", lambda self: 0.05)
     numbers = itertools.count()
 
     def feed(path):
         number = next(numbers)
-        drop(inbox, "seed" if in_place else f"{number}.txt", f"content {number}")
+        unheard(drop, inbox, "seed" if in_place else f"{number}.txt", f"content {number}")
 
     watcher = reader([], read=feed).watch(inbox, settle=SETTLE)
     drop(inbox, "seed")
-    reach(watcher, done=REFUSED_FROM, failed=1, queued=0, running=0)
+    reach(watcher, done=0 if in_place else REFUSED_FROM, failed=1, queued=0, running=0)
+    assert next(numbers) == REFUSED_FROM
+    assert metrics("test").workflows["failed"].item() == 1
     assert "seems to feed itself" in watcher.results["error"].iloc[-1]
 
 

@@ -26,7 +26,7 @@ def draw_metrics(
     queue: pd.DataFrame,
     runs: pd.DataFrame,
 ) -> list[Node]:
-    """`runs` has `workflow`, `started`, `seconds`, the cost, and `good` and `bad`."""
+    """`runs` has `workflow`, `started`, `seconds`, the cost, and `good`, `bad` and `other`."""
     flat = agents.reset_index()
     busiest = workflows.sort_values("runs", ascending=False, kind="stable").head(_WORKFLOWS)
     cards = []
@@ -88,6 +88,7 @@ def _figures(row: dict[Any, Any]) -> Markup:
     figures = {
         "run" if row["runs"] == 1 else "runs": f"{row['runs']:,}",
         "succeeded": _percent(row["success_rate"]),
+        **({"replaced": f"{row['replaced']:,}"} if row.get("replaced") else {}),
         **{f"p{each}": _seconds(row[f"p{each}_seconds"]) for each in (50, 90, 99)},
         **({"cost": known} if known else {}),
         **({"more, at most" if known else "cost, at most": bound} if bound else {}),
@@ -147,7 +148,7 @@ def _run_charts(runs: pd.DataFrame) -> list[Markup]:
         return np.histogram(runs["started"], bounds, weights=weights.fillna(0).astype(float))[0]
 
     good, bad, usd = summed(runs["good"]), summed(runs["bad"]), summed(runs["usd"])
-    other, ends = summed(~runs["good"] & ~runs["bad"]), (names[0], names[-1])
+    other, ends = summed(runs["other"]), (names[0], names[-1])
     about = [
         f"From {name}: {g:,.0f} succeeded, {b:,.0f} failed, {o:,.0f} stopped or still going"
         for name, g, b, o in zip(names, good, bad, other, strict=False)

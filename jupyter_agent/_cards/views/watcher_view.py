@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from markupsafe import Markup
-
 from ..._core.commands import RunCommand, Stop
 from ..._core.items import ToolCall
-from ..._core.ports import EndedFile, Frontend, RunHandle, WatcherHandle, WatcherStatus
+from ..._core.ports import Frontend, ListedFile, RunHandle, WatcherHandle, WatcherStatus
 from ..._core.record import RunRecord
 from ..._core.states import State
-from ..._core.text import clip, dollars, new_id, one_line, uncoloured
+from ..._core.text import clip, counted, dollars, new_id, one_line, uncoloured
 from ..._core.usage import spend_in_words
 from ..html.controls import actions, button, clock, duration
 from ..html.markup import icon, quiet, spaced, tag, worded
@@ -23,11 +21,12 @@ from ..run.questions import draw_question
 from ..run.run_view import RunView
 from ..widget.scenes import root_of
 from ..widget.surface import Keeper, Surface
-from ..wire import Request, RetryFailed
+from ..wire import DismissFailed, Request, RetryFailed
 
 _QUESTIONS = 3
 """More files may be asking. They appear as these are answered."""
 _GOING = 6
+_DISMISS = "flat icon-denied"
 _STATES = {
     "watching": ("Watching", "eye", "running"),
     "finishing": ("Finishing", "spinner", "running"),
@@ -38,6 +37,12 @@ _STATES = {
 }
 _PAUSED = ("Paused", "waiting", "waiting")
 _TONES = {"running": "running", "waiting": "waiting", "done": "success", "failed": "error"}
+_LISTED = {
+    "queued": ("waiting", "clock"),
+    "failed": ("error", "cross"),
+    "skipped": ("calm", "denied"),
+    "done": ("success", "check"),
+}
 
 _ended_watchers = Keeper(10)
 
@@ -93,23 +98,27 @@ class WatcherScene:
         records = (run.record for run, _ in shown)
         self._asking = {r.id: self._asking.get(r.id) or _Asking(self.canvas, r) for r in records}
         more = len(asking) - len(shown)
-        lines = [*map(_working, working), *map(_ended, (*watch.failed, *watch.done))]
-        listed = len(watch.failed) + len(watch.done)
-        is_cut = watch.counts["failed"] + watch.counts["done"] > listed
+        rows = [
+            *map(_working, working),
+            *(_listed(state, file, watch) for state in _LISTED for file in watch.latest[state]),
+        ]
         body = [
             *map(self._question, shown),
-            Node("more", quiet(f"{more:,} more will ask once these are answered."))
+            Node("more", quiet(f"{more:,} more will ask once you have answered these."))
             if more
             else None,
-            Node("files", tag("div", "files", *lines, role="list")) if lines else None,
-            Node("cut", quiet("These are the latest. Its results has them all."))
-            if is_cut
-            else None,
+            Node("files", tag("div", "files", role="list"), tuple(rows)) if rows else None,
+            Node("notes", quiet(notes)) if (notes := _notes(watch)) else None,
         ]
-        if not any(body) and watch.state == "watching" and not watch.is_paused:
-            body = [Node("empty", quiet(f"Waiting for files in {one_line(watch.folder)}"))]
+        if not (shown or rows) and watch.state == "watching" and not watch.is_paused:
+            body.insert(0, Node("empty", quiet(f"Waiting for files in {one_line(watch.folder)}")))
         can_retry = watch.counts["failed"] and watch.can_retry
-        retry = actions(button("Retry failed", RetryFailed(), "flat icon-repeat"))
+        retry = actions(
+            button("Retry failed", RetryFailed(), "flat icon-repeat"),
+            button("Dismiss all", DismissFailed(), _DISMISS)
+            if watch.counts["failed"] > 1
+            else None,
+        )
         card = box(
             "watcher",
             f"run flow watcher {_look(watch)[2]}",
@@ -129,7 +138,12 @@ class WatcherScene:
         lines = [
             f"{_look(watch)[0]}: {one_line(watch.workflow, 100)} on {_where(watch)}",
             ", ".join(f"{number:,} {name}" for name, number in watch.counts.items()),
-            *(f"[failed] {one_line(e.path)}: {one_line(e.error or '')}" for e in watch.failed),
+            *(
+                f"[{state}] {one_line(file.path)}: {one_line(file.error)}"
+                for state in _LISTED
+                for file in watch.latest[state]
+                if file.error
+            ),
             watch.error,
             f"({_spend(watch)})",
         ]
@@ -193,28 +207,51 @@ def _names(files: tuple[str, ...]) -> str:
     return one_line(files[0], 200) + more
 
 
-def _line(tone: str, symbol: str, name: str, words: str, time: str | None) -> Markup:
-    parts = spaced(
+def _line(
+    key: str, look: tuple[str, str], name: str, words: str, time: str | None, *more: Node | None
+) -> Node:
+    parts = (
+        icon(look[1]),
         tag("span", "name", name, title=name, dir="auto"),
-        tag("span", "about", words),
-        time and tag("span", "time", time),
+        tag("span", "about", " ", words, " "),
+        tag("span", "time", time) if time else None,
     )
-    return tag("div", f"file {tone}", icon(symbol), parts, role="listitem")
+    nodes = (Node(str(index), part) for index, part in enumerate(parts) if part)
+    return box(key, f"file {look[0]}", *nodes, *more, role="listitem")
 
 
-def _working(going: Going) -> Markup:
-    record = going[0].record
+def _working(going: Going) -> Node:
+    record, names = going[0].record, _names(going[1])
     nodes = one_line(", ".join(call.name for call in _open_calls(record)), 100)
     if record.state is State.WAITING:
-        return _line("waiting", "clock", _names(going[1]), f"{nodes} will try again", None)
-    return _line("running", "spinner", _names(going[1]), nodes, clock(record.created.timestamp))
+        return _line(record.id, ("waiting", "clock"), names, f"{nodes} will try again", None)
+    return _line(record.id, ("running", "spinner"), names, nodes, clock(record.created.timestamp))
 
 
-def _ended(file: EndedFile) -> Markup:
+def _listed(state: str, file: ListedFile, watch: WatcherStatus) -> Node:
     name, time = one_line(file.path, 200), None if file.seconds is None else duration(file.seconds)
-    if file.error is None:
-        return _line("success", "check", name, tag("span", "after", "Done"), time)
-    return _line("error", "cross", name, worded(one_line(uncoloured(file.error))), time)
+    words = worded(one_line(uncoloured(file.error))) if file.error else tag("span", "after", "Done")
+    dismiss = button("Dismiss", DismissFailed(file=file.id), _DISMISS, aria_label=f"Dismiss {name}")
+    can_dismiss = state == "failed" and watch.can_retry
+    more = Node("dismiss", dismiss, only="live") if can_dismiss else None
+    return _line(file.id, _LISTED[state], name, words, time, more)
+
+
+def _notes(watch: WatcherStatus) -> str:
+    """What the reader needs to match the counts with the folder."""
+    notes = []
+    if any(watch.counts[each] > len(watch.latest[each]) for each in ("failed", "skipped", "done")):
+        notes.append("Only the latest files are listed here. See watcher.results for all of them.")
+    if gone := watch.done_and_gone:
+        notes.append(
+            f"{counted(gone, 'file that is done has', 'files that are done have')} left the folder."
+        )
+    if old := watch.passed_over:
+        notes.append(
+            f"{counted(old, 'file was', 'files were')} here before the first watch, and will not "
+            "run unless you watch with existing=True."
+        )
+    return " ".join(notes)
 
 
 def _ending(watch: WatcherStatus) -> Node | None:
@@ -223,7 +260,8 @@ def _ending(watch: WatcherStatus) -> Node | None:
         words = tag("div", "ending-words", worded(clip(watch.error, 2000)), role="alert")
         return Node("ending", tag("div", f"ending {tone}", words))
     if watch.has_ended and watch.counts["queued"]:
-        return Node("ending", tag("div", "notes", "The queue is kept. Watch again to go on."))
+        kept = "The queued files are kept, and will run when you watch this folder again."
+        return Node("ending", tag("div", "notes", kept))
     return None
 
 
@@ -249,12 +287,19 @@ class WatcherCard(Surface):
             super()._send(request, command)
 
     def _act(self, request: Request) -> None:
-        if not isinstance(request.command, RetryFailed):
-            raise Rejected("That does not apply to a watcher.")
-        if not self._watcher.retry_failed():
-            raise Rejected(
-                "No failed file could be brought back. It is gone, or its name is taken."
-            )
+        match request.command:
+            case RetryFailed():
+                if not self._watcher.retry_failed():
+                    raise Rejected("No file could be retried. Check that they still exist.")
+            case DismissFailed(file=""):
+                self._watcher.dismiss_failed()
+            case DismissFailed(file=chosen):
+                failed = {file.id: file.path for file in self._watcher.look().latest["failed"]}
+                if chosen not in failed:
+                    raise Rejected("That file is no longer listed as failed.")
+                self._watcher.dismiss_failed(failed[chosen])
+            case _:
+                raise Rejected("That does not apply to a watcher.")
 
     def _after_last_frame(self) -> None:
         _ended_watchers.keep(self)

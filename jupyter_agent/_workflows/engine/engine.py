@@ -50,6 +50,8 @@ class Engine:
     ) -> None:
         self._run, self._definition, self._workers = run, definition, workers
         self._trigger, self._results = trigger, kept
+        self.between_nodes: Callable[[Execution], Awaitable[None]] | None = None
+        """Awaited after a node that others follow. It may stop the run."""
         self._errors: dict[str, str] = {}
         self._failure: AgentError | None = None
         self._steps = definition.having("step")
@@ -210,6 +212,9 @@ class Engine:
 
     async def _finish(self, node: Node, calls: NodeCalls, alone: bool) -> None:
         run, outcome = self._run, await calls.finish()
+        is_followed = self._followers.get(node.id) or self._definition.having("finally")
+        if self.between_nodes and is_followed and node.role == "step":
+            await self.between_nodes(run)
         if outcome.status is CallStatus.SUCCESS:
             self._release(node)
             return

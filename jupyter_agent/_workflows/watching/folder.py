@@ -1,14 +1,14 @@
 """Notices files, and tells of each once it has stopped changing."""
 
-import hashlib
 import os
-import stat
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..marks import changed_at, digest_of, is_unchanged, mark_of
 from .options import Options
 
 POLL_SECONDS = 0.3
@@ -25,24 +25,7 @@ class Sighting:
     changed: float = 0.0
     """When it was last written, by this machine's clock."""
     problem: str = ""
-    """Why it cannot be read."""
-
-
-def mark_of(path: Path) -> str | None:
-    """None for all but a regular file: a link could lead anywhere, and a pipe never ends."""
-    try:
-        found = path.lstat()
-    except OSError:
-        return None
-    return f"{found.st_size}:{found.st_mtime_ns}" if stat.S_ISREG(found.st_mode) else None
-
-
-def digest_of(path: Path, stop: threading.Event | None = None) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while (block := file.read(1 << 20)) and not (stop and stop.is_set()):
-            digest.update(block)
-    return digest.hexdigest()
+    """Why it cannot be read yet. It is told of again once it can."""
 
 
 def list_files(options: Options, folder: str = "") -> Iterator[str]:
@@ -66,15 +49,27 @@ class Scanner(threading.Thread):
         seen: dict[str, str],
         tell: Callable[[Sighting | Exception], object],
         has_room: Callable[[], bool],
+        *,
+        watching: bool,
     ) -> None:
-        """`seen` holds the marks of the files that have been dealt with, and is now its own."""
+        """`seen` holds the marks of the files that have been dealt with, and is now its own.
+
+        Without `watching`, it tells only of what `look_again` has named, and then ends.
+        """
         super().__init__(name="jupyter-agent-folder", daemon=True)
         self.settling: dict[str, tuple[str, float]] = {}
         """By path, the mark and since when."""
         self.last_change = time.monotonic()
         self._options, self._seen, self._tell, self._has_room = options, seen, tell, has_room
         self._stopping = threading.Event()
-        self._last_look = False
+        self._watching, self._last_look = watching, False
+        self._asked: deque[str] = deque()
+        self._unreadable: dict[str, str] = {}
+        self._folders: set[str] = set()
+
+    def look_again(self, paths: Iterable[str]) -> None:
+        """Tell of these once more, whether they have changed or not."""
+        self._asked.extend(paths)
 
     def stop(self, *, last_look: bool = False) -> None:
         """With `last_look`, what is in the folder by now gets its time to settle."""
@@ -83,7 +78,7 @@ class Scanner(threading.Thread):
 
     def run(self) -> None:
         try:
-            while not self._stopping.is_set():
+            while self._watching and not self._stopping.is_set():
                 try:
                     self._watch()
                 except (RuntimeError, FileNotFoundError):
@@ -94,6 +89,8 @@ class Scanner(threading.Thread):
             if self._last_look:
                 self._stopping.clear()
                 self._scan()
+            if self._last_look or not self._watching:
+                self._look_at_asked()
                 if not self.settling or not self._stopping.wait(self._options.settle):
                     self._check_settled()
         except Exception as error:
@@ -155,15 +152,28 @@ class Scanner(threading.Thread):
             if self._options.enters(path):
                 for inside in list_files(self._options, path):
                     self._look_at(inside)
-        elif self._options.wants(path):
+        elif path in self._folders:  # and so is one that is moved out
+            self._folders.discard(path)
+            for inside in [each for each in self._seen if each.startswith(f"{path}/")]:
+                self._look_at(inside)
+        if self._options.wants(path):
+            self._look_at(path)
+
+    def _look_at_asked(self) -> None:
+        while self._asked:
+            path = self._asked.popleft()
+            self._seen[path] = ""
             self._look_at(path)
 
     def _look_at(self, path: str) -> str | None:
         mark = mark_of(self._options.folder / path)
+        if mark and "/" in path:
+            self._folders.update(each.as_posix() for each in Path(path).parents)
         if mark is None and path in self._seen:
             del self._seen[path]
+            self._unreadable.pop(path, None)
             self._tell(Sighting(path, None))
-        if mark is None or mark == self._seen.get(path):
+        if mark is None or is_unchanged(mark, self._seen.get(path)):
             self.settling.pop(path, None)
         elif mark != self.settling.get(path, (None,))[0]:
             self.last_change = time.monotonic()
@@ -171,24 +181,35 @@ class Scanner(threading.Thread):
         return mark
 
     def _check_settled(self) -> None:
+        self._look_at_asked()
         for path, (mark, since) in list(self.settling.items()):
-            if self._stopping.is_set() or not self._has_room():
+            if self._stopping.is_set():
                 return
+            if path not in self._seen and not self._has_room():
+                continue
             if time.monotonic() - since < self._options.settle or self._look_at(path) != mark:
                 continue
             sighting = self._read(path, mark, since)
-            if self._look_at(path) == mark and not self._stopping.is_set():
-                self._seen[path] = mark
+            if self._look_at(path) != mark or self._stopping.is_set():
+                continue
+            if self._unreadable.pop(path, None) != mark or not sighting.problem:
                 self._tell(sighting)
+            if sighting.problem:  # nothing tells when a lock is let go, so it is tried again
+                self._seen[path], self._unreadable[path] = "", mark
+            else:
+                self._seen[path] = mark
                 del self.settling[path]
 
     def _read(self, path: str, mark: str, since: float) -> Sighting:
-        absolute, noticed = self._options.folder / path, time.time() - (time.monotonic() - since)
-        try:
-            found = absolute.stat()
-            digest = digest_of(absolute, self._stopping)
-        except OSError as error:
-            return Sighting(path, mark, problem=f"It cannot be read: {error.strerror}.")
-        changed = max(found.st_ctime, found.st_mtime) if os.name == "nt" else found.st_ctime
         # A file server has its own clock.
-        return Sighting(path, mark, digest, noticed if self._options.polling else changed)
+        noticed = time.time() - (time.monotonic() - since)
+        changed = noticed if self._options.polling else changed_at(mark)
+        try:
+            digest = digest_of(self._options.folder / path, self._stopping)
+        except BlockingIOError:
+            why = "Another program has locked this file"
+        except OSError as error:
+            why = f"This file cannot be read ({error.strerror}), and may be open in another program"
+        else:
+            return Sighting(path, mark, digest, changed)
+        return Sighting(path, mark, "", changed, f"{why}. It will run as soon as it can be read.")

@@ -1,142 +1,159 @@
-"""A watcher's stored queue: which files are to run, and which never again. One thread uses it."""
+"""Which versions of which files are to run, and in what order. One thread uses it.
 
-import contextlib
-import itertools
-import os
-import shutil
+Each version of a path runs once. A file is looked at again when its turn comes, after each node and
+when its run ends, so that a run is only ever credited to the content that it read.
+"""
+
 import sqlite3
 import time
-from collections import Counter, deque
+from collections import deque
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
 
 from ..._store import arrivals
 from ..._store.arrivals import Arrival
-from ..._store.store import SqliteStore
-from .folder import Sighting, digest_of, list_files, mark_of
+from ..marks import changed_at, identity, is_unchanged, mark_of, stamp
+from .account import Account, Group
+from .failures import Failures
+from .folder import Sighting, list_files
 from .lineage import HELD_FROM, REFUSED_FROM, Lineage
 from .options import Options
+from .span import CLOCK_SECONDS, Span
 
+_OWN = "The workflow wrote this file."
 _FEEDS_ITSELF = (
-    f"Not run: it appeared during a run, as did each of the {REFUSED_FROM - 1} files that led to "
-    "it, so the workflow seems to feed itself. Write its files elsewhere, or narrow pattern=. "
-    "retry_failed() runs it."
+    f"This file was not run, because the workflow seems to feed itself: {REFUSED_FROM} runs in a "
+    "row each left a new or changed file in the folder. Have the workflow write elsewhere, or "
+    "narrow the pattern. To run this file anyway, retry it."
 )
-
-LATEST = 5
-"""How many files that are done, and how many that failed, a card lists."""
-
-_GONE = ""
-"""The mark of a file that was no longer there when its batch failed."""
-
-Group = list[Arrival]
-"""The files of one run."""
+_NEVER_READ = (
+    "The file changed during its run and then left the folder, so its new content was never "
+    "processed. Put it back to run it again."
+)
 
 
 class Intake:
-    def __init__(self, store: SqliteStore, watcher_id: int, options: Options) -> None:
-        self.store, self.id, self._options = store, watcher_id, options
-        self.lineage = Lineage(options)
-        self.counts: Counter[str] = Counter()
-        self.latest_done: deque[Arrival] = deque(maxlen=LATEST)
+    def __init__(self, account: Account, options: Options) -> None:
+        self.account, self._options = account, options
+        self.lineage, self.failures = Lineage(options), Failures(account, options)
         self.fresh: deque[Arrival] = deque()
         self.held: list[Arrival] = []
         self.begun: deque[Group] = deque()
         """Their run is to be resumed."""
-        self._failed: dict[str, Arrival] = {}
-        self._failed_here: dict[str, Arrival] = {}
-        """By path, those that were not moved."""
-        self._done: set[str] = set()
-        self._parted: set[str | None] = set()
-        """The runs that a file has left. They cannot go on, since their trigger still names it."""
-        self._twins: dict[str, list[Arrival]] = {}
-        """By the digest of what is in flight, the copies that take its place if it fails."""
-        self._changed: dict[str, float] = {}
-        self._returned: dict[str, str | None] = {}
-        """By path, the marks of files that `retry_failed` has moved back, which are no news."""
-
-    def load(self) -> None:
-        stored = self.store.call(lambda db: arrivals.read_arrivals(db, self.id))
-        self.counts.update(each.state for each in stored)
-        self._done = {each.digest for each in stored if each.state == "done"}
-        self._parted = {each.run_id for each in stored if each.state == "skipped"}
-        self.latest_done.extend(each for each in stored if each.state == "done")
-        for each in stored:
-            if each.state == "failed":
-                self._note_failure(each)
-        self._queue([each for each in stored if each.state in ("queued", "running")])
-        for each in stored:
-            if each.state == "duplicate" and each.digest not in self._done:
-                self._admit(each)
+        self.to_read: list[str] = []
+        """Paths that the scanner is to tell of again."""
+        self.unread: dict[str, Group] = {}
+        """By path, what is queued and waits for the scanner to read that file."""
+        self.passed_over: dict[str, str] = {}
+        """The stamps of the files that were there before the first watch."""
+        self.interrupted: set[str] = set()
+        """The paths whose last run was spoilt by a change."""
+        self._behind: dict[str, list[Arrival]] = {}
+        """By the id of a version in flight, those whose fate depends on how it ends."""
+        self._in_flight: dict[str, Arrival] = {}
+        """By digest."""
+        self._ran: dict[tuple[str, ...], Arrival] = {}
+        """By identity, to know a file again after a rename."""
+        groups: dict[str, Group] = {}
+        for each in list(account.present.values()):
+            if each.run_id:
+                self._ran[identity(each.mark)] = each
+            if each.state == "running":  # at a crash
+                account.change([each], state="queued", gone=not self._mark(each))
+            if each.state == "queued":
+                groups.setdefault(each.run_id or each.id, []).append(each)
+        for group in groups.values():
+            self._queue(group)
+        self.failures.review()
 
     def seen(self) -> dict[str, str]:
         """On a first watch, or with a wider pattern, what is there already is passed over."""
-        options, last = self._options, self.store.call(lambda db: arrivals.last_filter(db, self.id))
+        account, options = self.account, self._options
+        last = account.store.call(lambda db: arrivals.last_filter(db, account.id))
         before = replace(options, **last) if last else None
         listed = () if options.existing else list_files(options)
-        new = (path for path in listed if not (before and before.wants(path)))
-        marks = {path: mark for path in new if (mark := mark_of(options.folder / path))}
+        new = (p for p in listed if p not in account.present and not (before and before.wants(p)))
+        stamps = {path: stamp(mark) for path in new if (mark := mark_of(options.folder / path))}
 
         def read(db: sqlite3.Connection) -> dict[str, str]:
             now = {"patterns": options.patterns, "depth": options.depth}
-            arrivals.pass_over(db, self.id, marks, now)
-            return arrivals.read_sightings(db, self.id, passed_over=not options.existing)
+            return arrivals.pass_over(db, account.id, stamps, now)
 
-        return self.store.call(read)
+        stored = account.store.call(read)
+        self.passed_over = {} if options.existing else stored
+        here = {path: each.mark for path, each in account.present.items() if not each.gone}
+        return self.passed_over | here
 
     # Arriving
 
     def take(self, sighting: Sighting) -> None:
-        path, mark = sighting.path, sighting.mark
-        if mark is not None and self._returned.pop(path, None) != mark:
+        path, mark, account = sighting.path, sighting.mark, self.account
+        if mark_of(self._options.folder / path) != mark:  # old news, and more will follow
+            return
+        known = account.present.get(path)
+        if known is None:
+            self.passed_over.pop(path, None)
+            account.store.write(lambda db: arrivals.stop_passing_over(db, account.id, path))
+        elif known.state == "running":  # and it is looked at again when that ends
+            next(span for span in self.lineage.going if path in span.versions).check(path)
+            return
+        if mark is None:
+            if known:
+                self._has_left(known)
+        elif known is None or not _is_same_version(known, sighting, mark):
             self._arrive(sighting, mark)
-        self.store.write(lambda db: arrivals.sight(db, self.id, path, mark))
+        elif not sighting.problem:
+            if not known.run_id and known.generation and mark != known.mark:
+                known.generation = self.lineage.generation(sighting.changed)
+            account.change([known], mark=mark, digest=sighting.digest, gone=False)
+            if known.run_id:
+                self._ran[identity(mark)] = known
+        elif path in self.unread:
+            account.change([known], error=sighting.problem)
+        if not sighting.problem and (group := self.unread.pop(path, None)):
+            self._queue(group)
 
     def _arrive(self, sighting: Sighting, mark: str) -> None:
-        if mended := self._failed_here.get(sighting.path):
-            self._retire(mended, f"{mended.error} The file has changed since.")
-        generation = self.lineage.generation(sighting.changed)
-        arrival = Arrival(
-            path=sighting.path,
-            mark=mark,
-            digest=sighting.digest,
-            generation=generation,
-            arrived=time.time(),
-        )
-        self.counts["queued"] += 1
+        path, generation = sighting.path, self.lineage.generation(sighting.changed)
         if not generation:  # so somebody else is writing, and may have written those too
             self.release_held(cleared=True)
+        fields = {"generation": generation, "error": sighting.problem or None}
+        arrival = self.account.new_version(path, mark, sighting.digest, **fields)
+        self._queue(self.unread.pop(path, []))
         if sighting.problem:
-            self.fail([arrival], sighting.problem, move=False)
-            return
-        if generation and arrival.digest not in self._done:
-            self._changed[arrival.id] = sighting.changed
-        self._admit(arrival)
+            self.unread[path] = [arrival]
+        else:
+            self._queue([arrival])
 
-    def _admit(self, arrival: Arrival) -> None:
-        if arrival.digest in self._done or arrival.digest in self._twins:
-            self._twins.get(arrival.digest, []).append(arrival)
-            self.change([arrival], "duplicate")
-            return
-        self._twins[arrival.digest] = []
-        self.change([arrival], "queued")
-        (self.held if arrival.generation >= HELD_FROM else self.fresh).append(arrival)
+    def _has_left(self, arrival: Arrival) -> None:
+        """What is done stays in the account, and so does what its run or we have moved away."""
+        if arrival.state == "done":
+            self.account.change([arrival], gone=True)
+        elif not arrival.gone:
+            self.account.retire(arrival)
 
-    def _queue(self, waiting: list[Arrival]) -> None:
-        groups: dict[str, Group] = {}
-        for each in waiting:
-            if each.run_id:
-                self._twins.setdefault(each.digest, [])
-                groups.setdefault(each.run_id, []).append(each)
-        for group in groups.values():
-            group.sort(key=lambda each: each.usage is None)  # the first holds what the run spent
-            self.change(group, "queued")
-            self.begun.append(group)
-        for each in waiting:
-            if not each.run_id:
-                self._admit(each)
+    def _queue(self, group: Group) -> None:
+        """A run is resumed only with all of its files, as they were."""
+        left = [each for each in group if not each.replaced]
+        if len(left) < len(group):
+            self._make_way(group)
+        if not left:
+            return
+        if not left[0].run_id:
+            (self.held if left[0].generation >= HELD_FROM else self.fresh).extend(left)
+        elif left[0].run_id in self.account.parted:
+            self.start_afresh(left)
+        else:
+            left.sort(key=lambda each: each.usage is None)  # the first holds what the run spent
+            self._in_flight.update((each.digest, each) for each in left)
+            self.begun.append(left)
+
+    def start_afresh(self, group: Group, why: str = "Its run could not be resumed.") -> None:
+        self._make_way(group)
+        for each in group:
+            self.account.retire(each, why)
+            if self._mark(each):
+                fields = {"generation": each.generation}
+                self._queue([self.account.new_version(each.path, each.mark, each.digest, **fields)])
 
     def release_held(self, *, cleared: bool = False) -> None:
         for each in self.held if cleared else ():
@@ -144,184 +161,157 @@ class Intake:
         self.fresh += self.held
         self.held = []
 
-    # Leaving
+    def retry_failed(self) -> int:
+        groups = self.failures.bring_back()
+        for group in groups:
+            self.account.change(group, state="queued", error=None, generation=0)
+            self._queue(group)
+        return sum(map(len, groups))
+
+    # Starting
 
     def next_group(self, *, flush: bool) -> Group | None:
         """With `flush`, also a batch that is not full."""
-        if self.begun:
-            return self.begun.popleft()
-        size = self._options.batch or 1
-        group: Group = []
+        while self.begun:
+            group = self.begun.popleft()
+            if self._is_as_read(group):
+                return group
+        size, group = self._options.batch or 1, []
         while self.fresh and len(group) < size and (flush or len(group) + len(self.fresh) >= size):
-            if self._still_stands(arrival := self.fresh.popleft()):
+            arrival = self.fresh.popleft()
+            if self._is_as_read([arrival]) and self._is_to_run(arrival):
+                self._in_flight[arrival.digest] = arrival
                 group.append(arrival)
         if group and (flush or len(group) == size):
             return group
         self.fresh.extendleft(reversed(group))
+        self._make_way(group)
         return None
 
-    def _still_stands(self, arrival: Arrival) -> bool:
-        changed = self._changed.pop(arrival.id, None)
-        if mark_of(self._options.folder / arrival.path) != arrival.mark:
-            self._retire(arrival, "It was changed or removed before its turn.")
-        elif changed is not None and self.lineage.is_own(arrival.path, changed):
-            self._retire(arrival, "The workflow wrote it.")
-        elif arrival.generation >= REFUSED_FROM:
-            self.fail([arrival], _FEEDS_ITSELF, move=False)
+    def _is_as_read(self, group: Group) -> bool:
+        """If not, it is queued again as far as it still can run."""
+        for each in group:
+            if each.replaced:
+                continue
+            if (mark := self._mark(each)) is None:
+                self._has_left(each)
+            elif not (each.digest and is_unchanged(mark, each.mark)):
+                self.unread[each.path] = group
+                self.to_read.append(each.path)
+                return False
+        if any(each.replaced for each in group):
+            self._queue(group)
             return False
+        return True
+
+    def _is_to_run(self, arrival: Arrival) -> bool:
+        account, skips = self.account, self._options.skip_duplicates
+        twin = self._in_flight.get(arrival.digest) if skips else None
+        origin = self._renamed_from(arrival)
+        if any(span.wrote(arrival.path, arrival.mark) for span in self.lineage.going):
+            account.skip(arrival, _OWN)
+        elif skips and (first := account.done_as.get(arrival.digest)):
+            account.skip(arrival, f"The same content was already processed as {first}.")
+        elif ahead := twin or (origin if origin and origin.state == "running" else None):
+            self._behind.setdefault(ahead.id, []).append(arrival)
+        elif origin and origin.state == "done" and _left_during_run(origin, arrival):
+            account.skip(arrival, f"This is {origin.path}, which was moved here during its run.")
+        elif arrival.generation >= REFUSED_FROM:
+            self.failures.add([arrival], _FEEDS_ITSELF, move=False)
         else:
+            if origin and origin.state != "queued":  # one file counts once
+                account.retire(origin)
             return True
-        self._make_way(arrival)
         return False
 
+    def _renamed_from(self, arrival: Arrival) -> Arrival | None:
+        found = self._ran.get(identity(arrival.mark))
+        if found is None or found.replaced or found.moved_to or found.digest != arrival.digest:
+            return None
+        return None if self._mark(found) else found
+
+    def begin(self, span: Span, run_id: str) -> None:
+        started = span.group[0].started or time.time()
+        self.account.change(span.group, state="running", run_id=run_id, started=started, error=None)
+        self._ran.update((identity(each.mark), each) for each in span.group)
+        self.lineage.begin(span)
+
+    # Ending
+
+    def end(self, span: Span, at: float) -> None:
+        """Call first, and then what says how it ended."""
+        span.check()
+        span.close()
+        self.lineage.end(span, at)
+        self._make_way(span.group)
+        self.interrupted.difference_update(span.versions)
+        self.interrupted.update(span.changed)
+        for each in span.group:
+            mark, digest = span.versions[each.path]
+            now = self._mark(each)
+            seconds = (each.seconds or 0) + max(0, at - span.start)
+            self.account.change([each], mark=mark, digest=digest, gone=not now, seconds=seconds)
+            if now and not is_unchanged(now, mark):
+                self.to_read.append(each.path)
+        for path, mark in span.own_files():
+            known = self.account.present.get(path)
+            if not known or known.state == "queued" or not is_unchanged(mark, known.mark):
+                self._skip_own(path, mark, known)
+
+    def _skip_own(self, path: str, mark: str, known: Arrival | None) -> None:
+        if not (known and known.state == "running"):
+            self.account.new_version(path, mark, "", state="skipped", error=_OWN)
+            self._queue(self.unread.pop(path, []))
+            self.to_read.append(path)
+
     def succeed(self, group: Group) -> None:
-        self.change(group, "done", ended=time.time(), error=None)
-        self.latest_done.extend(group)
-        for each in group:
-            self._done.add(each.digest)
-            self._twins.pop(each.digest, None)
-
-    def put_back(self, group: Group) -> None:
-        self.change(group, "queued")
-        self.begun.appendleft(group)
-
-    def start_afresh(self, group: Group) -> None:
-        """New rows, since the old ones hold what their run spent."""
-        for each in group:
-            if each.state == "queued":  # else its content may be in flight under another name
-                self._make_way(each)
-            self._retire(each, "It was started afresh.")
-            path = self._options.folder / each.path
-            if (mark := mark_of(path)) and os.access(path, os.R_OK):
-                self.counts["queued"] += 1
-                digest = digest_of(path)
-                self._admit(Arrival(path=each.path, mark=mark, digest=digest, arrived=time.time()))
+        self.account.change(group, state="done", ended=time.time(), error=None)
+        self._make_way(group)
 
     def fail(self, group: Group, reason: str, *, move: bool) -> None:
-        folder, failed = self._options.folder, self._options.failed
+        self.failures.add(group, reason, move=move)
+        self._make_way(group)
+
+    def put_back(self, group: Group) -> None:
+        self.account.change(group, state="queued")
+        self._queue(group)
+
+    def run_again(self, span: Span, *, succeeded: bool) -> None:
+        """After a run during which some of its files changed."""
+        others = [each for each in span.group if each.path not in span.changed]
+        for each in span.group:
+            if each.path in span.changed and each.gone:
+                self.fail([each], _NEVER_READ, move=False)
+                self.account.change([each], digest="")
+            elif each.path in span.changed:
+                each.generation += 1
+                self.start_afresh([each], "The file changed during its run.")
+        if succeeded:
+            self.succeed(others)
+        else:
+            self.start_afresh(others, "Another file of its batch changed during their run.")
+
+    def _make_way(self, group: Group) -> None:
         for each in group:
-            # One that has changed since is another arrival.
-            mark = mark_of(folder / each.path)
-            moves = move and mark == each.mark
-            target = _free_name(failed, each.path) if failed and moves else None
-            fields = {"ended": time.time(), "error": reason, "moved_to": target and str(target)}
-            if mark is None and len(group) > 1:
-                each.mark = _GONE
-            self.change([each], "failed", **fields)
-            if target and self.store.flush().exception():  # no file is moved and forgotten
-                self.change([each], "failed", moved_to=None)
-            elif target:
-                try:
-                    _move_aside(folder / each.path, target, reason)
-                except OSError as error:
-                    why = f"{reason} It could not be moved to {failed}: {error.strerror}."
-                    self.change([each], "failed", error=why, moved_to=None)
-            self._note_failure(each)
-            self._make_way(each)
+            if self._in_flight.get(each.digest) is each:
+                del self._in_flight[each.digest]
+            self.fresh.extend(self._behind.pop(each.id, ()))
 
-    def latest_failed(self) -> list[Arrival]:
-        """Newest first."""
-        return list(islice(reversed(self._failed.values()), LATEST))
-
-    def retry_failed(self) -> int:
-        groups: dict[str, Group] = {}
-        for each in self._failed.values():
-            groups.setdefault(each.run_id or each.id, []).append(each)
-        count = 0
-        for group in groups.values():
-            back = [each for each in self._without_removed(group) if self._bring_back(each)]
-            count += len(back)
-            for each in back:
-                self._forget_failure(each)
-                each.generation = 0
-            if len(back) == len(group) and all(map(self._is_as_it_was, back)):
-                self._queue(back)
-            else:
-                self.start_afresh(back)
-        return count
-
-    def _without_removed(self, group: Group) -> Group:
-        """Somebody may have deleted the file that spoiled a batch."""
-        folder = self._options.folder
-        kept = [e for e in group if e.moved_to or e.mark == _GONE or mark_of(folder / e.path)]
-        for each in set(group).difference(kept) if kept else ():
-            self._retire(each, f"{each.error} The file has been removed since.")
-        return kept or group
-
-    def _bring_back(self, arrival: Arrival) -> bool:
-        source = self._options.folder / arrival.path
-        if arrival.moved_to and os.path.lexists(arrival.moved_to):
-            if os.path.lexists(source):  # another file has its name by now
-                return False
-            try:
-                _move_back(Path(arrival.moved_to), source)
-            except OSError:
-                return False
-            arrival.moved_to = None
-            mark = self._returned[arrival.path] = mark_of(source)
-            self.store.write(lambda db: arrivals.sight(db, self.id, arrival.path, mark))
-        # With no file, its run may still go on: a node may have moved it.
-        return os.path.lexists(source) or bool(arrival.run_id and not arrival.moved_to)
-
-    def _is_as_it_was(self, arrival: Arrival) -> bool:
-        is_taken = arrival.digest in self._done or arrival.digest in self._twins
-        mark = mark_of(self._options.folder / arrival.path)
-        is_whole = arrival.run_id is None or arrival.run_id not in self._parted
-        return bool(arrival.digest) and is_whole and not is_taken and mark in (None, arrival.mark)
-
-    def _note_failure(self, arrival: Arrival) -> None:
-        self._failed[arrival.id] = arrival
-        if not arrival.moved_to:
-            self._failed_here[arrival.path] = arrival
-
-    def _forget_failure(self, arrival: Arrival) -> None:
-        self._failed.pop(arrival.id, None)
-        if self._failed_here.get(arrival.path) is arrival:
-            del self._failed_here[arrival.path]
-
-    def _retire(self, arrival: Arrival, why: str) -> None:
-        self._forget_failure(arrival)
-        self._parted.add(arrival.run_id)
-        self.change([arrival], "skipped", ended=arrival.ended or time.time(), error=why)
-
-    def _make_way(self, arrival: Arrival) -> None:
-        for twin in self._twins.pop(arrival.digest, ()):
-            self._admit(twin)
-
-    # Storing
-
-    def change(self, group: Group, state: Any, **fields: Any) -> None:
-        """On disk before anything that is handed to the store after it, such as a node's start."""
-        for each in group:
-            self.counts[each.state] -= 1
-            self.counts[state] += 1
-            for name, value in (fields | {"state": state}).items():
-                setattr(each, name, value)
-        rows = [arrivals.as_row(each) for each in group]
-        self.store.write(lambda db: arrivals.keep(db, self.id, rows))
+    def _mark(self, arrival: Arrival) -> str | None:
+        return mark_of(self._options.folder / arrival.path)
 
 
-def _free_name(failed: Path, path: str) -> Path:
-    """Nothing there is ever overwritten."""
-    wanted = failed / path
-    numbered = (wanted.with_stem(f"{wanted.stem} ({number})") for number in itertools.count(2))
-    names = itertools.chain([wanted], numbered)
-    return next(name for name in names if not any(map(os.path.lexists, (name, _reason(name)))))
+def _is_same_version(known: Arrival, sighting: Sighting, mark: str) -> bool:
+    """A file that is saved again as it was runs again only if it was not done, or had left."""
+    was_saved = stamp(mark) != stamp(known.mark)
+    if sighting.problem:
+        return not was_saved
+    if not known.digest:
+        return known.state == "skipped" and not was_saved
+    if known.digest != sighting.digest or (known.moved_to and known.state != "done"):
+        return False
+    return not was_saved or (known.state in ("queued", "done") and not known.gone)
 
 
-def _move_aside(source: Path, target: Path, reason: str) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(OSError):  # a name too long for more: `results` has the reason
-        _reason(target).write_text(f"{reason}\n", "utf-8", "backslashreplace")
-    shutil.move(source, target)
-
-
-def _move_back(aside: Path, source: Path) -> None:
-    source.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(aside, source)
-    with contextlib.suppress(OSError):
-        _reason(aside).unlink()
-
-
-def _reason(aside: Path) -> Path:
-    return aside.with_name(f"{aside.name}.error.txt")
+def _left_during_run(origin: Arrival, moved: Arrival) -> bool:
+    return (origin.started or 0) - CLOCK_SECONDS <= changed_at(moved.mark) <= (origin.ended or 0)

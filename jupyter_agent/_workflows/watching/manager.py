@@ -3,6 +3,7 @@
 It has a thread of its own, since it waits for the disk. Others reach it through `post`.
 """
 
+import asyncio
 import contextlib
 import functools
 import logging
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -21,7 +23,7 @@ from ..._core import errors
 from ..._core.errors import AgentError, QuotaExceeded, RunCancelled
 from ..._core.events import Event, StateChanged
 from ..._core.ledger import Account, limit_above
-from ..._core.ports import EndedFile
+from ..._core.ports import ListedFile
 from ..._core.states import State
 from ..._core.text import advice
 from ..._core.usage import Usage
@@ -34,24 +36,28 @@ from ..._runtime.run.gate import Pool
 from ..._runtime.threads import event_loops
 from ..._runtime.threads.lanes import Lane
 from ..._runtime.tracebacks import summary
-from ..._store.arrivals import Arrival, has_run
+from ..._store.arrivals import STATES, Arrival, has_run
 from ..cap import Cap, ran_out
 from ..engine.calls import NodeFailed
 from ..flow import Flow
 from ..work import WorkflowWork
+from .account import Group
 from .folder import Scanner, Sighting
-from .intake import Group, Intake
-from .lineage import Span
+from .intake import Intake
 from .options import Options
+from .span import Span, span_of
 
 MOST_QUEUED = 100_000
 """Further files wait in the folder."""
 MOST_RUNS = 1_000
 """At once, with those that wait for a person."""
 
+_LATEST = 5
+"""How many files of each state a card lists."""
 _TICK_SECONDS = 0.05
+_REVIEW_SECONDS = 2.0
 _STORE_RETRY_SECONDS = 1.0
-_GOES_ON = "The watcher goes on once this store works. To use another store, start a new watcher."
+_GOES_ON = "The watcher will go on by itself once the store can be written again."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,8 +73,9 @@ class Snapshot:
     """Why it starts no run for now."""
     going: tuple[tuple[Run, tuple[str, ...]], ...]
     """The runs under way, each with its files."""
-    latest_done: tuple[EndedFile, ...]
-    latest_failed: tuple[EndedFile, ...]
+    latest: dict[str, tuple[ListedFile, ...]]
+    done_and_gone: int
+    passed_over: int
 
     @property
     def has_ended(self) -> bool:
@@ -91,23 +98,32 @@ class Manager(threading.Thread):
         super().__init__(name="jupyter-agent-watcher", daemon=True)
         self._inbox: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._options, self._flow, self._each, self._changed = options, flow, each, changed
-        self.intake, self._account = intake, cap
-        intake.load()
-        seen = intake.seen() if watching else {}
+        self.intake, self._files, self._account = intake, intake.account, cap
         self.limits = self._account.limits
         self._pool = Pool(self._account.limits.concurrency)
-        tell = functools.partial(self.post, self._hear)
-        self._scanner = Scanner(options, seen, tell, lambda: intake.counts["queued"] < MOST_QUEUED)
+        self._scanner = self._new_scanner(intake.seen() if watching else {}, watching=watching)
+        self._asked_last: set[str] = set()
         self._watching, self._stopping = watching, False
         self._error: AgentError | None = None
         self._unsaved: AgentError | None = None
         """Why the store cannot be written, while that holds up the queue."""
         self._retry_at = 0.0
-        self._going: dict[Run, tuple[Group, Span]] = {}
-        self._began = self._last_work = time.monotonic()
+        self._going: dict[Run, Span] = {}
+        self._began = self._last_work = self._reviewed = time.monotonic()
         self._closing = threading.Lock()
         self._closed = False
         self.snapshot = self._look()
+
+    def _new_scanner(self, seen: dict[str, str], *, watching: bool) -> Scanner:
+        def has_room() -> bool:
+            return self._files.count("queued") < MOST_QUEUED
+
+        tell = functools.partial(self.post, self._hear)
+        return Scanner(self._options, seen, tell, has_room, watching=watching)
+
+    def stay_ended(self, error: AgentError | None) -> None:
+        """Call before `start`, to have it start no run."""
+        self._stopping, self._error = True, error
 
     # Any thread
 
@@ -125,22 +141,22 @@ class Manager(threading.Thread):
         """Unlike the snapshot, this knows of a run before its first node begins."""
         return self._account in run.account.chain and not run.ended.is_set()
 
-    def retry_failed(self) -> int | None:
-        """None if it has ended."""
+    def ask(self, action: Callable[[Intake], int]) -> int | None:
+        """Does it on the manager's thread. None if that is ending."""
         answer: Future[int | None] = Future()
 
-        def retry() -> None:
+        def act() -> None:
             try:
-                is_over = self._stopping or self._closed
-                answer.set_result(None if is_over else self.intake.retry_failed())
+                count = None if self._stopping or self._closed else action(self.intake)
                 self._publish()
+                answer.set_result(count)
             except Exception as error:
                 answer.set_exception(error)
 
         with self._closing:
             if self._closed:
                 return None
-            self.post(retry)
+            self.post(act)
         return answer.result()
 
     # Its own thread
@@ -155,8 +171,9 @@ class Manager(threading.Thread):
             except Exception as error:
                 self._halt(error)
             self._publish()
+        self.intake.failures.review()
         self._account.release()
-        self.intake.store.flush().exception()  # so that another process may watch at once
+        self._files.store.flush().exception()  # so that another process may watch at once
         with self._closing:
             self._closed = True
         self._read_inbox(0)
@@ -178,19 +195,46 @@ class Manager(threading.Thread):
         if seconds is not None and now - self._began >= seconds and not self._stopping:
             self._error = QuotaExceeded(f"The limit of {seconds:g} s is used.", "seconds")
             self._stop()
-        if self._going:
+        if now - self._reviewed > _REVIEW_SECONDS:
+            intake.failures.review()
+            self._reviewed = now
+        for run, span in self._going.items():
             self._last_work = now
+            if span.changed and run._record.state is State.WAITING:  # its question is out of date
+                event_loops.post(run._execution.stop, _file_changed())
         if intake.held and (not is_scanning or now - self._last_work > intake.lineage.pause()):
             intake.release_held()
         quiet = now - self._scanner.last_change > max(2.0, 10 * options.settle)
         if not self._waits_for_store(now):
             self._start_runs(flush=quiet or not is_scanning)
+        is_scanning = self._have_read(is_scanning=is_scanning)
         has_work = not self._stopping and (intake.fresh or intake.begun or intake.held)
         return not (is_scanning or self._going or has_work)
 
+    def _have_read(self, *, is_scanning: bool) -> bool:
+        """Hands the scanner the files that are to be read again. Returns whether it is at work.
+
+        Once the watch is over, each gets one chance to settle, and else stays in the queue.
+        """
+        intake = self.intake
+        asked, intake.to_read = intake.to_read, []
+        if self._watching:
+            self._scanner.look_again(asked)
+            return is_scanning
+        self._asked_last.difference_update(asked)
+        if is_scanning or self._stopping:
+            return is_scanning
+        if not (paths := [path for path in intake.unread if path not in self._asked_last]):
+            return False
+        self._asked_last.update(paths)
+        self._scanner = self._new_scanner({}, watching=False)
+        self._scanner.look_again(paths)
+        self._scanner.start()
+        return True
+
     def _waits_for_store(self, now: float) -> bool:
         """A watch outlasts a full disk. One that somebody expects to end fails instead."""
-        store = self.intake.store
+        store = self._files.store
         if now >= self._retry_at if self._unsaved else store.problem:
             self._pause(cast(AgentError | None, store.flush().exception()))
         if self._unsaved and not (self._watching or self._stopping):
@@ -251,12 +295,16 @@ class Manager(threading.Thread):
             self._run_out(QuotaExceeded(f"The limit of {most:,} files is used.", "files"))
             return
         try:
-            if first.run_id and not intake.store.call(lambda db: has_run(db, first.run_id or "")):
+            if first.run_id and not self._files.store.call(
+                lambda db: has_run(db, first.run_id or "")
+            ):
                 intake.start_afresh(group)
                 return
             resume = load_run(first.run_id) if first.run_id else None
             start = replace(self._each, resume=resume, bind=functools.partial(self._take, group))
-            run = launch(WorkflowWork(self._flow, self._trigger(group)), start, Lane())
+            work = WorkflowWork(self._flow, self._trigger(group))
+            work.between_nodes = self._check_files
+            run = launch(work, start, Lane())
         except errors.StoreError as problem:
             intake.put_back(group)
             self._pause(problem)
@@ -275,12 +323,17 @@ class Manager(threading.Thread):
         if not first.run_id:
             event_loops.call(functools.partial(_count_files, execution.account, len(group)))
         first.usage = first.usage or Usage()
-        self.intake.change(group, "running", run_id=run.id, started=first.started or time.time())
-        generation, paths = max(each.generation for each in group), [each.path for each in group]
-        span = self.intake.lineage.begin(generation, paths, functools.partial(_values, run))
-        self._going[run] = (group, span)
+        # A node that saves its file unchanged must not have it run for ever.
+        by_content = any(each.path in self.intake.interrupted for each in group)
+        span = self._going[run] = Span(self._options, run, group, by_content=by_content)
+        self.intake.begin(span, run.id)
         execution.bus.subscribe(self._wake)
         execution.on_end(functools.partial(self.post, self._ended, run))
+
+    async def _check_files(self, run: Execution) -> None:
+        """On the runtime's loop, so that no node goes on from another version's output."""
+        if await asyncio.to_thread(span_of(run).check):
+            run.stop(_file_changed())
 
     def _trigger(self, group: Group) -> dict[str, Any]:
         files = [
@@ -298,10 +351,13 @@ class Manager(threading.Thread):
             self.post(int)
 
     def _ended(self, run: Run) -> None:
-        (group, span), intake, error = self._going.pop(run), self.intake, run.error
-        intake.lineage.end(span, run._record.state_since)
+        span, intake, error = self._going.pop(run), self.intake, run.error
+        group = span.group
         group[0].usage = run._record.usage
-        if error is None:
+        intake.end(span, run._record.state_since)
+        if span.changed:
+            intake.run_again(span, succeeded=error is None)
+        elif error is None:
             intake.succeed(group)
         elif limit := limit_above(run._record, self._account):
             intake.put_back(group)
@@ -311,7 +367,7 @@ class Manager(threading.Thread):
             if isinstance(cause, QuotaExceeded):
                 self._run_out(cause)
             elif isinstance(cause, errors.StoreError):
-                self._pause(intake.store.problem or cause)
+                self._pause(self._files.store.problem or cause)
             else:
                 self._halt(cause)
         elif error.code in ("watcher", "interrupt"):
@@ -329,44 +385,45 @@ class Manager(threading.Thread):
             self._changed()
 
     def _look(self) -> Snapshot:
-        counts, going = self.intake.counts, {run: each[0] for run, each in self._going.items()}
+        files, going = self._files, {run: span.group for run, span in self._going.items()}
         waiting = sum(len(going[run]) for run in going if run._record.state is State.WAITING)
         state: Any = "watching" if self._watching else "stopping" if self._stopping else "finishing"
         if self._closed:
             is_limit = isinstance(self._error, QuotaExceeded)
             state = "exhausted" if is_limit else "failed" if self._error else "stopped"
+        ended = STATES[2:]
+        unread = (files.present.get(path) for path in self.intake.unread)
+        latest = {name: files.latest(name, _LATEST) for name in ended}
+        latest["queued"] = list(islice((each for each in unread if each and each.error), _LATEST))
         return Snapshot(
             state=state,
             counts={
-                "queued": counts["queued"],
-                "running": counts["running"] - waiting,
+                "queued": files.count("queued"),
+                "running": files.count("running") - waiting,
                 "waiting": waiting,
-                "done": counts["done"],
-                "failed": counts["failed"],
-                "skipped": counts["skipped"] + counts["duplicate"],
+                **{name: files.count(name) for name in ended},
             },
             usage=self._account.spent,
             error=self._error,
             paused=f"{self._unsaved} {_GOES_ON}" if self._watching and self._unsaved else "",
             going=tuple((run, tuple(each.path for each in group)) for run, group in going.items()),
-            latest_done=tuple(map(_as_ended, reversed(self.intake.latest_done))),
-            latest_failed=tuple(map(_as_ended, self.intake.latest_failed())),
+            latest={name: tuple(map(_as_listed, found)) for name, found in latest.items()},
+            done_and_gone=files.gone["done"],
+            passed_over=len(self.intake.passed_over),
         )
 
 
-def _as_ended(file: Arrival) -> EndedFile:
-    seconds = file.ended and file.started and max(0, file.ended - file.started)
-    return EndedFile(file.path, seconds, file.error)
+def _as_listed(file: Arrival) -> ListedFile:
+    return ListedFile(file.id, file.path, file.seconds, file.error)
+
+
+def _file_changed() -> RunCancelled:
+    return RunCancelled("Stopped, because its file changed during the run.", code="file_changed")
 
 
 def batch_trigger(files: list[dict[str, Any]]) -> dict[str, Any]:
     paths = [each["filePath"] for each in files]
     return {"files": files, "filePaths": paths, "timestamp": files[-1]["timestamp"]}
-
-
-def _values(run: Run) -> Any:
-    """The outputs and inputs of its nodes so far."""
-    return [run.output, [call.arguments for call in run._record.calls]]
 
 
 def _count_files(account: Account, count: int) -> None:

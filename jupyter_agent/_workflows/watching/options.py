@@ -29,6 +29,7 @@ class Options:
     duration: float | None
     failed: Path | None
     polling: bool
+    skip_duplicates: bool
     excluded: tuple[Path, ...]
     """Folders that we write to ourselves."""
 
@@ -49,6 +50,7 @@ class Options:
             "duration": (given["duration"] is None or _is_seconds(given["duration"]), "seconds"),
             "failed": (given["failed"] is None or _is_path(given["failed"]), "a folder's path"),
             "polling": (isinstance(given["polling"], bool), "True or False"),
+            "skip_duplicates": (isinstance(given["skip_duplicates"], bool), "True or False"),
         }
         check_rules(rules, lambda name: argument("watch", name, given[name]))
         for name in ("folder", "failed"):
@@ -56,8 +58,8 @@ class Options:
         folder, failed = given["folder"], given["failed"]
         if failed == folder:
             raise ConfigError(
-                f"{advice('failed=', '--failed')} is the watched folder itself. Give another, or a "
-                "subfolder."
+                f"{advice('failed=', '--failed')} is the watched folder itself. Give a subfolder, "
+                "or a folder somewhere else."
             )
         del given["pattern"]
         excluded = tuple(each for each in (failed, home) if each and folder in each.parents)
@@ -69,7 +71,9 @@ class Options:
                 folder.mkdir(parents=True, exist_ok=True)
                 os.scandir(folder).close()
             except OSError as error:
-                raise ConfigError(f"{folder} cannot be a folder here: {error.strerror}.") from None
+                raise ConfigError(
+                    f"The folder {folder} cannot be made or opened: {error.strerror}."
+                ) from None
 
     def enters(self, folder: str) -> bool:
         """Paths are relative, with / between their parts."""

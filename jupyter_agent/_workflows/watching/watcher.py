@@ -2,10 +2,11 @@
 
 import atexit
 import contextlib
-import sqlite3
+import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..._core.bus import Bus
@@ -25,14 +26,14 @@ from ..._runtime.run.scope import current_call
 from ..._runtime.run.waiting import check_may_block
 from ..._runtime.shell import cell_number
 from ..._store import arrivals
-from ..._store.nodes import NodeRow, read_chain
 from ..._store.store import SqliteStore
 from ..binding import bound
 from ..cap import Cap
-from ..engine.results import from_rows
 from ..flow import Flow
+from .account import Account
 from .intake import Intake
 from .manager import Manager, Snapshot, batch_trigger
+from .naming import key_of, likeness_of
 from .options import Options
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ _TICK_SECONDS = 0.02
 _EXIT_SECONDS = 5
 _AWAITED_CARDS = 3
 
-_watchers: dict[tuple[object, ...], "Watcher"] = forks.own({})
+_Name = str | os.PathLike[str]
+_Key = tuple[Path, str, Path]
+_watchers: dict[_Key, "Watcher"] = forks.own({})
 """The latest, by store, workflow and folder."""
 _replacing = forks.lock()
 
@@ -51,9 +54,11 @@ _replacing = forks.lock()
 class Watcher:
     """`Workflow.watch` makes one."""
 
-    def __init__(self, flow: Flow, options: Options, quota: Quota, store: SqliteStore) -> None:
+    def __init__(
+        self, flow: Flow, options: Options, quota: Quota, store: SqliteStore, key: _Key
+    ) -> None:
         self._flow, self._options, self._quota, self._store = flow, options, quota, store
-        self._key = (store.path, flow.definition.name, options.folder)
+        self._key = key
         self._cell = current_host().cell()
         self._shown_in = cell_number()
         # The watcher's other limits bind its runs all together. Depth counts from each.
@@ -75,8 +80,13 @@ class Watcher:
 
     @property
     def counts(self) -> dict[str, int]:
-        """How many files are queued, running, waiting, done, failed and skipped."""
-        return dict(self._snapshot().counts)
+        """How many files are queued, running, waiting, done, failed and skipped at present."""
+        now, watcher = self._snapshot(), self._manager.intake.account.id
+        if not now.has_ended or self._store.problem:
+            return dict(now.counts)
+        # A later watcher, or somebody who resumed a run by hand, may have gone on since.
+        stored = self._store.read(lambda db: arrivals.count_files(db, watcher))
+        return dict.fromkeys(now.counts, 0) | stored
 
     @property
     def usage(self) -> Usage:
@@ -90,46 +100,13 @@ class Watcher:
 
     @property
     def results(self) -> "pd.DataFrame":
-        """A row for each file, oldest first, with its state, output, error and run."""
-        import pandas as pd
+        """A row for each file, oldest first, with its present state, output, error and run."""
+        return self._table(with_replaced=False)
 
-        def read(db: sqlite3.Connection) -> tuple[list[arrivals.Arrival], dict[Any, list[NodeRow]]]:
-            found = arrivals.read_arrivals(db, self._manager.intake.id)
-            return found, {id: read_chain(db, id) for each in found if (id := each.run_id)}
-
-        found, stored = self._store.read(read)
-        outputs = {
-            run_id: {node: result.output for node, result in from_rows(rows).items()}
-            for run_id, rows in stored.items()
-        }
-        states = {"duplicate": "skipped"}
-        waiting = {run.id for run, _ in self._snapshot().going if run.state == "waiting"}
-        rows = [
-            {
-                "file": each.path,
-                "state": "waiting"
-                if each.run_id in waiting
-                else states.get(each.state, each.state),
-                "output": outputs.get(each.run_id) or None,
-                "error": "Another file has the same content."
-                if each.state in states
-                else each.error,
-                "arrived": each.arrived,
-                "seconds": each.ended and each.started and max(0, each.ended - each.started),
-                "usd": each.usage.usd if each.usage else 0.0,
-                "usd_up_to": each.usage.usd_up_to if each.usage else 0.0,
-                "run": each.run_id,
-                "moved_to": each.moved_to,
-            }
-            for each in found
-        ]
-        numbers = ["seconds", "usd", *["usd_up_to"] * any(row["usd_up_to"] for row in rows)]
-        names = ["file", "state", "output", "error", "arrived", *numbers, "run", "moved_to"]
-        # As objects, since Arrow's strings refuse a file name that is not valid UTF-8.
-        table = pd.DataFrame(rows, columns=names, dtype=object)
-        table = table.astype(dict.fromkeys(numbers, float))
-        arrived = pd.to_datetime(table["arrived"].astype(float), unit="s", utc=True)
-        return table.assign(arrived=arrived.dt.floor("ms"))
+    @property
+    def versions(self) -> "pd.DataFrame":
+        """As `results`, with a row for each earlier version that ran too, marked as `replaced`."""
+        return self._table(with_replaced=True)
 
     def stop(self, *, finish: bool = False) -> None:
         """Stop watching, and wait for the end. What is unfinished stays in the stored queue.
@@ -167,21 +144,24 @@ class Watcher:
         _check_trigger(flow, self._options)
         self._flow = flow
         self._manager.use(flow)
-        with _replacing:
-            if _watchers.get(self._key) is not self:
-                raise ConfigError("A newer watcher has replaced this one. Call it on that.")
-            if (count := self._manager.retry_failed()) is not None:
-                return count
-            if self._is_own_node():
-                raise ConfigError("The watcher is stopping. Call retry_failed() once it has ended.")
-            self._join(None)
-            manager = self._new_manager(watching=False)
-            try:
-                return manager.intake.retry_failed()
-            finally:
-                self._manager = manager
-                manager.start()
-                self._changed()
+
+        def retry(intake: Intake) -> int:
+            self._describe(intake.account.id)
+            return intake.retry_failed()
+
+        return self._act(retry, works=True)
+
+    def dismiss_failed(self, files: _Name | Iterable[_Name] | None = None) -> int:
+        """Give up on files that failed, and return how many. They then count as skipped.
+
+        No file is deleted, and one that is saved in the folder again runs again.
+
+        Args:
+            files: One name or several, as in the `file` column of `results`. By default, all.
+        """
+        names = [files] if isinstance(files, str | os.PathLike) else files
+        paths = None if names is None else [Path(each).as_posix() for each in names]
+        return self._act(lambda intake: intake.failures.dismiss(paths), works=False)
 
     def __repr__(self) -> str:
         now = self._snapshot()
@@ -213,27 +193,62 @@ class Watcher:
 
     # The rest
 
+    def _table(self, *, with_replaced: bool) -> "pd.DataFrame":
+        from .tables import file_table
+
+        waiting = {run.id for run, _ in self._snapshot().going if run.state == "waiting"}
+        watcher = self._manager.intake.account.id
+        return file_table(self._store, watcher, waiting, with_replaced=with_replaced)
+
+    def _act(self, action: Callable[[Intake], int], *, works: bool) -> int:
+        """With `works`, a watcher that has ended goes on to work off its queue."""
+        with _replacing:
+            if _watchers.get(self._key) is not self:
+                raise ConfigError("A newer watcher has replaced this one. Use that one instead.")
+            if (count := self._manager.ask(action)) is not None:
+                return count
+            if self._is_own_node():
+                raise ConfigError("The watcher is stopping. Try again once it has ended.")
+            self._join(None)
+            manager = self._new_manager(watching=False)
+            if not works:
+                manager.stay_ended(self.error)
+            try:
+                return action(manager.intake)
+            finally:
+                self._manager = manager
+                manager.start()
+                if not works:
+                    manager.join()
+                self._changed()
+
     def _changed(self) -> None:
         self._changes.publish(None)
 
     def _new_manager(self, *, watching: bool) -> Manager:
         store, options, name = self._store, self._options, self._flow.definition.name
         quota = overlay(self._quota, Quota(depth=None))
-        if (cap := Cap.hold(store, name, str(options.folder), quota)) is None:
+        if (cap := Cap.hold(store, self._key[1], str(options.folder), quota)) is None:
             raise ConfigError(
                 f"Another kernel or program is watching {options.folder} with {name!r}, or is "
                 "resuming one of its runs. Stop it there first."
             )
         try:
-            store.call(lambda db: arrivals.keep_quota(db, cap.watcher_id, quota_to_json(quota)))
+            self._describe(cap.watcher_id)
             cap.limit_to(quota)
-            intake = Intake(store, cap.watcher_id, options)
+            intake = Intake(Account(store, cap.watcher_id), options)
             return Manager(
                 intake, cap, options, self._flow, self._start, self._changed, watching=watching
             )
         except BaseException:
             cap.release()
             raise
+
+    def _describe(self, watcher_id: int) -> None:
+        """So that a later watch knows the workflow as it has been mended."""
+        quota = quota_to_json(overlay(self._quota, Quota(depth=None)))
+        about = (self._flow.definition.name, likeness_of(self._flow), quota)
+        self._store.call(lambda db: arrivals.describe(db, watcher_id, *about))
 
     def _is_own_node(self) -> bool:
         """Whether the caller would wait for itself."""
@@ -253,7 +268,9 @@ class Watcher:
         except KeyboardInterrupt:
             manager.stop(finish=False)
             manager.join(_EXIT_SECONDS)
-            raise RunInterrupted("Interrupted. The watcher's queue is kept.") from None
+            raise RunInterrupted(
+                "Interrupted. The queued files will run at the next watch."
+            ) from None
         return True
 
 
@@ -276,8 +293,9 @@ class _WatcherHandle:
             limits=watcher._manager.limits,
             error=str(now.error or now.paused) or None,
             is_paused=bool(now.paused) and not now.error,
-            done=now.latest_done,
-            failed=now.latest_failed,
+            latest=now.latest,
+            done_and_gone=now.done_and_gone,
+            passed_over=now.passed_over,
             can_retry=_watchers.get(watcher._key) is watcher,
         )
 
@@ -293,6 +311,9 @@ class _WatcherHandle:
     def retry_failed(self) -> int:
         return self._watcher.retry_failed()
 
+    def dismiss_failed(self, path: str | None = None) -> int:
+        return self._watcher.dismiss_failed(path)
+
 
 def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
     quota = read_quota(quota)
@@ -301,15 +322,25 @@ def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
     _check_trigger(flow, options)
     quota, flow = _total(quota), bound(flow)
     options.make_folders()
-    key, cell = (store.path, flow.definition.name, options.folder), current_host().cell()
+    cell, folder = current_host().cell(), options.folder
     with _replacing:
+        rerun = [
+            old
+            for old in _watchers.values()
+            if cell and old._cell and old._cell.id == cell.id and old._cell != cell
+        ]
+        here = [
+            old for (path, _, at), old in _watchers.items() if (path, at) == (store.path, folder)
+        ]
+        replaced = {old._key[1] for old in here if old in rerun}
+        going = {old._key[1] for old in here if not old._snapshot().has_ended} - replaced
+        key = (store.path, key_of(flow, store, str(folder), going, replaced), folder)
         for old in list(_watchers.values()):
-            is_rerun = cell and old._cell and old._cell.id == cell.id and old._cell != cell
-            if old._key == key or is_rerun:
+            if old._key == key or old in rerun:
                 old.stop()
                 del _watchers[old._key]
                 old._changed()
-        watcher = _watchers[key] = Watcher(flow, options, quota, store)
+        watcher = _watchers[key] = Watcher(flow, options, quota, store, key)
         watcher._manager.start()
     watcher._show()
     return watcher
