@@ -61,11 +61,24 @@ class Checks:
 
     @functools.cached_property
     def _is_valid(self) -> Any:
+        def is_valid(text: str) -> bool:
+            return self._is_as_made(text) or self._validator.is_valid(json.loads(text))
+
+        return functools.lru_cache(10_000)(is_valid)
+
+    def _is_as_made(self, text: str) -> bool:
+        """Most are, which spares the seconds that importing jsonschema takes beside Jupyter."""
+        try:
+            return json.dumps(self._cells(json.loads(text), None)) == text
+        except Exception:  # also in a validator of the user's
+            return False
+
+    @functools.cached_property
+    def _validator(self) -> Any:
         from jsonschema import Draft202012Validator
 
         schema = _at_top(self._kind.cells_schema) if self._kind else {"type": "string"}
-        validator = Draft202012Validator(schema | {"required": []})
-        return functools.lru_cache(10_000)(lambda text: validator.is_valid(json.loads(text)))
+        return Draft202012Validator(schema | {"required": []})
 
 
 def _at_top(schema: dict[str, Any]) -> dict[str, Any]:
