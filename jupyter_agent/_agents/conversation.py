@@ -101,7 +101,7 @@ class Conversation:
         except StoreError as error:
             if not self._unread:
                 logging.getLogger("jupyter_agent").warning(
-                    f"The chat {name!r} lacks its earlier turns for now. {error}"
+                    f"The earlier turns of the chat {name!r} could not be loaded. {error}"
                 )
             self._unread = agent
             return

@@ -30,7 +30,7 @@ class Memory:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.strip() and self.name.isprintable()):
-            raise ConfigError(f"{self.name!r} cannot name a memory. Give some text.")
+            raise ConfigError(f"{self.name!r} is not a valid name for a memory. Give some text.")
         refuse_key(self.name, "memory")
 
     @property

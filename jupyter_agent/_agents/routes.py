@@ -36,7 +36,7 @@ class Route:
         if self.base_url and _goes_to_its_vendor(model):
             variable = url_variable(model)
             raise ConfigError(
-                f"--model {model} would go past your base_url, which is for {old} models. Write "
+                f"--model {model} would bypass your base_url, which is for {old} models. Write "
                 f"it as {old}:NAME to go through that server, or give the model to the Agent or "
                 "the configuration" + (f", or set {variable}." if variable else ".")
             )

@@ -86,7 +86,7 @@ class Agent(AgentSpec):
     def chat(self, name: str | None = None) -> Chat:
         """A conversation. The same name gives the same conversation, also after a restart."""
         if name is not None and not (isinstance(name, str) and name.strip()):
-            raise ConfigError(f"{name!r} cannot name a chat. Give some text, or no name.")
+            raise ConfigError(f"{name!r} is not a valid name for a chat. Give text or None.")
         refuse_key(name, "chat")
         if name is None:
             return Chat(self, Conversation(None))

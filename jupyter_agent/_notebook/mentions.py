@@ -28,8 +28,8 @@ def mentioned_cells(
     for number in numbers:
         if is_limited:
             raise ConfigError(
-                f"This agent's `values=` or `variables=` keeps cells from its model, so "
-                f"@cell:{number} cannot be sent. Paste what it may see."
+                f"@cell:{number} cannot be sent, because this agent's `values=` or `variables=` "
+                "hides cells from the model. Paste the part that it may see."
             )
         if not 1 <= number <= len(cells):
             raise ConfigError(
@@ -62,7 +62,7 @@ class WithMentions:
         rest = self.notebook.describe(known, room - sum(map(size_of, told.values())))
         context = {_REMARK: f"The user mentions these: {', '.join(told)}"} if told else {}
         context |= {f"{_REMARK}{mention}/": text for mention, text in told.items()}
-        note = f"There was no room to tell the model of {listed(cut, 5)}." if cut else ""
+        note = f"There was no room to send {listed(cut, 5)} to the model." if cut else ""
         return Description({**rest.context, **context}, f"{note} {rest.note}".strip())
 
     def _variables(self) -> Iterator[tuple[str, str]]:

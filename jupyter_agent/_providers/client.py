@@ -89,7 +89,7 @@ class Client:
                 raise
             raise NeverSent from None
         except httpx2.InvalidURL:
-            raise ConfigError("base_url holds characters that no address has. Check it.") from None
+            raise ConfigError("base_url has characters that are not allowed. Check it.") from None
         except (httpx2.LocalProtocolError, UnicodeEncodeError):  # their words repeat the value
             raise ConfigError("A header holds characters that cannot be sent. Check it.") from None
         except _ERRORS as error:

@@ -96,7 +96,7 @@ async def _awaited(result: Awaitable[T]) -> T:
 def checked(key: str, source: str) -> str:
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError(f"{source} holds a character that no key has. Copy it again.")
+        raise ConfigError(f"{source} has a character that cannot be part of a key. Copy it again.")
     return key
 
 

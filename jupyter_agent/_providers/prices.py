@@ -62,7 +62,7 @@ class VendorPrice(Tariff):
         assert input_ is not None and output is not None
         if input_tokens > _LONG_CONTEXT and self._has_unlisted_long_context(settings):
             input_, output, read, write = input_ * 2, output * 1.5, None, write and write * 2
-            where = "A long context may cost more than the list price, so it is counted so."
+            where = "A long context may cost more than the list price, so a higher rate is counted."
         if surcharges.keeps_cache_long(settings):
             write = max(write or 0, input_ * _LONG_CACHE_WRITE)
         if vendor == "openrouter" and reply is None and (pages := _pages(request)):
@@ -88,8 +88,8 @@ class VendorPrice(Tariff):
         models = [*listing.dearest, *filter(None, [listing.model])]
         top = [max(rate(m, key, tokens, terms) or 0 for m in models) for key in RATES]
         return [top[0], top[1], top[2] or None, top[3] or None], (
-            f"{why}, so it counts at the vendor's dearest rates. "
-            "Give its own with Agent(price=Price(input, output))."
+            f"{why}, so it counts at the vendor's highest rates. "
+            "Give the real price with Agent(price=Price(input, output))."
         )
 
     def _terms(self, settings: Mapping[str, Any], reply: ModelReply | None) -> dict[str, str]:
@@ -102,11 +102,11 @@ class VendorPrice(Tariff):
         """The surcharge for where the request runs, and why it is a guess, if it is."""
         if self.listing.vendor == "azure":
             return _AZURE_ZONE, (
-                "Azure does not name a deployment's zone, so it counts at the dearest zone's "
-                "rates. Give its own with Agent(price=Price(input, output))."
+                "Azure does not name a deployment's zone, so it counts at the highest zone's "
+                "rates. Give the real price with Agent(price=Price(input, output))."
             )
         if self.listing.is_regional:
-            return _REGION, "A regional address costs up to 10% more, and is counted so."
+            return _REGION, "A regional address costs up to 10% more, so 10% is added."
         if self.listing.vendor != "anthropic":
             return 1, ""
         geo = settings.get("inference_geo")

@@ -121,8 +121,8 @@ class RemoteModel:
         settings = read_settings({**self._default_settings, **request.settings})
         if callable(self.price) and (extra := unpriced_extra(target.model, request.settings)):
             raise ConfigError(
-                f"{extra} makes {self.name} dearer than its list price, so the cap would not "
-                "hold. Do without it, or give a price that covers it with price=Price(...)."
+                f"{extra} makes {self.name} cost more than its list price, so the cap would not "
+                "hold. Remove it, or give a price that covers it with price=Price(...)."
             )
         if (asked := settings.effort) and target.preset.protocol != "ollama":
             settings = replace(settings, reasoning=nearest_effort(target.model, asked))

@@ -68,7 +68,7 @@ def launch(work: Work, start: Start, lane: Lane, settings: "JupyterAgent | None"
             run._view = host.show(Handle(run))
         prompts.view = run._view
     except BaseException:
-        event_loops.post(execution.stop, RunCancelled("Stopped, because it could not be shown."))
+        event_loops.post(execution.stop, RunCancelled("Stopped, as its card could not be shown."))
         raise
     return run
 
@@ -80,7 +80,7 @@ def _resumable(run: Run, work: Work) -> Run:
         raise ConfigError(f"Run {run.id} is still {run.state}. Wait for it, or cancel it.")
     if (found := run._record.created.kind) != work.kind:
         raise ConfigError(
-            f"Run {run.id} is not this {work.kind}'s. Resume it with its own {found}."
+            f"Run {run.id} was not started by this {work.kind}. Resume it with its own {found}."
         )
     return run
 
@@ -182,7 +182,7 @@ def _inherited(
 
 async def _live(prepared: Prepared, run: Execution) -> Any:
     if prepared.changes:
-        run.note(f"Since the run that this resumes, {prepared.changes}.")
+        run.note(f"Since the last attempt, {prepared.changes}.")
     return await prepared.body(run)
 
 

@@ -168,4 +168,4 @@ class Run:
             view.finish()
 
     def _interruption(self) -> str:
-        return f"{self.error or 'Interrupted.'} runs()[-1] keeps the work so far."
+        return f"{self.error or 'Interrupted.'} The work so far is in runs()[-1]."

@@ -23,7 +23,7 @@ _STAYS = {
     "created": "Did not remove {}, which the run created on disk.",
     "changed": "Could not restore {}, which the run changed on disk.",
     "deleted": "Could not restore {}, which the run deleted from disk.",
-    "used": "The run used {}: any change made that way stays.",
+    "used": "The run used {}. Any changes made that way were not undone.",
 }
 
 
@@ -55,11 +55,11 @@ class UndoReport:
                 lines.append(sentence.format(_listed(names)))
         if self._in_part:
             lines.append(
-                f"Took back what was seen to change in {_listed(self._in_part)}, "
-                "but could not check all of it: any other change there stays."
+                f"Restored part of {_listed(self._in_part)}. "
+                "The rest could not be checked, so changes may remain."
             )
         if rest := [name for name in self.unchecked if name not in {*self._in_part, *outside}]:
-            lines.append(f"Could not look inside {_listed(rest)}: any change there stays.")
+            lines.append(f"Could not check {_listed(rest)}, so changes may remain.")
         return "\n".join(lines) or "Nothing to undo."
 
 

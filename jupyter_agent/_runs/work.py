@@ -136,5 +136,5 @@ W = TypeVar("W", bound=Work)
 def work_of(run: Run, kind: type[W]) -> W:
     if not isinstance(run._work, kind):
         found = run._record.created.kind
-        raise ConfigError(f"Run {run.id} is not this {kind.kind}'s. Use it with its own {found}.")
+        raise ConfigError(f"Run {run.id} was not started by this {kind.kind}. Use its own {found}.")
     return run._work

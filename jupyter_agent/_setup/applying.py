@@ -79,6 +79,6 @@ def _keep(model: RemoteModel, key: str) -> str:
     if keep_key(model.endpoint, key):
         return "The key is in your system's keyring."
     variable = next(iter(model._target.preset.key_variables), "")
-    lasting = f" For good, set {variable} before you start Jupyter." if variable else ""
+    lasting = f" To keep it, set {variable} before you start Jupyter." if variable else ""
     until = advice("It works until this kernel ends.", "It was only tried.")
-    return f"No keyring could take the key, so it was saved nowhere. {until}{lasting}"
+    return f"No keyring is available, so the key was not saved. {until}{lasting}"

@@ -52,14 +52,14 @@ PROVIDERS = (
         "Azure",
         key="optional",
         needs_address=True,
-        note="A key or Entra. The model is your deployment.",
+        note="Use a key or Entra. For the model, give your deployment's name.",
     ),
     Provider(
         "bedrock",
         "Amazon Bedrock",
         ["bedrock:global.anthropic.claude-sonnet-5-5"],
         key="optional",
-        note="A key or your AWS credentials.",
+        note="Use a key or your AWS credentials.",
     ),
     Provider(
         "vertex",

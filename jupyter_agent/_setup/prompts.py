@@ -60,4 +60,4 @@ def _chosen(answer: str, known: Sequence[Provider]) -> Provider:
         if answer.lower() in (str(number), provider.id, provider.title.lower()):
             return provider
     # The answer is not repeated, since it may be a key that was pasted too early.
-    raise ConfigError(f"That is no provider. Give a number from 1 to {len(known)}. {_UNCHANGED}")
+    raise ConfigError(f"That is not listed. Give a number from 1 to {len(known)}. {_UNCHANGED}")

@@ -24,7 +24,7 @@ def make_default(model: str, address: str, settings: JupyterAgent) -> list[str]:
     is_loss = bool(stale) or settings.base_url not in ("", address)
     if shell := current_shell():
         shell.config.JupyterAgent.update(chosen)
-    told = [f"The earlier model's {' and '.join(stale)} no longer count."] if stale else []
+    told = [f"Dropped the earlier model's {' and '.join(stale)}."] if stale else []
     if address and address == os.getenv(_VARIABLES[1]):  # it may hold a login
         chosen["base_url"] = ""
     file = Path(jupyter_config_dir(), "jupyter_config.json")
@@ -35,7 +35,7 @@ def make_default(model: str, address: str, settings: JupyterAgent) -> list[str]:
         return [*told, f"The choice is not saved, since {file} cannot be changed ({error})."]
     from_files.cache_clear()
     told.append(
-        f"The choice is saved in {file}" + (", and the old file as .bak." if keeps_copy else ".")
+        f"The choice is saved in {file}." + (" The old file is kept as .bak." if keeps_copy else "")
     )
     values = dict(zip(_VARIABLES, (model, address), strict=True))
     if others := [

@@ -115,7 +115,7 @@ class RunJournal:
                 ),
             )
         except sqlite3.IntegrityError:
-            raise ConfigError("Another kernel has just resumed that run. Leave it to it.") from None
+            raise ConfigError("That run is already going again in another kernel.") from None
 
     def _write_pending(self, taken: list[list[Event]], db: sqlite3.Connection) -> None:
         """After a rollback it is called again, and `taken` then has its events."""

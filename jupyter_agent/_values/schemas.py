@@ -97,7 +97,7 @@ def impossibility(schema: Mapping[str, Any]) -> str:
             if low in part and high in part:
                 is_open = "exclusive" in low + high
                 if part[low] > part[high] or (is_open and part[low] == part[high]):
-                    return f"{what} cannot be from {part[low]} up to {part[high]}. Mend its bounds"
+                    return f"{what} cannot be from {part[low]} up to {part[high]}. Fix its bounds"
     definitions = schema.get("$defs", {})
     needs = {
         name: [each["properties"][field].get("$ref", "") for field in each.get("required", ())]

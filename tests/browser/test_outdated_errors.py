@@ -9,7 +9,7 @@ from tests.support.kernel import VERSIONS
 pytestmark = pytest.mark.xdist_group("browser")
 
 SHORT = "scripted(call('give', name='done'), call('steps', job='a'), 'Ok.', quota=Quota(steps=1))"
-CUT_SHORT = "any code after this call was not run"
+CUT_SHORT = "any code after this call in the cell has not run"
 
 
 def errors(output):

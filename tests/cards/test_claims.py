@@ -97,7 +97,7 @@ def test_the_link_leads_to_the_closest_result_and_the_answer_says_what_is_unchec
     link = page.select_one(".ja-checked")
     assert page.select_one(link["href"]).select_one(".ja-name").text == "exact"
     assert link["title"] == "12 is in the result of exact"
-    assert page.select_one(".ja-doubt").text == "Unchecked: 13; 14.5 are in no tool result."
+    assert page.select_one(".ja-doubt").text == "Unchecked: 13; 14.5 are not in any tool's result."
 
 
 def test_earlier_turns_count_but_the_models_own_words_and_later_results_do_not():

@@ -39,10 +39,10 @@ def test_the_browser_ends_up_with_what_is_saved(frontend):
 def test_with_nobody_watching_there_is_no_widget_and_a_background_run_finishes_itself(frontend):
     run = FedRun(background=True)
     LiveCard(run, frontend, interactive=False)
-    assert "had not ended" in frontend.bundles[0]["text/html"]
+    assert "was saved before" in frontend.bundles[0]["text/html"]
     run.say("Answer").end()
     frontend.wait_for(lambda: "Answer" in frontend.bundles[-1]["text/html"])
-    assert "had not ended" not in frontend.bundles[-1]["text/html"]
+    assert "was saved before" not in frontend.bundles[-1]["text/html"]
     assert frontend.widget is None
     assert all(WIDGET_MIME not in each for each in frontend.bundles)
 

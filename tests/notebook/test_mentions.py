@@ -52,7 +52,7 @@ def test_secrets_stay_hidden_and_limits_on_values_hold_for_earlier_mentions_too(
     say(desk, "And @salary?")
     assert "salary: int" in desk.request
     assert "98765" not in desk.request and "login" not in desk.request
-    with pytest.raises(ConfigError, match="keeps cells from its model"):
+    with pytest.raises(ConfigError, match="hides cells from the model"):
         say(desk, "And @cell:1?")
 
 
@@ -64,7 +64,7 @@ def test_a_cell_that_is_not_there_is_refused_and_too_many_are_cut_with_a_note(de
     assert desk.model.requests == []
     run, told = say(desk, " ".join(f"@cell:{n}" for n in range(1, 501)))
     assert MOST_BYTES / 2 < len(told) < MOST_BYTES + 1000
-    assert "no room to tell the model of @cell:" in " ".join(run._record.notes)
+    assert "no room to send @cell:" in " ".join(run._record.notes)
 
 
 @pytest.mark.parametrize("line", ["%agent use mine", "%config JupyterAgent.model = 'local'"])

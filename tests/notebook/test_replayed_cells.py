@@ -111,7 +111,7 @@ def test_a_cell_that_reads_a_file_is_checked_by_its_output_and_takes_effect_once
         assert (made, answer) == (requests, f"Cell work ran. Its output:\n{text}")
         assert ("since `run_cells` gave another result" in notes) == bool(requests)
         assert desk.log.read_text() == "x"
-        assert ("could not be taken back" in desk.work.printed) == ("between" in ids)
+        assert ("could not be undone" in desk.work.printed) == ("between" in ids)
 
 
 def test_a_query_is_free_while_its_rows_are_the_same_and_chance_never_is(desk):

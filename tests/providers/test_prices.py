@@ -48,7 +48,7 @@ def test_a_new_model_answers_in_full_under_the_default_cap(server, provider):
     assert max(n for name, n in sent.items() if name.startswith("max_")) >= 4096
     assert run.usage.usd == run.usage.usd_up_to > 0
     assert not run.usage.unpriced and not run.usage.estimated
-    assert "dearest" in run._record.notes[0]
+    assert "highest" in run._record.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_batch_and_a_budget_take_a_new_model_as_priced(server):
     job = agent_at(server, "groq:newest").batch([1, 2, 3], "Row {value}")
     run = job.run(quota=Quota(budget=budget))
     assert budget.spent == pytest.approx(run.usage.usd_up_to) and budget.spent > 0
-    assert any("dearest" in note for note in run._record.notes)
+    assert any("highest" in note for note in run._record.notes)
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_an_unknown_price_refuses_a_dollar_limit_and_notes_the_default_one():
     assert "price" in results(parent.run("go"))[0]
     assert model.requests == []
     run = Agent(model).run("go")
-    assert run.usage.unpriced and "token limit" in run._record.notes[0]
+    assert run.usage.unpriced and "only its tokens" in run._record.notes[0]
     assert Agent(model, price=Price(1e3, 0), quota=Quota(usd=1)).run("go").usage.usd == 0.001
 
 

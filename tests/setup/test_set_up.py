@@ -79,7 +79,7 @@ def test_a_key_is_tried_kept_for_its_address_and_used_after_a_restart(file, serv
 def test_without_a_keyring_the_key_lasts_as_long_as_the_process(file, server, backend):
     keyring.set_keyring(backend.Keyring())
     said = set_up("12", server.base_url, "m", key=KEY)
-    assert "saved nowhere" in said and Agent().run("go").text == "done"
+    assert "was not saved" in said and Agent().run("go").text == "done"
     restart()
     with pytest.raises(AuthenticationError):
         Agent().run("go")

@@ -185,7 +185,7 @@ def test_magics_and_plots_are_undone_and_exported(kernel):
     kernel.run(cell(*codes, "ax.set_title('t'); fig") + "; _code = _run.code")
     assert kernel.value("repr(_run.undo()).splitlines()") == [
         "Restored `ax`, `fig`, `items`, `lines`.",
-        "The run used `echo`: any change made that way stays.",
+        "The run used `echo`. Any changes made that way were not undone.",
     ]
     kernel.run(kernel.value("_code"))
     assert kernel.value("items, list(lines), ax.get_title()") == ([1], ["hi"], "t")

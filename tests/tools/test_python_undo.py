@@ -227,7 +227,7 @@ def test_what_cannot_be_restored_or_seen_is_named():
         "Could not restore `rows`: may have been read from.",
         "Could not restore `db`: may have been written to.",
         "Could not restore `thread`: a Thread cannot be saved.",
-        "Could not look inside `lock`: any change there stays.",
+        "Could not check `lock`, so changes may remain.",
     ]
 
 

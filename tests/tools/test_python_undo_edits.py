@@ -170,7 +170,7 @@ def test_what_is_restored_only_in_part_is_not_called_restored():
     namespace = prepared("x = {'lock': threading.Lock(), 'n': 0}")
     report = do(namespace, "x['n'] = 1").undo()
     assert (report.restored, report.unchecked, namespace["x"]["n"]) == ((), ("x",), 0)
-    assert repr(report).startswith("Took back what was seen to change in `x`, but could not check")
+    assert repr(report).startswith("Restored part of `x`. The rest could not be checked")
 
 
 def test_a_restore_that_did_not_take_is_named(monkeypatch):

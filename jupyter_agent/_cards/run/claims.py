@@ -13,7 +13,7 @@ from ..._core.record import RunRecord
 from ..._core.text import one_line
 from ..html.markup import tag
 
-UNCHECKED = "Unchecked: in no tool result and not in the prompt"
+UNCHECKED = "Unchecked: this number is not in any tool's result or in the prompt"
 _SOURCE_CHARACTERS = 200_000
 _SEARCHES = 200_000
 """For one message. Its later numbers stay as they are."""

@@ -36,7 +36,7 @@ _BY_KIND = {
         "Quota reached",
         "gauge",
         "warn",
-        offers=(Offer("Continue", Resume(), "Continue allows as much again."),),
+        offers=(Offer("Continue", Resume(), "Continue allows the same amount again."),),
     ),
     "ConfigError": Look("Set-up needed", "sliders", "warn", "Fix it, then run the cell again.", ()),
     "StoreError": Look("History cannot be stored", "store", "warn", "Fix it, then retry."),

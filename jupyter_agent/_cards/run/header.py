@@ -123,8 +123,8 @@ def tokens_in_words(usage: Usage) -> str:
 
 def up_to_in_words(usage: Usage) -> str:
     return (
-        f"{dollars(round(usage.usd_up_to, 9))} is the most that requests with no reported usage "
-        "or no exact price can have cost."
+        "Some requests reported no usage or have no exact price. "
+        f"They cost at most {dollars(round(usage.usd_up_to, 9))}."
     )
 
 

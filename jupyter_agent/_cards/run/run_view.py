@@ -102,6 +102,6 @@ def _interrupt_hint(record: RunRecord, state: State, clicks: str) -> Node | None
     if clicks == "between_tools" and not in_tool:
         return None
     when = "while a tool runs" if clicks == "between_tools" else "while the cell runs"
-    words = f"This kernel hears no clicks {when}. To stop now, use the interrupt button"
+    words = f"Buttons have no effect {when}. To stop now, use the interrupt button"
     hint = tag("div", "notes hint", words, " ", icon("stop"), " in the toolbar.", role="note")
     return Node("hint", hint, only="live")

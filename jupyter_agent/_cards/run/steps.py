@@ -151,7 +151,7 @@ def _unchecked(checker: Checker | None) -> Node | None:
         return None
     numbers = list(checker.unchecked)
     named = listed(numbers, _NAMED_NUMBERS, "; ")
-    words = f"Unchecked: {named} {'is' if len(numbers) == 1 else 'are'} in no tool result."
+    words = f"Unchecked: {named} {'is' if len(numbers) == 1 else 'are'} not in any tool's result."
     return Node("unchecked", tag("div", "mark doubt", icon("warning"), words))
 
 

@@ -26,7 +26,7 @@ from ..wire import CellError, ClearChat, Reveal, Say
 
 _TURNS = 30
 SAID_CHARACTERS = 100_000
-_CUT_SHORT = "The work went on, but the cell did not: any code after this call was not run."
+_CUT_SHORT = "The run was continued, but any code after this call in the cell has not run."
 
 
 class Scene(Protocol):

@@ -24,7 +24,7 @@ def asset(name: str) -> str:
 
 def bundle(scene: Scene, root: Node, model_id: str | None, *, ended: bool) -> dict[str, Any]:
     if not ended:
-        note = Node("snapshot", quiet(f"A snapshot of a {scene.noun} that had not ended."))
+        note = Node("snapshot", quiet(f"This was saved before the {scene.noun} had ended."))
         root = Node(root.key, root.html, (*root.children, note))
     outdated = scene.outdated if isinstance(scene, RunScene) else None
     return _bundle(root, scene.text(), [run.record.id for run in scene.runs], model_id, outdated)

@@ -23,8 +23,8 @@ _QUEUED_SECONDS = 2.0
 """A cell that comes after a longer pause was run by hand, and its files may have changed."""
 _SHOW = "_jupyter_agent_outputs"
 _STAYS = (
-    "The agent's turn ran this cell early, and that could not be taken back. "
-    "This is its output from then. Run it again to repeat it."
+    "The agent has already run this cell, and that could not be undone. "
+    "This is the output of that run. Run the cell again if you want to repeat it."
 )
 
 

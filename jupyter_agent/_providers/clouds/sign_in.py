@@ -73,5 +73,5 @@ def place(value: str | None, what: str, variable: str) -> str:
     if not re.fullmatch(
         r"[a-z0-9][a-z0-9.:-]*" if what.endswith("project") else "[a-z0-9-]+", value
     ):
-        raise ConfigError(f"{value!r} is no {what}. Correct {variable}.")
+        raise ConfigError(f"{value!r} is not a valid {what}. Correct {variable}.")
     return value

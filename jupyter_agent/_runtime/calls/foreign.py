@@ -34,7 +34,7 @@ def refuse_foreign(given: Any) -> None:
         is_server = "mcp" in f"{library}{kind.__name__}".lower()
         fix = "Give its server's command or address to tools.mcp(...)." if is_server else _FIX
         raise ConfigError(
-            f"`{one_line(shown, 64)}` belongs to {library}, and is no tool here. {fix}"
+            f"`{one_line(shown, 64)}` belongs to {library}, and cannot be a tool here. {fix}"
         )
 
 

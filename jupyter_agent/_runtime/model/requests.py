@@ -60,7 +60,7 @@ class Requester:
         if pricing is None:
             if run.account.needs_price:
                 raise ConfigError(
-                    f"The price of {model.name} is not known, so a dollar limit cannot hold.",
+                    f"The price of {model.name} is not known, so it cannot be limited in dollars.",
                     fix=advice(
                         "Give Agent(price=Price(input, output)) in USD per million tokens, or "
                         "limit tokens.",
@@ -68,7 +68,7 @@ class Requester:
                         "a `price`.",
                     ),
                 )
-            run.note(f"The price of {model.name} is not known, so the token limit is the cap.")
+            run.note(f"The price of {model.name} is not known, so only its tokens are limited.")
         self._run = run
         self._model = model
         self._pricing = pricing

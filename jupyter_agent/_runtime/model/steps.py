@@ -69,8 +69,8 @@ class Steps:
         return ConfigError(
             f"There is no recorded reply to {one_line(''.join(asked), 80)!r}, since "
             f"{self._replay.miss or 'the prompt is new or has changed'}.",
-            fix="JUPYTER_AGENT_REPLAY=only allows no request. Take the change back, or unset that "
-            "and run it again to record it.",
+            fix="JUPYTER_AGENT_REPLAY=only allows no request. Undo the change, or unset that "
+            "variable and run the cell again to record a new reply.",
         )
 
     async def ask(self, request: ModelRequest, *, aside: bool = False) -> Reply:

@@ -38,7 +38,7 @@ def check_middleware(middleware: object) -> None:
             f"of these methods: {', '.join(hooks)}."
         )
     if inspect.iscoroutinefunction(getattr(middleware, "after_run", None)):
-        raise ConfigError("after_run cannot be async, since nothing is left to await it. Use def.")
+        raise ConfigError("after_run cannot be async. Define it with def.")
     # A hook that is never called would leave a policy off, with nothing to show it.
     for name in dir(middleware):
         label = f"{type(middleware).__name__}.{name}"

@@ -88,7 +88,7 @@ function offerInterrupt({ session, connected }: Link): void {
     });
     return;
   }
-  Notification.warning("The kernel is too busy to take Stop. It will once it is free.", {
+  Notification.warning("The kernel is busy. The run will stop once it is free.", {
     autoClose: 15_000,
     actions: [{ label: "Interrupt", callback: () => void session.session?.kernel?.interrupt() }],
   });

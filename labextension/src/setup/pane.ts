@@ -96,7 +96,7 @@ export class SetupPane extends Widget {
     this.model.replaceChildren(...options, new Option("Another…", OTHER));
     show(this.model, names.length > 0);
     this.name.value = this.key.value = ""; // or one provider's key could go to another
-    this.key.placeholder = has_key ? "As you gave it" : key === "optional" ? "If it needs one" : "";
+    this.key.placeholder = has_key ? "Leave empty to keep your key" : key === "optional" ? "If it needs one" : "";
     show(this.key, key !== "none");
     write(this.submit, id === "local" ? "Use it" : "Try it and use it");
     this.tell([]);
@@ -115,7 +115,7 @@ export class SetupPane extends Widget {
     if (worked) {
       this.chosen.has_key ||= this.key.value !== "";
       this.key.value = "";
-      if (this.chosen.has_key) this.key.placeholder = "As you gave it";
+      if (this.chosen.has_key) this.key.placeholder = "Leave empty to keep your key";
       write(this.current, "");
     }
     this.tell(told, worked ? "worked" : "failed");

@@ -10,7 +10,7 @@ const json = JSON as {
 type Source = { source?: string };
 
 const NOT_JSON = 'Write this as JSON, such as "text", 3 or [1, 2].';
-const TOO_LONG = "This browser would round so long a number. Use a newer one.";
+const TOO_LONG = "This browser would round a number this long. Use a newer browser.";
 
 /** Returns nothing, and points at the field, if one holds what cannot be sent. */
 export function readFields(form: HTMLFormElement): Record<string, unknown> | undefined {
