@@ -44,6 +44,7 @@ class Ask:
     history: tuple[Item, ...] = ()
     surroundings: Surroundings | None = None
     only_compacts: bool = False
+    sandbox: bool = False
     replays: bool = False
     """Unless the agent says otherwise."""
 
@@ -98,6 +99,7 @@ class AgentWork(Turn):
         if earlier and before:
             task = self.task = self._take_over(earlier, before, agent)
             quota = overlay(earlier._execution.quota, quota)
+        task.sandbox = self.ask.sandbox
         task.is_turn = self.conversation is not None
         compact: Literal["first"] | None = "first" if self.compacts_first else None
         task.retry, task.compact = self.retry, "only" if self.ask.only_compacts else compact

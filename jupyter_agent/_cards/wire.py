@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._core.commands import FollowUp, RunCommand
+from .._core.commands import FollowUp, RunCommand, Settlement
 
 MIME = "application/vnd.jupyter-agent.card+json"
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
@@ -124,6 +124,13 @@ class Undo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Settle:
+    part: str
+    action: Settlement
+    type: Literal["settle"] = "settle"
+
+
+@dataclass(frozen=True, kw_only=True)
 class ShowRequest:
     part: str
     index: int | None
@@ -206,6 +213,7 @@ Command = (
     | TurnPage
     | Reveal
     | Undo
+    | Settle
     | ShowRequest
     | ShowRows
     | Correct

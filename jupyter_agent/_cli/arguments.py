@@ -108,6 +108,10 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for parser in (ask, chat, run, watch, resume, doctor):
         about = "for agents that name none" if parser in (run, watch) else "such as ollama:qwen3"
         parser.add_argument("--model", metavar="M", help=f"the model, {about}")
+    for parser in (ask, chat):
+        about = "run code without asking, where it can change no file and has no network"
+        parser.add_argument("--sandbox", action="store_true", help=about)
+    resume.set_defaults(sandbox=False)  # a run that was in the sandbox stays there
     for parser in (ask, chat, run, watch, resume):
         parser.add_argument("--auto", action="store_true", help="run code and tools without asking")
         limits = parser.add_argument_group("limits", "Each takes a number, or `none` for no limit.")

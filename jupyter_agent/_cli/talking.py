@@ -37,7 +37,7 @@ _PASTE_SECONDS = 0.02
 
 
 def make_agent(options: Namespace) -> Agent:
-    tool = python(namespace={"__name__": "__main__"})
+    tool = python(namespace={"__name__": "__main__"}, sandbox=options.sandbox)
     return Agent(
         instructions=INSTRUCTIONS,
         tools=[replace(tool, spec=replace(tool.spec, description=DESCRIPTION))],
@@ -63,6 +63,7 @@ def chat(terminal: Terminal, options: Namespace) -> int:
     has_person = os.isatty(0) and terminal.screen.err.is_terminal
     if has_person:
         terminal.offers_resume = False  # the next turn goes on from it
+        terminal.has_next_turn = True
         _greet(terminal, talk)
     for prompt in filter(str.strip, _typed(terminal) if has_person else _piped_lines()):
         code = terminal.attend(functools.partial(talk.run, prompt, quota=quota))

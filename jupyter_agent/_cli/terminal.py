@@ -33,6 +33,7 @@ from .._runtime.tracebacks import summary
 from .asking import Asker
 from .first_model import first_model
 from .progress import Follower, standing
+from .sandbox import settle
 from .screen import Screen
 from .signals import Signals
 from .wording import error_json, output_line, run_json, spent
@@ -61,6 +62,7 @@ class Terminal(Host):
         """Stops the work under way, from any thread."""
         self.has_abandoned = False
         self.offers_resume = True
+        self.has_next_turn = False
         self.chosen_model: str | None = None
         self.as_begun: tuple[str, str] | None = None
         """A model and its base_url, in place of those that are configured now."""
@@ -111,7 +113,11 @@ class Terminal(Host):
                 raise
             run, was_interrupted = error.run, isinstance(error, RunInterrupted)
         with self.finishing(), self._concluding:
-            return self._conclude(run, was_interrupted=was_interrupted)
+            code = self._conclude(run, was_interrupted=was_interrupted)
+        if not self.signals.ending:
+            with contextlib.suppress(KeyboardInterrupt):  # which answers no
+                settle(run, self.screen, self.asker, has_next_turn=self.has_next_turn)
+        return code
 
     @contextlib.contextmanager
     def finishing(self) -> Iterator[None]:

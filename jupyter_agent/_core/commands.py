@@ -27,6 +27,8 @@ class Question:
     problem: str = ""
     may_always: bool = False
     """Whether "always allow" would spare later questions."""
+    may_sandbox: bool = False
+    """Whether the run could go on in the sandbox instead."""
     choices: tuple[str, ...] = ()
     """For a choice, which is answered with `Submit(values={"choice": index})`."""
     upcoming: tuple[ToolCall, ...] = ()
@@ -46,6 +48,10 @@ class Approve:
     arguments: Mapping[str, Any] | None = None
     """The person's edit, if they made one."""
     always: bool = False
+    for_run: bool = False
+    """The tool may run unasked for the rest of this run."""
+    sandbox: bool = False
+    """The call is not approved for the kernel: it and the rest of the run go to the sandbox."""
     upcoming: bool = False
     """The person saw the question's upcoming calls, and approves them as well."""
     parts: Mapping[str, bool] | None = None
@@ -107,6 +113,9 @@ class AskAgain:
 
     type: Literal["ask_again"] = "ask_again"
 
+
+Settlement = Literal["apply", "force", "stop", "discard", "keep"]
+"""What to do with a sandbox's changes and files, once its run has ended."""
 
 FollowUp = Resume | RetryCall | Compact | NewChat | AskAgain
 """For a run that has ended. Each starts a new run."""

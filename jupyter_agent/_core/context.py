@@ -51,6 +51,8 @@ class Occasion:
     prompt: str = ""
     changes: Sequence[Change] = ()
     """What calls have done to the variables since the last prompt."""
+    was_sandboxed: bool = False
+    """Some of those changes were made to a copy, and the user may not have applied them."""
     room: int | None = None
     """The bytes that the model's window can spare, if that is known."""
     is_bounded: bool = True

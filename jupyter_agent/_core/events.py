@@ -5,7 +5,7 @@ from typing import Literal
 
 from . import errors
 from .commands import Question
-from .items import Item
+from .items import Change, Item
 from .model import ModelRequest
 from .quota import Limits
 from .states import State
@@ -178,6 +178,57 @@ class CallsUndone(_Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class SandboxEntered(_Event):
+    """From now on, the code of this run, of its descendants and of its resumes is confined."""
+
+    type: Literal["sandbox_entered"] = "sandbox_entered"
+
+
+APPLYING = "applying"
+"""In place of a call's id, for the progress of an offer that is being applied."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Offer:
+    """What code has changed in a sandbox, and what became of that."""
+
+    key: str = ""
+    """Empty for the user's own variables."""
+    steps: tuple[str, ...] = ()
+    """The code that worked, without the calls that only looked."""
+    call_ids: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    was_refused: bool = False
+    """The code went on after the sandbox had refused part of it."""
+    before: dict[str, str] = field(default_factory=dict)
+    """Digests of the changed variables, as they were in the kernel when the run ended."""
+    after: dict[str, str] = field(default_factory=dict)
+    """And as they were in the sandbox."""
+    files: dict[str, int] = field(default_factory=dict)
+    """Their sizes, by name."""
+    kept: tuple[str, ...] = ()
+    state: Literal["open", "applied", "discarded"] = "open"
+    report: str = ""
+    is_off: bool = False
+    """Applied, it failed or gave another result."""
+    needs_force: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "open" and bool(self.changes)
+
+    @property
+    def code(self) -> str:
+        return "\n\n".join(each.strip("\n") for each in self.steps)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OfferChanged(_Event):
+    offer: Offer
+    type: Literal["offer_changed"] = "offer_changed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class FinishedRow:
     """All of it is short text, for people."""
 
@@ -258,6 +309,8 @@ Event = (
     | QuestionAsked
     | QuestionClosed
     | CallsUndone
+    | SandboxEntered
+    | OfferChanged
     | RowsChanged
 )
 

@@ -107,6 +107,8 @@ class ToolCallResult(_Item):
     """The variable that was given the whole result, if that was too large to send."""
     returned_none: bool = field(default=False, repr=False)
     """Tells None from an `output` that could not be stored."""
+    sandboxed: bool = field(default=False, repr=False)
+    """Its `changes` were made to a copy of the variables."""
     undo: Any = field(default=None, repr=False, compare=False)
     """What the tool needs to take its changes back, while the kernel lives."""
     type: Literal["tool_result"] = field(default="tool_result", repr=False)

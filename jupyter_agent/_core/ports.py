@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from .bus import Subscriber
-from .commands import FollowUp, RunCommand
+from .commands import FollowUp, RunCommand, Settlement
+from .events import Offer
 from .graph import Field, Graph, Loss, Sketch
 from .items import Item
 from .quota import Limits
@@ -124,6 +125,10 @@ class RunHandle(Protocol):
     def can_undo(self) -> bool:
         """Quick, so `undo` may still refuse."""
 
+    @property
+    def offers(self) -> Sequence[Offer]:
+        """Of its sandboxes, as far as this kernel can still act on them."""
+
     def listen(self, callback: Subscriber) -> Callable[[], None]:
         """Hear the events of the run and its descendants, each after its record has it.
 
@@ -148,6 +153,9 @@ class Commands(Protocol):
 
     def undo(self, run_id: str, *, force: bool) -> str:
         """Returns what was restored, in words. Raises over later changes."""
+
+    def settle(self, run_id: str, action: Settlement) -> None:
+        """Applying does not wait. The run's events tell how it goes."""
 
     def follow(self, run_id: str, command: FollowUp) -> RunHandle:
         """Start the run that takes this one's place. The caller shows it."""

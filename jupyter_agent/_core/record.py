@@ -32,6 +32,10 @@ class RunRecord:
         self.requests: deque[events.RequestSent] = deque(maxlen=REQUESTS_KEPT)
         self.notes: list[str] = []
         self.standing: events.Standing | None = None
+        self.in_sandbox = False
+        self.offers: dict[str, events.Offer] = {}
+        self.sandboxes: dict[str, Any] = {}
+        """By the keys of the offers: what this kernel still has of each."""
         # These are keyed by call id.
         self.undone: set[str] = set()
         self.results: dict[str, ToolCallResult] = {}
@@ -90,6 +94,12 @@ class RunRecord:
             found.setdefault(call.name, []).append(call)
         return found
 
+    def take_over(self, earlier: "RunRecord") -> None:
+        """What a run has of the one that it resumes, besides its items."""
+        self.undone = self.undone | earlier.undone
+        self.in_sandbox, self.offers = earlier.in_sandbox, earlier.offers
+        self.sandboxes = earlier.sandboxes
+
     def apply(self, event: Event) -> None:
         match event:
             case events.TextStreamed():
@@ -122,6 +132,10 @@ class RunRecord:
                 self.questions.pop(event.call_id, None)
             case events.RowsChanged():
                 self.standing = event.standing
+            case events.SandboxEntered():
+                self.in_sandbox = True
+            case events.OfferChanged():
+                self.offers = self.offers | {event.offer.key: event.offer}
             case events.CallsUndone():
                 self.undone = self.undone.union(event.call_ids)
 

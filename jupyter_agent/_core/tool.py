@@ -176,6 +176,9 @@ class Tool:
     """It puts a secret back where the model wrote the mark that stands for one."""
     keep: Callable[[str, Any], str] | None = None
     """Takes another tool's name and its large result, and returns a variable that holds it."""
+    confine: Callable[["Tool"], "Tool"] | None = None
+    """Takes the tool, and gives its form for the sandbox."""
+    is_confined: bool = False
 
     @property
     def name(self) -> str:

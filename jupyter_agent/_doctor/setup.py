@@ -17,6 +17,7 @@ from .._providers.local.model import LocalModel
 from .._providers.remote import RemoteModel
 from .._runs.host import current_host
 from .._runs.open_store import open_store
+from .._runtime.processes.fork.support import support
 from .report import Row, Status, checked
 
 _OURS = "jupyter-agent-runtime"
@@ -165,10 +166,23 @@ def _store(agent: AgentSpec) -> Iterator[Row]:
         yield Row("Store", "note", "It is turned off, so nothing outlasts this process.")
 
 
+def _sandbox(agent: AgentSpec) -> Iterator[Row]:
+    found = support()
+    data = {"available": not found.problem, "landlock": found.landlock, "seccomp": found.seccomp}
+    has = [f"Landlock (version {found.landlock}) confines files."] if found.landlock else []
+    has += ["seccomp blocks the network, programs and other processes."] if found.seccomp else []
+    if found.problem:
+        summary = f"It cannot be enforced here, so it is refused: {found.problem}."
+        yield Row("Sandbox", "note", summary, has, data=data)
+    else:
+        yield Row("Sandbox", "ok", "It can be enforced on this machine.", has, data=data)
+
+
 CHECKS: dict[str, Callable[[AgentSpec], Iterable[Row]]] = {
     "Versions": _versions,
     "Model": _model,
     "Store": _store,
+    "Sandbox": _sandbox,
     "Clicks": _clicks,
     "Extension": _extension,
 }

@@ -35,6 +35,7 @@ class NotebookAgent:
         agent: Agent | None = None,
         afresh: bool = False,
         in_cell: bool = False,
+        sandbox: bool = False,
     ) -> AgentWork:
         """The work for a turn, with all that the notebook adds to it.
 
@@ -48,7 +49,9 @@ class NotebookAgent:
         if not in_cell and "@" in text:
             cells = mentioned_cells(text, host.notebook(), is_limited=bool(agent._withholds))
             surroundings = WithMentions(outline, self._shell.user_ns, cells)
-        ask = replace(read_ask(text, None), surroundings=surroundings, replays=in_cell)
+        ask = replace(
+            read_ask(text, None), surroundings=surroundings, replays=in_cell, sandbox=sandbox
+        )
         return AgentWork(with_notebook_tools(agent), ask, conversation, afresh=afresh)
 
 

@@ -22,6 +22,7 @@ from .._runs.config import JupyterAgent
 from .._runs.host import current_host
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_background, run_blocking
+from .._runtime.processes.fork.support import require_support
 from .agent import NotebookChat, agent_of
 from .kernel_host import KernelHost
 
@@ -43,7 +44,7 @@ def _parser() -> _Parser:
     parser.add_argument("--model", metavar="M")
     parser.add_argument("--usd", metavar="X", type=float)
     parser.add_argument("--steps", metavar="N", type=int)
-    for flag in ("--auto", "--background", "--new"):
+    for flag in ("--auto", "--sandbox", "--background", "--new"):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("-o", metavar="NAME", dest="name")
     return parser
@@ -71,12 +72,14 @@ class AgentMagics:
     def ask(self, line: str, cell: str) -> None:
         """Take one turn of this notebook's chat, with the `python` tool.
 
-        %%agent [--model M] [--usd X] [--steps N] [--auto] [--background] [--new] [-o NAME]
+        %%agent [--model M] [--usd X] [--steps N] [--auto | --sandbox] [--background] [--new]
+                [-o NAME]
 
         --model M     The model for this turn.
         --usd X       The most that this turn may cost.
         --steps N     The most model requests that it may make.
         --auto        Run the model's code, and make its changes to cells, without asking.
+        --sandbox     Run it without asking on a copy of your variables, to apply or discard.
         --background  Leave the notebook usable while it works.
         --new         Start the chat afresh.
         -o NAME       Bind the Run to a variable, however it ends.
@@ -85,6 +88,10 @@ class AgentMagics:
         name = options.name
         if name is not None and (not name.isidentifier() or keyword.iskeyword(name)):
             raise UsageError(f"-o needs a variable's name, and {name!r} is not one.")
+        if options.sandbox:
+            if options.auto:
+                raise UsageError("Choose --auto or --sandbox. The sandbox needs no approvals.")
+            require_support()
         limits = {key: getattr(options, key) for key in ("usd", "steps")}
         quota = Quota(**{key: value for key, value in limits.items() if value is not None})
         host = current_host()
@@ -94,6 +101,7 @@ class AgentMagics:
             agent=self._agent_for(options, host.settings()),
             afresh=options.new,
             in_cell=True,
+            sandbox=options.sandbox,
         )
         start = replace(read_start(quota=quota), bind=name and _Variable(self.shell.user_ns, name))
         run = (run_background if options.background else run_blocking)(work, start)

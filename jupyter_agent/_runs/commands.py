@@ -3,8 +3,9 @@
 from collections import deque
 from dataclasses import replace
 
-from .._core.commands import AskAgain, FollowUp, NewChat, RunCommand, Stop
+from .._core.commands import AskAgain, FollowUp, NewChat, RunCommand, Settlement, Stop
 from .._core.errors import ConfigError
+from .._core.events import APPLYING
 from .._core.quota import overlay
 from .._runtime import forks
 from .._runtime.threads.lanes import Lane
@@ -43,6 +44,22 @@ class Inbox:
     def undo(self, run_id: str, *, force: bool) -> str:
         run = _find(run_id)
         return repr((next_to_undo(run) or run).undo(force=force))
+
+    def settle(self, run_id: str, action: Settlement) -> None:
+        from . import sandboxes
+
+        run = _find(run_id)._latest
+        if action == "stop":
+            sandboxes.stop_applying(run._execution)
+        elif APPLYING in run._record.progress:
+            raise ConfigError("These changes are being applied.")
+        elif action == "discard":
+            run.discard()
+        elif action == "keep":
+            run.keep_files()
+        else:
+            lane = current_host().idle_lane(None)
+            sandboxes.apply_after_click(run._execution, lane, force=action == "force")
 
     def follow(self, run_id: str, command: FollowUp) -> Handle:
         with self._following:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._core.bus import Subscriber
 from .._core.commands import FollowUp, Resume
-from .._core.events import Ending
+from .._core.events import Ending, Offer
 from .._core.graph import Graph
 from .._core.items import Item
 from .._core.ports import Results
@@ -54,6 +54,14 @@ class Handle:
     @property
     def can_undo(self) -> bool:
         return RUNS.get(self._run.id) is not None and next_to_undo(self._run) is not None
+
+    @property
+    def offers(self) -> Sequence[Offer]:
+        if not self.record.offers or self._run._successor or RUNS.get(self._run.id) is None:
+            return ()
+        from .sandboxes import as_it_stands
+
+        return [as_it_stands(self._run._execution, each) for each in self.record.offers.values()]
 
     def listen(self, callback: Subscriber) -> Callable[[], None]:
         return self._run._execution.bus.subscribe(callback)

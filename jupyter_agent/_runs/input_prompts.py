@@ -59,23 +59,30 @@ def ask(question: Question, write: Callable[[str], object], read: Read) -> Answe
     if question.kind == "form":
         say()
         return _fill_in(question, typed)
+    diffs = question.preview.parts if isinstance(question.preview, Diffs) else ()
+    shown = [line for diff in diffs for line in _diff_lines(diff)]
     if question.kind == "choice":
-        say(*(f"  {number}: {each}" for number, each in enumerate(question.choices, 1)))
+        say(*shown, *(f"  {number}: {each}" for number, each in enumerate(question.choices, 1)))
         number = _number(typed("Type a number: "), len(question.choices))
         if number is None:
             return Deny(question_id=question.id)
         return Submit(question_id=question.id, values={"choice": number})
-    lines = list(_call_lines("The agent wants to call", question.tool, question.values))
-    for diff in question.preview.parts if isinstance(question.preview, Diffs) else ():
-        lines += _diff_lines(diff)
+    lines = [*_call_lines("The agent wants to call", question.tool, question.values), *shown]
     for call in question.upcoming:
         lines += _call_lines("Then, as last time,", call.name, call.arguments)
-    say(*lines)
+    say(*lines, question.preview.question if isinstance(question.preview, Diffs) else "")
     what = "them all" if question.upcoming else "it"
-    choices = "y, always, or n" if question.may_always else "y or n"
+    more = ["sandbox"] * question.may_sandbox + ["this run", "always"] * question.may_always
+    choices = ", ".join(["y", *more, "or n"]) if more else "y or n"
     words = typed(f"Run {what}? Type {choices}, or a reason not to: ")
-    if words.lower() in ("y", "yes", "always"):
-        return Approve(question_id=question.id, always=words.lower() == "always", upcoming=True)
+    if (chosen := words.lower()) in ("y", "yes", "always", *more):
+        return Approve(
+            question_id=question.id,
+            always=chosen == "always",
+            for_run=chosen == "this run",
+            sandbox=chosen == "sandbox",
+            upcoming=chosen != "sandbox",
+        )
     return Deny(question_id=question.id, reason="" if words.lower() in ("n", "no") else words)
 
 

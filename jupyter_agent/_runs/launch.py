@@ -133,6 +133,8 @@ def _make(
         execution.on_end(cluster.close)
     work.start = replace(start, resume=None)
     is_continued = earlier and start.by == "click"
+    if earlier and is_continued:
+        execution.allowed |= earlier._execution.allowed
     work.allowance = (
         work_of(earlier, Work).allowance if earlier and is_continued else execution.account.limits
     )

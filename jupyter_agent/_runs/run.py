@@ -1,6 +1,8 @@
 """The public face of one run."""
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from .._core.commands import Stop
@@ -16,6 +18,7 @@ from .export import export
 from .host import View, current_host
 
 if TYPE_CHECKING:
+    from ..tools._python.sandbox.applying import ApplyReport
     from .undoing import UndoReport
 
 
@@ -107,6 +110,30 @@ class Run:
         from .undoing import undo
 
         return undo(self._execution, force)
+
+    def apply(self, *, force: bool = False) -> "ApplyReport":
+        """Run the code that worked in the sandbox on your real variables, with your rights.
+
+        A second call runs nothing, and `undo()` takes it back.
+
+        Args:
+            force: Go ahead though the variables that it changes have changed since.
+        """
+        from .sandboxes import apply
+
+        return apply(self._latest._execution, force)
+
+    def discard(self) -> None:
+        """Drop what the sandbox changed, unless that was applied, and the files that it made."""
+        from .sandboxes import discard
+
+        discard(self._latest._execution)
+
+    def keep_files(self, folder: str | os.PathLike[str] = ".") -> list[Path]:
+        """Move the files that the sandbox made to a folder. A name that is taken gets a number."""
+        from .sandboxes import keep_files
+
+        return keep_files(self._latest._execution, folder)
 
     def cancel(self) -> None:
         """Ask the run to stop, and return at once. Does nothing to one that has ended."""

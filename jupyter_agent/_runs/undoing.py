@@ -16,6 +16,8 @@ from .._runtime.run.waiting import call_on_lane
 from .._runtime.threads import event_loops
 from ..tools._notebook.editing import CellEdits
 from ..tools._notebook.toolset import NAMES
+from ..tools._python.sandbox.applying import Application
+from ..tools._python.sandbox.settling import reopen
 from ..tools._python.undo.journal import LOCK, Journal, combined
 
 _NAMED = 10
@@ -126,6 +128,9 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
             for journal in journals:
                 journal.mark_undone()
     results = sorted(chain(*pending.values()), key=lambda each: each.timestamp)
+    applied = [effect for each in _applications(runs) for effect in each.effects]
+    for sandbox in (each for run in runs for each in run.record.sandboxes.values()):
+        reopen(sandbox)
     stored = (change.name for each in results if each.undo is None for change in each.changes)
     lost = dict.fromkeys(stored, "it was changed in another kernel") | whole.lost
     if whole.names or cells or kept_cells:
@@ -134,7 +139,7 @@ def _undo(runs: Sequence[Execution], force: bool) -> UndoReport:
             event_loops.call(functools.partial(run.mark_undone, ids))
     unchecked = whole.unchecked - lost.keys()
     tools = {name for run in runs for name in _other_tools(run.record)}
-    effects = _net(each for result in results for each in result.effects)
+    effects = _net([*(each for result in results for each in result.effects), *applied])
     used = {each.name for each in effects if each.kind == "used"} - whole.names - lost.keys()
     files = {e.name: f"{e.kind} on disk by the run" for e in effects if e.kind != "used"}
     return UndoReport(
@@ -197,7 +202,8 @@ def _pending(record: RunRecord, undone: set[str]) -> Iterator[ToolCallResult]:
     """The results, with those of sub-agents, that have not been undone."""
     undone = undone | record.undone
     for result in list(record.results.values()):
-        if result.call_id not in undone and not (result.undo and result.undo.undone_at):
+        is_undone = result.call_id in undone or (result.undo and result.undo.undone_at)
+        if not (is_undone or result.sandboxed):
             yield result
     for child in record.child_runs:
         yield from _pending(child, undone)
@@ -205,7 +211,12 @@ def _pending(record: RunRecord, undone: set[str]) -> Iterator[ToolCallResult]:
 
 def _journals(runs: Sequence[Execution]) -> set[Journal]:
     results = (each for run in runs for each in _pending(run.record, set()))
-    return {each.undo for each in results if isinstance(each.undo, Journal)}
+    applied = {journal for each in _applications(runs) for journal in each.journals}
+    return applied | {each.undo for each in results if isinstance(each.undo, Journal)}
+
+
+def _applications(runs: Sequence[Execution]) -> list[Application]:
+    return [a for run in runs for each in run.record.sandboxes.values() for a in each.applications]
 
 
 def _cell_edits(runs: Sequence[Execution]) -> list[CellEdits]:

@@ -13,6 +13,7 @@ from .._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from .._core.record import RunRecord
 from .._core.states import CallStatus
 from .._core.tool import Tool
+from .calls.consent import confined
 from .calls.dispatch import Dispatcher
 from .model.briefing import Briefing
 from .model.compaction import Compactor, for_provider
@@ -60,6 +61,9 @@ async def _answer_task(
         for source in plan.tools:
             for tool in [source] if isinstance(source, Tool) else await source.list_tools():
                 add_tool(tools, tool)
+    if task.sandbox or any(tool.is_confined for tool in tools.values()):
+        run.enter_sandbox()
+    _confine(run, tools)
     await briefing.give(tools)
     await replay.begin()
     with whole_or_refused(run, plan, task, steps, lambda: compactor.window):
@@ -159,6 +163,8 @@ class _Loop:
         )
 
     def _request(self) -> ModelRequest:
+        if _confine(self._run, self._tools):  # a person has chosen the sandbox since the last one
+            self._base = _base_request(self._plan, self._tools)
         return replace(
             self._base,
             messages=tuple(self._messages),
@@ -172,6 +178,13 @@ class _Loop:
         notice = Notice(text=text)
         self._run.add(notice)
         self._messages += to_messages([notice])
+
+
+def _confine(run: Execution, tools: Any) -> bool:
+    """Returns whether any of the tools was replaced."""
+    due = {name: confined(run, each) for name, each in tools.items() if each.confine}
+    tools.update(due)
+    return bool(due) and run.in_sandbox
 
 
 async def _begin(run: Execution, plan: Plan, task: Task) -> None:

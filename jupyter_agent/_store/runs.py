@@ -69,7 +69,8 @@ def _fold(
     assert isinstance(first, events.RunCreated)
     record = RunRecord(first)
     if earlier := others.get(first.resumed_from or ""):
-        record.undone, record.seconds = earlier.record.undone, earlier.record.seconds
+        record.take_over(earlier.record)
+        record.seconds = earlier.record.seconds
         for item in earlier.record.items:
             record.apply(events.ItemAdded(item=item))
     seq = 1

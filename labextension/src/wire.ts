@@ -69,6 +69,8 @@ export interface Approve {
   question_id: string;
   arguments: Record<string, unknown> | null;
   always: boolean;
+  for_run: boolean;
+  sandbox: boolean;
   upcoming: boolean;
   parts: Record<string, boolean> | null;
   type: "approve";
@@ -127,6 +129,12 @@ export interface Undo {
   type: "undo";
 }
 
+export interface Settle {
+  part: string;
+  action: "apply" | "force" | "stop" | "discard" | "keep";
+  type: "settle";
+}
+
 export interface ShowRequest {
   part: string;
   index: number | null;
@@ -178,13 +186,13 @@ export interface Edit {
 export interface Request {
   id: string;
   run_id: string;
-  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
+  command: Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | Settle | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
   type: "request";
 }
 
 export type BrowserMessage = Hello | Request;
 
-export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
+export type Command = Stop | Approve | Deny | Submit | Resume | RetryCall | Compact | NewChat | AskAgain | TurnPage | Reveal | Undo | Settle | ShowRequest | ShowRows | Correct | Say | ClearChat | RetryFailed | DismissFailed | Edit;
 
 export interface CellError {
   ename: string;

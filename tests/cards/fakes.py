@@ -27,6 +27,7 @@ FED = WeakValueDictionary()
 class FedRun:
     recalled, history, code, can_undo, graph = False, (), "", False, None
     results = None
+    offers = ()
 
     def __init__(self, *, background=False, follows=(), agent="", kind="agent", **limits):
         created = events.RunCreated(

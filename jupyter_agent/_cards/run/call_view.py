@@ -207,7 +207,7 @@ def _changes(result: ToolCallResult, undone: bool) -> Node | None:
 
     rows = [
         *(
-            row(c, c.detail, "cannot be undone" * (not c.restorable))
+            row(c, c.detail, "cannot be undone" * (not (c.restorable or result.sandboxed)))
             for c in result.changes[:_CHANGES]
         ),
         *(row(each, each.what, "outside undo") for each in result.effects[:_CHANGES]),
@@ -224,6 +224,7 @@ def _summary(
 ) -> Node:
     label, symbol = STATUSES[item.status]
     is_whole = not result or (not result.effects and all(c.restorable for c in result.changes))
+    is_copy = result is not None and result.sandboxed
     if asks:
         label = "Needs approval" if asks == "approval" else "Needs an answer"
     time = None
@@ -235,7 +236,10 @@ def _summary(
     line = spaced(
         tag("strong", "name", one_line(item.name, 100) or "…"),
         tag("span", "badge", "retry") if item.retry_of else None,
-        tag("span", "badge", "undone" if is_whole else "partly undone") if undone else None,
+        tag("span", "badge", "discarded" if undone else "sandbox") if is_copy else None,
+        tag("span", "badge", "undone" if is_whole else "partly undone")
+        if undone and not is_copy
+        else None,
         tag("span", "preview", gist),
         tag("span", "status", label),
         time and tag("span", "time", time),

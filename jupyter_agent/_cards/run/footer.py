@@ -5,7 +5,7 @@ import time
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
-from ..._core.commands import AskAgain
+from ..._core.commands import AskAgain, Settlement
 from ..._core.errors import AgentError
 from ..._core.ports import Commands, RunHandle
 from ..._core.record import RunRecord
@@ -17,6 +17,7 @@ from ..html.nodes import Memo, Node, box
 from ..incoming import Rejected
 from ..renderers.values import Canvas
 from ..wire import ShowRequest, Undo
+from .offer import draw_offer
 from .sent import draw_sent
 
 FOOTER_KEYS = ("refusal", "undone", "footer", "code", "sent")
@@ -49,6 +50,12 @@ class Footer:
         except AgentError as error:
             self._refusal = error.problem  # its fix is for code
 
+    def settle(self, commands: Commands, action: Settlement) -> None:
+        if not (self._run and self._run.offers):
+            raise Rejected("That no longer applies to this run.")
+        self._report = self._refusal = ""
+        commands.settle(self._record.id, action)
+
     def show_request(self, index: int | None) -> None:
         if index is not None and not 0 <= index < len(self._record.requests):
             raise Rejected("The run has no such request.")
@@ -75,7 +82,9 @@ class Footer:
             row.append(
                 Node("sent", _button("What was sent", toggle, "sent", aria_expanded=expanded))
             )
+        offers = (draw_offer(each, record, self.id) for each in (run.offers if run else ()))
         return [
+            *offers,
             self._outcome(can_undo),
             Node("footer", tag("div", "footer"), tuple(row), only="live") if row else None,
             *code[1:],

@@ -118,7 +118,7 @@ def _review(question: Question, diffs: Diffs) -> Markup:
     )
 
 
-def _others(question: Question, refuse: str) -> tuple[Markup | None, Markup]:
+def _others(question: Question, refuse: str) -> tuple[Markup | None, ...]:
     always, deny = Approve(question_id=question.id, always=True), Deny(question_id=question.id)
     about_always = f"Stop asking about {one_line(question.tool)} until the kernel restarts"
     reason = tag(
@@ -130,7 +130,15 @@ def _others(question: Question, refuse: str) -> tuple[Markup | None, Markup]:
         aria_label="Reason for denying, which the model gets",
         maxlength=2000,
     )
+    for_run, sandbox = (
+        Approve(question_id=question.id, for_run=True),
+        Approve(question_id=question.id, sandbox=True),
+    )
+    about_run = f"Stop asking about {one_line(question.tool)} until this run ends"
+    about_sandbox = "Run this call and the later ones unasked, on a copy of your variables"
     return (
+        button("Use the sandbox", sandbox, title=about_sandbox) if question.may_sandbox else None,
+        button("Allow for this run", for_run, title=about_run) if question.may_always else None,
         button("Always allow", always, title=about_always) if question.may_always else None,
         tag("form", "deny", reason, _submit(refuse, ""), data_command=encoded(deny)),
     )

@@ -7,6 +7,7 @@ from ..._core.usage import spend_in_words
 from ..html.arguments import arguments_of, preview
 from ..html.markup import encodable
 from .header import STATES
+from .offer import offer_lines
 from .steps import STEPS
 
 
@@ -34,6 +35,7 @@ def transcript(record: RunRecord, *, with_prompt: bool = False) -> str:
 def with_outcome(lines: list[str], record: RunRecord) -> str:
     if record.ending:
         lines = [*lines, f"{record.ending.kind}: {record.ending.message}"]
+    lines = [*lines, *(line for each in record.offers.values() for line in offer_lines(each))]
     usage = record.usage
     cost = spend_in_words(usage)
     who = record.created.model or record.created.agent

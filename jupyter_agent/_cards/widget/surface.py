@@ -24,6 +24,7 @@ from ..wire import (
     Receipt,
     Request,
     Reveal,
+    Settle,
     ShowRequest,
     ShowRows,
     TurnPage,
@@ -239,12 +240,14 @@ class Surface:
                     part.reveal()
                 else:
                     raise Rejected("That is no longer on this card.")
-            elif isinstance(command, Undo | ShowRequest):
+            elif isinstance(command, Undo | Settle | ShowRequest):
                 footer = canvas.parts.get(command.part)
                 if not isinstance(footer, Footer):
                     raise Rejected("That run is no longer on this card.")
                 if isinstance(command, Undo):
                     footer.undo(self._commands, force=command.force)
+                elif isinstance(command, Settle):
+                    footer.settle(self._commands, command.action)
                 else:
                     footer.show_request(command.index)
             elif isinstance(command, ShowRows | Correct):

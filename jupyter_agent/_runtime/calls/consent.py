@@ -13,6 +13,7 @@ from ..._core.states import CallStatus
 from ..._core.text import advice, new_id, one_line
 from ..._core.tool import Diffs, InvalidArguments, Tool, ToolError
 from ..model.no_replay import NoReplay
+from ..processes.fork.support import support
 from ..run.execution import Execution
 from ..run.inherited import Consents
 from ..run.results import Outcome, failure
@@ -31,6 +32,15 @@ class NotRun(Exception):
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
+
+
+def confined(run: Execution, tool: Tool) -> Tool:
+    """The form of the tool that this run may use."""
+    return tool.confine(tool) if tool.confine and run.in_sandbox else tool
+
+
+def _may_sandbox(tool: Tool) -> bool:
+    return tool.confine is not None and not support().problem
 
 
 async def complete_arguments(scope: CallScope, tool: Tool) -> dict[str, Any]:
@@ -81,6 +91,8 @@ async def seek_approval(
     by_rule = bool(callable(tool.needs_approval) and tool.needs_approval(dict(arguments)))
     if not (repeats_unknown or by_rule or _asks_by_default(run, tool)):
         return False
+    if not run.inherited.can_ask and tool.is_confined and by_rule:
+        raise NotRun(failure("Not run: nobody is there to approve a call outside the sandbox."))
     if not run.inherited.can_ask:
         raise _nobody_to_ask(scope, repeats_unknown, by_rule)
     if run.inherited.consents and not (repeats_unknown or by_rule):
@@ -97,7 +109,8 @@ async def seek_approval(
             message="The same call was made before and may have taken effect." * repeats_unknown,
             schema=tool.spec.parameters,
             values=call.arguments,
-            may_always=not (repeats_unknown or by_rule),
+            may_always=not (repeats_unknown or by_rule or _is_a_way_out(run, tool)),
+            may_sandbox=_may_sandbox(tool),
             upcoming=replay.upcoming(call, functools.partial(_would_ask, run)),
             preview=await _preview(scope, tool, arguments),
         )
@@ -120,7 +133,7 @@ async def _once_for_all(
     async with in_turn(scope, consents.asking):
         if denial := consents.denials.get(tool.identity):
             raise NotRun(denial)
-        if _is_answered(scope, tool, consents):
+        if _is_answered(scope, tool, consents) or not _asks_by_default(scope.run, tool):
             return
         question = Question(
             call_id=scope.call.call_id,
@@ -130,10 +143,12 @@ async def _once_for_all(
             "made wherever a call has the same value, and any other call asks again.",
             schema=tool.spec.parameters,
             values=scope.call.arguments,
+            may_sandbox=_may_sandbox(tool),
             preview=await _preview(scope, tool, arguments),
         )
         try:
-            await _until_answered(scope, tool, question)
+            if (await _until_answered(scope, tool, question)).sandbox:
+                return
         except NotRun as denied:
             consents.denials[tool.identity] = denied.outcome
             raise
@@ -166,11 +181,20 @@ def fail_row(run: Execution, denial: str) -> None:
 
 
 def _asks_by_default(run: Execution, tool: Tool) -> bool:
-    asks = tool.needs_approval is True and not run.inherited.auto_approve
-    return asks and tool.identity not in _always_allowed
+    if tool.needs_approval is not True or (tool.confine and run.in_sandbox):
+        return False
+    is_allowed = tool.identity in _always_allowed or tool.identity in run.allowed
+    return _is_a_way_out(run, tool) or not (run.inherited.auto_approve or is_allowed)
+
+
+def _is_a_way_out(run: Execution, tool: Tool) -> bool:
+    """A cell runs in the kernel, so a sandboxed model could write and run its code there."""
+    return tool.of_page and run.in_sandbox
 
 
 def _would_ask(run: Execution, tool: Tool, arguments: Mapping[str, Any]) -> bool:
+    if tool.is_confined:
+        return False  # what must run before it is known only when its time comes
     if not callable(tool.needs_approval):
         return _asks_by_default(run, tool)
     try:
@@ -192,7 +216,7 @@ async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Appr
                 reason = f" Their reason: {one_line(answer.reason, 2000)}" if answer.reason else ""
                 raise NotRun(failure(f"The user denied this call.{reason}", CallStatus.DENIED))
             asked = replace(asked, id=new_id())
-            if not isinstance(answer, Approve):
+            if not isinstance(answer, Approve) or (answer.sandbox and not asked.may_sandbox):
                 continue
             values = shown if answer.arguments is None else answer.arguments
             try:
@@ -208,8 +232,13 @@ async def _until_answered(scope: CallScope, tool: Tool, asked: Question) -> Appr
     except BaseException:
         scope.change(arguments=made)
         raise
-    if answer.always and asked.may_always:
-        _allow_always(scope, tool)
+    if answer.sandbox:
+        scope.run.root.enter_sandbox()
+        for question in scope.run.questions.open():
+            if question.may_sandbox:
+                scope.run.send(Approve(question_id=question.id, sandbox=True))
+    elif asked.may_always and (answer.always or answer.for_run):
+        _allow(scope, tool, _always_allowed if answer.always else scope.run.allowed)
     return answer
 
 
@@ -242,8 +271,8 @@ def _nobody_to_ask(scope: CallScope, repeats_unknown: bool, by_rule: bool) -> Ba
     return NotRun(failure(str(error)))
 
 
-def _allow_always(scope: CallScope, tool: Tool) -> None:
-    _always_allowed.add(tool.identity)
+def _allow(scope: CallScope, tool: Tool, allowed: set[tuple[str, ...]]) -> None:
+    allowed.add(tool.identity)
     for question in scope.run.questions.open():
         if (
             question.may_always

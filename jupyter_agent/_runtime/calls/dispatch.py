@@ -20,7 +20,7 @@ from ..run.recording import Decision
 from ..run.results import Outcome, failure
 from ..run.scope import CallScope
 from ..threads.stopping import Stopped
-from .consent import NotRun, complete_arguments, fail_row, seek_approval
+from .consent import NotRun, complete_arguments, confined, fail_row, seek_approval
 from .execute import execute, outcome_of_error
 from .unknowns import still_unknown, with_descendants
 
@@ -128,6 +128,8 @@ class Dispatcher:
                 outcome = replace(
                     outcome, changes=seen.changes, effects=seen.effects, undo=seen.undo
                 )
+            if scope.is_sandboxed:
+                outcome = replace(outcome, sandboxed=True)
             outcome = await self._reviewed(scope.call, outcome)
             scope.report.close()
             if self._repeats.should_warn(scope.call, outcome.text):
@@ -152,9 +154,10 @@ class Dispatcher:
         if problem:
             return failure(problem)
         arguments, edited = await self._agreed(scope, tool)
+        tool = confined(self._run, tool)  # which the person may just have chosen
         keeper = self._keeper
         keep = None
-        if keeper and keeper.keep and keeper is not tool:
+        if keeper and keeper.keep and not tool.keep:
             keep = functools.partial(keeper.keep, tool.name)
         outcome = await execute(scope, tool, arguments, keep)
         outcome = replace(outcome, text=_EDITED + outcome.text) if edited else outcome
@@ -193,6 +196,7 @@ class Dispatcher:
             raise NotRun(failure(before.denied, CallStatus.DENIED))
         if before.arguments is not None:
             scope.change(arguments=before.arguments)
+        tool = confined(self._run, tool)
         try:
             arguments = await complete_arguments(scope, tool)
             if before.arguments is None and scope.call.arguments != made.arguments:

@@ -39,6 +39,7 @@ _CUT_OFF = failure(
     "all of its work.",
     CallStatus.UNKNOWN,
 )
+_NOT_KEPT = "Nothing that this call did in the sandbox was kept."
 _NOT_RECORDED = "Not run, since its start could not be recorded. It is safe to make it again."
 _UNREAD = "The call finished, but the run was stopped before its result could be read."
 _READING_SECONDS = 0.5
@@ -169,6 +170,11 @@ async def _attempt(
         outcome = await _read_late(returned[0])
     if outcome and not (scope.stopping.is_set and outcome.error):
         return outcome, None  # even if it was told to stop: finished work is never thrown away
+    if scope.is_sandboxed and scope.stopping.is_set and not scope.executing:
+        if run.stopping.is_set:
+            scope.change(started=None)
+            return failure(f"The run was stopped. {_NOT_KEPT}", CallStatus.CANCELLED), None
+        return failure(f"The call timed out after {tool.timeout:g} s. {_NOT_KEPT}"), None
     if run.stopping.is_set:
         if not invocation.began:
             scope.change(started=None)

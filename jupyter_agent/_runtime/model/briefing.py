@@ -6,7 +6,7 @@ from functools import partial
 
 from ..._core.context import Occasion, latest_context, news, size_of, topic_of
 from ..._core.conversation import in_context
-from ..._core.items import Change, Item, ToolCallResult, UserMessage
+from ..._core.items import Item, ToolCallResult, UserMessage
 from ..._core.tool import Tool
 from ..run.execution import Execution
 from ..run.waiting import call_on_lane
@@ -67,9 +67,13 @@ class Briefing:
     async def _ask_tool(self, tool: Tool) -> dict[str, str]:
         if not (self._prompt and tool.describer):
             return {}
-        known, changes = self._known(), list(_changes(reversed(self._seen())))
+        known, results = self._known(), list(_results(reversed(self._seen())))
         occasion = Occasion(
-            known=known | self._of_host, prompt=self._prompt.text, changes=changes, room=self._room
+            known=known | self._of_host,
+            prompt=self._prompt.text,
+            changes=[change for each in results for change in each.changes],
+            was_sandboxed=any(each.sandboxed and each.changes for each in results),
+            room=self._room,
         )
         parts = dict(await call_on_lane(self._run, partial(tool.describer, occasion)))
         parts |= {name: "" for name in known if topic_of(name) == tool.name and name not in parts}
@@ -98,11 +102,12 @@ class Briefing:
             self._run.update(self._prompt)
 
 
-def _changes(latest_first: Iterable[Item]) -> Iterator[Change]:
+def _results(latest_first: Iterable[Item]) -> Iterator[ToolCallResult]:
     for item in latest_first:
         if isinstance(item, UserMessage):
             return
-        yield from item.changes if isinstance(item, ToolCallResult) else ()
+        if isinstance(item, ToolCallResult):
+            yield item
 
 
 def _room(window: int | None) -> int:

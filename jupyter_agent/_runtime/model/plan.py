@@ -88,6 +88,7 @@ class Task:
     """Summarise the conversation, and then go on or end."""
     asks_after_empty: bool = True
     """Not in a batch, where each row that has nothing to say would be paid for three times."""
+    sandbox: bool = False
     needs_whole: bool = False
     """A cut answer fails the run, since what takes it, such as a node, cannot tell."""
 

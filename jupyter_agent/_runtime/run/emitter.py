@@ -40,8 +40,14 @@ class Emitter:
             self._emit(event)
 
     def mark_undone(self, call_ids: tuple[str, ...]) -> None:
-        """The one thing that can still happen to a run that has ended."""
+        """This and the next two can still happen to a run that has ended."""
         self._emit(events.CallsUndone(call_ids=call_ids))
+
+    def set_offer(self, offer: events.Offer) -> None:
+        self._emit(events.OfferChanged(offer=offer))
+
+    def show_applying(self, progress: events.Progress | None) -> None:
+        self._emit(events.ProgressReported(call_id=events.APPLYING, progress=progress))
 
     def _emit(self, event: Event) -> None:
         event = scrub_event(event)
@@ -82,6 +88,7 @@ class Emitter:
             effects=outcome.effects,
             variable=outcome.variable,
             returned_none=outcome.output is None,
+            sandboxed=outcome.sandboxed,
             undo=outcome.undo,
         )
         result = scrub_item(result)

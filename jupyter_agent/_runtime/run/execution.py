@@ -118,6 +118,10 @@ class Execution(Emitter):
         """The calls that wait for the kernel, with "" for the run itself."""
         self.limit_reached: AgentError | None = None
         """Ends the run once the calls under way have finished."""
+        self.allowed: set[tuple[str, ...]] = parent.allowed if parent else set()
+        """The tools that a person has allowed for the rest of the top-level run."""
+        self.before_end: list[Callable[[], Awaitable[None]]] = []
+        """Awaited once the body has ended, unless the run is being stopped."""
         self.error: AgentError | None = None
         self.output: Any = None
         self.ended = threading.Event()
@@ -158,6 +162,14 @@ class Execution(Emitter):
         """Shared by a top-level run, its descendants and all that resume it."""
         return self.inherited.family or self.id
 
+    @property
+    def in_sandbox(self) -> bool:
+        return self.record.in_sandbox or bool(self.parent and self.parent.in_sandbox)
+
+    def enter_sandbox(self) -> None:
+        if not self.in_sandbox:
+            self.emit(events.SandboxEntered())
+
     # Starting
 
     def launch(self, body: Body, hooks: Hooks) -> None:
@@ -174,7 +186,7 @@ class Execution(Emitter):
         if self._earlier:
             journal, self.journal = self.journal, None  # the earlier run has stored all this
             self.record.children.update(self._earlier.children)
-            self.record.undone |= self._earlier.undone
+            self.record.take_over(self._earlier)
             for item in self._earlier.items:
                 self.add(item)
             self.account.spent = self._earlier.usage
@@ -197,9 +209,16 @@ class Execution(Emitter):
             raise Stopped
         self._stopwatch.set_running(True)
 
+    async def _concluded(self, body: Body) -> Any:
+        try:
+            return await body(self)
+        finally:
+            for conclude in () if self.stopping.is_set else self.before_end:
+                await conclude()
+
     async def _live(self, body: Body) -> None:
         try:
-            self.output = await body(self)
+            self.output = await self._concluded(body)
         except Stopped:
             pass
         except (QuotaExceeded, RunCancelled) as error:

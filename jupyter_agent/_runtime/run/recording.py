@@ -91,6 +91,8 @@ class Recording:
     """The code cells above it."""
     outputs: str = ""
     """What those showed, as `code:output`."""
+    applied: bool = False
+    """The person applied its sandbox's changes, so a replay asks whether to do that again."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Outcome:
     undo: Any = None
     variable: str | None = None
     used: Mapping[str, str] = field(default_factory=dict)
+    sandboxed: bool = False
 
 
 def failure(message: str, status: CallStatus = CallStatus.ERROR, details: str = "") -> Outcome:

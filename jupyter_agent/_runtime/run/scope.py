@@ -121,6 +121,8 @@ class CallScope:
         self.timer: Stopwatch | None = None
         self.partial: RichResult | None = None
         """What a tool that is being stopped has already changed."""
+        self.is_sandboxed = False
+        """Whatever it does is lost when it is cut off, so its outcome is never unknown."""
         self.report = Reporter(run, call.call_id)
         self._given_up: asyncio.Future[None] | None = None
         self._cleanups: list[Invocation] = []

@@ -32,7 +32,7 @@ CODE_FILE = "<python-"
 """How the name of a file of the model's code starts."""
 
 _PROGRESS_SECONDS = 0.5
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 class _Writer:
@@ -198,10 +198,10 @@ class _Capture:
 
 
 def _notebook_bar(data: Mapping[str, Any]) -> Any:
-    if _WIDGET not in data or "tqdm.notebook" not in sys.modules:
+    if WIDGET not in data or "tqdm.notebook" not in sys.modules:
         return None
     from_json = sys.modules["ipywidgets"].widget_serialization["from_json"]
-    widget = from_json(f"IPY_MODEL_{data[_WIDGET]['model_id']}", None)
+    widget = from_json(f"IPY_MODEL_{data[WIDGET]['model_id']}", None)
     return widget if is_a(widget, "tqdm.notebook", "TqdmHBox") else None
 
 

@@ -30,6 +30,10 @@ _VARIABLE = f"{TOPIC}/="
 _REMARK, _GONE, _AGAIN = f"{TOPIC}/", f"{TOPIC}/gone/", f"{TOPIC}/again/"
 _MORE, _ABSENT, _IMPORTS = f"{TOPIC}/more", f"{TOPIC}/absent", f"{TOPIC}/imports"
 _NONE = {_MORE: "There are no other variables.", _IMPORTS: "Nothing is imported."}
+_UNAPPLIED = (
+    "Your last changes were made in the sandbox, and are gone unless the user applied them. The "
+    "variables are as described."
+)
 
 BRIEF, SHORT, FULL = 0, 1400, 5000
 """The room of one variable. With sizes that are fixed, one's text does not depend on the others."""
@@ -82,7 +86,8 @@ def describe_variables(
         parts[_IMPORTS] = f"Imported: {', '.join(modules)}"[:MAX_LINE]
     lost = {c.name for c in occasion.changes if c.kind == "created"} - namespace.keys()
     changed = sorted(lost | ({each.name for each in occasion.changes} & variables.keys()))
-    return ({TOPIC: HEADING} if parts else {}) | _with_remarks(parts, told, changed, variables)
+    described = ({TOPIC: HEADING} if parts else {}) | _with_remarks(parts, told, changed, variables)
+    return described | ({f"{TOPIC}/sandbox/": _UNAPPLIED} if occasion.was_sandboxed else {})
 
 
 def _part(name: str) -> str:

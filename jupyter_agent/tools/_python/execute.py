@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import linecache
+from collections.abc import Callable
 from typing import Any
 
 from ..._core.text import clip
@@ -30,7 +31,14 @@ _ECHOED_CELLS = 60
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
-def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
+def execute(
+    code: str,
+    namespace: dict[str, Any],
+    *,
+    echo: bool,
+    tracker: Tracker | None = None,
+    on_failure: Callable[[BaseException], object] = id,
+) -> RichResult:
     """Any failure of the code is in the result. Only an interrupt is raised.
 
     With `echo`, code that shows nothing and ends by assigning a small result shows that.
@@ -39,7 +47,7 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
     value = shown = None
     ending = details = ""
     error = None
-    tracker = Tracker(namespace)
+    tracker = tracker or Tracker(namespace)
     with captured(transcript), own_figures(code, transcript) as figures:
         try:
             tree, filename = _read(code, namespace)
@@ -53,6 +61,7 @@ def execute(code: str, namespace: dict[str, Any], *, echo: bool) -> RichResult:
         except KeyboardInterrupt:
             raise
         except BaseException as failure:
+            on_failure(failure)
             error = summary(failure)
             details = short_traceback(failure)
             ending = without_temporary_names(details)

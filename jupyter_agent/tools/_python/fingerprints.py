@@ -139,6 +139,10 @@ def _queried(code: types.CodeType, namespace: dict[str, Any]) -> set[str]:
     return {name for name in names if as_table(namespace.get(name))}
 
 
+def of_variables(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, str]:
+    return {n: of_variable(n, namespace[n]) if n in namespace else ABSENT for n in names}
+
+
 def of_variable(name: str, value: Any) -> str:
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own

@@ -38,8 +38,14 @@ def of_table(table: Table, text: str) -> Displayed:
     value = table.native
     if table.library != "pandas" or value.size <= MAX_COPIED_CELLS:
         return Displayed({"text/plain": text}, source=as_it_is(value))
-    html = table.plain.to_html(max_rows=10, max_cols=20, show_dimensions=True, float_format=str)
-    return Displayed({"text/html": html, "text/plain": text}, source=value)
+    return Displayed({"text/html": as_html(table), "text/plain": text}, source=value)
+
+
+def as_html(table: Table) -> str:
+    """The first and last rows of a table of pandas."""
+    return str(
+        table.plain.to_html(max_rows=10, max_cols=20, show_dimensions=True, float_format=str)
+    )
 
 
 def as_it_is(value: Any) -> Any:

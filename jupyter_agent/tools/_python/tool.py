@@ -33,6 +33,7 @@ def python(
     values: bool = True,
     namespace: dict[str, Any] | None = None,
     timeout: float | None = None,
+    sandbox: bool = False,
 ) -> Tool:
     """A tool that runs the model's code on your variables, with your rights, once you approve.
 
@@ -44,6 +45,8 @@ def python(
         values: Whether the description may hold values, such as the categories of a column.
         namespace: The globals that the code runs in. By default the notebook's, or the script's.
         timeout: Seconds after which one call is stopped.
+        sandbox: Run the code without asking, in a confined copy of the process. Your variables
+            change only if you apply the result. It needs Linux.
     """
     names = None if variables is None else _names(variables)
     if namespace is not None and not isinstance(namespace, dict):
@@ -53,6 +56,9 @@ def python(
 
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise ConfigError(f"timeout={timeout!r} is not valid. Give a number of seconds above 0.")
+
+    if not isinstance(sandbox, bool):
+        raise ConfigError(f"sandbox={sandbox!r} is not valid. Give True or False.")
 
     script = calling_script()
 
@@ -73,7 +79,12 @@ def python(
     def run(code: str) -> RichResult:
         return execute(code, live(), echo=limits is None)
 
-    return make_tool(
+    def confine(tool: Tool) -> Tool:
+        from .sandbox.confining import confined
+
+        return confined(tool, live, is_users=namespace is None, echo=limits is None)
+
+    tool = make_tool(
         run,
         name="python",
         description=DESCRIPTION,
@@ -86,7 +97,9 @@ def python(
         fingerprint=lambda use: fingerprint(live(), names, use),
         withholds=limits,
         keep=lambda tool_name, value: _bind(live(), tool_name, value),
+        confine=confine,
     )
+    return confine(tool) if sandbox else tool
 
 
 def _names(variables: Iterable[str]) -> tuple[str, ...]:

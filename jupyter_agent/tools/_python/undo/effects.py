@@ -26,9 +26,9 @@ _WATCHED = 10_000
 _MENTIONED = 200
 _LISTED = 50
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CACHES = re.compile(r"[\\/](__pycache__|\.cache|Caches|\.matplotlib|joblib_memmap\w+)([\\/]|$)")
-_HOUSEKEEPERS = {"importlib", "matplotlib", "joblib", "platform", "ctypes"}
+HOUSEKEEPERS = {"importlib", "matplotlib", "joblib", "platform", "ctypes"}
 """They run programs to find fonts, libraries and cores."""
 _SQL = {"commit", "execute", "executemany", "to_sql", "write_database"}
 
@@ -82,7 +82,7 @@ class Effects:
             return
         inside = path.startswith(self._folder + os.sep)
         is_cache = _CACHES.search(path, len(self._folder) if inside else 0)
-        if not is_cache and (inside or not _called_by({"importlib"})):
+        if not is_cache and (inside or not called_by({"importlib"})):
             if len(self._before) < _WATCHED:
                 self._before[path] = _look(path)
             else:
@@ -98,7 +98,7 @@ class Effects:
         self._temporary.add(_absolute(path) or "")
 
     def use(self, name: str, what: str) -> None:
-        if len(self._used) < _LISTED and not _called_by(_HOUSEKEEPERS):
+        if len(self._used) < _LISTED and not called_by(HOUSEKEEPERS):
             self._used[name] = Effect(name, "used", what)
 
     def found(self) -> tuple[Effect, ...]:
@@ -148,7 +148,7 @@ def _look(path: str) -> _Look:
     return found.st_size, found.st_mtime_ns, found.st_mode, log if log and log[0] else None
 
 
-def _called_by(packages: set[str]) -> bool:
+def called_by(packages: set[str]) -> bool:
     """Whether one of them is at work, for the model's code or the user's."""
     frame: Any = sys._getframe()
     while frame and not frame.f_code.co_filename.startswith("<python-"):
@@ -169,12 +169,12 @@ def _program(effects: Effects, line: Any) -> None:
 
 
 def _host(effects: Effects, _: object, address: Any) -> None:
-    if not _called_by({"http", "urllib3"}):  # which have given its name
+    if not called_by({"http", "urllib3"}):  # which have given its name
         effects.use(str(address[0] if isinstance(address, tuple) else address), "host")
 
 
 _ON: dict[str, Callable[..., object]] = {
-    "open": lambda effects, path, _, flags: flags & _WRITING and effects.watch(path),
+    "open": lambda effects, path, _, flags: flags & WRITING and effects.watch(path),
     **dict.fromkeys(
         ("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "os.chmod", "shutil.rmtree"),
         lambda effects, path, *_: effects.watch(path),

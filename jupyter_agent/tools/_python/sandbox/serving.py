@@ -1,0 +1,111 @@
+"""In the copy: runs each piece of code as the kernel would, and sends back what came of it."""
+
+import contextlib
+import dataclasses
+import os
+import sys
+import threading
+import traceback
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from ...._core.errors import ConfigError
+from ...._runtime.processes.fork.process import Parent
+from ...._runtime.run.scope import serve_only
+from ...._runtime.shell import current_shell
+from ..capture import CODE_FILE
+from ..diversions import behind
+from ..execute import execute
+from ..fingerprints import of_variables
+from ..undo.watch import Tracker
+from .reasons import Reasons
+from .wire import part_of
+
+_SCRATCH_NAME = "$TMPDIR"
+"""In place of the folder's path, which a replay would find changed."""
+
+
+class _Run:
+    """What running code asks of its run."""
+
+    def __init__(self) -> None:
+        self.root, self.ended = self, threading.Event()
+        self.record, self.lane = SimpleNamespace(id=""), SimpleNamespace(foreground=True)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise ConfigError("A run cannot start in the sandbox, which has no network.")
+
+
+class _Call:
+    def __init__(self, parent: Parent) -> None:
+        self.run, self._parent = _Run(), parent
+
+    def report(self, done: float | None, total: float | None, message: str) -> None:
+        self._parent.send({"news": [done, total, message]})
+
+    def on_cancel(self, callback: object) -> None:
+        """A stop ends the whole copy."""
+
+
+def serve(parent: Parent, namespace: dict[str, Any], scratch: str) -> None:
+    serve_only(_Call(parent))  # type: ignore[arg-type]
+    _leave_the_notebook()
+    _do_without_processes()
+    reasons = Reasons(scratch)
+    for request in parent:
+        if "names" in request:
+            parent.send({"reply": of_variables(namespace, request["names"])})
+        else:
+            reply = _run(request["code"], namespace, reasons, echo=request["echo"])
+            parent.send({"reply": reply | {"told": reply["told"].replace(scratch, _SCRATCH_NAME)}})
+
+
+def _run(code: str, namespace: dict[str, Any], reasons: Reasons, *, echo: bool) -> dict[str, Any]:
+    tracker, failures = Tracker(namespace, for_undo=False), list[BaseException]()
+    names, reasons.caught = set(namespace), ""
+    result = execute(code, namespace, echo=echo, tracker=tracker, on_failure=failures.append)
+    caught, journal, told = reasons.caught, result.undo, result.model
+    if failures and _SCRATCH_NAME in code:
+        told += f"\n[{_SCRATCH_NAME} is not a path. It stands for tempfile.gettempdir().]"
+    is_felt = journal and (journal.names or journal.unchecked or journal.settings or journal.lost)
+    return {
+        "told": told,
+        "parts": list(map(part_of, result.display.parts)),
+        "has_value": result.output is not None,
+        "images": [(each.media_type, each.data) for each in result.images],
+        "error": result.error,
+        "details": result.details,
+        "changes": list(map(dataclasses.asdict, result.changes)),
+        "is_inert": not (is_felt or result.changes or namespace.keys() - names - {"__builtins__"}),
+        "failed_at": _place(failures[0]) if failures else None,
+        "refusal": reasons.of_failure(failures[0]) if failures else "",
+        "caught": caught,
+    }
+
+
+def _place(failure: BaseException) -> tuple[int, int]:
+    frames = traceback.extract_tb(failure.__traceback__)
+    own = next((each for each in frames if each.filename.startswith(CODE_FILE)), None)
+    return (own.lineno or 0, own.colno or 0) if own else (0, 0)
+
+
+def _leave_the_notebook() -> None:
+    """Its streams and widgets would use sockets and threads that the copy does not have."""
+    for number, name in enumerate(("stdout", "stderr"), 1):
+        old = behind(getattr(sys, name))
+        setattr(sys, name, open(number, "w", 1, "utf-8", "replace", closefd=False))  # noqa: SIM115
+        with contextlib.suppress(AttributeError):  # logging's handlers still hold it
+            old.write = lambda text, name=name: getattr(sys, name).write(text)
+            old.flush = lambda: None
+    if kernel := getattr(current_shell(), "kernel", None):
+        kernel.session.send = lambda *args, **options: None
+
+
+def _do_without_processes() -> None:
+    sys.dont_write_bytecode = True
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    if joblib := sys.modules.get("joblib"):
+        joblib.parallel_config(backend="sequential")
+    # They make a chart's image with Chrome, or with threads that may have stayed behind.
+    for name in ("kaleido", *{"vl_convert"} & sys.modules.keys()):
+        sys.modules[name] = None  # type: ignore[assignment]
