@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jupyter_agent import history
 from tests.support.chat_server import Endless, HttpError, calls
+from tests.tools.sandbox.helpers import needs_sandbox
 
 WRITE = calls(("python", {"code": "open('made', 'w').write('x')  # \x1b[2K"}))
 
@@ -42,6 +43,27 @@ def test_a_terminal_approves_code_though_stdin_is_a_pipe_and_gets_no_escape(cli,
     listed = cli("history").stdout
     assert "succeeded  no price" in listed
     assert "Write \\x1b[5m" in listed
+
+
+@needs_sandbox
+def test_a_chat_can_go_to_the_sandbox_keep_and_apply_or_allow_a_tool_for_a_run(cli, server):
+    save = "import tempfile; n = 6; open(tempfile.gettempdir() + '/a.txt', 'w').write('made')"
+    codes = [calls(("python", {"code": each})) for each in (save, "n += 1", "n *= 6", "n")]
+    server.script(*codes[:2], "One.", *codes[2:], "Two.")
+    child = cli.terminal("chat")
+    for shown, typed in (
+        ("> ", "one"),
+        ("Type y, sandbox, this run, always, or n", "sandbox"),
+        ("made a.txt.*Keep the files.*: ", "y"),
+        (r"n \+= 1.*with your rights.*: ", "y"),
+        ("Applied the changes.*> ", "two"),
+        ("Run it\\?", "this run"),
+    ):
+        child.expect(shown)
+        child.sendline(typed)
+    child.expect("Two\\.")
+    assert server.requests[-1]["messages"][-1]["content"] == "42"
+    assert Path("a.txt").read_text() == "made"
 
 
 def test_with_nobody_to_ask_no_code_runs(cli, server):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from jupyter_agent._runtime.processes.fork.support import support
 from scripts import state_diagram
 from tests.support.kernel import running_kernel
 
@@ -33,6 +34,8 @@ def kernel(tmp_path_factory):
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
 def test_the_code_runs(kernel, page, tmp_path):
+    if page.name == "sandbox.md" and support().problem:
+        pytest.skip(support().problem)
     for name, text in SAVED.findall(page.read_text("utf-8")):
         (tmp_path / name).write_text(text, "utf-8")
     (tmp_path / "contracts").mkdir()

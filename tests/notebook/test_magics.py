@@ -7,6 +7,7 @@ from nbclient.exceptions import CellExecutionError
 
 from tests.support.chat_server import ChatServer, Endless, calls
 from tests.support.kernel import running_kernel
+from tests.tools.sandbox.helpers import needs_sandbox
 
 
 @pytest.fixture
@@ -35,6 +36,18 @@ def test_the_model_works_on_the_users_variables(notebook, server):
     assert notebook.value("total, run.text") == (6, "It is 6.")
     assert questions(server) == ["Add up {numbers} and $numbers."]
     assert "[1, 2, 3]" in server.requests[0]["messages"][-1]["content"]
+
+
+@needs_sandbox
+def test_the_sandbox_works_with_nobody_there_and_leaves_the_kernel_whole(notebook, server):
+    notebook.run("numbers = [1, 2, 3]")
+    code = "import asyncio; await asyncio.sleep(0); numbers.append(4); display(7); print(numbers)"
+    server.script(*(calls(("python", {"code": each})) for each in (code, "!true")), "Done.")
+    notebook.run("%%agent --sandbox -o run\nAdd one.", person=False)
+    grown, program = (m["content"] for m in server.requests[-1]["messages"] if m["role"] == "tool")
+    assert grown.split() == ["7", "[1,", "2,", "3,", "4]"] and "cannot start a program" in program
+    assert notebook.value("numbers") == [1, 2, 3]
+    assert notebook.value("run.apply().differs, numbers") == ((), [1, 2, 3, 4])
 
 
 def test_running_a_cell_again_branches_from_before_its_turn(notebook, server):

@@ -35,6 +35,7 @@ def folder(tmp_path, monkeypatch):
     """The working folder, with the store inside it."""
     (work := tmp_path / "work").mkdir()
     monkeypatch.chdir(work)
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path / "matplotlib"))
     monkeypatch.setenv("JUPYTER_AGENT_HOME", str(work / "store"))
     return work
 
@@ -62,8 +63,13 @@ def test_it_reads_variables_the_folder_and_libraries_and_writes_to_scratch(folde
         "import sqlite3; sqlite3.connect('shop.db').execute('select n from t').fetchone()[0]",
         "db.execute('select n + 1 from t').fetchone()[0]",
         "import asyncio; await asyncio.to_thread(len, 'abc')",
-    ) == ["6", "2", "7", "200", "$TMPDIR/a.csv", "3", "5", "6", "3"]
+        "import shutil; shutil.copy2('shop.db', tempfile.gettempdir())",
+    ) == ["6", "2", "7", "200", "$TMPDIR/a.csv", "3", "5", "6", "3", "$TMPDIR/shop.db"]
     db.close()
+
+
+def test_the_name_that_stands_for_the_scratch_folder_is_explained():
+    assert "stands for tempfile.gettempdir()" in told({}, "open('$TMPDIR/a.csv')")[0]
 
 
 def test_it_cannot_change_the_variables():
@@ -309,6 +315,16 @@ def test_a_database_that_it_cannot_use_gets_the_true_reason(tmp_path):
     assert own_fault.endswith("no such table: missing")
     assert near.execute("select n from t").fetchall() == [(5,)]
     far.close(), near.close()
+
+
+def test_matplotlib_finds_its_settings_and_a_folder_to_write_to(tmp_path, monkeypatch):
+    (tmp_path / "matplotlib").mkdir()
+    (tmp_path / "matplotlib/matplotlibrc").write_text("lines.linewidth: 7")
+    for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
+        monkeypatch.delitem(sys.modules, name)
+    look = "import os, pathlib; own = pathlib.Path(os.environ['MPLCONFIGDIR'])"
+    run = run_on({}, f"{look}; (own / 'cache').write_text('a'); (own / 'matplotlibrc').read_text()")
+    assert results(run) == ["lines.linewidth: 7"] and run.keep_files() == []
 
 
 def test_the_copy_ends_with_its_kernel():

@@ -138,6 +138,14 @@ def test_apply_refuses_over_the_users_changes_and_says_if_the_result_differs(dat
     assert report.differs == ("df", "n") and "differs" in repr(report)
 
 
+def test_a_run_that_ended_at_its_limit_is_compared_too(data):
+    data["limit"] = 1
+    with pytest.raises(QuotaExceeded) as raised:
+        run_on(data, "n = limit", quota=Quota(steps=1))
+    data["limit"] = 2
+    assert raised.value.run.apply().differs == ("n",)
+
+
 def test_an_apply_that_fails_says_so_and_can_be_undone(data):
     data["limit"] = 1
     run = run_on(data, "a = 1", "b = 1 / limit")
@@ -175,6 +183,19 @@ def test_stop_ends_c_code_and_continue_has_the_earlier_calls_variables(data):
     again = agent.run(resume=run)
     assert results(again)[-1] == "[3, 3]" and run.apply().applied == ("n",)
     until(lambda: set(psutil.Process().children()) <= children)
+
+
+def test_a_refused_call_keeps_nothing_and_costs_the_copy_only_if_it_changed_a_variable(data):
+    refused = "; df.to_csv('out.csv')"
+    first, _, same, _, after = told(
+        data,
+        "import os; os.getpid()",
+        "import math; new = df.dropna()" + refused,
+        "assert 'new' not in globals(); os.getpid()",
+        "df['b'] = 1" + refused,
+        "list(df)",
+    )
+    assert (same, after) == (first, '["a"]')
 
 
 def test_a_timeout_costs_one_call():

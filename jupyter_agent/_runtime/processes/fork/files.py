@@ -27,7 +27,7 @@ _SYSTEM = (
     *("/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm", "/sys/fs/cgroup"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat"),
     *(f"/proc/self/{name}" for name in ("cgroup", "maps", "stat", "statm", "status")),
-    *("~/.cache/matplotlib", "~/.config/matplotlib", "~/.fonts", "~/.local/share/fonts"),
+    *("~/.fonts", "~/.local/share/fonts"),
 )
 _NEVER_WHOLE = ("/proc", "/sys", "/dev", "/run")
 """For a kernel whose working folder is the root."""

@@ -96,6 +96,8 @@ class Reasons:
             modules = {frame.f_globals.get("__name__") for frame, _ in frames}
             if isinstance(error, PermissionError) and "multiprocessing.context" in modules:
                 return PROGRAM  # its locks and memory are files in /dev/shm
+            if isinstance(error, OSError) and "pty" in modules:
+                return PROGRAM  # IPython's `!` first asks for a terminal
             if found := next((why for why, sign in _SIGNS.items() if re.search(sign, text)), ""):
                 return NETWORK if found == SYSTEM and self.caught == NETWORK else found
             is_of_a_server = not type(error).__module__.startswith(("sqlite3", "sqlalchemy"))

@@ -1,14 +1,19 @@
 """The one folder that the copy can write to, and keeping what was made in it."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-_LIBRARIES_OWN = (".", "__pycache__", "matplotlib-", "joblib_", "pymp-")
+MATPLOTLIB = ".matplotlib"
+"""With no folder to write to, its first import warns and searches for all fonts again."""
+
+_LIBRARIES_OWN = (".", "__pycache__", "joblib_", "pymp-")
 
 
 class Scratch:
@@ -19,6 +24,8 @@ class Scratch:
             prefix="jupyter-agent-sandbox-", ignore_cleanup_errors=True
         )
         self.path = self._folder.name
+        if "matplotlib.font_manager" not in sys.modules:
+            _copy_matplotlibs_files(Path(self.path, MATPLOTLIB))
 
     def remove(self) -> None:
         self._folder.cleanup()
@@ -46,6 +53,18 @@ class Scratch:
                 path.unlink()
                 raise
         return path
+
+
+def _copy_matplotlibs_files(target: Path) -> None:
+    for name, usual in (("XDG_CONFIG_HOME", "~/.config"), ("XDG_CACHE_HOME", "~/.cache")):
+        own = os.environ.get("MPLCONFIGDIR") or f"{os.environ.get(name) or usual}/matplotlib"
+        with contextlib.suppress(OSError, RuntimeError):  # as when there is no home folder
+            source = Path(own).expanduser()
+            for pattern in ("fontlist-*.json", "matplotlibrc", "stylelib/*.mplstyle"):
+                for path in source.glob(pattern):
+                    copy = target / path.relative_to(source)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, copy)
 
 
 def _numbered(path: Path) -> Iterator[Path]:

@@ -1,9 +1,6 @@
 """In the copy: runs each piece of code as the kernel would, and sends back what came of it."""
 
-import contextlib
 import dataclasses
-import os
-import sys
 import threading
 import traceback
 from types import SimpleNamespace
@@ -12,12 +9,11 @@ from typing import Any, NoReturn
 from ...._core.errors import ConfigError
 from ...._runtime.processes.fork.process import Parent
 from ...._runtime.run.scope import serve_only
-from ...._runtime.shell import current_shell
 from ..capture import CODE_FILE
-from ..diversions import behind
 from ..execute import execute
 from ..fingerprints import of_variables
 from ..undo.watch import Tracker
+from .adapting import adapt
 from .reasons import Reasons
 from .wire import part_of
 
@@ -49,8 +45,7 @@ class _Call:
 
 def serve(parent: Parent, namespace: dict[str, Any], scratch: str) -> None:
     serve_only(_Call(parent))  # type: ignore[arg-type]
-    _leave_the_notebook()
-    _do_without_processes()
+    adapt(scratch)
     reasons = Reasons(scratch)
     for request in parent:
         if "names" in request:
@@ -67,7 +62,14 @@ def _run(code: str, namespace: dict[str, Any], reasons: Reasons, *, echo: bool) 
     caught, journal, told = reasons.caught, result.undo, result.model
     if failures and _SCRATCH_NAME in code:
         told += f"\n[{_SCRATCH_NAME} is not a path. It stands for tempfile.gettempdir().]"
-    is_felt = journal and (journal.names or journal.unchecked or journal.settings or journal.lost)
+    refusal = reasons.of_failure(failures[0]) if failures else ""
+    new = namespace.keys() - names - {"__builtins__"}
+    felt = {each.name for each in result.changes}
+    if journal:
+        felt |= {*journal.names, *journal.unchecked, *journal.lost}
+    for name in new if refusal else ():  # if that is all it did, this copy can go on
+        del namespace[name]
+    is_felt = felt - new or (journal and journal.settings) or (new and not refusal)
     return {
         "told": told,
         "parts": list(map(part_of, result.display.parts)),
@@ -76,9 +78,9 @@ def _run(code: str, namespace: dict[str, Any], reasons: Reasons, *, echo: bool) 
         "error": result.error,
         "details": result.details,
         "changes": list(map(dataclasses.asdict, result.changes)),
-        "is_inert": not (is_felt or result.changes or namespace.keys() - names - {"__builtins__"}),
+        "is_inert": not is_felt,
         "failed_at": _place(failures[0]) if failures else None,
-        "refusal": reasons.of_failure(failures[0]) if failures else "",
+        "refusal": refusal,
         "caught": caught,
     }
 
@@ -87,25 +89,3 @@ def _place(failure: BaseException) -> tuple[int, int]:
     frames = traceback.extract_tb(failure.__traceback__)
     own = next((each for each in frames if each.filename.startswith(CODE_FILE)), None)
     return (own.lineno or 0, own.colno or 0) if own else (0, 0)
-
-
-def _leave_the_notebook() -> None:
-    """Its streams and widgets would use sockets and threads that the copy does not have."""
-    for number, name in enumerate(("stdout", "stderr"), 1):
-        old = behind(getattr(sys, name))
-        setattr(sys, name, open(number, "w", 1, "utf-8", "replace", closefd=False))  # noqa: SIM115
-        with contextlib.suppress(AttributeError):  # logging's handlers still hold it
-            old.write = lambda text, name=name: getattr(sys, name).write(text)
-            old.flush = lambda: None
-    if kernel := getattr(current_shell(), "kernel", None):
-        kernel.session.send = lambda *args, **options: None
-
-
-def _do_without_processes() -> None:
-    sys.dont_write_bytecode = True
-    os.environ["JOBLIB_MULTIPROCESSING"] = "0"
-    if joblib := sys.modules.get("joblib"):
-        joblib.parallel_config(backend="sequential")
-    # They make a chart's image with Chrome, or with threads that may have stayed behind.
-    for name in ("kaleido", *{"vl_convert"} & sys.modules.keys()):
-        sys.modules[name] = None  # type: ignore[assignment]
