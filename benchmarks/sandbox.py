@@ -2,37 +2,53 @@
 
 python -m benchmarks.sandbox [--gigabytes 4] [--rounds 9]
 
-Times are by the clock, from a call's start to its result, since two processes share the work. The
-start is what a run's first call takes beyond the same call in the kernel. Fails if a target is
-missed.
+A step is timed from one request to the model to the next, by the clock and in the CPU time of the
+kernel and its copy together. The start is what a run's first step takes beyond the same step in the
+kernel. Fails if a target is missed by the clock.
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
+
+import numpy as np
 
 from benchmarks.measuring import print_load, print_table
 from tests.support.kernel import running_kernel
 
 START_MS, CALL_MS = 100, 10
-CODES = ["1 + 1", "df.shape", "df.head(20)", "total = df.c0.head(1000).sum()"]
+CODES = ["1 + 1", "small.head(20)", "total = small.c0.sum()", "df.shape"]
 
 SET_UP = """
-import numpy as np, pandas as pd
+import time
+import numpy as np, pandas as pd, psutil
 from jupyter_agent import Agent
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 
 df = pd.DataFrame({{f"c{{n}}": np.full({rows}, float(n)) for n in range(10)}}, copy=False)
+small = df.head(10_000).copy()
 
 def milliseconds(codes, sandbox):
-    model = ScriptedModel([*(call("python", code=each) for each in codes), "Done."])
+    while psutil.Process().children():  # the last run's copy
+        time.sleep(0.05)
+    starts, ends = [], []
+
+    def marked(reply):
+        def answer(request):
+            clock, own = time.perf_counter(), time.process_time()
+            # Linux's id for the CPU clock of another process.
+            copy = sum(time.clock_gettime(~e.pid << 3 | 2) for e in psutil.Process().children())
+            ends.append((clock, own + copy))
+            starts.append((time.perf_counter(), time.process_time() + copy))
+            return reply
+
+        return answer
+
+    model = ScriptedModel(map(marked, [*(call("python", code=each) for each in codes), "Done."]))
     run = Agent(model, tools=[python(sandbox=sandbox, values=False)], approve="auto").run("Go")
-    started = {{each.call_id: each.started for each in run.items if each.type == "tool_call"}}
-    results = [each for each in run.items if each.type == "tool_result"]
-    assert not any(each.error for each in results), results
-    return [1000 * (each.timestamp - started[each.call_id]) for each in results]
+    assert not any(each.error for each in run.items if each.type == "tool_result"), run.items
+    return (1000 * (np.array(ends[1:]) - starts[:-1])).tolist()
 """
 
 
@@ -52,19 +68,21 @@ def main():
             for sandbox, found in samples.items():
                 kernel.run(f"times = milliseconds({codes}, {sandbox})")
                 found.append(kernel.value("times"))
-    plain, confined = (
-        [statistics.median(each) for each in zip(*found, strict=True)] for found in samples.values()
-    )
+    plain, confined = np.array(samples[False]), np.array(samples[True])
+    usual, added = np.median(plain, 0), np.median(confined - plain, 0)
     names = ["Start", *(f"`{code}`" for code in CODES)]
     targets = [START_MS, *[CALL_MS] * len(CODES)]
-    rows = list(zip(names, plain, confined, targets, strict=True))
     print_table(
-        ["Call", "In the kernel, ms", "In the sandbox, ms", "Added, ms", "Target, ms"],
-        [[name, f"{a:.1f}", f"{b:.1f}", f"{b - a:.1f}", str(most)] for name, a, b, most in rows],
+        ["Step, ms", "In the kernel", "Added", "CPU time in the kernel", "Added", "Target"],
+        [
+            [name, *(f"{each:.1f}" for each in (a[0], b[0], a[1], b[1])), str(most)]
+            for name, a, b, most in zip(names, usual, added, targets, strict=True)
+        ],
     )
-    print(f"The kernel's first sandbox took {samples[True][0][0]:.0f} ms to its first result.")
+    clock, cpu = confined[0, 0]
+    print(f"The kernel's first sandbox took {clock:.0f} ms, and {cpu:.0f} ms of CPU time.")
     print_load()
-    sys.exit(any(b - a > most for _, a, b, most in rows))
+    sys.exit(bool((added[:, 0] > targets).any()))
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def offer_lines(offer: Offer) -> list[str]:
 
 def _changes(offer: Offer) -> list[Node | None]:
     rows = [_row(each.kind, each.name, each.detail) for each in offer.changes]
-    words = "These changes were made in the sandbox. Your variables are as they were."
+    words = "These changes were made in the sandbox, and not yet in your kernel."
     code = code_block(clip(offer.code, _CODE_CHARACTERS), "python")
     about = "Apply runs this code in your kernel, with your rights"
     is_short = offer.code.count("\n") < _OPEN_LINES

@@ -12,6 +12,7 @@ from ...._runtime.run.scope import current_call
 from ...._runtime.run.waiting import call_on_lane
 from ...._runtime.threads import event_loops
 from ...._runtime.threads.invocations import unarmed
+from ...._runtime.threads.nesting import loop_set_aside
 from ..undo.journal import keep
 from .applying import Application, ApplyReport, names_of
 from .session import Sandbox
@@ -30,12 +31,13 @@ def apply(sandbox: Sandbox, *, force: bool) -> ApplyReport:
         if not offer.changes:
             return ApplyReport()
         if not force and (names := sandbox.conflicts()):
-            problem = f"Nothing was applied: {names_of(names)} changed after the sandbox's copy."
+            problem = f"Nothing was applied: {names_of(names)} changed after the sandbox began."
             sandbox.publish(replace(offer, report=problem, needs_force=True))
             raise AgentError(problem, fix="To run the code all the same, use apply(force=True).")
         application = Application()
         try:
-            application.run(offer, sandbox.namespace)
+            with loop_set_aside():  # as for a tool, so that the code can await
+                application.run(offer, sandbox.namespace)
         finally:
             with unarmed():
                 _note(sandbox, application, run)
