@@ -115,3 +115,18 @@ def test_after_a_restart_one_click_replays_and_stored_runs_draw(notebook):
     stored.get_by_text("Code that worked").click()
     button(stored, "Insert as cell").click()
     assert sources(notebook)[-1] == "a = 41\n\na + 1"
+
+
+def test_a_batchs_row_is_corrected_and_another_is_retried(notebook):
+    agent = "scripted(ModelError('Flagged.'), ModelError('Flagged.'), '\"good\"')"
+    options = "output=Literal['good', 'bad'], quota=Quota(concurrency=1)"
+    card = live(notebook.run(f"labels = {agent}.batch([*'ab'], '{{}}', {options}).run().output"))
+    button(card, "Failed (2)").click()
+    expect(card.get_by_role("columnheader", name="Reason")).to_be_visible()
+    button(card, "Correct row 0").click()
+    card.get_by_label("bad", exact=True).check()
+    button(card, "Save correction").click()
+    button(card, "Retry 1 failed row").click()
+    expect(card).to_contain_text("2 of 2 rows, 1 corrected")
+    shown = notebook.value("labels[['output', '_corrected']].values.tolist()")
+    assert shown == [["bad", True], ["good", False]]
