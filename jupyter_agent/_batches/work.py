@@ -118,7 +118,8 @@ class BatchWork(TableWork):
         before = work_of(earlier, TableWork) if earlier else None
         if before:
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
-        self._grounds = Grounds(self.agent, self.plan, settings)
+        last = before._grounds if isinstance(before, BatchWork) else None
+        self._grounds: Grounds = Grounds(self.agent, self.plan, settings, last)
         self._find_answers(has_crashed=bool(earlier and earlier.state is State.ABANDONED))
         keys, parts = self.layout.keys, self._changed_parts(before)
         if only_replays():

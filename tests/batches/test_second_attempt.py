@@ -4,8 +4,10 @@ import itertools
 import re
 import sqlite3
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from jupyter_agent import Agent, ConfigError, ModelError, Price, Quota, QuotaExceeded, load_run
@@ -172,6 +174,27 @@ def test_an_edit_to_what_a_tool_also_writes_never_brings_older_answers_back():
     assert ask(rate, rows=[*rows, "plain"]) == ("2", rows)
     with pytest.raises(ConfigError, match=r"`rates\.db` may have outdated"):
         ask(rate)
+    db.close()
+
+
+@pytest.mark.parametrize("place", [":memory:", "rates.db"])
+def test_rows_that_another_thread_began_rest_on_the_connection_too(place):
+    db = sqlite3.connect(place, isolation_level=None)
+    db.execute("create table t as select 1 a")
+
+    def rate():
+        return str(type(db))
+
+    agent = answering(lambda text: call("rate") if len(text) == 1 else text, tools=[rate])
+    rows = pd.DataFrame({"text": ["a"]})
+    agent.batch(rows, "{text}", name="n").run()
+    job = agent.batch(pd.DataFrame({"text": ["b"]}), "{text}", name="n")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(job.run).result()
+    assert job.run().usage.requests == 4
+    db.execute("update t set a = 2")
+    with pytest.raises(ConfigError, match="may have outdated"):
+        job.run()
     db.close()
 
 

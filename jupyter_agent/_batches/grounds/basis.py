@@ -52,7 +52,9 @@ class Verdict(NamedTuple):
 class Grounds:
     """As they are when an attempt begins."""
 
-    def __init__(self, agent: AgentSpec, plan: Plan, settings: JupyterAgent) -> None:
+    def __init__(
+        self, agent: AgentSpec, plan: Plan, settings: JupyterAgent, last: "Grounds | None" = None
+    ) -> None:
         self._job = (agent, plan, settings)
         self.reads = Reads()
         self._owned: dict[str, dict[str, str]] = {}
@@ -62,6 +64,8 @@ class Grounds:
         self.functions: list[Callable[..., Any]] = []
         """The user's, which the digests know by their bytecode."""
         self._add(agent, plan, "")
+        if last:
+            self._fill_in(last)
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
         self.whole: Basis = dict(self._known)
         """For an answer whose calls are not known."""
@@ -138,6 +142,16 @@ class Grounds:
         self.functions += reach.functions
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
+
+    def _fill_in(self, last: "Grounds") -> None:
+        """A click begins an attempt on a thread that cannot use a `sqlite3` connection."""
+        for owner, found in self._owned.items():
+            if any(UNREAD in each for each in found.values()):
+                for key, then in last._owned.get(owner, {}).items():
+                    if UNREAD in found.get(key, ""):
+                        found[key] = then
+                    elif key.startswith(_DATABASE):
+                        found[key] = of_database(Path(key.partition("\t")[2][1:-1]))
 
     def _paths_of(self, call: ToolCall) -> list[str]:
         """The files that its arguments name, or else its tool's folders, which it may search."""
