@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Never, Self
 
 from .._core.errors import ConfigError
 from .._core.quota import Quota
@@ -39,11 +39,12 @@ class Workflow:
     @classmethod
     def load(
         cls,
-        source: Folder | Mapping[str, Any],
+        source: Folder | Mapping[str, Any] | list[Never],
         *,
         agents: Mapping[str, Any] | None = None,
         approve: Literal["ask", "auto"] | None = None,
         executor: Any = None,
+        create: bool = False,
     ) -> Self:
         """Read and check a workflow. Nothing that it declares is imported or started yet.
 
@@ -52,10 +53,11 @@ class Workflow:
             agents: By name, functions, `Agent`s and `command`s. They replace those of the file.
             approve: "auto" runs nodes and tools that need approval without asking.
             executor: A `dask.distributed.Client`, on whose workers the nodes run.
+            create: If there is no such file, begin with no nodes. The editor's Save makes the file.
         """
         from .._workflows.flow import load_flow
 
-        workflow = cls(load_flow(source, agents, approve, executor))
+        workflow = cls(load_flow(source, agents, approve, executor, create))
         workflow._latest.follow(workflow, source, agents)
         return workflow
 
@@ -157,11 +159,12 @@ class Workflow:
     def edit(self) -> None:
         """Show an editor in the notebook. Its Save writes the file, and updates this workflow.
 
-        Edits that are not saved stay with this workflow, for the next `edit()`.
+        Unsaved edits are kept, also when the cell is run again or the kernel restarts.
         """
         from .._workflows.editor.editor import Editor
 
         self._editor = self._editor or Editor(self._latest)
+        self._editor.open()
         current_host().show_editor(self._editor)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:

@@ -196,6 +196,7 @@ class Edit:
         "set",
         "undo",
         "redo",
+        "discard",
         "name_file",
         "save",
         "save_with_copy",

@@ -56,6 +56,7 @@ class Sketch:
     faults: tuple[Fault, ...]
     file_name: str
     is_saved: bool
+    has_edits: bool
     can_undo: bool
     can_redo: bool
 

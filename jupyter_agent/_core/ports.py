@@ -202,6 +202,10 @@ class DraftHandle(Protocol):
     """
 
     @property
+    def key(self) -> str:
+        """The same for all that edit one workflow."""
+
+    @property
     def saved(self) -> Graph: ...
 
     def look(self) -> Sketch: ...
@@ -222,6 +226,9 @@ class DraftHandle(Protocol):
     def undo(self) -> None: ...
 
     def redo(self) -> None: ...
+
+    def discard(self) -> None:
+        """Go back to what is saved. This too can be undone."""
 
     def name_file(self, name: str) -> None: ...
 

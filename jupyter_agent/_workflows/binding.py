@@ -6,6 +6,7 @@ from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.errors import ConfigError
+from .._core.text import advice
 from .._core.tool import Tool
 from .._runtime.run.scope import CallScope
 from .agents import agent_worker, all_misfits, make_declared, run_child
@@ -21,6 +22,9 @@ from .work import WorkflowWork
 def bound(flow: Flow) -> Flow:
     """This imports what the file declares, so only a verb may call it."""
     definition, made, problems = flow.definition, {}, []
+    if not definition.nodes:
+        fix = advice(", or call edit() on it in a notebook", "")
+        flow.refuse([Problem((), f"It has no nodes yet. List some under `nodes`{fix}.")])
     for name in dict.fromkeys(node.agent for node in definition.nodes.values()):
         try:
             if name not in flow.agents:

@@ -87,17 +87,19 @@ class Flow:
         self.refuse(problems)
 
 
-def load_flow(source: Any, agents: Any, approve: str | None, executor: Any) -> Flow:
+def load_flow(source: Any, agents: Any, approve: str | None, executor: Any, create: bool) -> Flow:
     agents = check_agents(agents)
     check_executor(executor)
     if approve not in (None, "ask", "auto"):
         raise ConfigError(f'approve= cannot be {approve!r}. Give "ask" or "auto".')
-    path, document = None, source
-    if not isinstance(source, Mapping):
+    path, document = None, files.with_nodes(source)
+    if source is None or not isinstance(document, Mapping):
         if not isinstance(source, str | os.PathLike) or {"\n", "\0"} & set(str(source)):
             raise ConfigError("Workflow.load takes the path of a JSON or YAML file, or a dict.")
         path = Path(source).expanduser().absolute()
-        document = files.read(path)
+        if create and not path.exists() and path.suffix.lower() not in (".json", ".yaml", ".yml"):
+            raise ConfigError(f"{path} cannot be made. Give a name that ends in .yaml or .json.")
+        document = {"nodes": []} if create and not path.exists() else files.read(path)
     flow = Flow.of(document, agents, path, path.parent if path else Path.cwd(), approve)
     flow.refuse(flow.definition.problems)
     return replace(flow, executor=executor)

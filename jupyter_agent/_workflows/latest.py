@@ -62,6 +62,14 @@ class Latest:
                 self._note_agents()
             return self.flow
 
+    def reread(self) -> None:
+        """As `renew`, for the file alone."""
+        with self._lock:
+            if self._is_following and self.flow.path:
+                flow = self.flow.with_document(self._document_now())
+                flow.refuse(flow.definition.problems)
+                self.take(flow)
+
     def _for_click(self) -> Flow:
         """A card has no variable of its own, so it runs the workflow that has taken its place."""
         for variable in self._owner:

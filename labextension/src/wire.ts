@@ -176,7 +176,7 @@ export interface DismissFailed {
 }
 
 export interface Edit {
-  action: "select" | "add" | "delete" | "connect" | "disconnect" | "set" | "undo" | "redo" | "name_file" | "save" | "save_with_copy";
+  action: "select" | "add" | "delete" | "connect" | "disconnect" | "set" | "undo" | "redo" | "discard" | "name_file" | "save" | "save_with_copy";
   node: string;
   other: string;
   text: string;

@@ -31,6 +31,7 @@ def needs(flow):
 
 def editor_of(flow):
     flow._editor = flow._editor or Editor(flow._latest)
+    flow._editor.open()
     return flow._editor
 
 
@@ -93,7 +94,7 @@ def test_edits_are_saved_and_the_workflow_runs_as_edited(path):
         (("set", "1", "id", "<b>"), "An id takes"),
         (("set", "1", "timeout", "soon"), "is not valid"),
         (("set", "1", "more", "idempotnt: true"), "Did you mean idempotent"),
-        (("set", "1", "more", "needs: []"), "set elsewhere"),
+        (("set", "1", "more", "needs: []"), "its own place"),
         (("set", "1", "onError", "compensate"), "There is no node"),
         (("set", "", "more", "quota: {usd: -1}"), "quota.usd"),
     ],
@@ -177,7 +178,7 @@ def test_any_edits_save_a_file_that_loads_to_what_was_shown(path, seed, suffix):
             [("connect", one, other)],
             [("disconnect", one, other)],
             [("set", one, "id", f"名-{chance.randrange(99)}")],
-            [("set", one, "when", chance.choice(["in its turn", "last, come what may"]))],
+            [("set", one, "when", chance.choice(["in its turn", "last, whatever happens"]))],
             [("set", one, "onError", "compensate"), ("set", one, "compensate", other_id)],
             [("set", one, "description", chance.choice(["no", "1e3", "a: b # c", " x\n"]))],
         ]
@@ -197,11 +198,9 @@ def test_any_edits_save_a_file_that_loads_to_what_was_shown(path, seed, suffix):
 @pytest.mark.parametrize(
     ("first", "then", "why"),
     [
-        (CHAIN + "# Ask before changing this.\n", None, "has comments"),
-        (("\ufeff# é\r\n" + CHAIN).encode("utf-16-le"), None, "has comments"),
-        (CHAIN.replace("agent: echo", "agent: &e echo", 1), None, "has anchors"),
+        (CHAIN.replace("- {id: c", "# Ask first\n- {id: c"), None, "1 comment on what you removed"),
+        (CHAIN + "? finally\n: []\n? name\n: x\n", None, "which the editor cannot follow"),
         (CHAIN, CHAIN + "description: Theirs\n", "has changed on disk"),
-        (CHAIN, CHAIN + "# Theirs\n", "has comments"),
         (CHAIN, "nodes: [", "has changed on disk"),
     ],
 )
@@ -237,7 +236,7 @@ def test_a_workflow_from_a_dict_is_saved_by_name_in_its_folder_only(tmp_path, mo
     monkeypatch.chdir(tmp_path)
     (tmp_path / "test.yaml").write_text("Something else")
     page = Page(flow_of(node("echo")))
-    assert "test.yaml exists already" in page.edit("save")
+    assert "test.yaml already exists" in page.edit("save")
     for name in ("../up.yaml", "notes.txt", ""):
         page.edit("name_file", text=name)
         assert "Not saved" in page.edit("save")
@@ -251,7 +250,7 @@ def test_it_says_where_and_how_much_it_cannot_edit():
     with pytest.raises(ConfigError, match="needs a notebook"):
         flow_of(node("echo")).edit()
     with pytest.raises(ConfigError, match="up to 500 nodes"):
-        flow_of(*(node(f"n{number}", "echo") for number in range(501))).edit()
+        flow_of(*(node(f"n{number}", "echo") for number in range(501)), name="long").edit()
 
 
 def test_its_code_is_not_in_the_bundle_of_runs():

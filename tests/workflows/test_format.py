@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from jupyter_agent import Agent, ConfigError, Workflow
+from jupyter_agent._workflows.editor.saving import content_for
 from jupyter_agent._workflows.format import files
 from jupyter_agent._workflows.format.definition import define
 from jupyter_agent._workflows.format.schema import SCHEMA, check_shape
@@ -32,6 +33,10 @@ OUTPUT = {
     | {"big": 1000.0, "on": "图"},
     "no": {"text": "two\nlines\n"},
 }
+
+
+def save(document, path):
+    files.save(content_for(document, path, None, {})[0], path)
 
 
 def written(tmp_path, content, name="flow.yaml"):
@@ -85,7 +90,7 @@ def test_files_as_people_save_them(tmp_path, encoding, newline):
 
 def test_a_file_in_the_windows_code_page(tmp_path):
     path = written(tmp_path, "name: café £5".encode("cp1252"))
-    assert files.read(path) == {"name": "café £5"}
+    assert files.read(path) == {"name": "café £5", "nodes": []}
 
 
 ONE = "nodes:\n- id: a\n  agent: echo\n"
@@ -105,7 +110,6 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", ONE + "---\n" + ONE, "second document"),
         ("a.yaml", b"name: \0\1\2", "not text"),
         ("a.yaml", "name:\xa0x\n" + ONE, "non-breaking space"),
-        ("a.yaml", "", "An empty value is not valid. Give a workflow"),
         ("a.yaml", "a: &a [*a]", "no anchor above it"),
         ("a.yaml", BOMB, "limit of 100,000 values"),
         ("a.yaml", f"a: &a {'x' * 10**6}\nb: [*a, *a, *a]", "or 2 MB, with any YAML aliases"),
@@ -142,7 +146,7 @@ def test_every_problem_is_reported_with_its_place(tmp_path, suffix):
         node("d", "writer", if_="a.output >", onError={"compensate": "undo"}),
         {"agent": "echo"},
     ]
-    files.save({"nodes": nodes, "descripton": ""}, path := tmp_path / f"flow{suffix}")
+    save({"nodes": nodes, "descripton": ""}, path := tmp_path / f"flow{suffix}")
     error = refusal(path, add=lambda left, right: 0, writer=Agent())
     assert sorted((each.place[1:] for each in error.problems), key=str) == sorted(
         [
@@ -207,7 +211,7 @@ def test_a_saved_definition_loads_the_same(tmp_path, suffix):
     awkward += ["{{trigger.x}}", "a\r\nb", "\x85\u2028\x00", 1e-7, 10**20, None, True, 1.0]
     keyed = {each: [each] for each in awkward if isinstance(each, str)}
     document = {"nodes": [node("a", "echo", input={"list": awkward, "keyed": keyed})]}
-    files.save(define(document, ["echo"]).document, path := tmp_path / f"flow{suffix}")
+    save(define(document, ["echo"]).document, path := tmp_path / f"flow{suffix}")
     again = define(files.read(path), ["echo"])
     assert (repr(again.document), again.problems) == (repr(document), [])
 

@@ -25,6 +25,15 @@ from ..wire import Edit, Request
 _KEPT_EDITORS = 10
 _FAULTS = 10
 _HELP = "Drag an agent in to add a node, and one node onto another to connect them."
+_RESTORED = (
+    "These are your unsaved edits from before. To go back to the saved version, discard them."
+)
+_EMPTY = "There are no nodes yet. Click an agent above, or drag it here."
+_NO_AGENTS = "There are no agents yet. Declare some below, or give `agents=` to `Workflow.load`."
+_SAVED = (
+    "New runs and Retry use this version. A watcher takes it up when you retry its failed files "
+    "or watch again."
+)
 
 _editors = Keeper(_KEPT_EDITORS)
 
@@ -36,7 +45,7 @@ class EditorScene:
         self.canvas = Canvas()
         self.runs: list[RunHandle] = []
         self.selected = ""
-        self.said: tuple[str, bool] = ("", False)
+        self.said: tuple[str, bool] = (_RESTORED * draft.look().has_edits, False)
         """The outcome of the last edit, and whether that was a refusal."""
         self.loss: Loss | None = None
         self._draft = draft
@@ -54,7 +63,7 @@ class EditorScene:
             _toolbar(sketch),
             self._status(),
             self._palette(sketch),
-            box("canvas", "canvas", self._graph(sketch)),
+            box("canvas", "canvas", self._graph(sketch) if sketch.keys else _empty(sketch)),
             self._panel(sketch),
             _faults(sketch),
             role="group",
@@ -79,7 +88,7 @@ class EditorScene:
             return Node("loss", tag("div", "ending warn", words, choices, role="alert"))
         said, is_refusal = self.said
         symbol = icon("warning") if is_refusal else None
-        line = tag("span", "", worded(one_line(said or _HELP)))
+        line = tag("span", "", worded(one_line(said or _HELP, 600)))
         classes = "notes outcome problem" if is_refusal else "notes outcome"
         return Node("status", tag("div", classes, symbol, line, role="status"))
 
@@ -155,6 +164,10 @@ def _button(label: str, action: Any, classes: str = "", **fields: Any) -> Markup
     return button(label, Edit(action=action, **fields), classes)
 
 
+def _empty(sketch: Sketch) -> Node:
+    return Node("empty", tag("div", "notes", worded(_EMPTY if sketch.agents else _NO_AGENTS)))
+
+
 def _toolbar(sketch: Sketch) -> Node:
     def tool(label: str, action: Any, is_on: bool, classes: str = "") -> Node:
         html = button(label, Edit(action=action), classes, aria_disabled=not is_on and "true")
@@ -177,6 +190,7 @@ def _toolbar(sketch: Sketch) -> Node:
         Node("about", tag("span", "who", f"{node_count(sketch.graph)} · {state}")),
         tool("Undo", "undo", sketch.can_undo),
         tool("Redo", "redo", sketch.can_redo),
+        tool("Discard edits", "discard", sketch.has_edits),
         Node("file", name),
         tool("Save", "save", True, "" if sketch.is_saved else "primary"),
     )
@@ -290,10 +304,14 @@ class EditorView(Surface):
             scene.selected = edit.node
         elif edit.action == "add":
             scene.selected = draft.add(edit.text, edit.node)
+        elif edit.action == "discard":
+            if draft.look().has_edits:
+                draft.discard()
+                return "Your edits were discarded. Undo brings them back."
         elif edit.action in ("save", "save_with_copy"):
             outcome = draft.save(edit.text, keep=edit.action == "save_with_copy")
             if isinstance(outcome, str):
-                return f"{outcome} The workflow runs as edited from now on."
+                return f"{outcome} {_SAVED}"
             scene.loss = outcome
         else:
             changes: dict[str, Callable[[], None]] = {
@@ -309,12 +327,12 @@ class EditorView(Surface):
         return None
 
 
-_latest: WeakValueDictionary[int, EditorView] = WeakValueDictionary()
+_latest: WeakValueDictionary[str, EditorView] = WeakValueDictionary()
 
 
 def show_editor(draft: DraftHandle, frontend: Frontend, *, interactive: bool) -> None:
-    """A draft has one editor, so that none shows it as it no longer is."""
-    if earlier := _latest.get(id(draft)):
+    """A workflow has one editor, so that none shows it as it no longer is."""
+    if earlier := _latest.get(draft.key):
         _editors.release(earlier)
         earlier.close()
-    _latest[id(draft)] = EditorView(draft, frontend, interactive=interactive)
+    _latest[draft.key] = EditorView(draft, frontend, interactive=interactive)

@@ -5,13 +5,13 @@ and no tag makes an object. As in YAML 1.2, dates and `1:30` are text, and so is
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
-from ..text_files import decode
 from .limits import MOST_BYTES, MOST_LEVELS, MOST_VALUES, TOO_DEEP, TOO_MANY, Place, Unreadable
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,400})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$")
@@ -44,17 +44,6 @@ def parse(data: bytes) -> tuple[Any, dict[Place, int]]:
         raise Unreadable(
             "The file is not UTF-8 text, or holds a control character. Save it as UTF-8."
         ) from None
-
-
-def what_dump_drops(data: bytes) -> str:
-    text = decode(data)
-    tokens = list(yaml.scan(text, _LOADER))
-    in_values = sum(each.value.count("#") for each in tokens if isinstance(each, yaml.ScalarToken))
-    found = {
-        "comments": text.count("#") > in_values,
-        "anchors": any(isinstance(each, yaml.AnchorToken) for each in tokens),
-    }
-    return " and ".join(name for name, is_there in found.items() if is_there)
 
 
 def _hint(line: bytes) -> str:
@@ -186,3 +175,20 @@ _Dumper.add_representer(str, _represent_text)
 
 def dump(document: Any) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def inline(value: Any, quote: str | None = None) -> str:
+    """On one line, and as it may stand inside brackets too. `quote` is how a text was quoted."""
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": sys.maxsize}
+    is_single = quote == "'" and isinstance(value, str) and value.isprintable()
+    if isinstance(value, str) and (is_single or quote == '"'):
+        return str(yaml.safe_dump(str(value), default_style=quote, **options)).strip()
+    return str(yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options)).strip()[1:-1]
+
+
+def as_lines(text: str) -> tuple[str, str] | None:
+    """The mark and the lines of a text of several lines, if it can be written so."""
+    is_plain = text.replace("\n", "").isprintable() and not re.search(r"\A\s|\s\n\Z| \Z", text)
+    if "\n" not in text or not is_plain:
+        return None
+    return ("|", text) if text.endswith("\n") else ("|-", f"{text}\n")

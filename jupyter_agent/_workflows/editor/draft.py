@@ -5,6 +5,7 @@ document gets `needs` only where it had it, or where the order alone would say s
 """
 
 import copy
+import graphlib
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -12,7 +13,7 @@ from typing import Any, Self
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
 from ..format.definition import RESERVED, Definition
-from ..format.renaming import with_references_renamed
+from ..format.renaming import renamed_handler, with_references_renamed
 
 MOST_EDITED = 500
 
@@ -22,9 +23,14 @@ class Entry:
     key: str
     source: dict[str, Any]
     needs: list[str]
+    """Also those that are no steps for now, so that choosing back restores each connection."""
     is_finally: bool = False
     unread: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By field, text that could not be taken, and why. It is kept until it is put right."""
+    handlers: dict[str, Any] = field(default_factory=dict)
+    """By kind, each `onError` that it has had, for when that kind is chosen again."""
+    saved_id: str = ""
+    """Its id in the file."""
 
     @property
     def id(self) -> str:
@@ -47,13 +53,19 @@ class Draft:
     @classmethod
     def of(cls, definition: Definition) -> Self:
         if len(definition.nodes) > MOST_EDITED:
-            raise ConfigError(f"The editor takes up to {MOST_EDITED} nodes. Edit the file as text.")
+            raise ConfigError(
+                f"The editor takes up to {MOST_EDITED} nodes. Edit this file as text."
+            )
         entries = [
             Entry(
                 str(index),
                 copy.deepcopy(dict(node.source)),
                 list(node.needs) if node.role == "step" else [],
                 node.role == "finally",
+                handlers={kind_of(node.source["onError"]): node.source["onError"]}
+                if "onError" in node.source
+                else {},
+                saved_id=node.id,
             )
             for index, node in enumerate(definition.nodes.values())
         ]
@@ -64,16 +76,18 @@ class Draft:
         return cls(Entry("", copy.deepcopy(top), []), entries, len(entries))
 
     def document(self) -> dict[str, Any]:
-        nodes, last, steps = list[Any](), list[Any](), set(self.step_ids())
+        nodes, last, steps = list[Any](), list[Any](), self._waits()
         before: list[str] = []
         for entry in self.entries:
             source = dict(entry.source)
-            if entry.id not in steps:
+            if source.get("onError") == "fail" and "fail" not in entry.handlers:
+                del source["onError"]
+            if (needs := steps.get(entry.id)) is None:
                 source.pop("needs", None)
             else:
-                says_so = "needs" in source or entry.needs != before
-                if says_so and list(dict.fromkeys(source.get("needs", [None]))) != entry.needs:
-                    source["needs"] = list(entry.needs)
+                says_so = "needs" in source or needs != before
+                if says_so and list(dict.fromkeys(source.get("needs", [None]))) != needs:
+                    source["needs"] = needs
                 before = [entry.id]
             (last if entry.is_finally else nodes).append(source)
         return self.top.source | {"nodes": nodes} | ({"finally": last} if last else {})
@@ -81,6 +95,15 @@ class Draft:
     def step_ids(self) -> list[str]:
         undoing = {entry.compensate for entry in self.entries}
         return [e.id for e in self.entries if not e.is_finally and e.id not in undoing]
+
+    def _waits(self) -> dict[str, list[str]]:
+        """By step, the steps that it waits for. A node that is no step passes its own on."""
+        steps, found = set(self.step_ids()), dict[str, list[str]]()
+        needs = {entry.id: entry.needs for entry in self.entries}
+        for name in graphlib.TopologicalSorter(needs).static_order():
+            each = (step for n in needs[name] for step in ([n] if n in steps else found[n]))
+            found[name] = list(dict.fromkeys(each))
+        return {name: found[name] for name in steps}
 
     def entry(self, key: str) -> Entry:
         for each in (self.top, *self.entries):
@@ -109,15 +132,17 @@ class Draft:
         return entry
 
     def delete(self, entry: Entry) -> None:
-        self._lift_out(entry)
+        """What waited for it waits for what it waited for."""
         self.entries.remove(entry)
+        for each in self.entries:
+            _bypass(each, entry)
 
     def connect(self, first: Entry, second: Entry) -> None:
         steps = self.step_ids()
         for each in (first, second):
             if each.id not in steps:
-                when = "last, come what may" if each.is_finally else "only when its node fails"
-                raise ConfigError(f"`{each.id}` runs {when}, so it cannot be connected.")
+                when = "always runs last" if each.is_finally else "runs only when its node fails"
+                raise ConfigError(f"`{each.id}` {when}, so it cannot be connected.")
         if first is second:
             raise ConfigError("That would be a cycle: a node cannot wait for itself.")
         if second.id in self._ancestors(first):
@@ -126,6 +151,16 @@ class Draft:
             second.needs.append(first.id)
 
     def disconnect(self, first: Entry, second: Entry) -> None:
+        steps = self.step_ids()
+        # It may wait for `first` through a node that is no step for now.
+        while through := [
+            each
+            for each in self.entries
+            if each.id in second.needs
+            and each.id not in steps
+            and first.id in self._ancestors(each)
+        ]:
+            _bypass(second, through[0])
         second.needs = [need for need in second.needs if need != first.id]
 
     def rename(self, entry: Entry, new: str) -> None:
@@ -139,23 +174,7 @@ class Draft:
         for each in self.entries:
             each.needs = [new if need == old else need for need in each.needs]
             each.source = with_references_renamed(each.source, old, new)
-
-    def settle(self) -> None:
-        """Nodes that have stopped being steps leave the chain."""
-        steps = set(self.step_ids())
-        for entry in self.entries:
-            if entry.id not in steps:
-                self._lift_out(entry)
-
-    def _lift_out(self, entry: Entry) -> None:
-        """What waited for it waits for what it waited for."""
-        for each in self.entries:
-            if entry.id in each.needs:
-                needs = (
-                    n for old in each.needs for n in (entry.needs if old == entry.id else [old])
-                )
-                each.needs = list(dict.fromkeys(needs))
-        entry.needs = []
+            each.handlers = {k: renamed_handler(v, old, new) for k, v in each.handlers.items()}
 
     def _ancestors(self, entry: Entry) -> set[str]:
         needs = {each.id: each.needs for each in self.entries}
@@ -165,3 +184,12 @@ class Draft:
                 found.add(name)
                 unseen += needs[name]
         return found
+
+
+def kind_of(handler: Any) -> str:
+    return str(next(iter(handler)) if isinstance(handler, dict) else handler)
+
+
+def _bypass(entry: Entry, other: Entry) -> None:
+    needs = (name for old in entry.needs for name in (other.needs if old == other.id else [old]))
+    entry.needs = list(dict.fromkeys(needs))

@@ -10,12 +10,12 @@ from ..._values.formats import yaml_text
 from ..._values.formats.limits import Unreadable
 from ..format.files import plain_copy
 from ..format.problems import Problem
-from .draft import Draft, Entry
+from .draft import Draft, Entry, kind_of
 
 _OWN = {"id", "agent", "needs", "input", "prompt", "if", "onError", "timeout", "description"}
 _TOP_OWN = {"name", "description", "nodes", "finally"}
 _ON_ERROR = ("fail", "retry", "continue", "fallback", "compensate")
-_WHEN = ("in its turn", "last, come what may")
+_WHEN = ("in its turn", "last, whatever happens")
 
 
 def fields_of(draft: Draft, entry: Entry, agents: Sequence[str], prompted: bool) -> list[Field]:
@@ -29,15 +29,20 @@ def fields_of(draft: Draft, entry: Entry, agents: Sequence[str], prompted: bool)
     ]
 
 
+def is_shown(entry: Entry, key: str) -> bool:
+    """Text that was typed for one kind of `onError` is kept while another is chosen."""
+    return key not in ("fallback", "compensate") or key == kind_of(entry.source.get("onError"))
+
+
 def field_for(entry: Entry, key: object) -> str:
     """The field in which a key of the document is edited."""
     if key == "onError" and isinstance(handler := entry.source.get("onError"), dict):
-        return str(next(iter(handler)))
+        return kind_of(handler)
     return str(key) if key in (_OWN if entry.key else _TOP_OWN) else "more"
 
 
 def _top(source: dict[str, Any]) -> Iterator[Field]:
-    yield Field(key="name", label="Name", text=source.get("name", ""), hint="The file's")
+    yield Field(key="name", label="Name", text=source.get("name", ""), hint="The file's name")
     yield Field(key="description", label="Description", text=source.get("description", ""))
     hint = "agents:\n  resizer: {command: [node, resize.js]}\nquota: {usd: 0.5}"
     more = _yaml({key: value for key, value in source.items() if key not in _TOP_OWN})
@@ -48,7 +53,7 @@ def _node(draft: Draft, entry: Entry, agents: Sequence[str], prompted: bool) -> 
     source, handler = entry.source, entry.source.get("onError", "fail")
 
     def choice(key: str, label: str, text: str, choices: Sequence[str]) -> Field:
-        known = tuple(dict.fromkeys([*choices, text]))
+        known = tuple(choices) if text in choices else (text, *choices)
         return Field(key=key, label=label, text=text, kind="choice", choices=known)
 
     def line(key: str, label: str, hint: str = "") -> Field:
@@ -65,7 +70,7 @@ def _node(draft: Draft, entry: Entry, agents: Sequence[str], prompted: bool) -> 
     yield line("if", "Only if", "Always")
     yield choice("when", "Runs", _WHEN[entry.is_finally], _WHEN)
     yield line("timeout", "Timeout in seconds")
-    on_error = handler if isinstance(handler, str) else next(iter(handler))
+    on_error = kind_of(handler)
     yield choice("onError", "On error", on_error, _ON_ERROR)
     if on_error == "fallback":
         text = yaml_text.dump(handler["fallback"]).removesuffix("...\n")
@@ -102,24 +107,21 @@ def set_field(draft: Draft, entry: Entry, key: str, text: str) -> None:
         source[key] = _mapping(text, key)
     else:
         source[key] = _parsed(text, key) if key == "timeout" else text
-    draft.settle()
 
 
 def _set_on_error(entry: Entry, text: str) -> None:
     if text not in _ON_ERROR:
         raise ConfigError(f"Choose from: {', '.join(_ON_ERROR)}.")
-    for key in ("fallback", "compensate"):
-        entry.unread.pop(key, None)
-    handlers = {"fallback": {"fallback": None}, "compensate": {"compensate": ""}}
-    entry.source["onError"] = handlers.get(text, text)
-    if text == "fail":
-        del entry.source["onError"]
+    if isinstance(old := entry.source.get("onError"), dict):
+        entry.handlers[kind_of(old)] = old
+    blank = {"fallback": {"fallback": None}, "compensate": {"compensate": ""}}
+    entry.source["onError"] = (blank | entry.handlers).get(text, text)
 
 
 def _set_more(entry: Entry, more: dict[str, Any]) -> None:
     own = _OWN if entry.key else _TOP_OWN
     if misplaced := sorted(own & more.keys()):
-        raise ConfigError(f"`{misplaced[0]}` is set elsewhere in the editor. Remove it here.")
+        raise ConfigError(f"`{misplaced[0]}` has its own place in the editor. Remove it here.")
     kept = {key: value for key, value in entry.source.items() if key in own or key in more}
     entry.source = kept | more
 

@@ -2,30 +2,27 @@
 
 import contextlib
 import copy
-import hashlib
-import itertools
-import json
 import re
-import shutil
 import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..._agents.spec import AgentSpec
 from ..._core.errors import ConfigError
 from ..._core.graph import Fault, Field, Graph, Loss, Sketch
 from ..._values.copies import scrub_data
-from ..._values.formats import yaml_text
-from ..._values.formats.limits import Unreadable
+from ..._values.formats.rewriting import is_same
 from ..._values.secrets import HIDDEN, restore, scrub
 from ..flow import Flow, graph_of
 from ..format import files
 from ..latest import Latest
 from .draft import Draft, Entry
-from .draft_fields import field_for, fields_of, set_field
+from .draft_fields import field_for, fields_of, is_shown, set_field
+from .saving import content_for, keep_copy, loss_at
+from .unsaved import Shelf, Unsaved
 
 _UNDONE = 100
 
@@ -36,12 +33,41 @@ class Editor:
     """Implements the `DraftHandle` port. It belongs to the workflow, and outlives its views."""
 
     def __init__(self, latest: Latest) -> None:
-        self._latest, flow = latest, latest.flow
-        self._draft, self._checked = Draft.of(flow.definition), flow.definition
-        self._past, self._future = deque[Draft](maxlen=_UNDONE), list[Draft]()
-        stem = re.sub(r"[^\w-]+", "_", flow.definition.name)[:60]
-        self._file_name = flow.path.name if flow.path else f"{stem}.yaml"
+        self._latest, self._shelf = latest, Shelf(latest.flow)
+        self.key = self._shelf.key
+        self._past, self._future = deque[Unsaved](maxlen=_UNDONE), list[Unsaved]()
         self._lock = threading.RLock()
+        self._show(self._shelf.take() or self._unedited())
+
+    def open(self) -> None:
+        """Another editor of the same workflow may have been used since, or its file edited."""
+        with self._lock:
+            with contextlib.suppress(ConfigError):  # Save tells of a file that no longer loads
+                self._latest.reread()
+            self._show(
+                self._shelf.take() or (self._now if self._is_current() else self._unedited())
+            )
+
+    def _unedited(self) -> Unsaved:
+        flow = self.flow
+        stem = re.sub(r"[^\w-]+", "_", flow.definition.name)[:60]
+        name = flow.path.name if flow.path else None
+        draft = Draft.of(flow.definition)
+        return Unsaved(draft, name or f"{stem}.yaml", flow.definition.document, name)
+
+    def _is_current(self) -> bool:
+        return not self._has_edits() and is_same(self._now.base, self.flow.definition.document)
+
+    def _has_edits(self) -> bool:
+        draft = self._draft
+        has_unread = any(
+            is_shown(e, name) for e in (draft.top, *draft.entries) for name in e.unread
+        )
+        return has_unread or not is_same(draft.document(), self._now.base)
+
+    @property
+    def _draft(self) -> Draft:
+        return self._now.draft
 
     @property
     def flow(self) -> Flow:
@@ -56,14 +82,16 @@ class Editor:
             flow, draft, graph = self.flow, self._draft, graph_of(self._checked)
             keys = {entry.id: entry.key for entry in draft.entries}
             faults = tuple(Fault(entry.key, scrub(why)) for entry, _, why in self._faults())
-            is_same = json.dumps(draft.document()) == json.dumps(flow.definition.document)
+            path = self._path(flow)
+            has_file = path is not None and path == flow.path and path.exists()
             return Sketch(
                 graph=graph,
                 keys=tuple(keys[step.id] for step in graph.steps),
                 agents=self._agents(),
                 faults=faults,
-                file_name=self._file_name,
-                is_saved=is_same and not faults and flow.path == self._path(flow),
+                file_name=self._now.file_name,
+                is_saved=has_file and self._is_current(),
+                has_edits=self._has_edits(),
                 can_undo=bool(self._past),
                 can_redo=bool(self._future),
             )
@@ -104,8 +132,8 @@ class Editor:
             try:
                 if real.count(HIDDEN) > taken.count(HIDDEN):
                     raise ConfigError(
-                        f"`{HIDDEN}` stands for a key only on a line that is left as it was. "
-                        "Put that line back, or type its value."
+                        f"`{HIDDEN}` hides a key, and only works on a line that is left as it was. "
+                        "Put that line back, or type the value."
                     )
                 set_field(draft, entry, field, real)
             except ConfigError as error:
@@ -116,24 +144,30 @@ class Editor:
     def undo(self) -> None:
         with self._lock:
             if self._past:
-                self._future.append(self._draft)
+                self._future.append(self._now)
                 self._take(self._past.pop())
 
     def redo(self) -> None:
         with self._lock:
             if self._future:
-                self._past.append(self._draft)
+                self._past.append(self._now)
                 self._take(self._future.pop())
 
+    def discard(self) -> None:
+        with self._lock:
+            self._latest.reread()
+            self._step(self._unedited())
+
     def name_file(self, name: str) -> None:
-        self._file_name = name.strip()
+        with self._lock:
+            self._take(replace(self._now, file_name=name.strip()))
 
     def save(self, agreed: str, *, keep: bool) -> Loss | str:
         with self._lock:
-            flow, document = self.flow, self._draft.document()
+            flow, now, document = self.flow, self._now, self._draft.document()
             if count := len(self._faults()):
                 problems = "the problem" if count == 1 else f"the {count:,} problems"
-                raise ConfigError(f"Not saved, since it would not load. Fix {problems} first.")
+                raise ConfigError(f"Not saved, because it would not load. Fix {problems} first.")
             if (path := self._path(flow)) is None:
                 raise ConfigError(
                     "Not saved. Give a file name that ends in .yaml or .json, with no folder."
@@ -142,36 +176,62 @@ class Editor:
             if "name" not in document and path != flow.path and path.stem != self._checked.name:
                 # Its history and its watchers know it by name, which was the old file's.
                 named = {"name": self._checked.name}
-            loss = loss_at(path, flow.definition.document if path == flow.path else None)
+            base = flow.folder / now.base_name if now.base_name else None
+            former = {entry.id: entry.saved_id for entry in now.draft.entries}
+            data, dropped = content_for(document := named | document, path, base, former)
+            loss = loss_at(path, now.base if path == base else None, dropped)
             if loss and loss.token != agreed:
                 return loss
             kept = f" The old file is `{keep_copy(path).name}`." if loss and keep else ""
-            files.save(document := named | document, path)
-            self._draft.top.source = named | self._draft.top.source
+            files.save(data, path)
             self._latest.take(replace(flow, path=path).with_document(document))
-            self._take(self._draft)
-            return f"Saved `{path.name}`.{kept}"
+            self._shelf.add(path)
+            now.draft.top.source = named | now.draft.top.source
+            self._rebase(path.name)
+            later = " Load that file the next time that you run the cell." * (path != flow.path)
+            return f"Saved `{path.name}`.{kept}{later}"
+
+    def _rebase(self, name: str) -> None:
+        """Undo goes back past a Save too, to an edit of the file as it is now."""
+        ids, document = {e.key: e.id for e in self._draft.entries}, self.flow.definition.document
+
+        def rebased(state: Unsaved) -> Unsaved:
+            for entry in state.draft.entries:
+                entry.saved_id = ids.get(entry.key, "")
+            return Unsaved(state.draft, name, document, name)
+
+        self._past = deque(map(rebased, self._past), _UNDONE)
+        self._future = list(map(rebased, self._future))
+        self._take(rebased(self._now))
 
     def _path(self, flow: Flow) -> Path | None:
         """Always in the one folder, from which the paths of declared agents start."""
-        if flow.path and self._file_name == flow.path.name:
+        name = self._now.file_name
+        if flow.path and name == flow.path.name:
             return flow.path
-        is_name = re.fullmatch(r"[^/\\:\x00-\x1f]{1,200}\.(json|ya?ml)", self._file_name, re.I)
-        return flow.folder / self._file_name if is_name else None
+        is_name = re.fullmatch(r"[^/\\:\x00-\x1f]{1,200}\.(json|ya?ml)", name, re.I)
+        return flow.folder / name if is_name else None
 
     def _change(self, change: Callable[[Draft], T]) -> T:
         with self._lock:
-            before, draft = self._draft, copy.deepcopy(self._draft)
-            result = change(draft)
-            if repr(draft) != repr(before):  # for which 1 and true differ
-                self._take(draft)
-                self._past.append(before)
-                self._future.clear()
+            result = change(draft := copy.deepcopy(self._draft))
+            if repr(draft) != repr(self._draft):  # for which 1 and true differ
+                self._step(replace(self._now, draft=draft))
             return result
 
-    def _take(self, draft: Draft) -> None:
-        self._checked = self.flow.with_document(draft.document()).definition
-        self._draft = draft
+    def _step(self, state: Unsaved) -> None:
+        before = self._now
+        self._take(state)
+        self._past.append(before)
+        self._future.clear()
+
+    def _take(self, state: Unsaved) -> None:
+        self._show(state)
+        self._shelf.put(state if self._has_edits() else None)
+
+    def _show(self, state: Unsaved) -> None:
+        self._checked = self.flow.with_document(state.draft.document()).definition
+        self._now = state
 
     def _agents(self) -> tuple[str, ...]:
         return tuple({**self.flow.agents, **self._checked.agents})
@@ -190,6 +250,7 @@ class Editor:
             (entry, name, why)
             for entry in (draft.top, *draft.entries)
             for name, (_, why) in entry.unread.items()
+            if is_shown(entry, name)
         ]
         for problem in self._checked.problems:
             entry = by_id.get(problem.node or "", draft.top)
@@ -198,35 +259,3 @@ class Editor:
             path = ".".join(map(str, inside))
             found.append((entry, name, f"`{path}`: " * (name == "more") + problem.message))
         return found
-
-
-def loss_at(path: Path, known: Any) -> Loss | None:
-    """`known` is the document that the file is believed to hold, or None if it should not exist."""
-    try:
-        with path.open("rb") as file:
-            token = hashlib.file_digest(file, "sha256").hexdigest()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
-    if known is None:
-        return Loss(f"`{path.name}` exists already.", token)
-    found = None
-    with contextlib.suppress(ConfigError, Unreadable):
-        found = files.plain_copy(files.read(path), [])
-    if json.dumps(found, sort_keys=True) != json.dumps(known, sort_keys=True):
-        return Loss(f"`{path.name}` has changed on disk since it was loaded.", token)
-    if dropped := "" if files.is_json(path) else yaml_text.what_dump_drops(path.read_bytes()):
-        return Loss(f"`{path.name}` has {dropped}, which the editor cannot keep.", token)
-    return None
-
-
-def keep_copy(path: Path) -> Path:
-    suffixes = (f".{number}.bak" if number > 1 else ".bak" for number in itertools.count(1))
-    names = (path.with_name(path.name + suffix) for suffix in suffixes)
-    copy = next(name for name in names if not (name.exists() or name.is_symlink()))
-    try:
-        shutil.copy(path, copy)
-    except OSError as error:
-        raise ConfigError(f"{copy} cannot be written: {error.strerror}.") from None
-    return copy

@@ -77,7 +77,7 @@ class Node:
 @dataclass(frozen=True, eq=False)
 class Definition:
     document: dict[str, Any]
-    """JSON data, as it was written. `files.save` makes a file of it that loads the same."""
+    """JSON data, as it was written."""
     name: str
     nodes: dict[str, Node] = field(default_factory=dict)
     """By id, in the document's order, with the `finally` nodes last."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.errors import ConfigError
+from ..._core.text import advice
 from ..._values.formats import yaml_text
 from ..._values.formats.limits import (
     MOST_BYTES,
@@ -25,17 +26,31 @@ from .problems import InvalidWorkflow, Problem
 
 
 def read(path: Path) -> Any:
-    data = read_up_to(path, MOST_BYTES, "Give the path of a JSON or YAML workflow.")
+    fix = advice(" To begin a new one, add create=True and call edit().", "")
+    data = read_up_to(path, MOST_BYTES, f"Give the path of a JSON or YAML workflow.{fix}")
     try:
         if len(data) > MOST_BYTES:
             raise Unreadable(
                 f"The file is over the limit of {MOST_BYTES // 10**6} MB. "
                 "Pass large data in the trigger, or by its path."
             )
-        data = _as_utf8(data)
-        return _from_json(data) if is_json(path) else yaml_text.parse(data)[0]
+        return with_nodes(parse(data, path))
     except Unreadable as error:
         raise InvalidWorkflow(str(path), [Problem((), str(error), line=error.line)]) from None
+
+
+def parse(data: bytes, path: Path) -> Any:
+    data = _as_utf8(data)
+    return _from_json(data) if is_json(path) else yaml_text.parse(data)[0]
+
+
+def with_nodes(document: Any) -> Any:
+    """An empty file, list or dict is a workflow that has no nodes yet."""
+    if document is None or (isinstance(document, list) and not document):
+        return {"nodes": []}
+    if isinstance(document, Mapping) and document.get("nodes") is None:
+        return {**document, "nodes": []}
+    return document
 
 
 def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
@@ -52,13 +67,8 @@ def with_lines(problems: list[Problem], path: Path) -> list[Problem]:
     return sorted(placed, key=lambda problem: problem.line or 0)
 
 
-def save(document: Mapping[str, Any], path: Path) -> None:
-    """As JSON or YAML by the file's suffix, and wholly or not at all."""
-    if is_json(path):
-        text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-    else:
-        text = yaml_text.dump(document)
-    data = text.encode("utf-8", "backslashreplace")
+def save(data: bytes, path: Path) -> None:
+    """Wholly or not at all."""
     if len(data) > MOST_BYTES:
         raise ConfigError(
             f"{path} would be over the limit of {MOST_BYTES // 10**6} MB, and could not be loaded. "
@@ -66,6 +76,7 @@ def save(document: Mapping[str, Any], path: Path) -> None:
         )
     path = path.resolve()
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, data)
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None

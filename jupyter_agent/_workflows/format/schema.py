@@ -127,8 +127,8 @@ SCHEMA: dict[str, Any] = {
         description=_of("string", "What it is for"),
         quota=_A_QUOTA,
         agents=_of("object", "Agents by name", additionalProperties={"$ref": "#/$defs/agent"}),
-        nodes=_of("array", f"A list of 1 to {MOST_NODES:,} nodes", minItems=1, **_NODES),
-        **{"finally": _of("array", "A list of nodes that run last, come what may", **_NODES)},
+        nodes=_of("array", f"A list of up to {MOST_NODES:,} nodes", **_NODES),
+        **{"finally": _of("array", "A list of nodes that always run last", **_NODES)},
     ),
     "$defs": {
         "node": _NODE,
