@@ -4,6 +4,7 @@ A person mends a workflow in the editor or in its file, by defining a function o
 or by loading it again into the same variable. A retry takes up all of these.
 """
 
+import inspect
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any, Protocol
 
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
+from .._runtime.calls.functions import options_of
 from .agents import check_agents
 from .binding import bound
 from .flow import Flow
@@ -104,14 +106,20 @@ class Latest:
         agents = {**self.flow.agents, **changed}
         for name, variables in self._agents.items():
             for each in variables:
-                now = each.value
-                is_meant = (
-                    name not in changed or getattr(changed[name], "__name__", "") == each.name
-                )
-                if now is not each.held and is_meant and _kind(now) == _kind(each.held):
+                now = None if each.value is each.held else each.wrapped()
+                is_meant = name not in changed or _is_version(now, changed[name])
+                if is_meant and _kind(now) == _kind(self.flow.agents[name]):
                     agents[name] = now
                     break
         return agents
+
+
+def _is_version(new: Any, old: Any) -> bool:
+    """Of one function, wrapped alike. Else taking it could drop an approval or a decorator."""
+    if not (inspect.isfunction(new) and inspect.isfunction(old)):
+        return False
+    is_alike = new.__code__.co_qualname == old.__code__.co_qualname
+    return is_alike and (new.__name__, options_of(new)) == (old.__name__, options_of(old))
 
 
 def _kind(value: Any) -> str:

@@ -13,6 +13,7 @@ from jupyter_agent._core.commands import Resume, Submit
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.registry import RUNS
+from jupyter_agent._runtime.calls.functions import options_of
 from jupyter_agent._workflows import variables
 from jupyter_agent._workflows.editor.editor import Editor
 from tests.cards.fakes import parsed
@@ -103,6 +104,31 @@ def test_a_retry_runs_what_was_mended(cell, tmp_path, home, mend, way):
         output = (retry(failed) if way == "Retry" else names["flow"].run(resume=failed)).output
     assert (output["share"], names["ran"]) == (3, ["first"])
     assert names["flow"].run().output["share"] == 3
+
+
+@pytest.mark.parametrize(
+    "agent",
+    ["tool(share, timeout=9)", "partial(share)", "tool(partial(share), timeout=9)", "sums.share"],
+)
+def test_a_function_that_was_wrapped_for_the_workflow_is_mended_too(cell, agent):
+    define = "def share(by): return {0}\nclass Sums:\n def share(_, by): return {0}\nsums = Sums()"
+    cell("from functools import partial\n" + define.format("1 / 0"))
+    flow = cell(f"flow = Workflow.load('flow.yaml', agents=agents | {{'share': {agent}}})")["flow"]
+    run = failure_of(flow.run).run
+    cell(define.format("[][0]"))
+    assert "IndexError" in str((run := retry(run)).error)
+    cell(define.format(3))
+    assert retry(run).output["share"] == 3
+    assert options_of(flow._flow.agents["share"]) == ({"timeout": 9} if "tool" in agent else {})
+
+
+def test_the_later_of_two_mends_counts_but_drops_no_approval(cell):
+    run = failure_of(cell(LOAD)["flow"].run).run
+    cell("def share(by): return 1 / 0\nagents['share'] = share")
+    cell("def share(by): return [][0]")
+    assert "IndexError" in str(retry(run).error)
+    cell("def share(by): return 3\nagents['share'] = tool(share, needs_approval=True)")
+    assert options_of(cell("")["flow"]._latest.renew().agents["share"]) == {"needs_approval": True}
 
 
 def test_a_watcher_that_is_going_keeps_the_mend_for_later_files(cell, tmp_path, home):
