@@ -188,7 +188,7 @@ def test_any_edits_save_a_file_that_loads_to_what_was_shown(path, seed, suffix):
         while editor.look().faults:
             editor.undo()
     shown = editor.look().graph
-    assert editor.save("", keep=False) == f"Saved `other.{suffix}`."
+    assert editor.save("", keep=False).startswith(f"Saved `other.{suffix}`. Load that file")
     loaded = load(path.with_name(f"other.{suffix}"))
     assert loaded._flow.graph == shown
     assert loaded._flow.definition.document == flow._flow.definition.document

@@ -81,6 +81,7 @@ def _span(text: str, event: Any, events: Iterator[Any], after: int) -> Span:
                 raise ValueError("an item has no dash")
             start, after = dash.end(), dash.end() + 1
         span.items.append(Item(key, start, after, _span(text, inner, events, after)))
+    assert inner.end_mark
     span.end = inner.end_mark.index if event.flow_style else span.items[-1].value.end
     return span
 
@@ -95,7 +96,6 @@ def body_start(text: str, span: Span) -> int | None:
 def comments_in(text: str) -> list[str]:
     found, done = [], 0
     for token in yaml.scan(_without_tabs(text), yaml.SafeLoader):
-        assert token.start_mark and token.end_mark
         start, end = token.start_mark.index, token.end_mark.index
         if getattr(token, "style", None) in ("|", ">"):  # its first line may have one
             start = text.index("\n", start)
