@@ -1,6 +1,5 @@
 """Each path has a present state, and each version of a path runs once."""
 
-import fcntl
 import random
 import shutil
 import threading
@@ -109,12 +108,16 @@ class Trial:
         self.start()
 
     def has_caught_up(self):
+        if not self.ran >= self.to_run:
+            return False
         present = dict(self.watcher._manager.intake.account.present)
+        if any(each.state in ("queued", "running") for each in present.values()):
+            return False  # though the counts from before a rename look right
         known = {name: each.mark for name, each in present.items() if not each.gone}
         here = {each.name: mark_of(each) for each in self.inbox.iterdir()}
         counts = {state: count for state, count in self.watcher.counts.items() if count}
         wanted = Counter(state for state, *_ in self.files.values())
-        return self.ran >= self.to_run and known == here and counts == wanted
+        return known == here and counts == wanted
 
     def check(self):
         assert self.ran == self.to_run
@@ -308,6 +311,7 @@ def test_a_locked_file_is_waited_for(inbox, system, monkeypatch):
 
     with (inbox / "a").open("w") as file, monkeypatch.context() as patch:
         if system == "posix":
+            fcntl = pytest.importorskip("fcntl")
             fcntl.flock(file, fcntl.LOCK_EX)
         else:
             patch.setattr(folder, "digest_of", refuse)
