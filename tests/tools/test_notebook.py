@@ -19,6 +19,7 @@ from jupyter_agent.testing import call
 from jupyter_agent.tools import notebook, python
 from jupyter_agent.tools._notebook import running
 from tests.support.runs import of_type, restart, results, scripted, statuses
+from tests.tools.sandbox.helpers import needs_sandbox
 
 ERROR = {"output_type": "error", "ename": "E", "evalue": "", "traceback": ["KeyError: 'Ana'"]}
 PLOT = {"output_type": "display_data", "data": {"image/png": "iVBORw0KGgo="}}
@@ -92,6 +93,13 @@ def auto(*replies, tools=(), **options):
 
 
 FIX = change("edit", "mean", "df.mass.mean()")
+
+
+@needs_sandbox
+def test_a_sandboxed_run_asks_before_it_changes_a_cell_even_with_auto(page, person):
+    person.answer = lambda question: Deny(question_id=question.id)
+    run = auto(edit(FIX), tools=[python(namespace={}, sandbox=True)]).run("go")
+    assert "denied" in results(run)[0] and not person.questions[0].may_always
 
 
 def test_without_a_page_nothing_is_offered_and_a_users_tool_keeps_its_name(page, monkeypatch):

@@ -223,8 +223,11 @@ def test_credentials_leave_its_environment_and_are_hidden_in_what_it_prints(monk
         "[os.environ.get(name) for name in ('SOME_API_KEY', 'PLAIN_SETTING')]",
         "print(held)",
         "open('/proc/self/environ').read()",
+        "os.environ['SOME_API_KEY']",
     )
-    assert texts[:2] == ['[null, "on the table"]', "<hidden>"] and reasons.FILES in texts[2]
+    assert texts[0].startswith('[null, "on the table"]') and reasons.KEYS in texts[0]
+    assert texts[1] == "<hidden>" and reasons.FILES in texts[2]
+    assert reasons.KEYS in texts[3] and "outside=true" in texts[3]
 
 
 def test_nothing_that_it_sends_is_run_and_nonsense_costs_only_the_copy(folder):
@@ -297,7 +300,7 @@ def test_waiting_for_the_kernels_threads_is_told_and_sleeping_is_not(monkeypatch
             "pool.submit(int).result()",
             "import time; Pool().submit(time.sleep, 0.6).result(); 'woke'",
         )
-    assert all("waited for threads" in text and "outside=true" in text for text in stuck)
+    assert all("the kernel's threads" in text and "outside=true" in text for text in stuck)
     assert slept == "woke"
 
 

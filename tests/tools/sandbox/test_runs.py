@@ -10,7 +10,16 @@ import pandas as pd
 import psutil
 import pytest
 
-from jupyter_agent import Agent, AgentError, Quota, QuotaExceeded, load_run, progress, subscribe
+from jupyter_agent import (
+    Agent,
+    AgentError,
+    Quota,
+    QuotaExceeded,
+    load_run,
+    progress,
+    subscribe,
+    tool,
+)
 from jupyter_agent._cards.views.run_card import LiveCard
 from jupyter_agent._core.commands import Approve, Deny, Submit
 from jupyter_agent._runs import recordings
@@ -138,6 +147,18 @@ def test_apply_refuses_over_the_users_changes_and_says_if_the_result_differs(dat
     assert report.differs == ("df", "n") and "differs" in repr(report)
 
 
+def test_what_was_applied_before_and_after_continue_is_undone_and_offered_as_one(data):
+    agent = agent_on(data, "df['a'] *= 2", "k = df.a[0]")
+    with pytest.raises(QuotaExceeded) as raised:
+        agent.run("Go", quota=Quota(steps=1))
+    raised.value.run.apply()
+    run = agent.run(resume=raised.value.run, quota=Quota(steps=9))
+    assert run.apply().applied == ("k",) and data["k"] == 2
+    assert run.undo().restored == ("df", "k")
+    report = run.apply()
+    assert (report.applied, report.differs, data["k"]) == (("df", "k"), (), 2)
+
+
 def test_a_run_that_ended_at_its_limit_is_compared_too(data):
     data["limit"] = 1
     with pytest.raises(QuotaExceeded) as raised:
@@ -196,6 +217,13 @@ def test_a_refused_call_keeps_nothing_and_costs_the_copy_only_if_it_changed_a_va
         "list(df)",
     )
     assert (same, after) == (first, '["a"]')
+
+
+def test_the_latest_printed_line_is_shown_while_the_code_runs():
+    run = agent_on({"time": time}, "print('working'); time.sleep(600)").start("Go")
+    until(lambda: any(each.message == "working" for each in list(run._record.progress.values())))
+    run.cancel()
+    assert ended(run).state == "cancelled"
 
 
 def test_a_timeout_costs_one_call():
@@ -272,6 +300,20 @@ def test_an_approval_can_send_the_run_to_the_sandbox_or_hold_for_the_run(data, p
     for count in (2, 3):
         run_on(data, "a = 1", "b = a + 1", sandbox=False)
         assert len(person.questions) == count and data["b"] == 2
+
+
+def test_the_approval_card_offers_the_sandbox_only_for_a_tool_that_has_one(data, person):
+    def choices(*replies, **options):
+        run = agent_on(data, *replies, sandbox=False, **options).start("Go")
+        until(lambda: run._record.questions)
+        found = buttons(live(Handle(run)))
+        run.cancel()
+        ended(run)
+        return {"Use the sandbox", "Allow for this run"}.intersection(found)
+
+    assert choices("n = 1") == {"Use the sandbox", "Allow for this run"}
+    send = tool(needs_approval=True, name="send")(lambda: None)
+    assert choices(call("send"), tools=[send]) == {"Allow for this run"}
 
 
 def test_sub_agents_share_the_sandbox_and_other_tools_results_reach_it(data):

@@ -18,6 +18,9 @@ _MAP_FIXED = 0x10
 _MAP_NORESERVE = 0x4000
 _MAY_MOVE_TO = 3
 
+cleared: set[str] = set()
+"""In the copy, the names of the credentials that have left its environment."""
+
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = _libc.mremap.restype = ctypes.c_ssize_t
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
@@ -113,3 +116,4 @@ def clear_credentials() -> None:
     for name, value in os.environ.copy().items():
         if any(in_environment({name: value})) or scrub(value) != value:
             del os.environ[name]
+            cleared.add(name)

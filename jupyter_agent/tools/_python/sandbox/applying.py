@@ -48,6 +48,7 @@ def names_of(names: Any) -> str:
 class Application:
     """It holds what was done so far, however `run` ends."""
 
+    offer: Offer
     trackers: list[Tracker] = field(default_factory=list)
     error: str = "It was stopped."
     report: ApplyReport = field(default_factory=ApplyReport)
@@ -64,7 +65,8 @@ class Application:
     def journals(self) -> list[Journal]:
         return [each.journal for each in self.trackers if each.journal]
 
-    def run(self, offer: Offer, namespace: dict[str, Any]) -> None:
+    def run(self, namespace: dict[str, Any]) -> None:
+        offer = self.offer
         for code in offer.steps:
             self.trackers.append(tracker := Tracker(namespace))
             if error := execute(code, namespace, echo=False, tracker=tracker).error:

@@ -1,7 +1,7 @@
 """What a sandbox's calls add up to: the code to apply, and what that changes."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,19 @@ def with_step(offer: Offer, code: str, reply: Reply) -> Offer:
         steps=(*offer.steps, worked),
         changes=net([*offer.changes, *reply.changes]),
         was_refused=offer.was_refused or bool(reply.caught),
+    )
+
+
+def joined(offers: Sequence[Offer]) -> Offer:
+    """One that is open, and does what they do one after another."""
+    return Offer(
+        key=offers[0].key,
+        steps=tuple(step for each in offers for step in each.steps),
+        call_ids=tuple(call_id for each in offers for call_id in each.call_ids),
+        changes=net(change for each in offers for change in each.changes),
+        was_refused=any(each.was_refused for each in offers),
+        before={name: was for each in reversed(offers) for name, was in each.before.items()},
+        after={name: now for each in offers for name, now in each.after.items()},
     )
 
 

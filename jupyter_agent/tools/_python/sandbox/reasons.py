@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...._runtime.processes.fork import watch
+from ...._runtime.processes.fork import ties, watch
 from ..undo.effects import HOUSEKEEPERS, WRITING, called_by
 
 NETWORK = "The sandbox has no network, and no connection to a database server."
@@ -33,6 +33,7 @@ SYSTEM = (
     "The sandbox refused an operation. It cannot open a socket, start or signal a process, or set "
     "a file's mode or times."
 )
+KEYS = "The sandbox has no credentials in its environment."
 FULL = f"The sandbox's scratch folder holds at most {watch.SCRATCH_BYTES // 2**20:,} MB."
 
 # Other people's messages, since an error that comes through C code has lost its number.
@@ -59,6 +60,9 @@ class Reasons:
         """A refusal that the code may have taken for an empty folder or a failed command."""
         self._scratch = os.path.realpath(scratch)
         sys.addaudithook(self._hear)
+
+    def begin(self, code: str) -> None:
+        self.caught = KEYS * (not ties.cleared.isdisjoint(re.findall(r"\w+", code)))
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _PROGRAMS:
@@ -90,6 +94,8 @@ class Reasons:
             text = f"{getattr(error, 'strerror', '') or ''} {error}"
             if own := next((each for each in (NETWORK, PROGRAM) if each in text), ""):
                 return own
+            if isinstance(error, KeyError) and str(error).strip("'") in ties.cleared:
+                return KEYS
             if isinstance(error, LookupError | NameError | SyntaxError | AssertionError):
                 return ""  # it only quotes the code or the data
             frames = traceback.walk_tb(error.__traceback__)

@@ -57,7 +57,8 @@ def serve(parent: Parent, namespace: dict[str, Any], scratch: str) -> None:
 
 def _run(code: str, namespace: dict[str, Any], reasons: Reasons, *, echo: bool) -> dict[str, Any]:
     tracker, failures = Tracker(namespace, for_undo=False), list[BaseException]()
-    names, reasons.caught = set(namespace), ""
+    names = set(namespace)
+    reasons.begin(code)
     result = execute(code, namespace, echo=echo, tracker=tracker, on_failure=failures.append)
     caught, journal, told = reasons.caught, result.undo, result.model
     if failures and _SCRATCH_NAME in code:

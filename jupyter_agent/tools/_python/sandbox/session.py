@@ -38,7 +38,8 @@ _TROUBLES = {
     "memory": "The code ran out of memory, so the sandbox was ended. Work on less data at a time.",
     "disk": "The code filled the sandbox's scratch folder, which holds "
     f"{watch.SCRATCH_BYTES // 2**20:,} MB in {watch.SCRATCH_ENTRIES:,} files.",
-    "stuck": "The code waited for threads that the sandbox does not have. polars does that once "
+    "stuck": f"The code was ended after waiting on a lock for {watch.STUCK_SECONDS:g} s, with "
+    "nothing running. The sandbox does not have the kernel's threads. polars waits for those once "
     "the kernel has used it, and so does a thread pool that the kernel started.",
     "garbled": "The sandbox's result was too large, or could not be read.",
 }
@@ -224,9 +225,9 @@ class Sandbox:
             self._drop()
             if not steps:
                 return execute(code, self.namespace, echo=echo)
-            first = Application()
+            first = Application(self.offer)
             try:
-                first.run(self.offer, self.namespace)
+                first.run(self.namespace)
             finally:
                 if first.changes or not first.error:
                     self.publish(Offer(key=self.key, files=self.offer.files))

@@ -15,6 +15,7 @@ from ...._runtime.threads.invocations import unarmed
 from ...._runtime.threads.nesting import loop_set_aside
 from ..undo.journal import keep
 from .applying import Application, ApplyReport, names_of
+from .offers import joined
 from .session import Sandbox
 
 
@@ -34,10 +35,10 @@ def apply(sandbox: Sandbox, *, force: bool) -> ApplyReport:
             problem = f"Nothing was applied: {names_of(names)} changed after the sandbox began."
             sandbox.publish(replace(offer, report=problem, needs_force=True))
             raise AgentError(problem, fix="To run the code all the same, use apply(force=True).")
-        application = Application()
+        application = Application(offer)
         try:
             with loop_set_aside():  # as for a tool, so that the code can await
-                application.run(offer, sandbox.namespace)
+                application.run(sandbox.namespace)
         finally:
             with unarmed():
                 _note(sandbox, application, run)
@@ -64,10 +65,12 @@ def _note(sandbox: Sandbox, application: Application, run: Execution) -> None:
 
 
 def reopen(sandbox: Sandbox) -> None:
-    """After an undo of what was applied."""
+    """After an undo of all that was applied, which may have been in several goes."""
+    offer, undone = sandbox.offer, [each.offer for each in sandbox.applications]
     sandbox.applications.clear()
-    if sandbox.offer.state == "applied":
-        sandbox.publish(replace(sandbox.offer, state="open", report="", is_off=False))
+    if undone and offer.state != "discarded":
+        whole = joined([*undone, offer] if offer.state == "open" else undone)
+        sandbox.publish(replace(whole, files=offer.files, kept=offer.kept))
         remember(sandbox.owner, applied=False)
 
 
