@@ -88,6 +88,10 @@ def test_files_as_people_save_them(tmp_path, encoding, newline):
     assert files.read(written(tmp_path, text.encode(encoding), "a.json")) == files.read(SAMPLE)
 
 
+def test_a_name_that_differs_only_by_a_space_says_so():
+    assert "Remove the space" in str(refusal({"nodes": [node("a", "echo ")]}))
+
+
 def test_a_file_in_the_windows_code_page(tmp_path):
     path = written(tmp_path, "name: café £5".encode("cp1252"))
     assert files.read(path) == {"name": "café £5", "nodes": []}

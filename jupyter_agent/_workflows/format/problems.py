@@ -41,6 +41,8 @@ class InvalidWorkflow(ConfigError):
 def choices(wrong: object, known: Iterable[object]) -> str:
     """The likely meaning, or else what there is."""
     names = [str(name) for name in known]
+    if str(wrong) != str(wrong).strip() and str(wrong).strip() in names:
+        return "Remove the space before or after it."
     folded = {name.lower(): name for name in names[:200]}
     if near := difflib.get_close_matches(str(wrong)[:100].lower(), folded, n=1):
         return f"Did you mean `{folded[near[0]]}`?"
