@@ -1,15 +1,14 @@
 """Questions for the person at the terminal, one at a time, whichever run they come from."""
 
 import contextlib
-import os
 import queue
-import select
 import threading
 from collections.abc import Callable
 
 from .._core.commands import Deny, Question
 from .._runs.input_prompts import ask
 from .._runtime.run.execution import Execution
+from .keyboard import Keyboard
 from .screen import Screen
 
 _TICK_SECONDS = 0.05
@@ -25,10 +24,10 @@ class Asker:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._waiting: queue.Queue[tuple[Execution, Question, str]] = queue.Queue()
-        self._keyboard: int | None = None
+        self._keyboard: Keyboard | None = None
         if screen.err.is_terminal:
             with contextlib.suppress(OSError):  # not stdin, which may have brought the prompt
-                self._keyboard = os.open("/dev/tty", os.O_RDONLY)
+                self._keyboard = Keyboard()
         if self.can_ask:
             threading.Thread(target=self._serve, daemon=True).start()
 
@@ -81,24 +80,18 @@ class Asker:
 
     def _forget_typing(self) -> None:
         """What was typed before a question appeared is no answer to it."""
-        import termios
-
         assert self._keyboard is not None
-        termios.tcflush(self._keyboard, termios.TCIFLUSH)
+        self._keyboard.forget()
 
     def _read(self, write: Callable[[str], None], prompt: str, is_open: Callable[[], bool]) -> str:
+        def check() -> None:
+            if not is_open():
+                raise _Withdrawn
+
         assert self._keyboard is not None
         write(prompt)
-        line = b""
         try:
-            while not line.endswith(b"\n"):
-                if not is_open():
-                    raise _Withdrawn
-                if select.select([self._keyboard], [], [], _TICK_SECONDS)[0]:
-                    if not (more := os.read(self._keyboard, 4096)):
-                        raise EOFError
-                    line += more
+            return self._keyboard.read_line(check)
         except BaseException:
             write("\n")
             raise
-        return line.decode(os.device_encoding(self._keyboard) or "utf-8", "replace")

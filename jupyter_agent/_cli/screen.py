@@ -5,6 +5,7 @@ plain lines on stderr: it can neither spoil the answer nor steer the terminal.
 """
 
 import contextlib
+import errno
 import faulthandler
 import os
 import re
@@ -16,10 +17,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TextIO
 
 from .._core.text import new_id
+from .._runtime.shell import is_terminal
 from .._values.secrets import scrub
+from .._values.text_files import program_text
 
 # Controls, the marks that turn text round, and the halves that a file name's odd bytes become.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _MOST_HELD = 1_000
 _LONGEST_LINE = 65_536
@@ -33,7 +37,9 @@ def harmless(text: str) -> str:
 class _Stream:
     def __init__(self, descriptor: int, encoding: str) -> None:
         self.descriptor = os.dup(descriptor)
-        self.is_terminal = os.isatty(descriptor)
+        self.is_terminal = is_terminal(descriptor)
+        # Not `os.write`: a Windows console would take the bytes for its own code page.
+        self._file = open(self.descriptor, "wb", 0, closefd=False)  # noqa: SIM115
         self.error: OSError | None = None
         self._encoding = encoding
 
@@ -41,13 +47,16 @@ class _Stream:
         data = text.encode(self._encoding, "backslashreplace")
         while data and not self.error:
             try:
-                data = data[os.write(self.descriptor, data) :]
-            except BlockingIOError:  # another program that shares it has made it non-blocking
+                written = self._file.write(data)
+            except OSError as error:
+                is_closed = os.name == "nt" and error.errno == errno.EINVAL
+                self.error = BrokenPipeError() if is_closed else error
+                return
+            if written is None:  # another program that shares it has made it non-blocking
                 with selectors.DefaultSelector() as selector:
                     selector.register(self.descriptor, selectors.EVENT_WRITE)
                     selector.select()
-            except OSError as error:
-                self.error = error
+            data = data[written or 0 :]
 
 
 class Screen:
@@ -57,7 +66,8 @@ class Screen:
         while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
             pass  # one of the three was closed, and its number must not go to another file
         os.close(spare)
-        self._encoding = sys.stdout.encoding if sys.stdout else "utf-8"
+        # On Windows, Python gives a pipe or a file a code page that lacks most characters.
+        self._encoding = sys.stdout.encoding if sys.stdout and os.name != "nt" else "utf-8"
         self.out, self.err = _Stream(1, self._encoding), _Stream(2, self._encoding)
         self._on_lost = on_lost
         self._lock = threading.RLock()
@@ -180,10 +190,14 @@ class Screen:
         return open(descriptor, "w", 1, self._encoding, "backslashreplace", closefd=False)
 
     def _relay(self, reader: int) -> None:
-        with os.fdopen(reader, encoding=self._encoding, errors="backslashreplace") as pipe:
+        with os.fdopen(reader, encoding=self._encoding, errors="surrogateescape") as pipe:
             while line := pipe.readline(_LONGEST_LINE):
                 text = line.removesuffix(self._mark)
+                is_marked = text != line
+                if _UNDECODED.search(text):
+                    data = text.encode(self._encoding, "surrogateescape")
+                    text = program_text(data, "backslashreplace")
                 if text:
                     self.say(_COLOURS.sub("", text.removesuffix("\n")))
-                if text != line:
+                if is_marked:
                     self._marked.release()

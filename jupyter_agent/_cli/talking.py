@@ -6,6 +6,7 @@ import importlib
 import os
 import select
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,9 +16,11 @@ from .._api.chat import Chat
 from .._core.errors import ConfigError
 from .._core.items import UserMessage
 from .._core.text import counted, one_line
+from .._runtime.shell import is_terminal
 from .._values.text_files import NOT_TEXT, decode
 from ..tools import python
 from .arguments import UsageError, quota_of
+from .keyboard import END_OF_INPUT, NO_INPUT
 from .terminal import Terminal
 
 INSTRUCTIONS = (
@@ -48,7 +51,7 @@ def make_agent(options: Namespace) -> Agent:
 def ask(terminal: Terminal, options: Namespace) -> int:
     quota = quota_of(options)
     words = " ".join(word for word in options.prompt if word != "-")
-    piped = "" if os.isatty(0) and "-" not in options.prompt else _all_input(terminal)
+    piped = "" if is_terminal(0) and "-" not in options.prompt else _all_input(terminal)
     prompt = "\n\n".join(filter(str.strip, [words, piped]))
     if not prompt:
         raise UsageError('There is no prompt. Pipe one in, or give it: jupyter agent ask "..."')
@@ -60,7 +63,7 @@ def chat(terminal: Terminal, options: Namespace) -> int:
     talk = make_agent(options).chat(options.name)
     if options.new:
         talk.clear()
-    has_person = os.isatty(0) and terminal.screen.err.is_terminal
+    has_person = is_terminal(0) and terminal.screen.err.is_terminal
     if has_person:
         terminal.offers_resume = False  # the next turn goes on from it
         terminal.has_next_turn = True
@@ -78,7 +81,7 @@ def _greet(terminal: Terminal, talk: Chat) -> None:
     say = terminal.screen.say
     settings = terminal.settings()
     model = settings.chosen_model or settings.model
-    say(f"Chat with {model}. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
+    say(f"Chat with {model}. Ctrl-C stops a turn, and {END_OF_INPUT} ends the chat.")
     if asked := [item.text for item in talk.items if isinstance(item, UserMessage)]:
         say(f"It goes on from {counted(len(asked), 'turn')}. The last: {one_line(asked[-1], 80)}")
 
@@ -99,7 +102,7 @@ def _typed(terminal: Terminal) -> Iterator[str]:
             except KeyboardInterrupt:
                 if terminal.signals.ending:
                     raise
-                print("\nCtrl-D ends the chat.", file=sys.stderr)
+                print(f"\n{END_OF_INPUT} ends the chat.", file=sys.stderr)
                 continue
         yield "\n".join(lines).strip()
 
@@ -110,9 +113,16 @@ def _piped_lines() -> Iterator[str]:
 
 
 def _all_input(terminal: Terminal) -> str:
-    if not _is_ready(_SILENT_SECONDS):
-        terminal.screen.say("Waiting for stdin to end. If nothing is to come, add < /dev/null.")
-    return _decoded(sys.stdin.buffer.read(MOST_BYTES + 1)).strip("\n") if sys.stdin else ""
+    if not sys.stdin:
+        return ""
+    waiting = f"Waiting for stdin to end. If nothing is to come, add {NO_INPUT}."
+    hint = threading.Timer(_SILENT_SECONDS, terminal.screen.say, [waiting])
+    hint.start()
+    try:
+        first = sys.stdin.buffer.read(1)
+    finally:
+        hint.cancel()
+    return _decoded(first and first + sys.stdin.buffer.read(MOST_BYTES)).strip("\n")
 
 
 def _is_ready(seconds: float) -> bool:

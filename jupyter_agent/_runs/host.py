@@ -15,7 +15,7 @@ from .._core.record import RunRecord
 from .._core.usage import Usage
 from .._runtime import forks
 from .._runtime.run.execution import Execution
-from .._runtime.shell import current_shell
+from .._runtime.shell import current_shell, stdin_is_terminal
 from .._runtime.threads.lanes import Lane
 from .._values.notebooks import Notebook
 
@@ -110,7 +110,7 @@ class Host:
         return None
 
     def can_ask(self, foreground: bool) -> bool:
-        return foreground and sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
+        return foreground and stdin_is_terminal()
 
     def show(self, run: RunHandle) -> View:
         run.listen(_SetUpLines())

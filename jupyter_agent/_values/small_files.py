@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from .._core.errors import ConfigError
 from .._core.text import new_id
@@ -28,6 +29,12 @@ def read_up_to(path: Path, most: int, fix: str) -> bytes:
             return file.read(most + 1)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """`as_uri` puts a network share's server in the host's place, where SQLite refuses it."""
+    text = path.as_posix()
+    return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), safe='/:')}"
 
 
 def json_hint(error: json.JSONDecodeError) -> str:

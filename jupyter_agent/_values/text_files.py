@@ -34,3 +34,11 @@ def decode(data: bytes) -> str:
     if "\0" in text:
         raise UnicodeError("it holds a null character")
     return text
+
+
+def program_text(data: bytes, errors: str = "replace") -> str:
+    """What a program wrote to a pipe. On Windows, many write the system's code page."""
+    try:
+        return data.decode()
+    except UnicodeError:
+        return data.decode(locale.getencoding(), errors)

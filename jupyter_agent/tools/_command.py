@@ -19,6 +19,7 @@ from .._runtime.processes.process import Ended, TooMuchOutput, run_child
 from .._values.credentials import in_command_line
 from .._values.describing import as_json
 from .._values.secrets import register, scrub_error
+from .._values.text_files import program_text
 from ._arguments import validated
 
 OUTPUT_BYTES = 16 << 20
@@ -167,7 +168,8 @@ def _to_json(arguments: dict[str, Any]) -> bytes:
 
     try:
         data = as_json(arguments, refuse, binary="utf8")
-        return pydantic_core.to_json(data, inf_nan_mode="null") + b"\n"
+        # In ASCII, which reads the same in whichever encoding the program expects.
+        return pydantic_core.to_json(data, inf_nan_mode="null", ensure_ascii=True) + b"\n"
     except (TypeError, ValueError) as error:
         raise ConfigError(f"The arguments cannot be sent as JSON: {one_line(str(error))}") from None
 
@@ -179,6 +181,13 @@ def _read(stdout: IO[bytes]) -> bytes:
     return output
 
 
+def _loads(output: bytes) -> Any:
+    try:
+        return json.loads(output)
+    except UnicodeError:
+        return json.loads(program_text(output, "strict"))
+
+
 def _result(ended: Ended[bytes], given: tuple[str, ...]) -> Any:
     # A program that fails often quotes its request, key and all.
     ended = replace(ended, stderr=scrub_error(ended.stderr, given))
@@ -186,13 +195,13 @@ def _result(ended: Ended[bytes], given: tuple[str, ...]) -> Any:
         raise OutcomeUnknown(ended.told("The program"))
 
     def first_words(output: bytes) -> str:
-        return one_line(scrub_error(output[:8000].decode(errors="replace"), given), 500)
+        return one_line(scrub_error(program_text(output)[:8000], given), 500)
 
     if ended.status:
         start = first_words(ended.output)
         raise ToolError(ended.told("The program") + (f" On stdout: “{start}”." if start else ""))
     try:
-        return json.loads(ended.output) if ended.output.strip() else None
+        return _loads(ended.output) if ended.output.strip() else None
     except (ValueError, RecursionError) as error:
         start = first_words(ended.output)
         raise ConfigError(

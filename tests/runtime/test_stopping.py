@@ -1,13 +1,13 @@
 """Stopping from `cancel()`, a parent and a cancelled task. Interrupts are in tests/notebook."""
 
 import asyncio
-import signal
 import threading
 import time
 
 import pytest
 
 from jupyter_agent import Agent, RateLimited, RunCancelled, on_cancel, runs, tool
+from jupyter_agent._runtime.threads import kicks
 from jupyter_agent.testing import ScriptedModel, call
 from tests.support.chat_server import Endless
 from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses, until
@@ -57,18 +57,18 @@ def test_cancel_from_another_thread_breaks_a_tool_on_the_main_thread(verb):
 
 
 def test_a_signal_that_comes_just_before_a_sleep_is_sent_again(monkeypatch):
-    kicks, send = [], signal.pthread_kill
+    sent, send = [], kicks.send
 
     def miss_the_first(*arguments):
-        kicks.append(arguments)
-        if len(kicks) > 1:
+        sent.append(arguments)
+        if len(sent) > 1:
             send(*arguments)
 
     def sleep():
         runs()[-1].cancel()
         time.sleep(5)
 
-    monkeypatch.setattr(signal, "pthread_kill", miss_the_first)
+    monkeypatch.setattr(kicks, "send", miss_the_first)
     with pytest.raises(RunCancelled) as caught:
         scripted(call("sleep"), tools=[sleep]).run("go")
     assert (caught.value.run.state, statuses(caught.value.run)) == ("cancelled", ["unknown"])

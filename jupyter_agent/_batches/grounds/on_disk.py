@@ -14,6 +14,7 @@ import xxhash
 
 from ..._values.databases.database import MOST_READ_BYTES
 from ..._values.databases.sqlite import pages
+from ..._values.small_files import sqlite_uri
 from ...tools._files.folder import is_hidden
 from ...tools._python.fingerprints import ABSENT
 from ..definition import digest
@@ -66,7 +67,7 @@ def of_database(path: Path) -> str:
             stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
     if stamps and stamps[0] <= MOST_READ_BYTES:
         with contextlib.suppress(sqlite3.Error):  # it is locked, or is not SQLite's
-            uri = f"{path.absolute().as_uri()}?mode=ro"
+            uri = f"{sqlite_uri(path.absolute())}?mode=ro"
             with contextlib.closing(sqlite3.connect(uri, 1, uri=True)) as connection:
                 return UNSURE + xxhash.xxh3_64_hexdigest(pages(connection, "main"))
     return UNSURE + digest(stamps)

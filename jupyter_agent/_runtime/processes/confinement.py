@@ -27,6 +27,10 @@ _INHERITED = frozenset(
         # Windows
         *("SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERNAME"),
         *("USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES"),
+        *("PROGRAMFILES(X86)", "PROGRAMW6432", "PROGRAMDATA", "ALLUSERSPROFILE", "PUBLIC"),
+        *("COMMONPROGRAMFILES", "COMMONPROGRAMFILES(X86)", "COMMONPROGRAMW6432", "WINDIR", "OS"),
+        *("PROCESSOR_ARCHITECTURE", "PROCESSOR_ARCHITEW6432", "PROCESSOR_IDENTIFIER"),
+        *("NUMBER_OF_PROCESSORS", "COMPUTERNAME", "USERDOMAIN", "PSMODULEPATH"),
     )
 )
 
@@ -54,7 +58,7 @@ class Confinement:
         if entry := self._entry():
             inherited.pop("TMPDIR", None)  # often private
             inherited |= {"HOME": entry.pw_dir, "USER": entry.pw_name, "LOGNAME": entry.pw_name}
-        return inherited | dict(self.env or {})
+        return inherited | as_variables(self.env or {})
 
     def _entry(self) -> "pwd.struct_passwd | None":
         user = self.user
@@ -96,4 +100,11 @@ def is_environment(value: object) -> bool:
 
 def minimal_environment() -> dict[str, str]:
     """What programs need in order to run at all."""
-    return {name: value for name, value in os.environ.items() if name in _INHERITED}
+    inherited = {name: value for name, value in os.environ.items() if name in _INHERITED}
+    # Or Python would fail to print to a pipe what the system's code page lacks.
+    return inherited | ({"PYTHONIOENCODING": "utf-8"} if sys.platform == "win32" else {})
+
+
+def as_variables(given: Mapping[str, str]) -> dict[str, str]:
+    """On Windows, "Path" must take the place of "PATH"."""
+    return {name.upper() if sys.platform == "win32" else name: given[name] for name in given}

@@ -65,8 +65,11 @@ class Guard:
         # When memory runs out, Linux is to pick the program, which inherits this, not the kernel.
         with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
             score.write("1000")
+        is_batch = sys.platform == "win32" and argv[0].lower().endswith((".cmd", ".bat"))
         stdout = subprocess.PIPE if self._orders["line_bytes"] else None
-        self._program = subprocess.Popen(argv, stdout=stdout, **options)
+        self._program = subprocess.Popen(
+            _for_cmd(argv) if is_batch else argv, stdout=stdout, **options
+        )
         if self._program.stdout:
             pipes = self._program.stdout.fileno(), os.dup(1)
             self._relay = threading.Thread(target=self._pass_on, args=pipes, daemon=True)
@@ -204,6 +207,23 @@ class Guard:
             if self._reap():
                 self._census()
                 self._each("kill")
+
+
+def _for_cmd(argv: list[str]) -> str:
+    """A batch file's arguments pass through cmd.exe, which acts on & | < > ^ outside quotes."""
+    for word in argv:
+        names = (each.partition(":")[0] for each in word.split("%")[1:-1])
+        if "\n" in word or "\r" in word or any(name in os.environ for name in names):
+            raise OSError(0, "cmd.exe would change an argument that has a line break or a %NAME%")
+
+    def quoted(word: str) -> str:
+        if word and not set(word) & set(' \t"&|<>^(),;=!'):
+            return word
+        parts = (each + "\\" * (len(each) - len(each.rstrip("\\"))) for each in word.split('"'))
+        return '"' + '""'.join(parts) + '"'
+
+    shell = os.environ["COMSPEC"]
+    return f'"{shell}" /d /v:off /s /c "{" ".join(map(quoted, argv))}"'
 
 
 def _prctl(option: int, value: int) -> bool:

@@ -22,15 +22,21 @@ from typing import IO, Any, Generic, TypeVar
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
 from ..._core.tool import OutcomeUnknown
+from ..._values.text_files import program_text
 from ..run.scope import on_cancel
 from .confinement import Argv, Confinement
 from .guard import REPORT
+from .programs import find_program
 
 T = TypeVar("T")
 
 _STDERR_BYTES = 8000
 _LAUNCHER_GRACE_SECONDS = 1.0  # within the time that a run waits for a tool to stop
 _DRAIN_SECONDS = 10.0
+_INSIDE_A_CHARACTER = bytes(range(0x80, 0xC0))
+_WINDOWS_FAULTS = range(0xC0000000, 0xD0000000)
+# On Windows, this keeps the console's Ctrl-C from it, as a new session does elsewhere.
+_OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 GUARD = str(Path(__file__).with_name("guard.py"))
 
@@ -49,6 +55,8 @@ class Ended(Generic[T]):
 
     @property
     def killed_by(self) -> str | None:
+        if self.status in _WINDOWS_FAULTS:
+            return f"the fault 0x{self.status:X}"
         # Launchers and shells pass a signal on as 128 plus its number.
         with suppress(ValueError):
             return signal.Signals(-self.status if self.status < 0 else self.status - 128).name
@@ -126,6 +134,11 @@ class _Child(Generic[T]):
 
     def _run(self, argv: list[str], cwd: str | None, account: tuple[int, int] | None) -> Ended[T]:
         limits = self._confinement
+        env = limits.environment()
+        if sys.platform == "win32":  # which would look in the working folder, and only for .exe
+            if not (program := find_program(argv[0], env, cwd)):
+                raise ConfigError(f"{argv[0]} could not be started. Check that it is installed.")
+            argv = [program, *argv[1:]]
         line = guarded(
             argv,
             grace=_LAUNCHER_GRACE_SECONDS if limits.launcher else 0,
@@ -134,10 +147,17 @@ class _Child(Generic[T]):
             account=account,
             report=True,
         )
-        pipe, env = subprocess.PIPE, limits.environment()
+        pipe = subprocess.PIPE
         try:
             guard = self._guard = subprocess.Popen(
-                line, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True
+                line,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+                creationflags=_OWN_GROUP,
             )
         except OSError as error:
             raise ConfigError(f"{argv[0]} could not be started: {error}.") from None
@@ -199,7 +219,7 @@ class _Child(Generic[T]):
             case "stopped":
                 raise OutcomeUnknown("The process was stopped.")
         cut = "[… earlier output cut …]\n" if self._stderr_cut else ""
-        text = cut + stderr.decode(errors="replace")
+        text = cut + program_text(stderr.lstrip(_INSIDE_A_CHARACTER) if cut else stderr)
         return Ended(self._output, report.get("status") or status, text)
 
 

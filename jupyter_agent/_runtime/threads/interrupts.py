@@ -97,7 +97,9 @@ class _WakeUp:
             if isinstance(handler, _Handler):
                 for _ in range(numbers.count(signal.SIGINT)):
                     handler.tell("socket")
-            if self._previous != -1:  # an event loop with signal handlers of its own
+            # For an event loop with signal handlers of its own. Windows has none, and there a
+            # socket's number may also be some file's.
+            if self._previous != -1 and os.name != "nt":
                 os.write(self._previous, numbers)
 
 

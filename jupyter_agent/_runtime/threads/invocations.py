@@ -17,14 +17,9 @@ from collections.abc import Awaitable, Callable, Generator, Iterator
 from typing import Any
 
 from .. import forks
-from . import event_loops
+from . import event_loops, kicks
 from .nesting import loop_set_aside
 
-# Not SIGINT, so that a SIGINT is always a person's.
-_KICK = getattr(signal, "SIGVTALRM", None)
-# A regex holds the GIL, so no thread of ours could send the kick, but it does check for signals.
-# This timer counts CPU time only, so it leaves a tool that sleeps alone.
-_HEARTBEAT_SECONDS = 0.025
 _BLOCKED_SECONDS = 0.01
 _LAST_KICK_SECONDS = 1.0
 
@@ -84,8 +79,8 @@ class Invocation:
             thread = self._armed_on
             if thread is None or self._raised:
                 return
-            if _KICK and thread == threading.main_thread().ident and _kick_is_ours():
-                signal.pthread_kill(thread, _KICK)
+            if thread == threading.main_thread().ident and _kick_is_ours():
+                kicks.send(thread)
                 # One that arrives just before a sleep or a read begins does not break it.
                 if again_in < _LAST_KICK_SECONDS:
                     event_loops.runtime_loop().call_later(again_in, self._kick, 2 * again_in)
@@ -256,25 +251,17 @@ def _on_kick(number: int, frame: types.FrameType | None) -> None:
 
 
 def _kick_is_ours() -> bool:
-    return _KICK is not None and signal.getsignal(_KICK) is _on_kick
+    return signal.getsignal(kicks.KICK) is _on_kick
 
 
 def _claim_kick() -> bool:
     """The handler stays for good, since by default a late kick would end the process."""
-    if _KICK is None or threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread():
         return False
-    if signal.getsignal(_KICK) is signal.SIG_DFL:
-        signal.signal(_KICK, _on_kick)
+    if signal.getsignal(kicks.KICK) in kicks.UNCLAIMED:
+        signal.signal(kicks.KICK, _on_kick)
     return _kick_is_ours()
 
 
-@contextlib.contextmanager
-def _heartbeat() -> Iterator[None]:
-    if not _claim_kick():
-        yield
-        return
-    before = signal.setitimer(signal.ITIMER_VIRTUAL, _HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, *before)
+def _heartbeat() -> contextlib.AbstractContextManager[None]:
+    return kicks.beating() if _claim_kick() else contextlib.nullcontext()

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..._core.errors import StoreError
+from ..._values.small_files import sqlite_uri
 from ..schema import ForeignFile, NewerFormat, check_format, migrate
 from .locks import FileLock
 from .owners import Owners
@@ -117,7 +118,7 @@ class Connection:
     def _open(self) -> sqlite3.Connection:
         # Not `nolock=1`, under which SQLite takes our lock for another writer's, and then does
         # not roll back what a process that died had half written.
-        address = f"{self.path.as_uri()}?vfs={'win32' if os.name == 'nt' else 'unix'}-none"
+        address = f"{sqlite_uri(self.path)}?vfs={'win32' if os.name == 'nt' else 'unix'}-none"
         db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
         with contextlib.ExitStack() as unless_ready:
             unless_ready.callback(db.close)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..small_files import sqlite_uri
 from .database import Catalog, Columns, Contents, Database, Entry, NotRead
 
 _WAIT_MS = 50
@@ -38,7 +39,7 @@ class SQLite(Database):
             for _, name, file in _rows(own, "PRAGMA database_list"):
                 prefix = () if name == "main" else (name,)
                 if file and connection.in_transaction:  # which would keep the lock of our read
-                    uri = f"{Path(file).as_uri()}?mode=ro"
+                    uri = f"{sqlite_uri(Path(file))}?mode=ro"
                     second = sqlite3.connect(uri, wait / 1000, uri=True)
                     stack.callback(second.close)
                     entries += _entries(second.cursor(), "main", prefix)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from ..._core.text import caseless, one_line
 from ..._core.tool import ToolError
 
 _LONGEST_PATH = 4096
+_OUTSIDE = "leads outside the folder. Give a path as list_files shows it"
+_DEVICE_OR_STREAM = re.compile(
+    r"(?is)(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(\..*)?|.*:.*"
+)
 
 
 def is_hidden(name: str) -> bool:
@@ -18,9 +23,9 @@ def is_hidden(name: str) -> bool:
 
 
 def matches(relative: PurePath, patterns: Sequence[str]) -> bool:
-    """A pattern with a slash is for the whole path, and any other for the name. Case is ignored."""
+    """A pattern with either slash is for the whole path, any other for the name, in any case."""
     path, name = caseless(relative.as_posix()), caseless(relative.name)
-    for pattern in map(caseless, patterns):
+    for pattern in (caseless(each).replace("\\", "/") for each in patterns):
         # "**/" also stands for no folder at all.
         for form in {pattern, pattern.replace("**/", "")}:
             if fnmatch.fnmatchcase(path if "/" in form else name, form):
@@ -44,6 +49,8 @@ class Folder:
         """Where `path` really is, whether or not it exists. Raises `ToolError` if out of bounds."""
         if len(path) > _LONGEST_PATH:
             raise ToolError(f"The path is longer than the limit of {_LONGEST_PATH:,} characters.")
+        if self._is_elsewhere(PurePath(path)):
+            raise ToolError(f"{one_line(path)!r} {_OUTSIDE}.")
         try:
             given = self._as_stored(path)
             real = Path(os.path.realpath(given))
@@ -65,6 +72,13 @@ class Folder:
     def may_enter(self, relative: PurePath) -> bool:
         return self.depth is None or len(relative.parts) < self.depth
 
+    def _is_elsewhere(self, path: PurePath) -> bool:
+        """By its spelling alone: to look at another machine's share, Windows signs in there."""
+        if path.drive and path.drive.lower() != self.root.drive.lower():
+            return True
+        names = path.parts[bool(path.anchor) :]
+        return os.name == "nt" and any(map(_DEVICE_OR_STREAM.fullmatch, names))
+
     def _as_stored(self, path: str) -> Path:
         """A Mac stores "é" as two characters, and a model types it as one."""
         stored = self.root
@@ -75,7 +89,7 @@ class Folder:
 
     def _problem(self, path: Path, folder: bool) -> str:
         if not path.is_relative_to(self.root):
-            return "leads outside the folder. Give a path as list_files shows it"
+            return _OUTSIDE
         relative = path.relative_to(self.root)
         if any(map(is_hidden, relative.parts)):
             return "is hidden, and hidden files are not shared"

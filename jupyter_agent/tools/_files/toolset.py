@@ -59,7 +59,7 @@ def _patterns(patterns: str | Iterable[str]) -> tuple[str, ...]:
     several = isinstance(patterns, Iterable) and not isinstance(patterns, str)
     given = tuple(patterns) if several else (patterns,)
     # ".pdf" could only match a hidden file, and so would share nothing.
-    valid = tuple(each for each in given if isinstance(each, str) and each[:1] not in "./")
+    valid = tuple(each for each in given if isinstance(each, str) and each[:1] not in "./\\")
     if not given or len(valid) < len(given):
         raise ConfigError(
             f'patterns={patterns!r} is not valid. Give patterns such as ["*.pdf", "notes/*"].'

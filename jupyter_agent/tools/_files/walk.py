@@ -72,6 +72,8 @@ class Walk:
             entry.is_dir(follow_symlinks=False)
             and not is_hidden(entry.name)
             and self._folder.may_enter(Path(entry.path).relative_to(self._folder.root))
+            # Python does not count a junction, Windows' other link to a folder, as a link.
+            and Path(os.path.realpath(entry.path)) == Path(entry.path)
         )
 
     def _shared(self, entry: os.DirEntry[str]) -> Found | None:

@@ -2,7 +2,6 @@
 
 import getpass
 import hashlib
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from ..._core.errors import ConfigError
 from ..._core.text import one_line
 from ..._runtime import keys
-from ..._runtime.shell import current_shell
+from ..._runtime.shell import current_shell, stdin_is_terminal
 from ..._values.secrets import register_keys
 
 TYPE_AGAIN = "To type its key again, call sign_out() on what mcp() returned, and run that again."
@@ -68,7 +67,7 @@ class Inputs:
         prompt = "".join(filter(str.isprintable, one_line(f"For an MCP server, {prompt}", 500)))
         fix = f'Give it as mcp(..., inputs={{"{one_line(name, 80)}": "..."}}).'
         try:
-            if not current_shell() and not (sys.stdin and sys.stdin.isatty()):
+            if not current_shell() and not stdin_is_terminal():
                 raise EOFError
             typed = (getpass.getpass if is_secret else input)(f"{prompt}: ").strip() or default
         except (EOFError, NotImplementedError):  # the second is a kernel's with no front end

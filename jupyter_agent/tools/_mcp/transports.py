@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import shutil
 import sys
 import sysconfig
 import threading
@@ -21,9 +20,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..._core.tool import ToolError
 from ..._runtime.http import authorities, new_client
-from ..._runtime.processes.confinement import minimal_environment
+from ..._runtime.processes.confinement import as_variables, minimal_environment
 from ..._runtime.processes.process import guarded
+from ..._runtime.processes.programs import find_program
 from ..._values.secrets import scrub_error
+from ..._values.text_files import program_text
 from . import exchanges
 from .entries import Entry
 from .exchanges import EXCHANGE, Bounded
@@ -48,9 +49,7 @@ class Link:
 
     def last_words(self) -> str:
         # Hidden before it is cut, or the end of a key could be left.
-        said = scrub_error(
-            self._printed + self._stderr.decode(errors="replace"), self._entry.private
-        )
+        said = scrub_error(self._printed + program_text(self._stderr), self._entry.private)
         text = " ".join(said.split())
         return text if len(text) <= _QUOTED_CHARACTERS else f"…{text[-_QUOTED_CHARACTERS:]}"
 
@@ -138,19 +137,18 @@ def _parameters(entry: Entry) -> StdioServerParameters:
     # kernel's scripts come last, since its environment is often not activated.
     folders = [each for each in os.get_exec_path(env) if Path(each).is_absolute()]
     env["PATH"] = os.pathsep.join([*folders, sysconfig.get_path("scripts")])
-    env |= entry.env
-    argv = [_find(entry, env["PATH"]), *entry.args]
+    env |= as_variables(dict(entry.env))
+    argv = [_find(entry, env), *entry.args]
     command, *args = guarded(argv, grace=_GRACE_SECONDS, line_bytes=exchanges.MOST_MESSAGE_BYTES)
     return StdioServerParameters(command=command, args=args, env=env, cwd=entry.cwd)
 
 
-def _find(entry: Entry, path: str) -> str:
+def _find(entry: Entry, env: dict[str, str]) -> str:
     command = entry.command
-    if command in ("python", "python3") and "PATH" not in dict(entry.env):
+    if command in ("python", "python3") and "PATH" not in as_variables(dict(entry.env)):
         return sys.executable  # where %pip installed the server
-    is_path = os.sep in command or "/" in command
-    if found := shutil.which(Path(entry.cwd, command) if is_path else command, path=path):
-        return str(found)
+    if found := find_program(command, env, entry.cwd):
+        return found
     fix = "Put its arguments in `args`" if " " in command else "Install it, or give its full path"
     program = scrub_error(command, entry.private).split()[0]  # the rest may be a key
     raise ToolError(f"there is no program `{program}` to run. {fix}.")
