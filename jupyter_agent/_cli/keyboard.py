@@ -13,6 +13,10 @@ if sys.platform == "win32":
     END_OF_INPUT = "Ctrl-Z then Enter"
     NO_INPUT = "< NUL"
 
+    def more_comes(seconds: float) -> bool:
+        time.sleep(seconds)
+        return msvcrt.kbhit()
+
     class Keyboard:
         """A read of a whole line could not be given up, so this one does the editing."""
 
@@ -62,6 +66,10 @@ else:
 
     END_OF_INPUT = "Ctrl-D"
     NO_INPUT = "< /dev/null"
+
+    def more_comes(seconds: float) -> bool:
+        """Whether stdin, a terminal, has more to read within this time."""
+        return bool(select.select([0], [], [], seconds)[0])
 
     class Keyboard:
         def __init__(self) -> None:

@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import importlib
-import os
-import select
 import sys
 import threading
 from argparse import Namespace
@@ -20,7 +18,7 @@ from .._runtime.shell import is_terminal
 from .._values.text_files import NOT_TEXT, decode
 from ..tools import python
 from .arguments import UsageError, quota_of
-from .keyboard import END_OF_INPUT, NO_INPUT
+from .keyboard import END_OF_INPUT, NO_INPUT, more_comes
 from .terminal import Terminal
 
 INSTRUCTIONS = (
@@ -94,7 +92,7 @@ def _typed(terminal: Terminal) -> Iterator[str]:
             try:
                 print(file=sys.stderr)
                 lines = [input("> ")]
-                while _is_ready(_PASTE_SECONDS):  # lines pasted together are one turn
+                while more_comes(_PASTE_SECONDS):  # lines pasted together are one turn
                     lines.append(input("  "))
             except EOFError:
                 print(file=sys.stderr)
@@ -123,10 +121,6 @@ def _all_input(terminal: Terminal) -> str:
     finally:
         hint.cancel()
     return _decoded(first and first + sys.stdin.buffer.read(MOST_BYTES)).strip("\n")
-
-
-def _is_ready(seconds: float) -> bool:
-    return os.name == "posix" and bool(select.select([0], [], [], seconds)[0])
 
 
 def _decoded(data: bytes) -> str:

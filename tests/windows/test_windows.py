@@ -216,7 +216,7 @@ def test_the_store_and_files_work_on_a_share(monkeypatch):
 def test_a_question_is_answered_at_the_console():
     code = """
 import win32console, win32file
-from jupyter_agent._cli.keyboard import Keyboard
+from jupyter_agent._cli.keyboard import Keyboard, more_comes
 
 access = win32file.GENERIC_READ | win32file.GENERIC_WRITE
 handle = win32file.CreateFile("CONIN$", access, 3, None, win32file.OPEN_EXISTING, 0, None)
@@ -230,7 +230,9 @@ def press(keys):
 
 keyboard = Keyboard()
 press("yes\\r")
+assert more_comes(0)
 keyboard.forget()
+assert not more_comes(0)
 press("voil\\xe0 x\\b\\xe9\\r\\x1a")
 assert (line := keyboard.read_line(int)) == "voil\\xe0 \\xe9", ascii(line)
 keyboard.read_line(int)
