@@ -1,8 +1,10 @@
 """What differs on Windows. All that can run elsewhere does, and scripts/wine runs the rest."""
 
 import asyncio
+import importlib
 import json
 import os
+import pkgutil
 import sqlite3
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
+import jupyter_agent
 from jupyter_agent import Agent, ConfigError, tool
 from jupyter_agent._cli.talking import END_OF_INPUT
 from jupyter_agent._core.tool import OutcomeUnknown, ToolError
@@ -34,6 +37,18 @@ def python(code, **options):
     return command(
         [sys.executable, "-c", f"import json, sys; {code}"], name="p", **options
     ).function
+
+
+@on_windows
+def test_only_the_sandbox_imports_what_windows_lacks():
+    missing = {}
+    for module in pkgutil.walk_packages(jupyter_agent.__path__, "jupyter_agent."):
+        if not {"__main__", "fork", "sandbox"} & set(module.name.split(".")):
+            try:
+                importlib.import_module(module.name)
+            except ModuleNotFoundError as error:
+                missing[error.name] = module.name
+    assert {name: missing[name] for name in missing.keys() & sys.stdlib_module_names} == {}
 
 
 def test_a_program_that_uses_a_code_page_gets_its_text_whole(monkeypatch):
