@@ -16,8 +16,7 @@ from .server import Address, context_window, find_source, running_server
 
 NOTE = (
     "This is a small demonstration model, and it is often wrong. Choose a stronger one with "
-    + advice('%%agent --model ollama:qwen3, Agent("anthropic:NAME")', "--model ollama:qwen3")
-    + " or JUPYTER_AGENT_MODEL."
+    + advice('%agent setup, or Agent("PROVIDER:NAME").', "jupyter agent setup, or --model.")
 )
 
 _PRESET = Preset(images=False, wider_window="raise JUPYTER_AGENT_LOCAL_WINDOW in a new kernel")

@@ -62,8 +62,9 @@ class Requester:
                 raise ConfigError(
                     f"The price of {model.name} is not known, so it cannot be limited in dollars.",
                     fix=advice(
-                        "Give Agent(price=Price(input, output)) in USD per million tokens, or "
-                        "limit tokens.",
+                        "Give its price in USD per million tokens, as in Agent(price=Price(3, 15)) "
+                        'or, for %%agent, %config JupyterAgent.price = {"input": 3, "output": 15}. '
+                        "Or limit tokens instead.",
                         "Give --usd none with --tokens N, or in a workflow's file give the agent "
                         "a `price`.",
                     ),
