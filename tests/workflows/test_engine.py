@@ -306,10 +306,11 @@ def test_a_rejected_key_is_not_retried():
     assert calls(failure_of(flow.run).run) == [("a", "error")]
 
 
-def test_an_agent_node_has_a_timeout():
+@pytest.mark.parametrize("seconds", [0.05, 1e-6])  # the second passes while its start is recorded
+def test_an_agent_node_has_a_timeout(seconds):
     slow = Agent(ScriptedModel(["a b c"], delay=30))
-    error = failure_of(flow_of(node("a", prompt="Hi", timeout=0.05), a=slow).run)
-    assert "timed out after 0.05 s" in str(error)
+    error = failure_of(flow_of(node("a", prompt="Hi", timeout=seconds), a=slow).run)
+    assert f"timed out after {seconds:g} s" in str(error)
 
 
 @pytest.mark.parametrize("approve", ["auto", None])

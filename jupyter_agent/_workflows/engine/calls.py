@@ -290,6 +290,10 @@ class NodeCalls:
         tool = Tool(spec=ToolSpec(self._node.id, "", {}), function=delegate, inline=True)
         try:
             outcome = await execute(scope, tool, {}, None)
+        except Stopped:  # also by its timeout, on a slow disk
+            if not seconds or self._run.stopping.is_set:
+                raise
+            outcome = NOT_RUN
         finally:
             scope.end_attempt()
         if seconds and outcome.status is CallStatus.CANCELLED and not self._run.stopping.is_set:
