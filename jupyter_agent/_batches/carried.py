@@ -26,8 +26,12 @@ class Carried:
     """Those that hold, and were stored under another key or job."""
     outdated: dict[str, tuple[Answer, Verdict]] = field(default_factory=dict)
     """Of the rows that have none that holds, the nearest."""
-    varied: set[str] = field(default_factory=set)
-    """The rows with any answer that does not hold. A recording may have that very one."""
+    varied: dict[str, set[str]] = field(default_factory=dict)
+    """What has changed, for the rows with any answer that does not hold."""
+
+    def vary(self, key: str, verdict: Verdict) -> None:
+        if not verdict.holds:
+            self.varied.setdefault(key, set()).update(verdict.changed, verdict.unsure)
 
     def unsure(self, keys: Sequence[str]) -> list[str]:
         return [key for key in keys if not self.outdated[key][1].changed]
@@ -95,8 +99,8 @@ def carry_over(
         free = (key for key in own if key not in made)
         holds = made and judge(own[made[0]]).holds
         key = chosen[question] = made[0] if holds else next(free, variant(question, len(own)))
-        if not all(judge(own[each]).holds for each in made):
-            carried.varied.add(key)
+        for each in made:
+            carried.vary(key, judge(own[each]))
         if own.get(key, PENDING).status != "succeeded":
             left[question] = [own[each] for each in made]
     for question, answer, is_own in _of_kin(job, kin, rows, salt) if left else ():
@@ -108,7 +112,7 @@ def carry_over(
             key = chosen[question]
             if not judge(best).holds:
                 carried.outdated[key] = (best, judge(best))
-                carried.varied.add(key)
+                carried.vary(key, judge(best))
             elif best is not job.answers.get(key):
                 carried.answers[key] = best
     carried.keys = [chosen[question] for question in questions]

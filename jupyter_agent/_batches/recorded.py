@@ -42,13 +42,14 @@ class Recorded:
         reuse: bool,
     ) -> None:
         host, self._plan, self._rows = current_host(), plan, rows
-        self._stored, self._portable = job, None if is_closed(agent, plan) else Portable(grounds)
+        self._stored, self._portable = job, Portable(grounds)
+        self._is_closed = is_closed(agent, plan)
         self._judged: dict[str, tuple[str, Verdict]] = {}
         notebook = host.notebook_path()
         self._beside = host.notebook_folder() or Path()
-        self._takes_any_name = reuse and is_closed(agent, plan)
+        self._takes_any_name = reuse and self._is_closed
         outline = portable_outline(agent, plan, template)
-        if not is_closed(agent, plan):  # its tools may read them
+        if not self._is_closed:  # its tools may read them
             outline["parameters"] = digest(host.parameters())
         whose = (notebook.name if notebook else "", name or "")
         path = folder / f"{file_words(name or template)}-{digest([whose, outline])[:8]}{SUFFIX}"
@@ -116,7 +117,7 @@ class Recorded:
 
     def _judge(self, row: RecordedRow) -> tuple[str, Verdict]:
         """The id of its basis, if it names one, and whether that holds here."""
-        if not (row.rests_on and self._portable):
+        if not row.rests_on:
             return "", Verdict()
         if (name := json.dumps(row.rests_on)) not in self._judged:
             basis, verdict = self._portable.from_record(row.rests_on, self._stored.drift)
@@ -128,8 +129,8 @@ class Recorded:
         return _says(answer, row) and not lacks_trials and self._judge(row)[1].holds
 
     def _line(self, shown: str, answer: Answer) -> RecordedRow:
-        job, portable = self._stored, self._portable
-        basis = portable.to_record(job.bases.get(answer.basis, {}), job.drift) if portable else {}
+        basis = {} if self._is_closed else self._stored.bases.get(answer.basis, {})
+        basis = self._portable.to_record(basis, self._stored.drift)
         trials = {pack: self._line(shown, each) for pack, each in _trials(answer).items()}
         said = (answer.output, answer.error, answer.price)
         return RecordedRow(shown, *said, answer.pack, answer.parts, basis, trials)

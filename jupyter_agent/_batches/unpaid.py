@@ -1,6 +1,6 @@
 """The answers that an attempt gets for nothing: a recording's, and those of other jobs."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._core.errors import ConfigError
@@ -9,6 +9,7 @@ from .._core.usage import Usage
 from .._runtime.model.recorder import only_replays
 from .answers import PENDING, Answer
 from .grounds.basis import Verdict
+from .grounds.portable import NOT_RECORDED
 from .job import Job
 from .recorded import Recorded
 
@@ -37,11 +38,16 @@ class Unpaid:
 
 
 def find_unpaid(
-    job: Job, keys: Sequence[str], folder: Recorded | None, varied: Container[str], *, reuse: bool
+    job: Job,
+    keys: Sequence[str],
+    folder: Recorded | None,
+    varied: Mapping[str, set[str]],
+    *,
+    reuse: bool,
 ) -> Unpaid:
     """The folder comes before the store, so that all who have it get the same table.
 
-    It does not for the `varied` rows, since it does not say which server gave an answer.
+    It does not where the store has seen a change that the folder cannot, such as of the server.
     """
     own, found, strict = (
         {key: job.answers.get(key, PENDING) for key in keys},
@@ -51,7 +57,10 @@ def find_unpaid(
     holding, outdated = folder.read(keys, own) if folder else ({}, {})
     found.outdated = {key: (each.taken(own[key]), why) for key, (each, why) in outdated.items()}
     for key, answer in holding.items():
-        if key in varied and not strict:
+        is_checked = (answer is None or answer.basis) and varied.get(key, set()).isdisjoint(
+            NOT_RECORDED
+        )
+        if key in varied and not (is_checked or strict):
             continue
         found.recorded.add(key)
         if answer and (answer.status == "succeeded" or strict or own[key] is PENDING):

@@ -318,13 +318,13 @@ class BatchWork(TableWork):
         places = zip(self.layout.keys, self._places, strict=True)
         sample = {key: place for key, place in places if self._answer(key).status != "pending"}
         packs: list[int | None] = [1, self.pack] if self.pack > 1 else [None]
-        trials = [Trial(self.job, sample, pack) for pack in packs]
+        trials = [Trial(self.job, self.rows, sample, pack) for pack in packs]
         for trial in trials:
             lacking = [] if only_replays() else trial.lacking(self._findings.settled)
             await self._ask(run, [(sample[key], key) for key in lacking], trial, trial.pack)
         if run.stopping.is_set:
             return
-        left = sum(self._answer(key).status != "succeeded" for key in set(self.whole.keys))
+        left = sum(self._review.answer(key).status != "succeeded" for key in set(self.whole.keys))
         fields, workers = fields_of(self.plan.output), self._concurrency(run)
         if pilot := summed_up(trials, sample, self.rows.known, fields, left, workers):
             tally.pilot = pilot

@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 import pydantic
 import pytest
+from PIL import Image
 
-from jupyter_agent import ConfigError, ModelError, Quota, load_run
+from jupyter_agent import AuthenticationError, ConfigError, ModelError, Quota, load_run
 from jupyter_agent._batches.answers import Answer
 from jupyter_agent._batches.pilot.labels import accuracy
 from jupyter_agent._runs import recordings
@@ -110,6 +111,37 @@ def test_rows_that_were_answered_in_packs_are_not_taken_for_the_other_way():
     assert sizes(agent) == [4]
     output = job.pilot().output
     assert (output.attrs["agreement"], set(output["output"])) == ({"output": 0}, {"packed"})
+
+
+@pytest.mark.parametrize(("rows", "pack"), [(10, 50), (12, 10)])
+def test_the_rest_is_priced_at_full_packs_though_the_sample_did_not_fill_them(rows, pack):
+    job = packing(instructions="Hm. " * 1000).batch(words(rows + 100), "{text}", pack=pack)
+    pilot = job.pilot(rows)
+    projected = pilot.output.attrs["projected_usd"]
+    assert 0.95 < projected / (job.run().usage.usd - pilot.usage.usd) < 1.4
+
+
+def test_a_row_that_is_never_packed_is_paid_for_once():
+    agent = packing(lambda text: '{"notes": "n"}', settings={"context_window": 4000})
+    table = ["a", "b", "word " * 4000, Image.new("RGB", (2, 2))]
+    assert set(agent.batch(table, "See {}", pack=4).pilot().output["_status"]) == {"succeeded"}
+    requests = [repr(request.messages) for request in agent.model.requests]
+    assert len(requests) == len(set(requests)) and 2 in sizes(agent)
+
+
+def test_a_pilot_that_ends_among_the_packs_keeps_what_it_has_paid_for():
+    def spoil(pairs):
+        return (
+            AuthenticationError("No.", refused=True) if len(asked(agent)) == 8 else entries(pairs)
+        )
+
+    job = (agent := packing(spoil=spoil)).batch(
+        words(9), "{text}", pack=3, quota=Quota(concurrency=1)
+    )
+    with pytest.raises(AuthenticationError):
+        job.pilot(6)
+    assert job.pilot(6).output.attrs["agreement"] == {"output": 1}
+    assert sizes(agent) == [1] * 6 + [3, 3, 3]
 
 
 def test_it_says_when_packs_were_not_answered(capsys):

@@ -150,7 +150,41 @@ def test_a_recording_is_not_served_after_what_a_tool_reads_has_changed(
     if mode:
         assert run(3, on_change="keep") == (["1", "b"], set())
     else:
-        assert (run(3), run(4)) == ((["2", "b"], {"a"}), (["2", "b"], set()))
+        assert run(3) == (["2", "b"], {"a"})
+        assert run(4) == run(1) == (["2", "b"], set())  # the first store has the old answer
+
+
+class Suffix:
+    def __init__(self, text):
+        self.text = text
+
+    def before_run(self, run, prompt):
+        return prompt + self.text
+
+
+def test_a_recording_is_not_served_after_middleware_has_changed_or_gone(folder, home, monkeypatch):
+    recordings.record_in("recorded")
+    for store, (suffix, sent) in enumerate([("!", 2), ("?", 2), ("?", 0), ("", 2), ("", 0)]):
+        monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-{store}")
+        agent = answering(middleware=[Suffix(suffix)] if suffix else [])
+        assert labels(agent, prompt="{}") == [f"A{suffix}", f"B{suffix}"]
+        assert len(asked(agent)) == sent
+
+
+def test_a_recording_asks_about_what_changed_while_it_was_made(folder, home, monkeypatch):
+    def reply(text):
+        monkeypatch.setitem(globals(), "RATE", 2)
+        return call("rate") if text in "ab" else text
+
+    def run(value, store):
+        monkeypatch.setitem(globals(), "RATE", value)
+        monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-{store}")
+        return labels(agent := answering(reply, tools=[rate]), prompt="{}"), len(asked(agent))
+
+    recordings.record_in("recorded")
+    assert [run(1, 1), run(1, 2), run(2, 3)] == [(["2", "2"], sent) for sent in (4, 0, 0)]
+    with pytest.raises(ConfigError, match="A change in `RATE` may have outdated"):
+        run(3, 4)
 
 
 def test_stored_answers_are_recorded_and_the_folder_outranks_the_store(folder):

@@ -11,6 +11,10 @@ from ..definition import digest, source_of
 from .basis import MODEL, Basis, Drift, Grounds, Verdict
 from .on_disk import UNSURE
 
+NOT_RECORDED = (SERVER, MODEL)
+_OR = "|"
+"""Between the digests of a thing that changed while the job ran."""
+
 
 class Portable:
     def __init__(self, grounds: Grounds) -> None:
@@ -18,19 +22,21 @@ class Portable:
         self._python = f"`{Path(sys.executable).name}`"
 
     def to_record(self, basis: Basis, drift: Drift) -> Basis:
-        """Without what each reader has their own of, and what the job itself changes."""
+        """Without what each reader has their own of."""
         return {
-            key: self._anywhere(each)
+            key: self._anywhere(_OR.join(drift[key]) if each in drift.get(key, ()) else each)
             for key, each in sorted(basis.items())
-            if key not in drift and key.partition("\t")[2] not in (SERVER, MODEL, self._python)
+            if key.partition("\t")[2] not in (*NOT_RECORDED, self._python)
         }
 
     def from_record(self, recorded: Basis, drift: Drift) -> tuple[Basis, Verdict]:
         """In this process's digests, wherever they stand for the same."""
-        basis = {}
-        for key, then in {**recorded, f"\t{MODEL}": None}.items():
+        model = f"\t{MODEL}"
+        basis = {model: self._grounds.now(model)}
+        for key, then in recorded.items():
             now = self._grounds.now(key)
-            basis[key] = now if then is None or self._anywhere(now) == then else then
+            is_same = self._anywhere(now) in then.split(_OR)
+            basis[key] = now if is_same else UNSURE * (_OR in then) + then
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 
     def _anywhere(self, digests: str) -> str:

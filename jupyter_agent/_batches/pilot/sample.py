@@ -1,7 +1,9 @@
 """Which rows a pilot takes, and what it makes of their answers."""
 
+import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from ..._core.events import Pilot, Way
@@ -41,13 +43,18 @@ def summed_up(
     answers = [[trial.answers[key] for key in keys] for trial in trials]
 
     def way(pack: int, found: Sequence[Answer]) -> Way:
-        at_once = min(workers, -(-left // pack) or 1)
+        at_once = min(workers, math.ceil(left / pack) or 1)
+
+        def projected(measure: Callable[[Answer], float]) -> float:
+            alone, packed = (fmean(map(measure, each)) for each in (answers[0], found))
+            return _for_the_rest(alone, packed, [answer.pack for answer in found], pack, left)
+
         return Way(
             pack=pack,
             largest=max(answer.pack for answer in found),
             alone=sum(answer.pack == 1 for answer in found),
-            usd=sum(answer.price for answer in found) / len(found) * left,
-            seconds=sum(answer.seconds for answer in found) / len(found) * left / at_once,
+            usd=projected(lambda answer: answer.price),
+            seconds=projected(lambda answer: answer.seconds) / at_once,
             accuracy=tuple(accuracy(field, cells, found) for field, cells in labels.items()),
         )
 
@@ -56,6 +63,19 @@ def summed_up(
         ways=tuple(way(trial.pack, found) for trial, found in zip(trials, answers, strict=True)),
         agreement=tuple(agreement(field, *answers) for field in fields if len(trials) > 1),
     )
+
+
+def _for_the_rest(alone: float, packed: float, sizes: Sequence[int], pack: int, left: int) -> float:
+    """From a row's cost or time each way, and the `sizes` of the packs that the rows were in.
+
+    A sample seldom fills its packs, so each of its rows bears too much of what a request adds.
+    """
+    if not 1 < max(sizes) == min(pack, len(sizes)):  # the job's packs will be no larger
+        return packed * left
+    share = fmean(1 / size for size in sizes)
+    per_request = min(max(0, alone - packed) / (1 - share), packed / share)
+    fewer = math.ceil(len(sizes) / pack) * left / len(sizes) - math.ceil(left / pack)
+    return max(0, packed * left - per_request * fewer)
 
 
 def as_attrs(pilot: Pilot | None) -> dict[str, Any]:

@@ -1,21 +1,25 @@
 """The answers that a pilot gets only to compare them, in packs or alone."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Mapping
 
 from ..answers import Answer
 from ..job import Job
+from ..rows import Rows
 
 
 class Trial:
     """They are kept with the rows' own answers, so they are outdated and shared with those."""
 
-    def __init__(self, job: Job, keys: Iterable[str], pack: int | None) -> None:
+    def __init__(self, job: Job, rows: Rows, sample: Mapping[str, int], pack: int | None) -> None:
         """With no `pack`, it has the rows' own answers, however they were asked."""
+        self._rows, self._sample = rows, sample
         self._job, self.pack, self._takes_any = job, pack or 1, pack is None
-        self.answers = {key: self._found(key) for key in keys}
+        self.answers = {key: self._found(key) for key in sample}
 
     def _is_own(self, key: str) -> bool:
-        return self._takes_any or self.pack == self._job.answers[key].pack == 1
+        own = self._job.answers[key]
+        is_never_packed = bool(own.parts) or not self._rows.is_text(self._sample[key])
+        return self._takes_any or is_never_packed or self.pack == own.pack == 1
 
     def _found(self, key: str) -> Answer:
         own = self._job.answers[key]

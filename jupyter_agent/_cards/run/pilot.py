@@ -73,7 +73,7 @@ def _agreements(pilot: Pilot) -> list[str]:
 def _caveats(pilot: Pilot) -> Iterator[str]:
     for way in pilot.ways[1:]:
         if way.alone:
-            yield f"Even with pack=, {counted(way.alone, 'row')} had to be asked alone."
+            yield f"Even with packs, {counted(way.alone, 'row')} had to be asked alone."
         if 1 < way.largest < way.pack:
             yield f"The largest pack that was tried had {way.largest:,} rows."
 
