@@ -327,7 +327,7 @@ class BatchWork(TableWork):
         left = sum(self._review.answer(key).status != "succeeded" for key in set(self.whole.keys))
         fields, workers = fields_of(self.plan.output), self._concurrency(run)
         if pilot := summed_up(trials, sample, self.rows.known, fields, left, workers):
-            tally.pilot = pilot
+            tally.pilot = pilot = replace(pilot, is_upper_bound=bool(run.account.spent.usd_up_to))
             run.note(words := projection_in_words(run, left, pilot.ways[-1]))
             self._closing = "\n".join([*pilot_lines(pilot), words])
 

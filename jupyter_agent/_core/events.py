@@ -272,6 +272,8 @@ class Pilot:
     ways: tuple[Way, ...]
     """One row a request, and then the job's packs if it has any."""
     agreement: tuple[Score, ...]
+    is_upper_bound: bool = False
+    """Whether the costs rest on spend that a provider did not report."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -20,6 +20,7 @@ from jupyter_agent import (
     Quota,
     QuotaExceeded,
 )
+from jupyter_agent._core.usage import FREE
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT
 from tests.batches.helpers import answering, asked, entries, in_pack, packing, sizes, words
@@ -73,6 +74,18 @@ def once(spoil):
 def test_a_row_with_no_sound_answer_is_asked_again_in_a_smaller_pack(spoil, then):
     run_packed(agent := packing(spoil=once(spoil)))
     assert sizes(agent) == [8, *then]
+
+
+def test_rows_that_several_packs_skipped_are_asked_again_together():
+    run_packed(agent := packing(spoil=once(lambda pairs: entries(pairs[1:]))), 48)
+    assert sizes(agent) == [8, 8, 8, 8, 4, 8, 8, 2]
+
+
+def test_a_free_models_list_of_answers_must_end_with_its_rows():
+    run_packed(agent := packing(price=FREE), 11)
+    requests = agent.model.requests
+    assert [r.output_schema["properties"]["answers"]["maxItems"] for r in requests] == [8, 3]
+    assert requests[0].instructions == requests[1].instructions
 
 
 def test_a_row_that_spoils_its_packs_fails_alone_and_the_packs_grow_again():

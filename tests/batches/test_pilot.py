@@ -31,7 +31,7 @@ def test_it_measures_accuracy_on_the_rows_that_have_a_label(make, capsys):
     assert sorted(asked(agent)) == TABLE["text"][:10] and len(run.output) == 10
     card, printed = saved(Handle(run)), capsys.readouterr().err
     for shown in (card.text, printed):
-        assert "70% (7 of 10, 95% interval 40% to 89%)" in shown and "<b>" in shown
+        assert "70% (7 of 10)" in shown and "40% to 89%" in shown and "<b>" in shown
     assert "2 × <b> → A\n  1 × a → (failed)" in printed and not card.select("b")
 
 
@@ -94,7 +94,7 @@ def test_with_pack_it_asks_both_ways_once(monkeypatch, home):
     assert attrs["projected_usd"] == pytest.approx(2 * run.usage.usd - plain["projected_usd"])
     assert run.output["_usd"].sum() == pytest.approx(run.usage.usd)
     assert set(run.output["mood"]) == {"a"}
-    assert "The two ways agree on mood in 80% (8 of 10" in saved(Handle(run)).text
+    assert "Both ways gave the same mood for 80% (8 of 10)" in saved(Handle(run)).text
     RUNS.start_afresh()
     assert load_run(run.id).output.attrs == attrs == pilot().output.attrs
     monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-empty")

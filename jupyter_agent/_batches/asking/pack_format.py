@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._core.model import schema_in_words
 from ..._core.text import is_blank
+from ..._core.usage import FREE
 from ..._runtime.model.habits.drafts import drafts_in, without_thought
 from ..._runtime.model.habits.json_text import EXACT, UNREADABLE
 from ..._runtime.model.output import OutputType
@@ -28,13 +29,14 @@ _SPARSE = 10
 class _Entries(OutputType):
     """The same for every pack, so that it is cached. It asks for no repair of a whole reply."""
 
-    def __init__(self, kind: OutputType | None) -> None:
+    def __init__(self, kind: OutputType | None, most: int | None = None) -> None:
         whole: dict[str, Any] = dict(kind.schema) if kind else {"type": "string"}
         definitions = {"$defs": whole.pop("$defs")} if "$defs" in whole else {}
         answer = whole["properties"]["value"] if kind and kind.is_wrapped else whole
         entry = _object(id={"type": "integer"}, answer=answer)
-        self.schema = _object(answers={"type": "array", "items": entry}) | definitions
-        self.instructions = schema_in_words(self.schema)
+        answers = {"type": "array", "items": entry}
+        self.instructions = schema_in_words(_object(answers=answers) | definitions)
+        self.schema = _object(answers=answers | ({"maxItems": most} if most else {})) | definitions
 
     def parse(self, text: str, *, is_cut: bool = False) -> str:
         return text
@@ -54,6 +56,16 @@ class PackFormat:
         )
         plan = with_task(plan, rows, "Do this task for each row:", closing)
         self.plan = replace(plan, output=_Entries(self._kind))
+
+    def plan_for(self, rows: int) -> Plan:
+        """A small model can list entries without end, unless its server's grammar stops it.
+
+        A paid model is not told so: its schema is cached, and some vendors refuse such a limit.
+        """
+        is_self_hosted = getattr(self.plan.model, "price", None) is FREE
+        return (
+            replace(self.plan, output=_Entries(self._kind, rows)) if is_self_hosted else self.plan
+        )
 
     def cells(self, place: int) -> str:
         """As JSON, so that no text can end its row or begin another."""

@@ -64,6 +64,8 @@ class Packer:
     ) -> None:
         self._fresh, self._most, self._cells_of, self._note = deque(todo), most, cells_of, note
         self._again: deque[deque[Row]] = deque()
+        self._gathering: dict[int, deque[Row]] = {}
+        """Rows to ask again that do not fill a pack yet, by the most that it may have."""
         self._size, self._since_shrunk, self._patience = most, 0, 4
         self._entry_tokens = float(_SHORTEST_ENTRY)
         window = plan.stated_window or getattr(plan.model, "context_window", None)
@@ -74,6 +76,8 @@ class Packer:
         self._room = _FULL * (window or _ASSUMED_WINDOW) - reply - shared
 
     def take(self) -> Pack | None:
+        if self._gathering and not (self._again or self._fresh):
+            self._again.append(self._gathering.pop(max(self._gathering)))
         if self._again:
             pack = self._fill(Pack(is_retry=True), self._again[0])
             if not self._again[0]:
@@ -96,7 +100,15 @@ class Packer:
             self._patience *= 2 if half == 1 else 1  # this model may never answer a pack
             why = _WHY.get(type(error), ", since a whole pack got no answer")
             self._note(f"Packs were made smaller{why}.")
-        self._again.extend(deque(missing[at : at + half]) for at in range(0, len(missing), half))
+        if not answered:  # one of them may have spoilt it, so no other row joins them
+            self._again.extend(
+                deque(missing[at : at + half]) for at in range(0, len(missing), half)
+            )
+            return
+        for row in missing:
+            self._gathering.setdefault(half, deque()).append(row)
+            if len(self._gathering[half]) == half:
+                self._again.append(self._gathering.pop(half))
 
     def _fill(self, pack: Pack, queue: deque[Row]) -> Pack:
         room, fitting = self._room, max(2, int(_FULL * self._output_cap / self._entry_tokens))

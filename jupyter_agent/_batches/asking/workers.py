@@ -150,7 +150,7 @@ class Workers:
 
         No row fails here. It goes back until it is alone, and then shows whose fault it was.
         """
-        plan, (text, ids) = self._format.plan, self._format.write(pack.cells)
+        plan, (text, ids) = self._format.plan_for(len(pack.rows)), self._format.write(pack.cells)
         task = Task(prompt=Prompt(text), asks_after_empty=False)
         asked = await self._launch(plan, lambda row: run_agent(row, plan, task))
         outputs, spent = self._format.read(_reply_of(asked), ids), asked.account.spent

@@ -101,7 +101,7 @@ def projection_in_words(run: Execution, left: int, way: Way) -> str:
     units = (("h", 3600), ("min", 60), ("s", 1))
     unit, size = next((each for each in units if seconds >= 2 * each[1]), units[-1])
     time = f"about {max(1, round(seconds / size)):,} {unit}"
-    if spent.unpriced:
+    if spent.unpriced or not (spent.usd or usd):
         return f"At this rate the other {counted(left, 'prompt')} will take {time}."
     about, most = ("up to about", "up to ") if spent.usd_up_to else ("about", "")
     words = (

@@ -17,13 +17,13 @@ def pilot_node(pilot: Pilot | None) -> Node | None:
     if not (pilot and (figures := list(_figures(pilot)))):
         return None
     ways = [_name(way) if len(pilot.ways) > 1 else "Sample" for way in pilot.ways]
-    tables = [_table("figures", ["Pilot", *ways], figures)]
-    for at, (title, head, rows) in enumerate(_differences(pilot)):
-        tables.append(_table(f"differences-{at}", [title, *head], [["", *row] for row in rows]))
-    remarks = [tag("div", "", each) for each in _agreements(pilot)]
-    remarks += map(quiet, _caveats(pilot))
+    remarks = [*(tag("div", "", each) for each in _agreements(pilot)), *map(quiet, _caveats(pilot))]
     words = Node("words", tag("div", "message", *remarks)) if remarks else None
-    return box("pilot", "pilot", tables[0], words, *tables[1:])
+    differences = []
+    for at, (title, head, rows) in enumerate(_differences(pilot)):
+        heading = Node("title", quiet(title))
+        differences.append(box(f"differences-{at}", "", heading, _table(head, rows)))
+    return box("pilot", "parts", _table(["Pilot", *ways], figures), words, *differences)
 
 
 def pilot_lines(pilot: Pilot | None) -> list[str]:
@@ -31,13 +31,13 @@ def pilot_lines(pilot: Pilot | None) -> list[str]:
     if pilot is None:
         return []
     lines = []
+    names = [f" with {_name(way).lower()}" * (len(pilot.ways) > 1) for way in pilot.ways]
     for title, *cells in _figures(pilot):
-        names = [f"{_name(way).lower()}: " * (len(cells) > 1) for way in pilot.ways]
-        lines.append(f"{title}: " + "; ".join(map(str.__add__, names, cells)) + ".")
+        lines.append(f"{title}: {', '.join(map(str.__add__, cells, names))}.")
     lines += [*_agreements(pilot), *_caveats(pilot)]
     for title, head, rows in _differences(pilot):
-        lines.append(f"{title} ({head[0].lower()} → {head[1].lower()}):")
-        lines += (f"  {count} × {one} → {other}" for one, other, count in rows)
+        lines.append(f"{title} ({head[1].lower()} → {head[2].lower()}):")
+        lines += (f"  {count} × {one} → {other}" for count, one, other in rows)
     return lines
 
 
@@ -48,26 +48,33 @@ def _name(way: Way) -> str:
 def _share(score: Score) -> str:
     if not score.total:
         return "no rows"
-    low, high = score.interval
-    return (
-        f"{score.same / score.total:.0%} ({score.same:,} of {score.total:,}, "
-        f"95% interval {low:.0%} to {high:.0%})"
-    )
+    return f"{score.same / score.total:.0%} ({score.same:,} of {score.total:,})"
+
+
+def _interval(score: Score) -> str:
+    return "{:.0%} to {:.0%}".format(*score.interval)
 
 
 def _figures(pilot: Pilot) -> Iterator[list[str]]:
     """A title, and a figure for each way."""
     for scores in zip(*(way.accuracy for way in pilot.ways), strict=True):
         yield [f"Accuracy of {scores[0].field}", *map(_share, scores)]
+        yield ["Its 95% interval", *map(_interval, scores)]
     if len(pilot.ways) > 1:
         rest = f"the other {counted(pilot.left, 'prompt')}"
         if any(way.usd for way in pilot.ways):
-            yield [f"Cost of {rest}", *(dollars(way.usd) for way in pilot.ways)]
+            most = "up to " * pilot.is_upper_bound
+            yield [f"Cost of {rest}", *(most + dollars(way.usd) for way in pilot.ways)]
         yield [f"Time for {rest}", *(duration(max(1, way.seconds)) for way in pilot.ways)]
 
 
 def _agreements(pilot: Pilot) -> list[str]:
-    return [f"The two ways agree on {each.field} in {_share(each)}." for each in pilot.agreement]
+    return [
+        f"Both ways gave the same {each.field} for {_share(each)}, with a 95% interval of "
+        f"{_interval(each)}."
+        for each in pilot.agreement
+        if each.total
+    ]
 
 
 def _caveats(pilot: Pilot) -> Iterator[str]:
@@ -80,21 +87,22 @@ def _caveats(pilot: Pilot) -> Iterator[str]:
 
 def _differences(pilot: Pilot) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     """Where labels are known, the commonest confusions, and else where the ways differ."""
+    hows = [f", with {_name(way).lower()}" * (len(pilot.ways) > 1) for way in pilot.ways]
     found = [
-        (f"Confusions in {score.field}" + ", packed" * (way.pack > 1), ["Known", "Answer"], score)
-        for way in pilot.ways
+        (f"Commonest confusions in {score.field}{how}", ["Known", "Answer"], score)
+        for way, how in zip(pilot.ways, hows, strict=True)
         for score in way.accuracy
-    ] or [(f"Differences in {s.field}", ["Alone", "Packed"], s) for s in pilot.agreement]
+    ] or [(f"Commonest differences in {s.field}", ["Alone", "Packed"], s) for s in pilot.agreement]
     for title, head, score in found:
-        if rows := [[one, other, f"{count:,}"] for one, other, count in score.confusions]:
-            yield title, [*head, "Rows"], rows
+        if rows := [[f"{count:,}", one, other] for one, other, count in score.confusions]:
+            yield title, ["Rows", *head], rows
 
 
-def _table(key: str, head: Sequence[str], rows: Sequence[Sequence[str]]) -> Node:
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Node:
     def line(cells: Sequence[str]) -> Markup:
         title = tag("th", "", cells[0], scope="row", style=_TEXT)
         return tag("tr", "", title, *(tag("td", "", cell, style=_TEXT) for cell in cells[1:]))
 
     names = tag("tr", "", *(tag("th", "", name, scope="col", style=_TEXT) for name in head))
     table = tag("table", "", tag("thead", "", names), tag("tbody", "", *map(line, rows)))
-    return box(key, "table job", Node("rows", tag("div", "scroll", table)))
+    return box("table", "table job", Node("rows", tag("div", "scroll", table)))
