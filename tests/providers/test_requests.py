@@ -285,6 +285,13 @@ def test_the_model_reads_the_schema_once(spec, base_url, fields, in_words):
     assert in_words or b'"required"' in body
 
 
+@pytest.mark.parametrize(("spec", "kept"), [("openai:gpt-5", False), ("anthropic:claude-x", True)])
+def test_only_claude_needs_instructions_for_its_schema_to_be_cached(spec, kept):
+    request = ModelRequest(messages=[user()], instructions=schema_in_words(SUM), output_schema=SUM)
+    body, _ = resolve_model(spec)._protocol.begin(request, read_settings({}))
+    assert (b"Answer in JSON" in body, b'"required"' in body) == (kept, True)
+
+
 def test_strict_schemas_keep_constraints_as_hints_and_never_close_a_dict():
     from pydantic import BaseModel, Field
 

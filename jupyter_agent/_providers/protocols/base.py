@@ -66,7 +66,10 @@ class Protocol(ABC):
         target, schema = self.target, request.output_schema
         is_hosted = self.preset.output == "strict" and target.is_vendor
         if schema and request.may_call_tools and (is_hosted or is_shown_the_schema(target.model)):
-            return request.instructions.replace(schema_in_words(schema), _IN_JSON)
+            words = schema_in_words(schema)
+            if request.instructions == words and "claude" not in target.model.lower():
+                return ""
+            return request.instructions.replace(words, _IN_JSON)
         return request.instructions
 
     def encoded(self, message: Message) -> bytes:
