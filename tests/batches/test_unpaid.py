@@ -1,6 +1,7 @@
 """Answers that cost nothing: those of other jobs, and those of a recording."""
 
 import json
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -152,6 +153,20 @@ def test_a_recording_is_not_served_after_what_a_tool_reads_has_changed(
     else:
         assert run(3) == (["2", "b"], {"a"})
         assert run(4) == run(1) == (["2", "b"], set())  # the first store has the old answer
+
+
+def test_a_recording_names_what_a_tool_reads_without_its_value(folder):
+    customer = "Moriarty"
+
+    def region():
+        return os.environ.get("REGION", customer[0])
+
+    recordings.record_in("recorded")
+    labels(
+        answering(lambda text: call("region") if text == "a" else text, tools=[region]), prompt="{}"
+    )
+    text = the_file(folder).read_text()
+    assert ["$REGION" in text, "`customer`" in text, customer in text] == [True, True, False]
 
 
 class Suffix:

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..._runtime.calls.reloading import bytecode_of
@@ -23,8 +24,12 @@ class Portable:
 
     def to_record(self, basis: Basis, drift: Drift) -> Basis:
         """Without what each reader has their own of."""
+
+        def chain_of(key: str, then: str) -> Sequence[str]:
+            return next((chain for chain in drift.get(key, ()) if then in chain), [then])
+
         return {
-            key: self._anywhere(_OR.join(drift[key]) if each in drift.get(key, ()) else each)
+            key: self._anywhere(_OR.join(chain_of(key, each)))
             for key, each in sorted(basis.items())
             if key.partition("\t")[2] not in (*NOT_RECORDED, self._python)
         }

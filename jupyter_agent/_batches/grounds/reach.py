@@ -191,7 +191,8 @@ class Reach:
         texts = dict.fromkeys(each for each in given if type(each) is str)
         if used & {"environ", "getenv"}:
             for name in texts:
-                if name.isidentifier() and not is_secret_name(name):
+                is_name = name.isupper() or name in os.environ  # a recording shows it
+                if is_name and name.isidentifier() and not is_secret_name(name):
                     yield f"${name}", os.environ.get(name), (("member", name),)
         names = [*texts] if "globals" in used else []
         if used & {"query", "eval"}:
