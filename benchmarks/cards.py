@@ -130,7 +130,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         chromium() as browser,
-        running_lab(folder, browser) as lab,
+        running_lab(folder, browser, reduced_motion="no-preference") as lab,
     ):
         for name, value, target in measure(Bench(lab, browser)):
             print(f"| {name} | {value:.0f} | {target} |", flush=True)

@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+_CHROMIUM = "chromium-headless-shell"  # which needs less CPU than the whole browser
 
 
 def start(program: str, *args: object, **options) -> subprocess.Popen:
@@ -67,8 +68,8 @@ def set_up(extra: str) -> None:
             _install("--target", VENV / "ipykernel6", "--no-deps", *oldest)
         for each in beside:
             each.result()
-    if sys.platform == "linux" and not shutil.which("chromium"):
-        run("playwright", "install", "chromium")
+    if sys.platform == "linux" and not shutil.which(_CHROMIUM):
+        run("playwright", "install", "--only-shell", "chromium")
 
 
 def _make_venv(python: str) -> None:
@@ -119,10 +120,10 @@ def _install_servers() -> None:
 
 def _install_debian_programs() -> None:
     """Chromium, and bubblewrap, without which the sandbox tests are skipped."""
-    if sys.platform != "linux" or os.geteuid() or all(map(shutil.which, ["chromium", "bwrap"])):
+    if sys.platform != "linux" or os.geteuid() or all(map(shutil.which, [_CHROMIUM, "bwrap"])):
         return
     if platform.freedesktop_os_release()["ID"] == "debian":
         run("apt-get", "update", "-qq")
         env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-        names = "bubblewrap", "chromium"
+        names = "bubblewrap", _CHROMIUM
         run("apt-get", "install", "-y", "-qq", *names, env=env, stdout=subprocess.DEVNULL)

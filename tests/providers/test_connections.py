@@ -222,7 +222,7 @@ def test_an_mcp_server_is_trusted_by_the_same_authority(secure, certificate, mon
     secure.key = "other"
     assert "CERTIFICATE_VERIFY_FAILED" in refusal()
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
-    assert "HTTP 401" in refusal()
+    assert "sign in" in refusal()
 
 
 def test_the_download_of_a_local_model_trusts_the_same_authority(

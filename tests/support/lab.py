@@ -26,6 +26,7 @@ from tests.support.kernel import PATIENCE, VERSIONS
 _QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",  # whose stand-in draws with the CPU, at a far higher cost
     "--disable-quic",
     "--disable-sync",
     "--no-first-run",
@@ -212,7 +213,7 @@ def _server(folder, token, settings, disabled):
         _write_json(folder / "settings" / f"{plugin}.jupyterlab-settings", values)
     for name, env in VERSIONS.items():
         _write_kernel(folder, name, env)
-    page_config = {"disabledExtensions": dict.fromkeys(disabled, True)}
+    page_config = {"disabledExtensions": dict.fromkeys(disabled, True), "buildCheck": False}
     _write_json(folder / "config" / "labconfig" / "page_config.json", page_config)
     places = {
         "IPYTHONDIR": "ipython",
@@ -262,7 +263,7 @@ def chromium():
     """Playwright allows one of these in a thread at a time."""
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        path = shutil.which("chromium")  # None takes Playwright's own
+        path = shutil.which("chromium-headless-shell")  # None takes Playwright's own
         yield playwright.chromium.launch(executable_path=path, args=_QUIET_CHROMIUM)
 
 
@@ -270,7 +271,9 @@ def chromium():
 def running_lab(folder, browser, *, settings=None, disabled=(), **context_options):
     """`settings` are by plugin, as "package/plugin", and `disabled` names extensions."""
     folder, token = Path(folder), secrets.token_hex(16)
-    options = {"viewport": {"width": 1200, "height": 1400}} | context_options
+    # With no GPU, a spinner costs more than all else that the page does.
+    options = {"viewport": {"width": 1200, "height": 1400}, "reduced_motion": "reduce"}
+    options |= context_options
     with (
         _server(folder, token, settings or {}, disabled) as url,
         browser.new_context(
