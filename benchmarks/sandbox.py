@@ -17,7 +17,15 @@ from benchmarks.measuring import print_load, print_table
 from tests.support.kernel import running_kernel
 
 START_MS, CALL_MS = 100, 10
-CODES = ["1 + 1", "small.head(20)", "total = small.c0.sum()", "df.shape"]
+# A copy's first use of some code or data also pays for the pages that it touches.
+CODES = [
+    "1 + 1",
+    "small.head(20)",
+    "small.tail(20)",
+    "total = small.c0.sum()",
+    "df.shape",
+    "len(df)",
+]
 
 SET_UP = """
 import time

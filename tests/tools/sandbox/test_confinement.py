@@ -249,14 +249,17 @@ def test_the_scratch_folder_is_bounded(monkeypatch):
     monkeypatch.setattr(watch, "SCRATCH_BYTES", 100_000)
     monkeypatch.setattr(watch, "SCRATCH_ENTRIES", 50)
     write = "open(os.environ['TMPDIR'] + f'/{n}', 'wb').write(bytes(%d))"
-    one, many, endless, left = told(
+    one, many, endless, unnamed, left = told(
         {"os": os, "n": 0},
         write % 200_000,
         "for n in range(5): " + write % 60_000,
         "import itertools, time\nfor n in itertools.count(): time.sleep(0.001); " + write % 1,
+        "import tempfile, time; held = [tempfile.TemporaryFile(buffering=0) for _ in range(5)]\n"
+        "for each in held: each.write(bytes(60_000))\ntime.sleep(600)",
         "os.listdir(os.environ['TMPDIR'])",
     )
-    assert reasons.FULL in one and "filled" in many and "filled" in endless and left == "[]"
+    assert reasons.FULL in one and left == "[]"
+    assert all("filled" in text for text in (many, endless, unnamed))
 
 
 def test_a_crash_or_a_lack_of_memory_costs_only_the_copy(monkeypatch, folder):

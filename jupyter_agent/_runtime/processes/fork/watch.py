@@ -59,8 +59,13 @@ class CopyWatch:
         return free < reserve and self._process.memory_full_info().uss > max(free, reserve // 4)
 
     def _unnamed_bytes(self) -> int:
-        found = (each.stat() for each in Path(f"/proc/{self._process.pid}/fd").iterdir())
-        return sum({each.st_ino: each.st_size for each in found if not each.st_nlink}.values())
+        sizes = {}
+        with os.scandir(f"/proc/{self._process.pid}/fd") as descriptors:
+            for each in descriptors:
+                with contextlib.suppress(FileNotFoundError):  # it was just closed
+                    if not (status := each.stat()).st_nlink:
+                        sizes[status.st_ino] = status.st_size
+        return sum(sizes.values())
 
     def _is_stuck(self) -> bool:
         """It waits on a lock, and has no thread that works or sleeps and could yet release it."""
