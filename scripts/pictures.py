@@ -41,7 +41,8 @@ def blocks(page: str, *kinds: str) -> list[tuple[str, str]]:
 
 def open_notebook(lab: Lab, name: str, sources: list[tuple[str, str]]) -> None:
     make = {"python": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
-    cells = [make[kind](source, id=f"cell{at}") for at, (kind, source) in enumerate(sources)]
+    stem = Path(name).stem  # notebooks with the same cell ids would count as copies
+    cells = [make[kind](source, id=f"{stem}{at}") for at, (kind, source) in enumerate(sources)]
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), lab.root / name)
     lab.close()
@@ -112,24 +113,27 @@ def notebook(lab: Lab, server: ChatServer) -> None:
     broken = 'df.groupby("species")["mass"].mean()'
     ask = "%%agent\nFix the cell above, and follow my note."
     cells = [("python", load), ("markdown", note), ("python", broken), ("python", ask)]
-    lab.page.set_viewport_size({"width": 1300, "height": 700})
+    lab.page.set_viewport_size({"width": 1000, "height": 720})
     open_notebook(lab, "penguins.ipynb", cells)
     lab.execute("get_ipython().InteractiveTB.set_mode('Minimal')")
     run(lab, 0)
     expect(run(lab, 2)).to_contain_text("KeyError")
     fixed = MEANS.rpartition("\n")[0].replace("mass_kg = ", "")
     fix = calls(
-        ("edit_cells", {"changes": [{"action": "edit", "cell": "cell2", "source": fixed}]}),
+        ("edit_cells", {"changes": [{"action": "edit", "cell": "penguins2", "source": fixed}]}),
         text="The column is `body_mass_g`. I have also followed your note.",
     )
     count = 'df[df.sex.isna()].value_counts("species")'
     answer = "It leaves out 6 Adelie and 5 Gentoo penguins, and no Chinstrap."
     server.script(fix, "I left it as it is.", calls(("python", {"code": count})), answer, fix)
     lab.command("jupyter-agent:ask-about-error")
-    lab.page.evaluate("void jupyterapp.shell._hsplitPanel.setRelativeSizes([0, 0.68, 0.32])")
+    split = "right => jupyterapp.shell._hsplitPanel.setRelativeSizes([0, 1 - right, right])"
+    lab.page.evaluate(split, 0.42)
     chat = lab.page.locator(".ja-overview-chat:visible")
     expect(button(chat, "Accept")).to_be_visible()
     save(lab, "extension")
+    lab.page.set_viewport_size({"width": 1300, "height": 700})
+    lab.page.evaluate(split, 0.32)
     button(chat, "Reject").click()
     expect_state(chat, "succeeded")
     button(chat, "New chat").click()
@@ -167,7 +171,7 @@ def label(lab: Lab, server: ChatServer) -> None:
     run(lab, 0)
     card = run(lab, 1)
     expect_state(card, "succeeded")
-    save(lab, "pilot", card, height=376)
+    save(lab, "pilot", card, height=360)
     card = run(lab, 2)
     expect_state(card, "succeeded")
     card.locator(".ja-opener button").first.click()
@@ -215,7 +219,7 @@ def main(names: list[str]) -> None:
         Path(home, "config", "jupyter_config.json").write_text(json.dumps(settings))
         with running_lab(home, browser) as lab:
             for name in names or scenes:
-                lab.page.set_viewport_size({"width": 960, "height": 1400})
+                lab.page.set_viewport_size({"width": 960, "height": 2000})
                 scenes[name](lab, server)
 
 

@@ -1,28 +1,28 @@
-"""Each public name and parameter is a promise. `python scripts/api_reference.py` adds new ones."""
+"""Each public name and parameter is a promise. `python scripts/pin_api.py` adds new ones."""
 
 import subprocess
 import sys
 
 import pytest
 
-from scripts import api_reference
+from scripts import pin_api
 
 
 def test_the_pinned_names_and_signatures_are_the_public_ones():
-    assert api_reference.pins() == set(api_reference.PINS.read_text().splitlines())
+    assert pin_api.pins() == set(pin_api.PINS.read_text().splitlines())
 
 
 def test_each_public_name_has_a_docstring_or_the_reference_would_leave_it_out():
     assert not [
         name
-        for module in api_reference.MODULES
+        for module in pin_api.MODULES
         for public in module.__all__
-        for name, value in api_reference.members(public, getattr(module, public))
+        for name, value in pin_api.members(public, getattr(module, public))
         if not value.__doc__
     ]
 
 
-@pytest.mark.parametrize("module", api_reference.MODULES, ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", pin_api.MODULES, ids=lambda module: module.__name__)
 def test_nothing_else_is_public(module):
     others = {name for name in vars(module) if not name.startswith("_")} - set(module.__all__)
     assert others <= {"load_ipython_extension", "testing", "tools"}
