@@ -8,7 +8,7 @@ from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted, dollars
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
-from .grounds.basis import Grounds, Verdict
+from .grounds.basis import Grounds, Verdict, in_words
 from .job import Job, question_of, variant
 from .kin import Attempt
 from .rows import Rows
@@ -41,7 +41,7 @@ class Carried:
         verdicts = (self.outdated[key][1] for key in keys)
         names = list({name: None for each in verdicts for name in each.changed or each.unsure})
         more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-        return ", ".join(names[:_MOST_NAMED]) + more
+        return ", ".join(map(in_words, names[:_MOST_NAMED])) + more
 
     def keep(self, keys: Sequence[str]) -> dict[str, Answer]:
         """Their outdated answers, as if they had been given on today's grounds."""

@@ -93,9 +93,9 @@ class Findings:
         answers = self._review.done()
         if self._review.doubts:  # what is asked may depend on the person
             return ""
-        if parts and not any(key in self._job.answers for key in keys):
+        if parts and keys and not any(key in self._job.answers for key in keys):
             corrected = sum(map(self._is_corrected, keys))
-            rows = f"all {len(keys):,} rows are asked"
+            rows = f"all {len(keys):,} rows are asked" if len(keys) != 1 else "its row is asked"
             but = f", except the {corrected:,} that you corrected" * bool(corrected)
             return f"This job differs from the last in its {parts}, so {rows}{but}."
         if self.unsure(keys):  # what is asked depends on the person

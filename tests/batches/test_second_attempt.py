@@ -1,5 +1,6 @@
 """What a job keeps and what it asks again when things around it have changed."""
 
+import contextlib
 import itertools
 import re
 import sqlite3
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 from jupyter_agent import Agent, ConfigError, ModelError, Price, Quota, QuotaExceeded, load_run
+from jupyter_agent._batches.grounds import basis
 from jupyter_agent._batches.work import BatchWork
 from jupyter_agent._core.commands import Resume, Submit
 from jupyter_agent._runs import recordings
@@ -18,7 +20,7 @@ from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.host import SCRIPT
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import call
-from jupyter_agent.tools import command, files, python
+from jupyter_agent.tools import command, files, mcp, python
 from tests.batches.helpers import answering, asked, words
 from tests.support.runs import ended
 
@@ -130,6 +132,151 @@ def test_a_file_or_database_that_a_tool_reads_is_in_doubt_once_it_changes(source
     with pytest.raises(ConfigError, match=f"A change in {named} may"):
         ask(rate)
     assert [ask(rate, on_change="redo"), ask(rate)] == [("2", ["call"]), ("2", [])]
+
+
+CSV = "from pathlib import Path\nPath('r1.csv').write_text('a\\n@')\n"
+CHILD = """import subprocess, sys
+argv = [sys.executable, "-S", "-c", "print(open(f'r{1}.csv').read()[2:])"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "is_narrow"),
+    [
+        ("import polars as pl\ndef rate(n=1): return pl.read_csv(f'r{n}.csv').item()", True),
+        (
+            "import polars as pl\nHERE = Path.cwd()\ndef rate(n=1):\n"
+            "  name = HERE / ('r' + str(n) + '.csv')\n  return pl.scan_csv(name).collect().item()",
+            True,
+        ),
+        (
+            "import duckdb\n"
+            "def rate(n=1): return duckdb.sql(f\"from 'r{n}.csv'\").fetchall()[0][0]",
+            True,
+        ),
+        (
+            "import duckdb\ndb = duckdb.connect()\n"
+            f"db.execute(\"create view t as from read_csv('r*.csv')\")\n{READS}",
+            True,
+        ),
+        (
+            "import polars as pl\nq = pl.scan_csv('r1.csv')\ndef rate(): return q.collect().item()",
+            False,
+        ),
+        ("from polars import read_csv as r\ndef rate(n=1): return r('r%d.csv' % n).item()", True),
+        (
+            "import polars as pl\n"
+            "def rate(n=1): return next(map(pl.read_csv, [f'r{n}.csv'])).item()",
+            False,
+        ),
+        (f"{CHILD}def rate(): return int(subprocess.check_output(argv))", False),
+        (
+            f"{CHILD}from jupyter_agent.tools import command\nrate = command(argv, name='rate')",
+            False,
+        ),
+    ],
+    ids=range(9),
+)
+def test_a_file_that_native_code_or_a_program_reads_is_in_doubt_once_it_changes(source, is_narrow):
+    rate = cell(CSV.replace("@", "1") + source)["rate"]
+    assert ask(rate) == ("1", ["call", "plain"])
+    Path("r1.csv").write_text("a\n1")
+    Path("labels.csv" if is_narrow else "saved.ipynb").write_text("new")
+    assert ask(rate) == ("1", [])
+    Path("r1.csv").write_text("a\n2")
+    with pytest.raises(ConfigError, match=r"its newest file is `r1\.csv`\) may .* to 1 row"):
+        ask(rate)
+    assert [ask(rate, on_change="redo"), ask(rate)] == [("2", ["call"]), ("2", [])]
+
+
+SERVER = """import json, sys
+for asked in map(json.loads, sys.stdin):
+    result = {
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "s", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "rate", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": open(f"r{1}.txt").read()}]},
+    }.get(asked["method"])
+    said = {"result": result} if result else {"error": {"code": -32601, "message": "No."}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **said}), flush=True)
+"""
+
+
+def test_a_local_servers_folder_counts_in_the_store_but_not_in_a_recording(monkeypatch, home):
+    monkeypatch.setattr(SCRIPT, "recordings", None)
+    monkeypatch.setattr(recordings, "_latest", {})
+    recordings.record_in("recorded")
+    Path("server.py").write_text(SERVER)
+    Path("r1.txt").write_text("1")
+    tools = mcp({"mcpServers": {"s": {"command": sys.executable, "args": ["-S", "server.py"]}}})
+    with contextlib.closing(tools):
+        assert [ask(tools, "s__rate"), ask(tools, "s__rate")[1]] == [("1", ["call", "plain"]), []]
+        Path("r1.txt").write_text("2")
+        with pytest.raises(ConfigError, match=r"the working folder .* to 1 row"):
+            ask(tools, "s__rate")
+        assert ask(tools, "s__rate", on_change="redo") == ("2", ["call"])
+        Path("colleague.txt").write_text("mine")
+        monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-empty")
+        assert ask(tools, "s__rate") == ("2", [])
+
+
+def test_a_file_that_the_models_code_reads_is_in_doubt_once_it_changes():
+    def run(text):
+        Path("r1.txt").write_text(text)
+        code = {"code": "open(f'r{1}.txt').read()"}
+        return ask(python(namespace={}), "python", code, rows=["call"])[1]
+
+    assert [run("a"), run("a")] == [["call"], []]
+    with pytest.raises(ConfigError, match=r"r1\.txt"):
+        run("b")
+
+
+@pytest.mark.parametrize(
+    ("source", "edit"),
+    [
+        ("d = {}\ndef rate(): return d.setdefault('eu', 1)", "d['eu'] = 2"),
+        ("d = {'eu': 1}\ndef rate(k='us'):\n  d[k] = 0\n  return d['eu']", "d['eu'] = 2"),
+        ("n = None\ndef rate():\n  global n\n  n = n or 1\n  return n", "n = 2"),
+        (
+            "class R:\n  def rate(self):\n    if not hasattr(self, 'n'): self.n = 1\n"
+            "    return self.n\nr = R(); rate = r.rate",
+            "r.n = 2",
+        ),
+        (
+            "from pathlib import Path\nP = Path('n.txt'); P.write_text('1')\n"
+            "def rate():\n  P.write_text(n := P.read_text())\n  return n",
+            "P.write_text('2')",
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_persons_edit_to_what_a_tool_writes_and_reads_is_in_doubt(source, edit):
+    space = cell(source)
+    assert [ask(space["rate"]), ask(space["rate"])] == [("1", ["call", "plain"]), ("1", [])]
+    RUNS.start_afresh()
+    assert ask(cell(source)["rate"]) == ("1", [])
+    exec(edit, space)
+    with pytest.raises(ConfigError, match="may have outdated"):
+        ask(space["rate"])
+    assert ask(space["rate"], on_change="redo") == ("2", ["call"])
+
+
+def test_a_cache_that_two_jobs_fill_is_no_change_and_nor_is_an_emptied_log():
+    source = "d, log = {}, []\ndef rate(k):\n  log.append(k)\n  return d.setdefault(k, 1)"
+
+    def paid(rate):
+        return [ask(rate, arguments={"k": k}, rows=[f"call {k}"], name=k)[1] for k in "ab"]
+
+    space = cell(source)
+    assert paid(space["rate"]) == [["call a"], ["call b"]]
+    space["log"][:] = ["mine"]
+    assert paid(space["rate"]) == [[], []]
+    basis._in_this_process.clear()
+    assert paid(cell(source)["rate"]) == [[], []]
 
 
 BUSY = """
@@ -355,3 +502,10 @@ def test_each_new_table_gets_its_own_cap_and_an_edited_one_does_not():
     with pytest.raises(QuotaExceeded):
         run("abcz")
     assert sorted(asked(agent)) == list("abcdefghijk")
+
+
+def test_a_changed_job_counts_its_rows_in_plain_words(capsys):
+    for rows, prompt in [("a", "{}"), ("a", "1 {}"), ("", "2 {}"), ("ab", "3 {}")]:
+        answering().batch(list(rows), prompt, name="n").run()
+    said = re.findall(r"so (.*)\.", capsys.readouterr().err)
+    assert said == ["its row is asked", "all 2 rows are asked"]

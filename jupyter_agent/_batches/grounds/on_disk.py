@@ -1,17 +1,21 @@
 """Digests of the files and folders that a tool names."""
 
 import contextlib
+import fnmatch
 import functools
 import itertools
 import os
 import site
 import sqlite3
+import sys
 import sysconfig
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 import xxhash
 
+from ..._runs.host import current_host
 from ..._values.databases.database import MOST_READ_BYTES
 from ..._values.databases.sqlite import pages
 from ..._values.small_files import sqlite_uri
@@ -33,6 +37,11 @@ LIBRARIES = (
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _MOST_FILES, _MOST_BYTES, _LONGEST_PATH = 10_000, 10**9, 1000
+_MOST_MATCHED_BYTES = 256 * 10**6
+_PLAIN = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".md", ".py", ".r")
+_NO_DATA = (".ipynb", ".log", "nohup.out", "-shm", "__pycache__", "node_modules")
+_NOT_THE_USERS = {"history.db", "pyvenv.cfg", "conda-meta"}
+"""They mark the store's folder, and an environment's."""
 
 
 def named_path(text: str, folder: str | Path = "") -> Path | None:
@@ -71,6 +80,48 @@ def of_database(path: Path) -> str:
             with contextlib.closing(sqlite3.connect(uri, 1, uri=True)) as connection:
                 return UNSURE + xxhash.xxh3_64_hexdigest(pages(connection, "main"))
     return UNSURE + digest(stamps)
+
+
+def of_matches(pattern: str) -> str:
+    """A file that may be a database is not opened, for the sake of its locks."""
+    found, room = [], _MOST_MATCHED_BYTES
+    for path, stat in matches(pattern):
+        is_read = path.suffix.lower() in _PLAIN and (room := room - stat.st_size) > 0
+        content = of_path(path) if is_read else [stat.st_size, stat.st_mtime_ns]
+        found.append([path.as_posix(), content])
+    return UNSURE + digest(found)
+
+
+def matches(pattern: str) -> Iterator[tuple[Path, os.stat_result]]:
+    """With the files in the folders that match. `*` also stands for folders."""
+    pattern = os.path.normpath(os.path.expanduser(pattern))  # noqa: PTH111
+    start, is_open, _ = pattern.replace("?", "*").partition("*")
+    root = Path(os.path.dirname(start) if is_open else start)  # noqa: PTH120
+    wanted = pattern.replace(f"**{os.sep}", "*").replace("[", "[[]")
+    for path in _shallow_first(root):
+        if any(fnmatch.fnmatch(str(path), each) for each in (wanted, f"{wanted}{os.sep}*")):
+            with contextlib.suppress(OSError):
+                if (stat := path.stat()).st_size:  # a reader may leave an empty log or lock
+                    yield path, stat
+
+
+def _shallow_first(root: Path) -> Iterator[Path]:
+    """Without what running the job changes: its script, the store and the recordings."""
+    folder, script = current_host().recordings, getattr(sys.modules["__main__"], "__file__", "")
+    apart = {os.path.abspath(each) for each in (folder and folder.path, script) if each}  # noqa: PTH100
+    queue = deque([root])
+    for _ in range(_MOST_FILES):  # links may lead in a circle
+        if not queue:
+            return
+        try:
+            names = sorted(os.listdir(path := queue.popleft()))  # noqa: PTH208
+        except (OSError, ValueError):
+            yield path
+            continue
+        if path == root or _NOT_THE_USERS.isdisjoint(names):
+            shown = (n for n in names if not (is_hidden(n) or n.endswith(_NO_DATA)))
+            inside = (path / name for name in shown if not name.startswith("history.db"))
+            queue += (each for each in inside if os.path.abspath(each) not in apart)  # noqa: PTH100
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -9,10 +9,10 @@ from ..._runtime.calls.reloading import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest, source_of
-from .basis import MODEL, Basis, Drift, Grounds, Verdict
+from .basis import FOLDER, MODEL, Basis, Drift, Grounds, Verdict
 from .on_disk import UNSURE
 
-NOT_RECORDED = (SERVER, MODEL)
+NOT_RECORDED = (SERVER, MODEL, FOLDER)
 _OR = "|"
 """Between the digests of a thing that changed while the job ran."""
 
@@ -29,9 +29,9 @@ class Portable:
             return next((chain for chain in drift.get(key, ()) if then in chain), [then])
 
         return {
-            key: self._anywhere(_OR.join(chain_of(key, each)))
+            key: "" if key.endswith(FOLDER) else self._anywhere(_OR.join(chain_of(key, each)))
             for key, each in sorted(basis.items())
-            if key.partition("\t")[2] not in (*NOT_RECORDED, self._python)
+            if key.partition("\t")[2] not in (SERVER, MODEL, self._python)
         }
 
     def from_record(self, recorded: Basis, drift: Drift) -> tuple[Basis, Verdict]:
@@ -40,7 +40,7 @@ class Portable:
         basis = {model: self._grounds.now(model)}
         for key, then in recorded.items():
             now = self._grounds.now(key)
-            is_same = self._anywhere(now) in then.split(_OR)
+            is_same = key.endswith(FOLDER) or self._anywhere(now) in then.split(_OR)
             basis[key] = now if is_same else UNSURE * (_OR in then) + then
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 

@@ -1,5 +1,6 @@
 """Digests of what a tool or middleware can reach: the user's code, variables and files."""
 
+import ast
 import contextlib
 import datetime as dt
 import dis
@@ -10,6 +11,7 @@ import os
 import pickle
 import re
 import sys
+import textwrap
 import time
 import types
 from collections.abc import Iterable, Iterator
@@ -25,10 +27,12 @@ from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
+from . import unheard
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
-from .writes import Mark, written_by
+from .writes import Mark, read_by, written_by
 
 _MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
+_LONGEST_QUERY = 100_000
 _YEAR = 365 * 86_400
 _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 """A date, a random id or a temporary file's name, which a restart may well change."""
@@ -48,6 +52,9 @@ class Reach:
         self.functions: list[types.FunctionType] = []
         self._parsed: set[types.CodeType] = set()
         self._written: set[Mark] = set()
+        self._loaded: set[Mark] = set()
+        self.patterns: set[str] = set()
+        """Of the files that it may read unheard."""
         self._used = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
         self._members: list[tuple[str, str, Any]] = []
         """Of the user's classes and modules. One counts only once some code has named it."""
@@ -67,6 +74,19 @@ class Reach:
         return found
 
     @property
+    def own_digests(self) -> dict[str, str]:
+        """Of the variables that the code changes and also reads, each as a whole."""
+        parts: dict[str, list[str]] = {}
+        for mark in sorted(each for each in self._written if each[0] != "file"):
+            held = [(trail, each) for _, trail, each in self._found if mark in trail]
+            if mark in self._loaded or any(self._loaded.intersection(t) for t, _ in held):
+                parts.setdefault(mark[1], []).extend(each for _, each in held)
+        return {
+            name: UNREAD if UNREAD in found else UNSURE + digest(found)
+            for name, found in parts.items()
+        }
+
+    @property
     def folders(self) -> list[Path]:
         return [path for trail, path in self._folders if self._written.isdisjoint(trail)]
 
@@ -84,6 +104,7 @@ class Reach:
         kind = type(value)
         if kind is str or issubclass(kind, PurePath):
             self._note_path(text := str(value), trail)
+            self.patterns.update(unheard.in_sql(text[:_LONGEST_QUERY]))
             return UNSURE * bool(_MADE_ANEW.search(text[:1000])) + of_variable("", value), []
         if kind in (int, bytes) or scalar(value):
             return UNSURE * _may_be_the_clock(value) + of_variable("", value), []
@@ -92,6 +113,8 @@ class Reach:
         if id(value) in self._seen and kind is not tuple:  # equal tuples may be one object or two
             return "", []
         self._seen[id(value)] = value
+        if unheard.reads_anywhere(value):
+            self.patterns.add(unheard.ANY)
         if issubclass(kind, dict | list | tuple | set | frozenset):
             return self._container(label, value, trail)
         if database := as_database(value):
@@ -140,6 +163,8 @@ class Reach:
         except NotRead:
             return UNREAD
         self.databases += map(Path, contents.files)
+        for view in (each for each in contents.rest if each.startswith(b"CREATE ")):
+            self.patterns.update(unheard.in_sql(view.decode()))
         places = [Path(each).name for each in contents.files]
         return UNSURE + of_variable("", [*places, *map(xxhash.xxh3_64_hexdigest, contents.rest)])
 
@@ -173,13 +198,27 @@ class Reach:
         names = code.co_varnames[: code.co_argcount]
         reached |= zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
         reached |= function.__kwdefaults__ or {}
-        if code.co_name not in ("__init__", "__post_init__") and code not in self._parsed:
+        if code not in self._parsed:
             self._parsed.add(code)
-            self._written.update(written_by(function, {*reached, "self", "cls"}))
+            self._parse(code, reached)
         for name, value in reached.items():
             if not (_is_key(name, value) or name in ("__file__", "__name__")):
                 yield name, value, (("variable", name),)
         yield from self._named_in_text(function, reached)
+
+    def _parse(self, code: types.CodeType, reached: dict[str, Any]) -> None:
+        try:
+            tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
+        except (OSError, SyntaxError):  # what it changes still shows once it has run
+            self._loaded.update(("variable", name) for name in reached)
+            self.patterns.update(unheard.in_bytecode(_codes(code)))
+            return
+        outer = {*reached, "self", "cls"}
+        self._loaded.update(read_by(tree, outer))
+        shown = {name: each for name, each in reached.items() if not _is_key(name, each)}
+        self.patterns.update(unheard.in_function(tree, shown))
+        if code.co_name not in ("__init__", "__post_init__"):
+            self._written.update(written_by(tree, outer))
 
     def _named_in_text(
         self, function: types.FunctionType, reached: dict[str, Any]

@@ -1,9 +1,6 @@
-"""What a function's source shows that it changes itself, as a counter, a cache or a log."""
+"""What a function's source shows that it changes itself, as a counter or a cache, and reads."""
 
 import ast
-import inspect
-import textwrap
-import types
 from collections.abc import Iterator
 
 Mark = tuple[str, str]
@@ -17,12 +14,8 @@ _WRITING = frozenset({"write_text", "write_bytes", "touch"})
 _SAVING = frozenset({"to_csv", "to_json", "to_parquet", "write_csv", "write_parquet", "savefig"})
 
 
-def written_by(function: types.FunctionType, outer: set[str]) -> Iterator[Mark]:
+def written_by(tree: ast.AST, outer: set[str]) -> Iterator[Mark]:
     """`outer` has the names in it that stand for something that outlives a call."""
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
-    except (OSError, SyntaxError):  # what it changes still shows once it has run
-        return
     declared = (n.names for n in ast.walk(tree) if isinstance(n, ast.Global | ast.Nonlocal))
     rebindable = {name for names in declared for name in names}
     for node in ast.walk(tree):
@@ -41,6 +34,30 @@ def written_by(function: types.FunctionType, outer: set[str]) -> Iterator[Mark]:
             yield from (
                 [("file", str(ast.literal_eval(path)))] if is_literal else _marks(path, outer)
             )
+
+
+def read_by(node: ast.AST, outer: set[str]) -> Iterator[Mark]:
+    """Not what it only adds to, as a log or a counter, which cannot bear on what it returns."""
+    inner = list(ast.iter_child_nodes(node))
+    call = node.value if isinstance(node, ast.Expr) else node
+    if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+        adds = call is not node and _called(call) in _CHANGING
+        yield from () if adds else _marks(call.func.value, outer)
+        inner = [*call.args, *call.keywords, *_within(call.func)]
+    elif isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        yield from _marks(node, outer) if type(node.ctx) is ast.Load else ()
+        inner = list(_within(node))
+    for each in inner:
+        yield from read_by(each, outer)
+
+
+def _within(node: ast.AST) -> Iterator[ast.AST]:
+    """The other expressions in a chain such as `f(x).rates[key]`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        yield from [node.slice] if isinstance(node, ast.Subscript) else ()
+        node = node.value
+    if not isinstance(node, ast.Name):
+        yield node
 
 
 def _called(node: ast.AST) -> str:

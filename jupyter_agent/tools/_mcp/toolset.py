@@ -84,6 +84,10 @@ class McpTools:
     def rests_on(self) -> list[object]:
         return [(e.command, e.args, e.cwd, e.url.partition("?")[0]) for e in self._entries]
 
+    @property
+    def starts_programs(self) -> bool:
+        return any(entry.command for entry in self._entries)
+
     async def list_tools(self) -> Sequence[Tool]:
         return await asyncio.wrap_future(servers.submit(self._list(SETTING_UP.get())))
 
