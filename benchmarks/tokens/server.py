@@ -35,7 +35,9 @@ class Counter(ThreadingHTTPServer):
             del found[1]
         said, schema = found[0][1], request.get("tools") or request.get("response_format")
         schema = json.dumps(schema, separators=(",", ":")) if schema else ""
-        if '"answers"' in schema:
+        if '"answers"' in schema and '"id"' not in schema:
+            said = {"answers": [each for id, label in found for each in (int(id), label)]}
+        elif '"answers"' in schema:
             said = {"answers": [{"id": int(id), "answer": label} for id, label in found]}
         elif '"results"' in schema:
             said = {"results": [{"label": label} for _, label in found]}

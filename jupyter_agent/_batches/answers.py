@@ -30,6 +30,8 @@ class Answer(NamedTuple):
     """Of an unfinished row, on the parts that have been read."""
     trials: Mapping[str, Mapping[str, Any]] = {}
     """By the size of pack, the answers that pilots got to compare. `usd` includes their cost."""
+    pack_usd: float = 0.0
+    """What the request that answered it would have cost with no rows, if that was a pack."""
 
     @property
     def has_work(self) -> bool:
@@ -55,7 +57,7 @@ class Answer(NamedTuple):
         )
 
     def as_trial(self) -> dict[str, Any]:
-        names = ("status", "output", "error", "usd", "seconds", "pack")
+        names = ("status", "output", "error", "usd", "seconds", "pack", "pack_usd")
         return {name: getattr(self, name) for name in names}
 
     def to_json(self) -> str:

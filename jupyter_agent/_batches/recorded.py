@@ -131,7 +131,10 @@ class Recorded:
     def _line(self, shown: str, answer: Answer) -> RecordedRow:
         basis = {} if self._is_closed else self._stored.bases.get(answer.basis, {})
         basis = self._portable.to_record(basis, self._stored.drift)
-        trials = {pack: self._line(shown, each) for pack, each in _trials(answer).items()}
+        trials = {
+            pack: self._line(shown, each)._replace(pack_usd=round(each.pack_usd, 10))
+            for pack, each in _trials(answer).items()
+        }
         said = (answer.output, answer.error, answer.price)
         return RecordedRow(shown, *said, answer.pack, answer.parts, basis, trials)
 
@@ -173,7 +176,9 @@ class Recorded:
         def check(row: RecordedRow) -> Answer:
             trials = {pack: check(each).as_trial() for pack, each in row.trials.items()}
             usd = row.usd + sum(each.usd for each in row.trials.values())
-            answer = Answer("failed", None, row.error, usd, pack=row.pack, trials=trials)
+            answer = Answer(
+                "failed", None, row.error, usd, pack=row.pack, trials=trials, pack_usd=row.pack_usd
+            )
             if row.error is not None:
                 return answer
             if error := fault(json.dumps(row.output)):

@@ -39,6 +39,7 @@ from .kin import derived_name, find_kin
 from .layout import Layout
 from .output import Form
 from .pilot.labels import fields_of
+from .pilot.rehearsal import requests_for
 from .pilot.sample import projection_in_words, sampled, summed_up
 from .pilot.trial import Trial
 from .recorded import Recorded
@@ -120,6 +121,7 @@ class BatchWork(TableWork):
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
         last = before._grounds if isinstance(before, BatchWork) else None
         self._grounds: Grounds = Grounds(self.agent, self.plan, settings, last)
+        self._grounds.is_on_workers = self.executor is not None
         self._find_answers(has_crashed=bool(earlier and earlier.state is State.ABANDONED))
         keys, parts = self.layout.keys, self._changed_parts(before)
         if only_replays():
@@ -182,10 +184,12 @@ class BatchWork(TableWork):
             self._review.record()
 
     def conclude(self) -> None:
-        if self._closing and not current_host().shows_cards:
-            print(self._closing, file=sys.stderr)
-        if self._failures:
-            warnings.warn(self._failures, stacklevel=5)
+        # A card says both itself, and unlike a warning it stays true after a retry.
+        if not current_host().shows_cards:
+            if self._closing:
+                print(self._closing, file=sys.stderr)
+            if self._failures:
+                warnings.warn(self._failures, stacklevel=5)
         self._closing = self._failures = ""
 
     def _find_answers(self, *, has_crashed: bool) -> None:
@@ -326,7 +330,9 @@ class BatchWork(TableWork):
             return
         left = sum(self._review.answer(key).status != "succeeded" for key in set(self.whole.keys))
         fields, workers = fields_of(self.plan.output), self._concurrency(run)
-        if pilot := summed_up(trials, sample, self.rows.known, fields, left, workers):
+        outputs = {place: self._answer(key).output for key, place in sample.items()}
+        requests = partial(requests_for, self.plan, self.rows, self.pack, outputs)
+        if pilot := summed_up(trials, sample, self.rows.known, fields, left, workers, requests):
             tally.pilot = pilot = replace(pilot, is_upper_bound=bool(run.account.spent.usd_up_to))
             run.note(words := projection_in_words(run, left, pilot.ways[-1]))
             self._closing = "\n".join([*pilot_lines(pilot), words])

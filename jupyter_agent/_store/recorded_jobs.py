@@ -41,6 +41,8 @@ class RecordedRow(NamedTuple):
     """Digests of what its tools and middleware could reach."""
     trials: Mapping[str, "RecordedRow"] = {}
     """By the size of pack, the answers that pilots got to compare."""
+    pack_usd: float = 0.0
+    """Of such an answer, what its pack would have cost with no rows."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,10 @@ def _row(fields: dict[str, Any]) -> tuple[str, RecordedRow]:
     row = _answer(named["row"], fields, {"parts": int, "rests_on": dict, "trials": dict})
     check_fields(row.rests_on, dict.fromkeys(row.rests_on, str))
     check_fields(row.trials, dict.fromkeys(row.trials, dict))
-    trials = {pack: _answer(row.row, each, {}) for pack, each in fields.get("trials", {}).items()}
+    trials = {
+        pack: _answer(row.row, each, {"pack_usd": float})
+        for pack, each in fields.get("trials", {}).items()
+    }
     return named["key"], row._replace(trials=trials)
 
 
@@ -174,8 +179,9 @@ def _answer(row: str, fields: dict[str, Any], optional: Mapping[str, type]) -> R
     said = {"error": str} if "error" in fields else {"output": object}
     given = {name: kind for name, kind in {"pack": int, **optional}.items() if name in fields}
     check_fields(fields, {**said, "usd": (int, float), **given})
-    if isinstance(fields["usd"], bool) or not 0 <= fields["usd"] < math.ldexp(1, 32):
-        raise Unreadable("`usd` is not a cost.")
+    for name in ("usd", "pack_usd"):
+        if isinstance(usd := fields.get(name, 0), bool) or not 0 <= usd < math.ldexp(1, 32):
+            raise Unreadable(f"`{name}` is not a cost.")
     if not all(0 <= fields.get(name, 0) < 2**32 for name in ("pack", "parts")):
         raise Unreadable("`pack` or `parts` is not a count.")
     check_depth(fields.get("output"))

@@ -30,6 +30,10 @@ def entries(pairs):
     return json.dumps({"answers": [{"id": int(id), "answer": answer} for id, answer in pairs]})
 
 
+def in_turns(pairs):
+    return json.dumps({"answers": [each for id, answer in pairs for each in (int(id), answer)]})
+
+
 def packing(answer=str.upper, *, spoil=entries, **options):
     """`spoil` writes a pack's reply from its (id, answer) pairs, which come in reverse."""
 

@@ -21,9 +21,19 @@ from jupyter_agent import (
     QuotaExceeded,
 )
 from jupyter_agent._core.usage import FREE
+from jupyter_agent._providers.protocols.schemas import strict
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT
-from tests.batches.helpers import answering, asked, entries, in_pack, packing, sizes, words
+from tests.batches.helpers import (
+    answering,
+    asked,
+    entries,
+    in_pack,
+    in_turns,
+    packing,
+    sizes,
+    words,
+)
 from tests.support.chat_server import Raw, delta, sse
 from tests.support.runs import ended, until
 
@@ -74,6 +84,56 @@ def once(spoil):
 def test_a_row_with_no_sound_answer_is_asked_again_in_a_smaller_pack(spoil, then):
     run_packed(agent := packing(spoil=once(spoil)))
     assert sizes(agent) == [8, *then]
+
+
+def flat(pairs):
+    return json.loads(in_turns(pairs))["answers"]
+
+
+def asks_for_objects(request):
+    return "properties" in request.output_schema["properties"]["answers"]["items"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "then", "has_slipped"),
+    [
+        (lambda f: f, [], False),
+        (lambda f: [str(each) for each in f], [], False),
+        (lambda f: f[4:], [2], False),
+        (lambda f: [*f, f[0], "other"], [1], False),
+        (lambda f: [f[2], *f[1:]], [2], False),  # a miscopied id
+        (lambda f: [7, *f[1:]], [1], False),
+        (lambda f: f[:-1], [1], False),
+        (lambda f: f[::-1], [4, 4], True),  # each answer before its id
+        (lambda f: [*f[:8], *f[:7:-1]], [4, 1], True),  # and that from halfway
+        (lambda f: [*f[:12], *f[13:]], [3], True),  # an id is left out
+        (lambda f: [*f[:13], *f[14:]], [2], True),  # an answer is
+        (lambda f: [*f[:13], *f[14:], f[0], "other"], [3], True),
+        (lambda f: [*f[::2], *f[1::2]], [4, 4], True),
+    ],
+    ids=range(13),
+)
+def test_a_short_reply_counts_only_while_ids_and_answers_take_turns(spoil, then, has_slipped):
+    agent = packing(spoil=once(lambda pairs: json.dumps({"answers": spoil(flat(pairs))})))
+    run_packed(agent)
+    assert sizes(agent) == [8, *then]
+    forms = [asks_for_objects(each) for each in agent.model.requests if each.output_schema]
+    assert forms == [False, *[has_slipped] * sum(size > 1 for size in then)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "is_short"),
+    [
+        *((Literal["a", "b"] | None, None, True), (bool, True, True), (list[int], [417], True)),
+        *((int, 417, False), (float | None, None, False), (int | str, 1, False)),
+    ],
+)
+def test_only_an_answer_that_is_no_number_stands_beside_its_id(kind, answer, is_short):
+    agent = packing(lambda text: answer, spoil=in_turns if is_short else entries)
+    output = agent.batch(words(2), "{text}", output=kind, pack=2).run().output
+    (request,) = agent.model.requests
+    assert (output["output"].tolist(), asks_for_objects(request)) == ([answer] * 2, not is_short)
+    assert strict(request.output_schema)
 
 
 def test_rows_that_several_packs_skipped_are_asked_again_together():

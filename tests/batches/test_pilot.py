@@ -17,7 +17,7 @@ from jupyter_agent._runs import recordings
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.host import SCRIPT
 from jupyter_agent._runs.registry import RUNS
-from tests.batches.helpers import answering, asked, entries, packing, sizes, words
+from tests.batches.helpers import answering, asked, entries, in_turns, packing, sizes, words
 from tests.cards.fakes import saved
 
 TABLE = {"text": [f"w{n}" for n in range(30)], "known": ["a"] * 8 + ["<b>"] * 2 + [None, " "] * 10}
@@ -113,12 +113,16 @@ def test_rows_that_were_answered_in_packs_are_not_taken_for_the_other_way():
     assert (output.attrs["agreement"], set(output["output"])) == ({"output": 0}, {"packed"})
 
 
-@pytest.mark.parametrize(("rows", "pack"), [(10, 50), (12, 10)])
-def test_the_rest_is_priced_at_full_packs_though_the_sample_did_not_fill_them(rows, pack):
-    job = packing(instructions="Hm. " * 1000).batch(words(rows + 100), "{text}", pack=pack)
+@pytest.mark.parametrize(
+    ("rows", "pack", "most"), [(10, 50, None), (3, 50, None), (12, 10, None), (3, 50, 100)]
+)
+def test_the_rest_is_priced_at_full_packs_though_the_sample_did_not_fill_them(rows, pack, most):
+    settings = {"max_tokens": most} if most else {}
+    agent = packing(instructions="Hm. " * 1000, spoil=in_turns, settings=settings)
+    job = agent.batch(words(rows + 100), "{text}", pack=pack)
     pilot = job.pilot(rows)
     projected = pilot.output.attrs["projected_usd"]
-    assert 0.95 < projected / (job.run().usage.usd - pilot.usage.usd) < 1.4
+    assert projected == pytest.approx(job.run().usage.usd - pilot.usage.usd, rel=0.12)
 
 
 def test_a_row_that_is_never_packed_is_paid_for_once():

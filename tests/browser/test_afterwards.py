@@ -120,7 +120,8 @@ def test_after_a_restart_one_click_replays_and_stored_runs_draw(notebook):
 def test_a_batchs_row_is_corrected_and_another_is_retried(notebook):
     agent = "scripted(ModelError('Flagged.'), ModelError('Flagged.'), '\"good\"')"
     options = "output=Literal['good', 'bad'], quota=Quota(concurrency=1)"
-    card = live(notebook.run(f"labels = {agent}.batch([*'ab'], '{{}}', {options}).run().output"))
+    cell = notebook.run(f"labels = {agent}.batch([*'ab'], '{{}}', {options}).run().output")
+    card = live(cell)
     button(card, "Failed (2)").click()
     expect(card.get_by_role("columnheader", name="Reason")).to_be_visible()
     button(card, "Correct row 0").click()
@@ -130,3 +131,4 @@ def test_a_batchs_row_is_corrected_and_another_is_retried(notebook):
     expect(card).to_contain_text("2 of 2 rows, 1 corrected")
     shown = notebook.value("labels[['output', '_corrected']].values.tolist()")
     assert shown == [["bad", True], ["good", False]]
+    expect(cell).not_to_contain_text("failed in this attempt")

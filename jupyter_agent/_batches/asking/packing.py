@@ -72,7 +72,7 @@ class Packer:
         longest = getattr(plan.model, "max_output_tokens", None) or LARGE_MAX_TOKENS
         reply = plan.kept_for_reply(window)
         self._output_cap = plan.settings.get("max_tokens") or min(longest, (window or 10**9) // 4)
-        shared = _tokens(plan.instructions + (plan.output.instructions if plan.output else ""))
+        shared = tokens_in(shared_text(plan))
         self._room = _FULL * (window or _ASSUMED_WINDOW) - reply - shared
 
     def take(self) -> Pack | None:
@@ -114,7 +114,7 @@ class Packer:
         room, fitting = self._room, max(2, int(_FULL * self._output_cap / self._entry_tokens))
         while queue and len(pack.rows) < self._size:
             cells = self._cells_of(queue[0]) if self._size > 1 else None
-            if cells is None or _tokens(cells) > self._room / 2:
+            if cells is None or tokens_in(cells) > self._room / 2:
                 if not pack.rows:
                     return Pack(pack.is_retry, [queue.popleft()])
                 self._again.append(deque([queue.popleft()]))
@@ -124,7 +124,7 @@ class Packer:
                     f"tokens. Raise it with {setting('max_tokens', 'N')}."
                 )
                 break
-            elif (room := room - _tokens(cells)) < 0:
+            elif (room := room - tokens_in(cells)) < 0:
                 self._note(f"Packs were made smaller{_WHY[ContextOverflow]}.")
                 break
             else:
@@ -133,6 +133,10 @@ class Packer:
         return pack
 
 
-def _tokens(text: str) -> int:
+def shared_text(plan: Plan) -> str:
+    return plan.instructions + (plan.output.instructions if plan.output else "")
+
+
+def tokens_in(text: str) -> int:
     """With a row's id."""
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 4

@@ -24,7 +24,7 @@ from ..._core.items import AssistantMessage, Item, ToolCall, ToolCallResult
 from ..._core.ledger import limit_above
 from ..._core.states import CallStatus, State
 from ..._core.text import one_line
-from ..._core.usage import Usage
+from ..._core.usage import Price, Usage
 from ..._runs.config import JupyterAgent
 from ..._runs.launch import launch
 from ..._runs.work import Prepared, Start
@@ -41,13 +41,18 @@ from ..grounds.basis import Grounds
 from ..job import Job
 from ..rows import Rows
 from .pack_format import PackFormat
-from .packing import Pack, Packer, Row
+from .packing import Pack, Packer, Row, shared_text, tokens_in
 from .parts import Reading, has_a_document
 from .unfinished import paid_for, to_go_on_from, without_denied
 from .wording import shared_first
 
 FAILURES_IN_A_ROW = 50
 """So many, of rows that had not failed before, are taken for a fault of the job's."""
+
+_AROUND_ANSWERS = 4
+"""The tokens of `{"answers":[]}`."""
+_USUAL_RATES = Price(1, 4)
+"""For how a cost divides, where a router reports only the whole."""
 
 _IN_PARTS = (
     "Some documents did not fit the model's window, so their rows were answered from notes on each "
@@ -153,19 +158,19 @@ class Workers:
         plan, (text, ids) = self._format.plan_for(len(pack.rows)), self._format.write(pack.cells)
         task = Task(prompt=Prompt(text), asks_after_empty=False)
         asked = await self._launch(plan, lambda row: run_agent(row, plan, task))
-        outputs, spent = self._format.read(_reply_of(asked), ids), asked.account.spent
+        outputs, spent = self._format.read(_reply_of(asked), ids, plan), asked.account.spent
         if outputs:
             self._streak = 0
         if not self.run.stopping.is_set:
             self._is_fault_of_job(asked.error)
         basis, answers = self.job.resting_on(self.grounds.of_row(asked.record)), []
+        pack_usd = _cost_without_rows(pack, plan, spent)
         for at, share in enumerate(_shares(pack, plan)):
             answer = before = self._before(pack.rows[at][1])
             if at in outputs:
                 seconds = asked.record.seconds / len(outputs)
-                answer = Answer(
-                    "succeeded", outputs[at], seconds=seconds, basis=basis, pack=len(ids)
-                )
+                answer = Answer("succeeded", outputs[at], seconds=seconds, basis=basis)
+                answer = answer._replace(pack=len(ids), pack_usd=pack_usd)
             cost = Usage(usd=share * spent.usd, usd_up_to=share * spent.usd_up_to)
             answers.append(answer.paid(before, cost))
         if not (self._reason or self.run.stopping.is_set):
@@ -321,7 +326,16 @@ def _reply_of(pack: Execution) -> str:
 
 def _shares(pack: Pack, plan: Plan) -> list[float]:
     """Of the cost. Each row bears its own text, and an equal part of the rest."""
-    shared = len(plan.instructions) + len(plan.output.instructions if plan.output else "")
-    weights = [len(cells) + shared / len(pack.cells) for cells in pack.cells]
+    weights = [len(cells) + len(shared_text(plan)) / len(pack.cells) for cells in pack.cells]
     total = sum(weights)
     return [weight / total for weight in weights]
+
+
+def _cost_without_rows(pack: Pack, plan: Plan, spent: Usage) -> float:
+    """The part of its cost that any pack has, however few its rows."""
+    price = plan.price or getattr(plan.model, "price", None) or _USUAL_RATES
+    read, written = spent.input_tokens * price.input, spent.output_tokens * price.output
+    shared = tokens_in(shared_text(plan))
+    rows = sum(tokens_in(each) + 2 for each in pack.cells)  # ids and quotes are dense in tokens
+    fixed = read * shared / (shared + rows) + min(written, _AROUND_ANSWERS * price.output)
+    return float(spent.usd * fixed / (read + written or 1))

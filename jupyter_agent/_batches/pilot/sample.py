@@ -1,6 +1,5 @@
 """Which rows a pilot takes, and what it makes of their answers."""
 
-import math
 import random
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
@@ -34,6 +33,7 @@ def summed_up(
     fields: Sequence[str],
     left: int,
     workers: int,
+    requests_for: Callable[[int], float],
 ) -> Pilot | None:
     """`sample` has the places by key. All ways are judged on the same rows."""
     keys = [key for key in sample if all(t.answers[key].status != "pending" for t in trials)]
@@ -43,18 +43,22 @@ def summed_up(
     answers = [[trial.answers[key] for key in keys] for trial in trials]
 
     def way(pack: int, found: Sequence[Answer]) -> Way:
-        at_once = min(workers, math.ceil(left / pack) or 1)
-
-        def projected(measure: Callable[[Answer], float]) -> float:
-            alone, packed = (fmean(map(measure, each)) for each in (answers[0], found))
-            return _for_the_rest(alone, packed, [answer.pack for answer in found], pack, left)
-
+        sizes = [answer.pack for answer in found]
+        requests = requests_for(left) if pack > 1 else left
+        # A sample seldom fills its packs, so its rows bear too much of what a request adds.
+        here = requests_for(len(keys)) if pack > 1 else len(keys)
+        is_as_planned = max(sizes) > 1 and 2 * max(sizes) > len(keys) / here
+        fewer = here * left / len(keys) - requests if is_as_planned else 0
+        usd, seconds = fmean(a.price for a in found), fmean(a.seconds for a in found)
+        request_usd = fmean([a.pack_usd for a in found if a.pack > 1] or [0])
+        request_seconds = _of_a_request(fmean(a.seconds for a in answers[0]), seconds, sizes)
+        at_once = min(workers, requests or 1)
         return Way(
             pack=pack,
             largest=max(answer.pack for answer in found),
             alone=sum(answer.pack == 1 for answer in found),
-            usd=projected(lambda answer: answer.price),
-            seconds=projected(lambda answer: answer.seconds) / at_once,
+            usd=max(0, usd * left - request_usd * fewer),
+            seconds=max(0, seconds * left - request_seconds * fewer) / at_once,
             accuracy=tuple(accuracy(field, cells, found) for field, cells in labels.items()),
         )
 
@@ -65,17 +69,10 @@ def summed_up(
     )
 
 
-def _for_the_rest(alone: float, packed: float, sizes: Sequence[int], pack: int, left: int) -> float:
-    """From a row's cost or time each way, and the `sizes` of the packs that the rows were in.
-
-    A sample seldom fills its packs, so each of its rows bears too much of what a request adds.
-    """
-    if not 1 < max(sizes) == min(pack, len(sizes)):  # the job's packs will be no larger
-        return packed * left
+def _of_a_request(alone: float, packed: float, sizes: Sequence[int]) -> float:
+    """The time that a request takes besides its rows', from a row's time each way."""
     share = fmean(1 / size for size in sizes)
-    per_request = min(max(0, alone - packed) / (1 - share), packed / share)
-    fewer = math.ceil(len(sizes) / pack) * left / len(sizes) - math.ceil(left / pack)
-    return max(0, packed * left - per_request * fewer)
+    return min(max(0, alone - packed) / (1 - share), packed / share) if share < 1 else 0
 
 
 def as_attrs(pilot: Pilot | None) -> dict[str, Any]:

@@ -74,6 +74,10 @@ class OutputType:
         """One answer of several in a reply, as `EXACT` decoded it, and without the wrapper."""
         return self._read(Draft("", {"value": value} if self.is_wrapped else value))
 
+    @property
+    def may_be_a_number(self) -> bool:
+        return any(admits(form, 1) for form in self._forms)
+
     def _may_be_meant(self, draft: Draft) -> bool:
         """Not the schema said back, nor a number or a list within a remark."""
         if draft.value == self.schema:
