@@ -14,7 +14,7 @@ from ..._core.states import CallStatus
 from ..._core.text import one_line
 from ..._core.tool import Diffs, InvalidArguments, Tool
 from ..model.no_replay import NoReplay
-from ..run.execution import NOT_RUN, Execution
+from ..run.execution import Execution
 from ..run.middleware import pass_through
 from ..run.recording import Decision
 from ..run.results import Outcome, failure
@@ -113,7 +113,7 @@ class Dispatcher:
                     raise Stopped
                 outcome = await self._outcome(scope, problems.get(call.call_id))
             except (Stopped, asyncio.CancelledError):
-                outcome = NOT_RUN
+                outcome = run.not_run()
             except NotRun as not_run:
                 outcome = not_run.outcome
             except Refused as refusal:

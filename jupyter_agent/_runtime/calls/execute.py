@@ -13,7 +13,7 @@ from ..._core.states import CallStatus
 from ..._core.text import one_line
 from ..._core.tool import OutcomeUnknown, Tool, ToolError, WorkerLost
 from ..run import execution
-from ..run.execution import NOT_RUN, STILL_RUNNING
+from ..run.execution import STILL_RUNNING, Execution
 from ..run.results import Outcome, failure, outcome_of
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, as_rate_limit, backoff, pause, pause_left
 from ..run.saving import save
@@ -30,15 +30,6 @@ from .tool_threads import follow_threads
 
 Keep = Callable[[Any], str] | None
 
-_STOPPED = failure(
-    "The run was stopped while this call ran. It may have done part of its work.",
-    CallStatus.CANCELLED,
-)
-_CUT_OFF = failure(
-    "The run was stopped while this call ran. Its outcome is unknown: it may have done some or "
-    "all of its work.",
-    CallStatus.UNKNOWN,
-)
 _NOT_KEPT = "Nothing that this call did in the sandbox was kept."
 _NOT_RECORDED = "Not run, since its start could not be recorded. It is safe to make it again."
 _UNREAD = "The call finished, but the run was stopped before its result could be read."
@@ -55,7 +46,7 @@ async def execute(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
             while wait := pause_left(tool.identity, clock):
                 await scope.run.count_down(wait, f"`{tool.name}` is rate-limited", scope)
         except Stopped:
-            return _stopped_between(scope, outcome or NOT_RUN)
+            return _stopped_between(scope, outcome or scope.run.not_run())
         if (made := await _attempt(scope, tool, arguments, keep)) is None:
             continue
         outcome, error = made
@@ -86,6 +77,14 @@ async def execute(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
             await scope.run.count_down(delay, outcome.error or "", scope)
         except Stopped:
             return _stopped_between(scope, outcome)
+
+
+def _cut_off(run: Execution, *, may_repeat: bool) -> Outcome:
+    what = f"{run.why_ending()} while this call ran."
+    if may_repeat:
+        return failure(f"{what} It may have done part of its work.", CallStatus.CANCELLED)
+    unknown = "Its outcome is unknown: it may have done some or all of its work."
+    return failure(f"{what} {unknown}", CallStatus.UNKNOWN)
 
 
 def _stopped_between(scope: CallScope, last: Outcome) -> Outcome:
@@ -123,7 +122,9 @@ async def _inline(scope: CallScope, tool: Tool, arguments: dict[str, Any], keep:
     try:
         return outcome_of(await tool.function(**arguments), keep)
     except (Exception, asyncio.CancelledError, Stopped) as error:
-        return _STOPPED if scope.stopping.is_set else outcome_of_error(error)
+        if scope.stopping.is_set:
+            return _cut_off(scope.run, may_repeat=True)
+        return outcome_of_error(error)
     finally:
         CURRENT.reset(token)
 
@@ -173,13 +174,13 @@ async def _attempt(
     if scope.is_sandboxed and scope.stopping.is_set and not scope.executing:
         if run.stopping.is_set:
             scope.change(started=None)
-            return failure(f"The run was stopped. {_NOT_KEPT}", CallStatus.CANCELLED), None
+            return failure(f"{run.why_ending()}. {_NOT_KEPT}", CallStatus.CANCELLED), None
         return failure(f"The call timed out after {tool.timeout:g} s. {_NOT_KEPT}"), None
     if run.stopping.is_set:
         if not invocation.began:
             scope.change(started=None)
             raise Stopped
-        stopped = _STOPPED if tool.idempotent else _CUT_OFF
+        stopped = _cut_off(run, may_repeat=tool.idempotent)
         return (STILL_RUNNING if scope.executing else stopped), None
     if scope.stopping.is_set:
         fate = "did not stop" if scope.executing else "was stopped"

@@ -42,7 +42,7 @@ from .gate import GATE, Pool
 from .hooks import Hooks
 from .inherited import Inherited
 from .questions import Questions
-from .results import failure
+from .results import Outcome, failure
 
 GRACE_SECONDS = 2.0
 """How long work has to stop before it is abandoned."""
@@ -52,7 +52,6 @@ _SAVING_SECONDS = 1.0
 WaitingFor = Literal["person", "kernel", "countdown"] | None
 UNTIMED = ("person", "kernel")
 
-NOT_RUN = failure("The run was stopped before this call began.", CallStatus.CANCELLED)
 STILL_RUNNING = failure(
     "The tool did not stop and may still be running. Its outcome is unknown.", CallStatus.UNKNOWN
 )
@@ -377,6 +376,24 @@ class Execution(Emitter):
         for child in list(self.children):
             child.stop(RunCancelled("Stopped with its parent run."))
 
+    def why_ending(self) -> str:
+        """The start of a sentence about a call that this cut short."""
+        error = self.error
+        if isinstance(error, QuotaExceeded):
+            return "The run reached a limit"
+        if error and not isinstance(error, RunCancelled):
+            return "The run failed"
+        if error and error.code == "interrupt":  # which is also how Jupyter begins a restart
+            return advice("The kernel was interrupted or restarted", "The program was interrupted")
+        if error and error.code == "file_changed":
+            return "The run's file changed"
+        if self.parent and self.parent.stopping.is_set:
+            return self.parent.why_ending()
+        return "The run was stopped"
+
+    def not_run(self) -> Outcome:
+        return failure(f"{self.why_ending()} before this call began.", CallStatus.CANCELLED)
+
     def cancel_grace(self) -> None:
         """Do not be abandoned when the grace period ends."""
         if self._grace:
@@ -448,7 +465,7 @@ class Execution(Emitter):
             elif isinstance(item, ToolCall) and item.call_id not in self.record.results:
                 scope = self.calls.get(item.call_id)
                 at_work = scope and (scope.executing or item.call_id in self.record.children)
-                self.close_call(item, STILL_RUNNING if at_work else NOT_RUN)
+                self.close_call(item, STILL_RUNNING if at_work else self.not_run())
 
     def _signal(self, signal: Signal) -> None:
         state = advance(self.record.state, signal)

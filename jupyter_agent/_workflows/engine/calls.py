@@ -19,7 +19,7 @@ from ..._core.usage import Usage
 from ..._runtime.calls.consent import NotRun, seek_approval
 from ..._runtime.calls.execute import execute, outcome_of_error
 from ..._runtime.model.no_replay import NoReplay
-from ..._runtime.run.execution import NOT_RUN, Execution
+from ..._runtime.run.execution import Execution
 from ..._runtime.run.results import Outcome, failure, outcome_of
 from ..._runtime.run.scope import CallScope
 from ..._runtime.threads.clock import Stopwatch
@@ -208,7 +208,7 @@ class NodeCalls:
                 self.limit = self._shared_limit(scope)
             return outcome
         except (Stopped, asyncio.CancelledError):
-            return NOT_RUN
+            return self._run.not_run()
         except NotRun as not_run:
             return not_run.outcome
         except QuotaExceeded as error:
@@ -293,7 +293,7 @@ class NodeCalls:
         except Stopped:  # also by its timeout, on a slow disk
             if not seconds or self._run.stopping.is_set:
                 raise
-            outcome = NOT_RUN
+            outcome = self._run.not_run()
         finally:
             scope.end_attempt()
         if seconds and outcome.status is CallStatus.CANCELLED and not self._run.stopping.is_set:
