@@ -10,6 +10,5 @@ def keep_draft(db: sqlite3.Connection, key: str, draft: str | None) -> None:
         db.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", (key, draft))
 
 
-def read_draft(db: sqlite3.Connection, key: str) -> str | None:
-    row = db.execute("SELECT draft FROM drafts WHERE key = ?", (key,)).fetchone()
-    return row[0] if row else None
+def read_drafts(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT key, draft FROM drafts ORDER BY rowid"))

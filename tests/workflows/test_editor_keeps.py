@@ -239,6 +239,19 @@ def test_unsaved_edits_are_there_when_the_cell_runs_again(path, monkeypatch, res
     assert not editor_of(load(source)).look().has_edits
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_unsaved_edits_follow_a_file_that_is_renamed_but_not_a_copy(path, restarts):
+    editor_of(load(path)).set("3", "timeout", "5")
+    if restarts:
+        unsaved._in_memory.clear()
+    (copy := path.with_stem("copy")).write_bytes(path.read_bytes())
+    assert not editor_of(load(copy)).look().has_edits
+    renamed = path.rename(path.with_stem("renamed"))
+    assert editor_of(load(renamed)).save("", keep=False) == "Saved `renamed.yaml`."
+    assert "timeout: 5" in renamed.read_text("utf-8")
+    assert not editor_of(load(copy)).look().has_edits
+
+
 def test_edits_from_before_do_not_overwrite_a_file_that_has_changed_since(path):
     editor_of(load(path)).set("3", "timeout", "5")
     path.write_text(TYPED + "description: Theirs\n", "utf-8")
