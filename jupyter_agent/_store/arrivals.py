@@ -82,21 +82,6 @@ def describe(
     )
 
 
-def namesakes(
-    db: sqlite3.Connection, owners: Owners, name: str, folder: str
-) -> list[tuple[str, Any, bool]]:
-    """The key and the likeness of each such watcher, and whether another process has it."""
-    rows = db.execute(
-        "SELECT workflow, likeness, owner FROM watchers "
-        "WHERE coalesce(name, workflow) = ? AND folder = ? ORDER BY id",
-        (storable(name), os.fsencode(folder)),
-    )
-    return [
-        (key, json.loads(likeness), owner not in (None, owners.me) and owners.is_alive(owner))
-        for key, likeness, owner in rows.fetchall()
-    ]
-
-
 def watcher_of(db: sqlite3.Connection, family: str) -> tuple[str, str, dict[str, Any]] | None:
     """The key, the folder and the quota of the watcher that started a run, if one did."""
     row = db.execute(

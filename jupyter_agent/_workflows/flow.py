@@ -60,8 +60,13 @@ class Flow:
     def on(self, executor: Any) -> "Flow":
         return replace(self, executor=executor, mend=lambda: self.mended().on(executor))
 
-    def is_version_of(self, name: str, path: Path | None) -> bool:
-        return self.definition.name == name or (path is not None and self.path == path)
+    def is_version_of(self, other: Definition, path: Path | None) -> bool:
+        """A workflow that is named after its file is still the same once that has been renamed."""
+        if self.definition.name == other.name or (path and self.path == path):
+            return True
+        shared = self.definition.nodes.keys() & other.nodes.keys()
+        is_renamed = path and "name" not in other.document and not os.path.lexists(path)
+        return bool(is_renamed) and len(shared) > len(other.nodes) / 2
 
     def with_document(self, document: Any) -> "Flow":
         flow = Flow.of(document, self.agents, self.path, self.folder, self.approve)

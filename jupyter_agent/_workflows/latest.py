@@ -8,6 +8,7 @@ import inspect
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from types import FunctionType
 from typing import Any, Protocol
 
 from .._agents.spec import AgentSpec
@@ -18,6 +19,7 @@ from .binding import bound
 from .flow import Flow
 from .format import files
 from .variables import Variable, after_this_cell, variables_of
+from .wrapped import refuse_superseded, superseded
 
 
 class Owner(Protocol):
@@ -32,6 +34,7 @@ class Latest:
         self._listed: list[Variable] = []
         self._as_listed = dict(flow.agents)
         self._agents: dict[str, list[Variable]] = {}
+        self._meant: set[FunctionType] = set()
         self._lock = threading.RLock()
         self.take(flow)
 
@@ -42,8 +45,10 @@ class Latest:
     def follow(self, owner: Owner, source: Any, agents: Any) -> None:
         """Without this it stays as it was made, as the stored version of a run must."""
         self._is_following = True
+        self._note_superseded()
 
         def note() -> None:
+            self._note_superseded()
             self._owner = variables_of(owner)
             self._source = variables_of(source) if isinstance(source, Mapping) else []
             self._listed = variables_of(agents) if agents else []
@@ -57,6 +62,7 @@ class Latest:
             if self._is_following:
                 listed = self._listed_now()
                 agents = self._agents_now(listed)
+                refuse_superseded(agents, self._meant)
                 flow = replace(self.flow, agents=agents).with_document(self._document_now())
                 flow.refuse(flow.definition.problems)
                 self.take(flow)
@@ -77,9 +83,12 @@ class Latest:
         for variable in self._owner:
             if type(variable.value) is type(variable.held):
                 other: Latest = variable.value._latest
-                if other.flow.is_version_of(self.flow.definition.name, self.flow.path):
+                if other.flow.is_version_of(self.flow.definition, self.flow.path):
                     return bound(other.renew())
         return bound(self.renew())
+
+    def _note_superseded(self) -> None:
+        self._meant.update(old for each in self.flow.agents.values() for old in superseded(each))
 
     def _note_agents(self) -> None:
         self._agents = {name: variables_of(each, name) for name, each in self.flow.agents.items()}

@@ -73,14 +73,20 @@ class Nodes(Work):
 
 class WorkflowWork(Nodes):
     def __init__(
-        self, flow: Flow, trigger: Any = None, *, is_part: bool = False, mends: bool = False
+        self,
+        flow: Flow,
+        trigger: Any = None,
+        *,
+        is_part: bool = False,
+        is_watched: bool = False,
+        mends: bool = False,
     ) -> None:
         """A part only holds the quota of one node of another workflow.
 
         With `mends`, it runs whichever version of the workflow is the latest when it starts.
         """
         self._take(flow)
-        self._is_part, self._mends = is_part, mends
+        self._is_part, self._is_watched, self._mends = is_part, is_watched, mends
         self.trigger, self.results, self.ids = trigger, {}, {}
         self._renamed: dict[str, str] = {}
         self._lost: dict[str, str] = {}
@@ -95,7 +101,8 @@ class WorkflowWork(Nodes):
     def is_done(self, earlier: Run) -> bool:
         before = work_of(earlier, Nodes)
         name = before.definition.name
-        if not (self._is_part or self._flow.is_version_of(name, before.path)):
+        is_vouched_for = self._is_part or self._is_watched
+        if not (is_vouched_for or self._flow.is_version_of(before.definition, before.path)):
             raise ConfigError(
                 f"Run {earlier.id} belongs to the workflow {name!r}, and this one is "
                 f"{self.definition.name!r}. Load that workflow to resume it."
@@ -106,7 +113,7 @@ class WorkflowWork(Nodes):
     def prepare(self, start: Start, earlier: Run | None, settings: JupyterAgent) -> Prepared:
         if self._mends:
             self._take(self._flow.mended())
-        self.may_be_watched = is_watched = start.by == "watcher"
+        self.may_be_watched = is_watched = self._is_watched
         before = work_of(earlier, Nodes) if earlier else None
         if earlier and before:
             self._go_on_from(earlier, before)
@@ -144,6 +151,7 @@ class WorkflowWork(Nodes):
         self._lost = {name: each.lost for name, each in results.items() if each.lost}
         if not self._is_part:  # whose node gives the input anew, and keeps the output
             self.results = results
+        if not (self._is_part or self._is_watched):  # whose folder may have been renamed
             self.trigger, self.trigger_lost = before.trigger, before.trigger_lost
 
     def to_resume(self) -> Mapping[str, Result]:
@@ -157,7 +165,7 @@ class WorkflowWork(Nodes):
         self.first_id, execution = self.first_id or run.id, run._execution
         if execution.journal:
             self._saved_trigger  # noqa: B018  (here, and not on the store's thread)
-        is_own = not execution.parent and self.start.by != "watcher"  # which has its own Retry
+        is_own = not execution.parent and not self._is_watched  # which has its own Retry
         self._unadvised = execution if is_own else None
         self._kept = Results(execution, self.first_id, self.results, self._recipe)
         for old, new in self._renamed.items():
@@ -169,7 +177,7 @@ class WorkflowWork(Nodes):
         return recipe_of(self.definition.nodes[node], self.definition, self.code)
 
     async def _body(self, run: Execution) -> None:
-        redo = functools.partial(self._flow.verdicts.redo, is_shared=self.start.by == "watcher")
+        redo = functools.partial(self._flow.verdicts.redo, is_shared=self._is_watched)
         engine = Engine(
             run,
             self.definition,
@@ -191,7 +199,7 @@ class WorkflowWork(Nodes):
 
     def follow_up(self, run: Run, command: FollowUp) -> "WorkflowWork | None":
         applies = isinstance(command, Resume) and run.state is not State.SUCCEEDED
-        is_own = self.start.by != "watcher"
+        is_own = not self._is_watched
         return WorkflowWork(self._flow, mends=True) if applies and is_own else None
 
     def save(self) -> dict[str, Any]:
@@ -233,6 +241,10 @@ class WorkflowWork(Nodes):
         lost = {f"the output of `{name}`": what for name, what in self._lost.items()}
         lost |= {"the trigger": self.trigger_lost} if self.trigger_lost else {}
         found[:0] = (f"{it} cannot be restored as it was ({what})" for it, what in lost.items())
+        if self.path and not self.path.exists():
+            found.insert(
+                0, f"the file `{self.path.name}` has gone, so this is how it was last read"
+            )
         more = [f"and {len(found) - 10:,} more"] if len(found) > 10 else []
         return "" if self._is_part else "; ".join(found[:10] + more)
 

@@ -122,6 +122,58 @@ def test_a_function_that_was_wrapped_for_the_workflow_is_mended_too(cell, agent)
     assert options_of(flow._flow.agents["share"]) == ({"timeout": 9} if "tool" in agent else {})
 
 
+DECORATORS = """
+import functools
+def bare(function):
+    return lambda by: function(by)
+class Logged:
+    def __init__(self, function): self.function, self.__name__ = function, "logged"
+    def __call__(self, by): return self.function(by)
+"""
+
+
+@pytest.mark.parametrize(
+    "agent", ["functools.cache(share)", "bare(share)", "tool(bare(share))", "Logged(share)"]
+)
+def test_a_retry_is_refused_while_a_decorator_holds_the_old_function(cell, agent):
+    load = f"flow = Workflow.load('flow.yaml', agents=agents | {{'share': {agent}}})"
+    flow = cell(DECORATORS + load)["flow"]
+    run = failure_of(flow.run).run
+    cell("def share(by): return 6 / by  # as it was")
+    run = failure_of(flow.run, resume=run).run
+    cell("def share(by): return 3")
+    with pytest.raises(ConfigError, match=r"`share` has changed .* load the workflow again"):
+        flow.run(resume=run)
+    assert cell(load)["ran"] == ["first"]
+    assert retry(run).output == {"first": None, "share": 3}
+
+
+def test_a_retry_is_refused_while_an_agent_holds_an_old_tool(cell):
+    cell("writer = Agent(ScriptedModel([ModelError('down')]), tools=[share])")
+    source = {"nodes": [node("writer", prompt="Hi")]}
+    flow = cell(f"flow = Workflow.load({source}, agents={{'writer': writer}})")["flow"]
+    run = failure_of(flow.run).run
+    cell("def share(by): return 3")
+    with pytest.raises(ConfigError, match="the agent `writer` still holds the old"):
+        flow.run(resume=run)
+    cell("writer = Agent(ScriptedModel(['Hello']), tools=[share])")
+    assert retry(run).output == {"writer": "Hello"}
+
+
+def test_a_name_that_was_used_again_before_the_load_is_no_mend(cell):
+    cell(DECORATORS + "agents['share'] = bare(share)\ndef share(by): return 'another'")
+    run = failure_of(cell(LOAD)["flow"].run).run
+    assert "ZeroDivisionError" in str(retry(run).error)
+
+
+def test_a_run_follows_its_renamed_file(cell, tmp_path):
+    run = failure_of(cell(LOAD)["flow"].run).run
+    (tmp_path / "flow.yaml").rename(tmp_path / "new.yaml").write_text(FILE.replace("0", "2"))
+    assert "`flow.yaml` has gone" in (run := retry(run))._record.notes[-1]
+    assert cell(LOAD.replace("flow.yaml", "new.yaml"))["ran"] == ["first"]
+    assert retry(run).output["share"] == 3
+
+
 def test_the_later_of_two_mends_counts_but_drops_no_approval(cell):
     run = failure_of(cell(LOAD)["flow"].run).run
     cell("def share(by): return 1 / 0\nagents['share'] = share")

@@ -2,15 +2,13 @@
 
 import random
 import shutil
-import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from jupyter_agent import ConfigError, Workflow, metrics, tool
-from jupyter_agent._runs.host import Cell, Host
+from jupyter_agent import ConfigError, metrics, tool
 from jupyter_agent._workflows.marks import mark_of
 from jupyter_agent._workflows.watching import folder
 from jupyter_agent._workflows.watching.watcher import _WatcherHandle
@@ -366,34 +364,3 @@ def test_an_upload_that_a_node_only_names_is_run(inbox, how):
 
 
 # Workflows with no name
-
-
-def unnamed(function, *more):
-    nodes = [node("step", input=PATH), *more]
-    return Workflow.load({"nodes": nodes}, agents={"step": function, "echo": lambda: None})
-
-
-def test_workflows_with_no_name_keep_their_own_accounts(inbox, monkeypatch):
-    ran, lock = Counter(), threading.Lock()
-
-    def count(path):
-        with lock:
-            ran["count"] += 1
-
-    def archive(path):
-        with lock:
-            ran["archive"] += 1
-
-    watchers = [unnamed(each).watch(inbox, settle=0) for each in (count, archive)]
-    drop(inbox, "a")
-    for each in watchers:
-        reach(each, done=1)
-        each.stop()
-    drop(inbox, "b")
-    for flow in (unnamed(archive, node("echo")), unnamed(count)):  # one of them edited
-        assert flow.watch(inbox, **ONCE).wait().counts["done"] == 2
-    assert ran == {"count": 2, "archive": 2}
-    for execution, function in enumerate((count, lambda path: 1 / 0)):
-        monkeypatch.setattr(Host, "cell", lambda self, n=str(execution): Cell("cell", n))
-        watchers.append(unnamed(function).watch(inbox, settle=0, existing=True))
-    assert (watchers[2].state, watchers[3].counts["done"]) == ("stopped", 2)

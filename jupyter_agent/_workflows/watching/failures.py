@@ -40,6 +40,8 @@ class Failures:
     def review(self) -> None:
         """Somebody may have deleted such a file, or resumed its run by hand."""
         account = self._account
+        if self._options.missing_folder():
+            return
         if account.count("failed"):
             with contextlib.suppress(StoreError):
                 ids = account.store.read(lambda db: arrivals.mended_by_hand(db, account.id))

@@ -169,7 +169,7 @@ class Scanner(threading.Thread):
         mark = mark_of(self._options.folder / path)
         if mark and "/" in path:
             self._folders.update(each.as_posix() for each in Path(path).parents)
-        if mark is None and path in self._seen:
+        if mark is None and path in self._seen and not self._options.missing_folder():
             del self._seen[path]
             self._unreadable.pop(path, None)
             self._tell(Sighting(path, None))

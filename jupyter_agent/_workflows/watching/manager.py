@@ -14,9 +14,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 from typing import Any, Literal, cast
 
 from ..._core import errors
@@ -30,7 +28,7 @@ from ..._core.usage import Usage
 from ..._runs.history import load_run
 from ..._runs.launch import launch
 from ..._runs.run import Run
-from ..._runs.work import Start
+from ..._runs.work import Start, work_of
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.gate import Pool
 from ..._runtime.threads import event_loops
@@ -40,12 +38,13 @@ from ..._store.arrivals import STATES, Arrival, has_run
 from ..cap import Cap, ran_out
 from ..engine.calls import NodeFailed
 from ..flow import Flow
-from ..work import WorkflowWork
+from ..work import Nodes, WorkflowWork
 from .account import Group
 from .folder import Scanner, Sighting
 from .intake import Intake
 from .options import Options
 from .span import Span, span_of
+from .triggers import trigger_for
 
 MOST_QUEUED = 100_000
 """Further files wait in the folder."""
@@ -82,6 +81,10 @@ class Snapshot:
         return self.state in ("stopped", "exhausted", "failed")
 
 
+def _with_watcher() -> RunCancelled:
+    return RunCancelled("Stopped with its watcher.", code="watcher")
+
+
 class Manager(threading.Thread):
     def __init__(
         self,
@@ -108,6 +111,7 @@ class Manager(threading.Thread):
         self._unsaved: AgentError | None = None
         """Why the store cannot be written, while that holds up the queue."""
         self._retry_at = 0.0
+        self._missing: AgentError | None = None
         self._going: dict[Run, Span] = {}
         self._began = self._last_work = self._reviewed = time.monotonic()
         self._closing = threading.Lock()
@@ -136,6 +140,10 @@ class Manager(threading.Thread):
 
     def stop(self, *, finish: bool) -> None:
         self.post(self._finish if finish else self._stop)
+
+    def interrupt(self) -> None:
+        """As `stop`, when nobody asked the watcher itself to."""
+        self.post(self._stop, errors.interrupted)
 
     def is_running(self, run: Execution) -> bool:
         """Unlike the snapshot, this knows of a run before its first node begins."""
@@ -205,7 +213,7 @@ class Manager(threading.Thread):
         if intake.held and (not is_scanning or now - self._last_work > intake.lineage.pause()):
             intake.release_held()
         quiet = now - self._scanner.last_change > max(2.0, 10 * options.settle)
-        if not self._waits_for_store(now):
+        if not (self._waits_for_store(now) or self._waits_for_folder()):
             self._start_runs(flush=quiet or not is_scanning)
         is_scanning = self._have_read(is_scanning=is_scanning)
         has_work = not self._stopping and (intake.fresh or intake.begun or intake.held)
@@ -241,6 +249,18 @@ class Manager(threading.Thread):
             self._halt(self._unsaved)
         return self._unsaved is not None
 
+    def _waits_for_folder(self) -> bool:
+        """As for the store: a drive may be mounted again."""
+        self._missing = self._options.missing_folder()
+        if self._missing and not (self._watching or self._stopping) and self._files.count("queued"):
+            self._halt(self._missing)
+        return self._missing is not None
+
+    def _why_paused(self) -> str:
+        if not self._watching:
+            return ""
+        return f"{self._unsaved} {_GOES_ON}" if self._unsaved else str(self._missing or "")
+
     def _pause(self, problem: AgentError | None) -> None:
         self._unsaved, self._retry_at = problem, time.monotonic() + _STORE_RETRY_SECONDS
 
@@ -272,13 +292,11 @@ class Manager(threading.Thread):
         self._watching, self._stopping = False, True
         self._scanner.stop()
 
-    def _stop(self) -> None:
+    def _stop(self, reason: Callable[[], RunCancelled] = _with_watcher) -> None:
         self._watching, self._stopping = False, True
         self._scanner.stop()
         for run in self._going:
-            event_loops.post(
-                run._execution.stop, RunCancelled("Stopped with its watcher.", code="watcher")
-            )
+            event_loops.post(run._execution.stop, reason())
 
     def _start_runs(self, *, flush: bool) -> None:
         slots = self._account.limits.concurrency or math.inf
@@ -302,7 +320,9 @@ class Manager(threading.Thread):
                 return
             resume = load_run(first.run_id) if first.run_id else None
             start = replace(self._each, resume=resume, bind=functools.partial(self._take, group))
-            work = WorkflowWork(self._flow, self._trigger(group))
+            began_with = work_of(resume, Nodes).trigger if resume else None
+            trigger = trigger_for(group, self._options, began_with)
+            work = WorkflowWork(self._flow, trigger, is_watched=True)
             work.between_nodes = self._check_files
             run = launch(work, start, Lane())
         except errors.StoreError as problem:
@@ -335,17 +355,6 @@ class Manager(threading.Thread):
         if await asyncio.to_thread(span_of(run).check):
             run.stop(_file_changed())
 
-    def _trigger(self, group: Group) -> dict[str, Any]:
-        files = [
-            {
-                "filePath": str(self._options.folder / each.path),
-                "fileName": Path(each.path).name,
-                "timestamp": datetime.fromtimestamp(each.arrived, UTC).isoformat(),
-            }
-            for each in group
-        ]
-        return batch_trigger(files) if self._options.batch else files[0]
-
     def _wake(self, event: Event) -> None:
         if isinstance(event, StateChanged) and event.state is State.WAITING:
             self.post(int)
@@ -372,7 +381,7 @@ class Manager(threading.Thread):
                 self._halt(cause)
         elif error.code in ("watcher", "interrupt"):
             intake.put_back(group)
-            self._stop()
+            self._stop(_with_watcher if error.code == "watcher" else errors.interrupted)
         else:
             intake.fail(group, str(error), move=not isinstance(error, RunCancelled))
 
@@ -405,7 +414,7 @@ class Manager(threading.Thread):
             },
             usage=self._account.spent,
             error=self._error,
-            paused=f"{self._unsaved} {_GOES_ON}" if self._watching and self._unsaved else "",
+            paused=self._why_paused(),
             going=tuple((run, tuple(each.path for each in group)) for run, group in going.items()),
             latest={name: tuple(map(_as_listed, found)) for name, found in latest.items()},
             done_and_gone=files.gone["done"],
@@ -419,11 +428,6 @@ def _as_listed(file: Arrival) -> ListedFile:
 
 def _file_changed() -> RunCancelled:
     return RunCancelled("Stopped, because its file changed during the run.", code="file_changed")
-
-
-def batch_trigger(files: list[dict[str, Any]]) -> dict[str, Any]:
-    paths = [each["filePath"] for each in files]
-    return {"files": files, "filePaths": paths, "timestamp": files[-1]["timestamp"]}
 
 
 def _count_files(account: Account, count: int) -> None:

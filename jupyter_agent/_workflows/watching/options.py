@@ -75,6 +75,15 @@ class Options:
                     f"The folder {folder} cannot be made or opened: {error.strerror}."
                 ) from None
 
+    def missing_folder(self) -> ConfigError | None:
+        """Its files have not left it one by one, so the account must stay as it is."""
+        if os.path.isdir(self.folder):  # noqa: PTH112  (which never raises)
+            return None
+        return ConfigError(
+            f"The folder {self.folder} is no longer there.",
+            fix="Put it back, or watch it under its new name. The queue and the counts are kept.",
+        )
+
     def enters(self, folder: str) -> bool:
         """Paths are relative, with / between their parts."""
         parts = folder.split("/") if folder else []

@@ -17,7 +17,7 @@ from ..._core.text import advice
 from ..._core.usage import Usage, spend_in_words
 from ..._runs.budget import quota_to_json
 from ..._runs.handle import Handle
-from ..._runs.host import View, current_host
+from ..._runs.host import Cell, View, current_host
 from ..._runs.open_store import require_store
 from ..._runs.verbs import read_quota
 from ..._runs.work import ONLY_WHERE_SET, Start
@@ -32,9 +32,10 @@ from ..cap import Cap
 from ..flow import Flow
 from .account import Account
 from .intake import Intake
-from .manager import Manager, Snapshot, batch_trigger
-from .naming import key_of, likeness_of
+from .manager import Manager, Snapshot
+from .naming import Presence, claim_for, likeness_of
 from .options import Options
+from .triggers import sample_trigger
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,6 +141,8 @@ class Watcher:
         its queue in the background and ends again. From now on the watcher runs the workflow's
         file, functions and agents as they are now.
         """
+        if missing := self._options.missing_folder():
+            raise missing
         flow = self._flow.mended()
         _check_trigger(flow, self._options)
         self._flow = flow
@@ -266,7 +269,7 @@ class Watcher:
                 time.sleep(_TICK_SECONDS)
                 current_host().pump()
         except KeyboardInterrupt:
-            manager.stop(finish=False)
+            manager.interrupt()
             manager.join(_EXIT_SECONDS)
             raise RunInterrupted(
                 "Interrupted. The queued files will run at the next watch."
@@ -322,33 +325,40 @@ def watch(flow: Flow, quota: Any, **asked: Any) -> Watcher:
     _check_trigger(flow, options)
     quota, flow = _total(quota), bound(flow)
     options.make_folders()
-    cell, folder = current_host().cell(), options.folder
+    cell, folder = current_host().cell(), str(options.folder)
     with _replacing:
-        rerun = [
-            old
-            for old in _watchers.values()
-            if cell and old._cell and old._cell.id == cell.id and old._cell != cell
-        ]
-        here = [
-            old for (path, _, at), old in _watchers.items() if (path, at) == (store.path, folder)
-        ]
-        replaced = {old._key[1] for old in here if old in rerun}
-        going = {old._key[1] for old in here if not old._snapshot().has_ended} - replaced
-        key = (store.path, key_of(flow, store, str(folder), going, replaced), folder)
-        for old in list(_watchers.values()):
-            if old._key == key or old in rerun:
+        presences = {old: _presence(old, cell) for old in _watchers.values()}
+        present = {
+            (old._key[1], str(old._key[2])): presence
+            for old, presence in presences.items()
+            if presence and old._key[0] == store.path
+        }
+        claim = claim_for(flow, store, folder, present)
+        key = (store.path, claim.key, options.folder)
+        was = claim.earlier and (store.path, claim.earlier.key, Path(claim.earlier.folder))
+        for old, presence in presences.items():
+            if old._key in (key, was) or presence == "replaced":
                 old.stop()
                 del _watchers[old._key]
                 old._changed()
+        claim.take_over(store, folder)
         watcher = _watchers[key] = Watcher(flow, options, quota, store, key)
         watcher._manager.start()
     watcher._show()
     return watcher
 
 
+def _presence(old: Watcher, cell: Cell | None) -> Presence | None:
+    """A script is like one run of one cell."""
+    if cell and old._cell and old._cell.id == cell.id and old._cell != cell:
+        return "replaced"
+    if old._snapshot().has_ended:
+        return None
+    return "beside" if old._cell == cell else "going"
+
+
 def _check_trigger(flow: Flow, options: Options) -> None:
-    sample = {"filePath": "", "fileName": "", "timestamp": ""}
-    flow.check_trigger(batch_trigger([sample]) if options.batch else sample, is_given=False)
+    flow.check_trigger(sample_trigger(options), is_given=False)
 
 
 def _total(quota: Quota) -> Quota:
@@ -369,7 +379,7 @@ def _total(quota: Quota) -> Quota:
 def _stop_all() -> None:
     """Before the store closes, and while the scanner's thread can still end in order."""
     for watcher in _watchers.values():
-        watcher._ask_to_stop()
+        watcher._manager.interrupt()
     for watcher in _watchers.values():
         with contextlib.suppress(RuntimeError):
             watcher._manager.join(_EXIT_SECONDS)
