@@ -61,6 +61,24 @@ def test_a_watcher_asks_on_its_card_and_stops_while_a_cell_waits_for_it(notebook
     assert notebook.value("done") == ["sent"]
     expect(notebook.run("watcher").locator(".ja-watcher:visible")).to_contain_text("a.txt")
 
+    table = notebook.run("metrics(flow)").locator(".ja-scroll")
+    table.locator("tbody th").first.evaluate("name => name.textContent = 'long_name_'.repeat(4)")
+    table.evaluate("box => box.style.width = '600px'")
+    assert table.evaluate("box => box.scrollWidth") == 600
+
+
+def test_a_retry_that_would_run_old_code_says_why_on_its_card(notebook):
+    cell = """
+import functools
+def share(): return 1 / 0
+nodes = [{"id": "a", "agent": "a"}]
+Workflow.load({"nodes": nodes}, agents={"a": functools.cache(share)}).start();"""
+    card = live(notebook.run(cell))
+    expect(button(card, "Retry")).to_be_visible()
+    notebook.execute("def share(): return 1")
+    button(card, "Retry").click()
+    expect(card.locator(".ja-root > .ja-problem code").first).to_have_text("share")
+
 
 def test_the_editor_by_dragging_and_by_keyboard(notebook):
     keys = notebook.page.keyboard

@@ -3,10 +3,12 @@
 import itertools
 import json
 import random
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
-from jupyter_agent import Agent, ModelReply, Price, Quota, load_run, metrics, tool
+from jupyter_agent import Agent, ConfigError, ModelReply, Price, Quota, load_run, metrics, tool
 from jupyter_agent._cards.run import layout
 from jupyter_agent._cards.views.watcher_view import WatcherCard
 from jupyter_agent._cards.widget.static import run_bundle
@@ -217,6 +219,15 @@ def test_failures_are_listed_and_retried_from_the_card_of_a_watcher_that_has_end
     frontend.wait_for(lambda: not buttons(frontend.page))
 
 
+def test_a_refused_retry_is_shown_with_its_fix(watch):
+    watcher, frontend = watch(flow_of(node("boom")), "a")
+    shows(frontend, "1 failed")
+    watcher.stop()
+    problem = ConfigError("Far too much is wrong. " * 20, fix="Do this.")
+    watcher._flow = replace(watcher._flow, mend=Mock(side_effect=problem))
+    assert frontend.click("Retry failed").endswith("Do this.")
+
+
 def test_the_card_says_why_a_file_is_skipped_and_dismisses_failures(watch, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/old").write_text("old")
@@ -226,7 +237,7 @@ def test_the_card_says_why_a_file_is_skipped_and_dismisses_failures(watch, tmp_p
     row = frontend.page.select_one(".ja-file.ja-error")
     assert frontend.request(json.loads(row.button["data-command"]), "") == ""
     shows(frontend, "2 failed", "1 skipped")
-    skipped = frontend.page.select_one(".ja-file.ja-cancelled")
+    skipped = frontend.page.select_one(".ja-file.ja-calm")
     assert skipped.select_one(".ja-name").text == row.select_one(".ja-name").text
     assert "Its failure was dismissed." in skipped.text
     watcher.stop()

@@ -259,7 +259,8 @@ class Surface:
         except Exception as error:
             if not isinstance(error, Rejected | AgentError):
                 logging.getLogger("jupyter_agent").debug("A command failed", exc_info=True)
-            return Receipt(id=request.id, problem=one_line(str(error)) or type(error).__name__)
+            problem = one_line(str(error), 2000)  # long enough for the fix, which comes last
+            return Receipt(id=request.id, problem=problem or type(error).__name__)
         canvas.revision += 1
         return Receipt(id=request.id, problem="")
 
