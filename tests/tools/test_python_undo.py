@@ -6,6 +6,7 @@ import random
 import sqlite3
 import threading
 import tracemalloc
+import types
 
 import numpy as np
 import pandas as pd
@@ -229,6 +230,42 @@ def test_what_cannot_be_restored_or_seen_is_named():
         "Could not restore `thread`: a Thread cannot be saved.",
         "Could not check `lock`, so changes may remain.",
     ]
+
+
+def test_code_that_only_looks_at_a_table_does_not_read_all_of_it(monkeypatch):
+    saves = []
+    monkeypatch.setattr(watch.Survey, "save", lambda *limits: saves.append(1))
+    namespace = {"df": (first := table()), "array": np.arange(3)}
+    do(
+        namespace,
+        "print(df.shape, len(df), array.mean()); df.describe()",
+        "df[(df.a > 1) & df.b.notna()].groupby('text')['a'].sum().sort_values(ascending=False)",
+    )
+    run = do(namespace, "top = df.iloc[:2, 0]; df = df.dropna()")
+    assert not saves and changes(run)["df"] == ("changed", "3 → 1 rows", True)
+    assert run.undo().restored == ("df", "top") and namespace["df"] is first
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "array.round(0, array)",
+        "array.round(out=array)",
+        "print = array.fill; print(0)",
+        "len(0)",
+        "holder.head(0)",
+        "frame.attrs['holder'].head(0)",
+        "frame[spoil]",
+    ],
+)
+def test_a_write_that_reads_like_a_look_is_undone(code):
+    array, frame = np.array([0.5, 1.5]), pd.DataFrame({"a": [1]})
+    namespace = {"array": array, "frame": frame, "len": array.fill}
+    namespace["holder"] = frame.attrs["holder"] = types.SimpleNamespace(head=array.fill)
+    exec("def spoil(_): array.fill(0); return 'a'", namespace)
+    run = do(namespace, code)
+    assert array.tolist() != [0.5, 1.5] and "array" in run.undo().restored
+    assert array.tolist() == [0.5, 1.5]
 
 
 def test_an_array_past_the_limit_is_not_copied_and_its_edit_is_named(monkeypatch):

@@ -36,6 +36,8 @@ class Reach:
     attributes: set[str] = field(default_factory=set)
     assigned: set[str] = field(default_factory=set)
     """The attributes that it sets or deletes."""
+    written: set[str] = field(default_factory=set)
+    """The names that it plainly writes into, as by `a[0] = 1` or `a.write()`."""
     strings: set[str] = field(default_factory=set)
     calls: set[str] = field(default_factory=set)
     """What it calls by a dotted name, such as `np.random.seed`."""
@@ -128,11 +130,26 @@ def reach_of(tree: ast.Module) -> Reach:
                 harmless.add(function)  # as in `"df" in globals()`
             case ast.Call(func=ast.Name(id="vars") as function, args=[_]):
                 harmless.add(function)
+        reach.written |= _written(node)
         if isinstance(node, ast.Call) and (dotted := _dotted(node.func)):
             reach.calls.add(dotted)
     reach.needed = _needed(tree.body, set())
     reach.settle()
     return reach
+
+
+def _written(node: ast.AST) -> set[str]:
+    match node:
+        case (
+            ast.Subscript(value=target, ctx=ast.Store())
+            | ast.AugAssign(target=target)
+            | ast.keyword(arg="out" | "file", value=target)
+            | ast.Attribute(value=target, attr="write" | "writelines" | "fill" | "sort" | "put")
+        ):
+            while isinstance(target, ast.Subscript | ast.Attribute):
+                target = target.value
+            return {target.id} if isinstance(target, ast.Name) else set()
+    return set()
 
 
 def _dotted(node: ast.AST) -> str | None:

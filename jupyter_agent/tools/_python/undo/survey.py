@@ -15,7 +15,7 @@ from .frames import Frame, copy_on_write
 from .kinds import are_users, is_users, mutable
 from .members import Entry, forget_unused, member
 from .reach import Reach, is_variable
-from .states import Array, Foreign, Holder, Shared, State
+from .states import Array, Foreign, Holder, Items, Shared, State
 from .walk import States, walk
 
 _SPARE_BYTES = 16 * 2**20
@@ -58,6 +58,13 @@ class Survey:
             if name in self.variables and self.is_used(name)
             if any(type(state) is not Shared for state in states.values())
         }
+
+    def is_all_data(self) -> bool:
+        """Whether no function, class or library's object is within reach."""
+        plain = (Frame, Array, Items, Holder)
+        return not self.members and all(
+            type(state) in plain and not callable(state.value) for state in self.states.values()
+        )
 
     def left_a_thread(self) -> bool:
         """One that the code started itself, and that may go on editing."""

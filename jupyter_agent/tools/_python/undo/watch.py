@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import io
 import sys
 import types
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from .databases import is_database, writes_sql
 from .effects import Effects
 from .frames import Frame
 from .journal import ABSENT, Binding, Edit, Journal, Loss, equal, keep
+from .looking import only_looks
 from .members import Member
 from .reach import Reach, reach_of
 from .settings import Settings
@@ -33,13 +35,16 @@ CHECK_BYTES = 4 * 2**30
 
 
 class NamespaceWatch:
-    def __init__(self, namespace: dict[str, Any], reach: Reach, *, background: bool) -> None:
+    def __init__(
+        self, namespace: dict[str, Any], reach: Reach, *, background: bool, looks: bool
+    ) -> None:
         self._namespace = namespace
         self._reach = reach
         self._background = background
         self._journal = Journal()
         survey = self._survey = Survey(namespace, reach)
-        survey.save(COPY_BYTES, CHECK_BYTES)
+        if not (looks and survey.is_all_data()):
+            survey.save(COPY_BYTES, CHECK_BYTES)
         self._before, self._states = survey.variables, survey.states
         self._settings = Settings(namespace, reach)
         self._now: States = {}
@@ -137,6 +142,8 @@ class NamespaceWatch:
                 return "may have changed: too large to check"
             if writes_sql(self._reach) and any(is_database(state.value) for state in blind):
                 return "may have been written to"
+            if name in self._reach.written and _is_over_a_file(value):
+                return "may have been written to"
             is_iterator = type(blind[0]) is Foreign and hasattr(type(value), "__next__")
             if is_iterator and name in self._reach.needed:
                 return "may have been read from"
@@ -194,6 +201,11 @@ class NamespaceWatch:
         return ""
 
 
+def _is_over_a_file(value: Any) -> bool:
+    is_mapped = is_a(value, "numpy", "memmap") or is_a(value, "mmap", "mmap")
+    return is_mapped or issubclass(type(value), io.IOBase)
+
+
 def _outline(value: Any) -> str:
     """No text is shown, since it could be a secret and this is stored."""
     kind = type(value).__name__
@@ -222,7 +234,8 @@ class Tracker:
         scope = current_call()
         background = scope is not None and not scope.run.lane.foreground
         reach = reach_of(tree)
-        watch = NamespaceWatch(self._namespace, reach, background=background)
+        looks = only_looks(tree, self._namespace)
+        watch = NamespaceWatch(self._namespace, reach, background=background, looks=looks)
         effects = Effects(reach, watch.in_use(), scope)
         if scope and self._for_undo:
             scope.partial = RichResult(model="", undo=watch.unfinished())
