@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.helpers import button, calls_with, expect_state, feed, live
+from tests.tools.sandbox.helpers import needs_sandbox
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -40,6 +41,21 @@ def test_always_allow_spares_the_question_in_later_runs(notebook):
     button(notebook.run(SEND), "Always allow").click()
     expect_state(notebook.run(SEND), "succeeded")
     assert len(notebook.value("done")) == 2
+
+
+@needs_sandbox
+def test_a_run_goes_on_in_the_sandbox_and_its_result_is_applied(notebook):
+    card = notebook.run(
+        "scripted(call('python', code='done.append(1)'), call('python', code='done.append(2)'),"
+        " 'Added.').run('go');"
+    )
+    button(card, "Use the sandbox").click()
+    expect(card.get_by_role("list", name="Changes in the sandbox")).to_contain_text("done")
+    expect_state(card, "succeeded")
+    assert notebook.value("done") == []
+    button(card, "Apply").click()
+    expect(card).to_contain_text("Applied the changes to done.")
+    assert notebook.value("done") == [1, 2]
 
 
 def test_parallel_forms_validate_and_keep_their_answers_apart(notebook):

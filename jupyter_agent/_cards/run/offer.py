@@ -111,11 +111,11 @@ def _buttons(offer: Offer, part: str) -> Node | None:
         apply = button("Apply anyway", Settle(part=part, action="force"), "primary")
     about = "Copy them to the working folder, where nothing is overwritten"
     keep = button("Keep files", Settle(part=part, action="keep"), title=about)
+    words = "Discard" if offer.is_open else "Discard files"
+    discard = button(words, Settle(part=part, action="discard"))
     return actions(
         # What is too long to show cannot be approved here.
         apply if offer.is_open and len(offer.code) <= _CODE_CHARACTERS else None,
         keep if offer.files else None,
-        button("Discard", Settle(part=part, action="discard"))
-        if offer.is_open or offer.files
-        else None,
+        discard if offer.is_open or offer.files else None,
     )

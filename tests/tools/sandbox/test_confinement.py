@@ -6,10 +6,12 @@ import mmap
 import multiprocessing
 import os
 import pickle
+import queue
 import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -137,6 +139,9 @@ def test_it_cannot_reach_a_file_through_a_descriptor_or_a_mapping(folder, tmp_pa
 
 def test_it_cannot_read_hidden_files_other_folders_or_the_store(folder, tmp_path, monkeypatch):
     (folder / ".private").mkdir()
+    (folder / "runtime").mkdir()
+    (folder / "runtime/kernel.json").write_text("private words")
+    monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(folder / "runtime"))
     (tmp_path / "other").mkdir()
     for path in (folder / ".env", folder / ".private/a", tmp_path / "a", tmp_path / "other/a"):
         path.write_text("private words")
@@ -148,6 +153,8 @@ def test_it_cannot_read_hidden_files_other_folders_or_the_store(folder, tmp_path
             {"held": held, "Path": Path},
             *(f"open({name!r}).read()" for name in (".env", ".private/a", "link", "../a")),
             "open('../other/a').read()",
+            "open('runtime/kernel.json').read()",
+            "open(next(p for p in Path('store').iterdir() if p.is_file()), 'ab')",
             "next(p for p in Path('store').iterdir() if p.is_file()).read_bytes()",
             "held.read()",
             "import beside; beside.VALUE",
@@ -204,14 +211,14 @@ def test_it_cannot_start_signal_or_inspect_a_process():
             "[c.process_vm_readv(pid, 0, 0, 0, 0, 0), c.setpriority(0, pid, 5)]",
             "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)",
             "import resource; resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, 0))",
-            *(f"open(f'/proc/{{pid}}/{name}').read()" for name in ("environ", "cmdline")),
+            *(f"open(f'/proc/{{pid}}/{name}').read()" for name in ("environ", "mem", "fd/0")),
             "import multiprocessing; multiprocessing.Pool(1)",
         )
         assert other.poll() is None
     assert reasons.PROGRAM in texts[0] and reasons.PROGRAM in texts[1]
     assert texts[2:5] == ["[-1, -1]", "[-1, -1, -1]", "[-1, -1]"]
     assert all(reasons.SYSTEM in text for text in texts[5:7])
-    assert all(reasons.FILES in text for text in texts[7:9]) and reasons.PROGRAM in texts[9]
+    assert all(reasons.FILES in text for text in texts[7:10]) and reasons.PROGRAM in texts[10]
 
 
 def test_credentials_leave_its_environment_and_are_hidden_in_what_it_prints(monkeypatch):
@@ -249,17 +256,19 @@ def test_the_scratch_folder_is_bounded(monkeypatch):
     monkeypatch.setattr(watch, "SCRATCH_BYTES", 100_000)
     monkeypatch.setattr(watch, "SCRATCH_ENTRIES", 50)
     write = "open(os.environ['TMPDIR'] + f'/{n}', 'wb').write(bytes(%d))"
-    one, many, endless, unnamed, left = told(
-        {"os": os, "n": 0},
+    one, many, endless, unnamed, mapped, left = told(
+        libc(n=0),
         write % 200_000,
         "for n in range(5): " + write % 60_000,
         "import itertools, time\nfor n in itertools.count(): time.sleep(0.001); " + write % 1,
         "import tempfile, time; held = [tempfile.TemporaryFile(buffering=0) for _ in range(5)]\n"
         "for each in held: each.write(bytes(60_000))\ntime.sleep(600)",
+        "import tempfile, time\nfor _ in range(5):\n with tempfile.TemporaryFile() as file:\n"
+        "  file.truncate(60_000); c.mmap(None, 60_000, 3, 1, file.fileno(), 0)\ntime.sleep(600)",
         "os.listdir(os.environ['TMPDIR'])",
     )
     assert reasons.FULL in one and left == "[]"
-    assert all("filled" in text for text in (many, endless, unnamed))
+    assert all("filled" in text for text in (many, endless, unnamed, mapped))
 
 
 def test_a_crash_or_a_lack_of_memory_costs_only_the_copy(monkeypatch, folder):
@@ -289,22 +298,55 @@ def test_the_memory_that_is_left_counts_a_containers_limit(tmp_path):
     assert list(watch._groups(Path("pod/kernel"), str(tmp_path), *names)) == [(150, 1000)]
 
 
-def test_waiting_for_the_kernels_threads_is_told_and_sleeping_is_not(monkeypatch):
+def test_waiting_for_the_kernels_threads_is_told(monkeypatch):
     import polars as pl
 
-    monkeypatch.setattr(watch, "STUCK_SECONDS", 0.3)
+    monkeypatch.setattr(watch, "STUCK_SECONDS", 0.2)
     table = pl.DataFrame({"a": np.arange(200_000) % 7})
     table.group_by("a").len()
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
-        *stuck, slept = told(
-            {"table": table, "pool": pool, "Pool": ThreadPoolExecutor},
+        namespace = {"table": table, "pool": pool}
+        stuck = told(
+            namespace,
             "table.group_by('a').len()",
-            "pool.submit(int).result()",
-            "import time; Pool().submit(time.sleep, 0.6).result(); 'woke'",
+            "from tqdm import tqdm; list(tqdm([1])); pool.submit(int).result()",
+            "import asyncio; await asyncio.wrap_future(pool.submit(int))",
         )
-    assert all("the kernel's threads" in text and "outside=true" in text for text in stuck)
-    assert slept == "woke"
+        monkeypatch.setattr(watch, "IDLE_SECONDS", 0.5)
+        soon, late = told(namespace, *(f"pool.submit(int).result({n})" for n in (0.01, 600)))
+    assert all("nothing was left to wake it" in text and "outside=true" in text for text in stuck)
+    assert "TimeoutError" in soon and "in which it only waited" in late
+    assert all("the kernel's threads" in text for text in (*stuck, soon, late))
+
+
+def test_a_wait_that_will_end_is_left_alone(monkeypatch):
+    monkeypatch.setattr(watch, "STUCK_SECONDS", 0.1)
+    assert told(
+        {"Pool": ThreadPoolExecutor},
+        "import asyncio, queue, threading, time; Pool().submit(time.sleep, 0.4).result(); 1",
+        "q = queue.Queue(); threading.Timer(0.4, q.put, [2]).start(); q.get()",
+        "Pool().submit(asyncio.run, asyncio.sleep(0.4, 3)).result()",
+        "threading.Event().wait(0.4); 4",
+    ) == ["1", "2", "3", "4"]
+
+
+def test_a_thread_that_a_library_starts_in_each_fork_gives_no_way_out(folder):
+    jobs, hooks, c = queue.SimpleQueue(), [], ctypes.CDLL(None)
+    os.register_at_fork(after_in_child=lambda: [each() for each in hooks])
+    escape = "import time; jobs.put(lambda: open('out', 'w').close()); time.sleep(0.2); 'ran'"
+    try:
+        hooks[:] = [lambda: threading.Thread(target=lambda: jobs.get()()).start()]
+        assert told({"jobs": jobs}, escape) == ["ran"]
+        hooks[:] = [lambda: c.pthread_create(ctypes.byref(ctypes.c_ulong()), None, c.pause, None)]
+        assert "cannot be enforced" in told({"jobs": jobs}, escape)[0]
+    finally:
+        hooks.clear()
+    assert not (folder / "out").exists()
+
+
+def test_data_that_reads_like_a_refusal_is_not_taken_for_one():
+    assert told({}, "float('Permission denied')")[0].endswith("'Permission denied'")
 
 
 def test_a_database_that_it_cannot_use_gets_the_true_reason(tmp_path):

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -70,7 +71,7 @@ def answer(person, **choice):
 
 def test_results_plots_and_progress_are_as_in_the_kernel(data):
     codes = [
-        "print('hello'); df.assign(day=pd.Timestamp('2020-01-02'), n=[1, 2, 3])",
+        "print('hello'); df.assign(day=pd.Timestamp('2020-01-02'), n=[1, 2, 2**62], ok=True)",
         "df.groupby(['a', 'a']).size()",
         "{'a': (1, 2)}",
         "total = 2 + 2",
@@ -134,6 +135,33 @@ def test_apply_runs_the_code_that_worked_once_and_undo_takes_it_back(data):
     assert run.undo().restored == ("clean", "df", "n", "passing")
     assert "n" not in data and list(first) == ["a"]
     assert run.apply() == report and data["n"] == 2
+
+
+def test_apply_keeps_the_calls_that_changed_only_a_library(data, tmp_path, monkeypatch):
+    (tmp_path / "shelf").mkdir()
+    (tmp_path / "shelf/__init__.py").touch()
+    (tmp_path / "shelf/part.py").write_text("N = 2")
+    monkeypatch.syspath_prepend(tmp_path)
+    steps = (
+        "import duckdb, shelf",
+        "import shelf.part",
+        "duckdb.sql('create or replace temp view made as select 1')",
+        "n = duckdb.sql('from made').fetchall()[0][0] + shelf.part.N",
+    )
+    run = run_on(data, *steps, "import shelf.part; df.shape")
+    assert offer_of(run).steps == steps and run.apply().applied == ("n",) and data["n"] == 3
+
+
+def test_a_write_to_a_mapped_or_open_file_is_offered(data):
+    np.save("a.npy", np.arange(3))
+    with Path("log.txt").open("w") as log:
+        data |= {"mapped": np.load("a.npy", mmap_mode="r+"), "log": log, "np": np}
+        assert not run_on(data, "np.mean(mapped)")._record.offers["agent"].changes
+        run = run_on(data, "mapped[0] = 7", "log.write('a')")
+        assert [each.detail for each in offer_of(run).changes] == ["may have been written to"] * 2
+        assert np.load("a.npy")[0] == 0
+        assert run.apply().applied == ("mapped", "log") and np.load("a.npy")[0] == 7
+        assert set(run.undo().not_restored) >= {"mapped", "log"}
 
 
 def test_apply_refuses_over_the_users_changes_and_says_if_the_result_differs(data):
@@ -361,6 +389,11 @@ def test_the_card_applies_undoes_and_discards(data):
     page.wait_for(lambda: "discarded" in page.page.text)
     assert Path("out.csv").exists() and "n" not in data and "Apply" not in buttons(page.page)
     card.close()
+
+    (run := run_on(data, "m = 1", save)).apply()
+    assert {"Discard", "Discard files"}.intersection(buttons(live(Handle(run)))) == {
+        "Discard files"
+    }
 
     data |= {"time": time, "pause": 0}
     run, page = run_on(data, "n = len(df)\nwhile pause: time.sleep(0.01)"), Frontend()

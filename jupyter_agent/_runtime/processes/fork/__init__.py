@@ -1,4 +1,4 @@
 """A forked copy of this process, which has all its memory and can change nothing outside itself.
 
-Only `support` and `watch` may be imported where Landlock and seccomp are missing.
+Only `support`, `waits` and `watch` may be imported where Landlock and seccomp are missing.
 """

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import fcntl
+import functools
 import gc
 import json
 import os
@@ -23,7 +24,7 @@ import threadpoolctl
 
 from ... import forks
 from ...threads.invocations import unarmed
-from . import files, syscalls, ties, watch
+from . import files, syscalls, ties, waits, watch
 from .support import support, unavailable
 from .watch import CopyWatch, Lost
 
@@ -34,6 +35,7 @@ _START_SECONDS = 30
 _NO_CORE = 1  # 0 would not stop a dump into a pipe, as systemd takes it
 
 _forking = forks.lock()
+_forker = contextvars.ContextVar[int | None]("forker", default=None)
 _lifelines: set[int] = set()
 
 
@@ -81,7 +83,7 @@ class Fork:
             _lifelines.add(self._lifeline)
             seed = random.getstate()
             try:
-                self.pid = os.fork()
+                self.pid = _fork()
                 if not self.pid:
                     random.setstate(seed)  # which Python has just replaced
                     _be_the_copy(serve, (requests, replies, lifeline), scratch, private)
@@ -185,6 +187,28 @@ class Fork:
             os.close(number)
 
 
+def _fork() -> int:
+    """Some libraries start their thread again in each child, where it would not be confined."""
+    _guard_thread_starts()
+    token = _forker.set(os.getpid())
+    try:
+        return os.fork()
+    finally:
+        _forker.reset(token)
+
+
+@functools.cache
+def _guard_thread_starts() -> None:
+    start = threading.Thread.start
+
+    @functools.wraps(start)
+    def start_unless_forking(thread: threading.Thread) -> None:
+        if _forker.get() in (None, os.getpid()):
+            start(thread)
+
+    threading.Thread.start = start_unless_forking  # type: ignore[method-assign, assignment]
+
+
 def _be_the_copy(
     serve: Callable[[Parent], object],
     pipes: tuple[int, int, int],
@@ -224,6 +248,10 @@ def _confine(pipes: tuple[int, int, int], scratch: str, private: Sequence[str]) 
     tempfile.tempdir = os.environ["TMPDIR"] = scratch
     if re.search(rb"/lib[gi]?omp", Path("/proc/self/maps").read_bytes()):  # the search is slow
         threadpoolctl.threadpool_limits(1, "openmp")  # its threads did not come along
+    # Landlock and seccomp bind only this thread, and those that it starts later.
+    if len(os.listdir("/proc/self/task")) > 1:  # noqa: PTH208
+        raise RuntimeError("a library starts a thread in each fork, which cannot be confined")
+    waits.name_housekeepers()
     files.restrict(scratch, private, support().landlock)
     ties.reopen(held)
     syscalls.restrict()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -10,12 +11,16 @@ from typing import Literal
 
 import psutil
 
+from .waits import waits_of
+
 SCRATCH_BYTES = 2**30
 SCRATCH_ENTRIES = 10_000
-STUCK_SECONDS = 3.0
+STUCK_SECONDS = 1.0
+IDLE_SECONDS = 60.0
 
-Trouble = Literal["memory", "disk", "stuck", "crash", "garbled"]
+Trouble = Literal["memory", "disk", "stuck", "idle", "crash", "garbled"]
 
+_DELETED = re.compile(rb"^(\w+)-(\w+) \S+ (\w+) \S+ (\d+) +(.*) \(deleted\)$", re.MULTILINE)
 _RESERVE_BYTES = 2**29
 _IDLE_SHARE = 0.03
 """Of a core. Threads that only wake to wait again use less."""
@@ -40,7 +45,7 @@ class CopyWatch:
 
     def __init__(self, pid: int, scratch: str) -> None:
         self._process, self._scratch = psutil.Process(pid), scratch
-        self._idle_since: tuple[float, float] | None = None
+        self._stuck, self._idle = _Lull(STUCK_SECONDS), _Lull(IDLE_SECONDS)
 
     def trouble(self) -> Trouble | None:
         with contextlib.suppress(psutil.Error, OSError):  # it has just ended, as its pipe will tell
@@ -48,8 +53,7 @@ class CopyWatch:
                 return "memory"
             if is_overfull(self._scratch, self._unnamed_bytes()):
                 return "disk"
-            if self._is_stuck():
-                return "stuck"
+            return self._waiting()
         return None
 
     def _starves_the_kernel(self) -> bool:
@@ -59,7 +63,14 @@ class CopyWatch:
         return free < reserve and self._process.memory_full_info().uss > max(free, reserve // 4)
 
     def _unnamed_bytes(self) -> int:
-        sizes = {}
+        """Of deleted files that a mapping or a descriptor keeps on the disk."""
+        sizes: dict[int, int] = {}
+        maps = Path(f"/proc/{self._process.pid}/maps").read_bytes()
+        deleted = b"\n".join(each for each in maps.splitlines() if each.endswith(b"(deleted)"))
+        for start, end, offset, inode, path in _DELETED.findall(deleted):
+            if path.startswith(os.fsencode(os.path.realpath(self._scratch))):
+                reach = int(offset, 16) + int(end, 16) - int(start, 16)
+                sizes[int(inode)] = max(reach, sizes.get(int(inode), 0))
         with os.scandir(f"/proc/{self._process.pid}/fd") as descriptors:
             for each in descriptors:
                 with contextlib.suppress(FileNotFoundError):  # it was just closed
@@ -67,17 +78,31 @@ class CopyWatch:
                         sizes[status.st_ino] = status.st_size
         return sum(sizes.values())
 
-    def _is_stuck(self) -> bool:
-        """It waits on a lock, and has no thread that works or sleeps and could yet release it."""
+    def _waiting(self) -> Trouble | None:
         pid = self._process.pid
-        waits = {e.name: (e / "wchan").read_text() for e in Path(f"/proc/{pid}/task").iterdir()}
-        others_will_wake = any("nanosleep" in each or "folio" in each for each in waits.values())
-        now, used = time.monotonic(), sum(self._process.cpu_times()[:2])
-        since, used_then = self._idle_since = self._idle_since or (now, used)
-        if others_will_wake or used - used_then > _IDLE_SHARE * STUCK_SECONDS:
-            self._idle_since = None
+        waits = waits_of(pid)
+        kinds, used = set(waits.values()), sum(self._process.cpu_times()[:2])
+        if self._stuck.has_lasted(kinds == {"endless"}, used):
+            return "stuck"
+        # A wait with a timeout is most often honest, but may be for a thread that is not there.
+        is_idle = "sleep" not in kinds and waits.get(pid) in ("timed", "endless")
+        return "idle" if self._idle.has_lasted(is_idle, used) else None
+
+
+class _Lull:
+    """A time in which a condition holds, and next to no work is done."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._start: tuple[float, float] | None = None
+
+    def has_lasted(self, holds: bool, used: float) -> bool:
+        now = time.monotonic()
+        since, used_then = self._start = self._start or (now, used)
+        if not holds or used - used_then > _IDLE_SHARE * self._seconds:
+            self._start = None
             return False
-        return now - since > STUCK_SECONDS and "futex" in waits[str(pid)]
+        return now - since > self._seconds
 
 
 def memory_left() -> Iterator[tuple[int, int]]:

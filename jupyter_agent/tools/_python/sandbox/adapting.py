@@ -34,6 +34,7 @@ def _leave_the_notebook() -> None:
 def _do_without_processes() -> None:
     sys.dont_write_bytecode = True
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # or it counts cores with a program, and then warns
     if joblib := sys.modules.get("joblib"):
         joblib.parallel_config(backend="sequential")
     # They make a chart's image with Chrome, or with threads that may have stayed behind.

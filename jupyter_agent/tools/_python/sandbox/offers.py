@@ -71,7 +71,7 @@ def net(changes: Iterable[Change]) -> tuple[Change, ...]:
 
 def depends_on(code: str, offer: Offer, namespace: dict[str, Any]) -> bool:
     """Whether it matters that the code runs after the offer's steps, and not before them."""
-    later, earlier = _reach(code), [_reach(each) for each in offer.steps]
+    later, earlier = reach_of_code(code), [reach_of_code(each) for each in offer.steps]
     Survey(namespace, later)  # which adds what the user's functions use
     made = {each.name.partition(".")[0] for each in offer.changes}
     made |= {name for each in earlier for name in each.imported} - namespace.keys() - later.imported
@@ -82,7 +82,7 @@ def depends_on(code: str, offer: Offer, namespace: dict[str, Any]) -> bool:
     )
 
 
-def _reach(code: str) -> Reach:
+def reach_of_code(code: str) -> Reach:
     try:
         tree = parse(code)[1]
     except (SyntaxError, ValueError):

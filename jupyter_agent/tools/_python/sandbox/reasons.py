@@ -98,6 +98,8 @@ class Reasons:
                 return KEYS
             if isinstance(error, LookupError | NameError | SyntaxError | AssertionError):
                 return ""  # it only quotes the code or the data
+            if isinstance(error, ValueError | TypeError | AttributeError):
+                continue  # so does this, but a library may have raised it for a refusal
             frames = traceback.walk_tb(error.__traceback__)
             modules = {frame.f_globals.get("__name__") for frame, _ in frames}
             if isinstance(error, PermissionError) and "multiprocessing.context" in modules:

@@ -1,6 +1,8 @@
 """In the copy: runs each piece of code as the kernel would, and sends back what came of it."""
 
 import dataclasses
+import queue
+import sys
 import threading
 import traceback
 from types import SimpleNamespace
@@ -14,8 +16,9 @@ from ..execute import execute
 from ..fingerprints import of_variables
 from ..undo.watch import Tracker
 from .adapting import adapt
+from .offers import reach_of_code
 from .reasons import Reasons
-from .wire import part_of
+from .wire import THREADS, part_of
 
 _SCRATCH_NAME = "$TMPDIR"
 """In place of the folder's path, which a replay would find changed."""
@@ -58,18 +61,25 @@ def serve(parent: Parent, namespace: dict[str, Any], scratch: str) -> None:
 def _run(code: str, namespace: dict[str, Any], reasons: Reasons, *, echo: bool) -> dict[str, Any]:
     tracker, failures = Tracker(namespace, for_undo=False), list[BaseException]()
     names = set(namespace)
+    modules = reach_of_code(code).modules if "import" in code else set()
+    missing = [name for name in modules if name not in sys.modules]
     reasons.begin(code)
     result = execute(code, namespace, echo=echo, tracker=tracker, on_failure=failures.append)
     caught, journal, told = reasons.caught, result.undo, result.model
     if failures and _SCRATCH_NAME in code:
         told += f"\n[{_SCRATCH_NAME} is not a path. It stands for tempfile.gettempdir().]"
+    if failures and isinstance(failures[0], TimeoutError | queue.Empty):
+        told += f"\n[{THREADS}]"
     refusal = reasons.of_failure(failures[0]) if failures else ""
     new = namespace.keys() - names - {"__builtins__"}
     felt = {each.name for each in result.changes}
     if journal:
         felt |= {*journal.names, *journal.unchecked, *journal.lost}
+    # DuckDB has a database that no variable stands for, and `import a.b` may bind no new name.
+    felt |= {each.name for each in result.effects if each.what == "database"}
+    new |= {name for name in missing if name in sys.modules}
     for name in new if refusal else ():  # if that is all it did, this copy can go on
-        del namespace[name]
+        namespace.pop(name, None)
     is_felt = felt - new or (journal and journal.settings) or (new and not refusal)
     return {
         "told": told,

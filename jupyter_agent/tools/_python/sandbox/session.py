@@ -27,7 +27,7 @@ from ..namespaces import home_of
 from .applying import Application
 from .offers import depends_on, net, with_step
 from .scratch import Scratch
-from .wire import Reply, result_of
+from .wire import THREADS, Reply, result_of
 
 if TYPE_CHECKING:
     from ...._runtime.processes.fork.process import Fork
@@ -38,9 +38,8 @@ _TROUBLES = {
     "memory": "The code ran out of memory, so the sandbox was ended. Work on less data at a time.",
     "disk": "The code filled the sandbox's scratch folder, which holds "
     f"{watch.SCRATCH_BYTES // 2**20:,} MB in {watch.SCRATCH_ENTRIES:,} files.",
-    "stuck": f"The code was ended after waiting on a lock for {watch.STUCK_SECONDS:g} s, with "
-    "nothing running. The sandbox does not have the kernel's threads. polars waits for those once "
-    "the kernel has used it, and so does a thread pool that the kernel started.",
+    "stuck": f"The code was ended, since it was waiting and nothing was left to wake it. {THREADS}",
+    "idle": f"The code was ended after {watch.IDLE_SECONDS:g} s in which it only waited. {THREADS}",
     "garbled": "The sandbox's result was too large, or could not be read.",
 }
 _NOT_KEPT = "Nothing that this call did was kept, and what earlier calls made is still there."
@@ -100,7 +99,7 @@ class Sandbox:
             except Lost as lost:
                 self._drop()
                 error = _TROUBLES[lost.trouble].format(lost.signal_name)
-                told = [*remarks, error, _NOT_KEPT, _OUTSIDE * (lost.trouble == "stuck")]
+                told = [*remarks, error, _NOT_KEPT, _OUTSIDE * (THREADS in error)]
                 return RichResult(model=" ".join(filter(None, told)), error=error)
             now = self.scratch.files()
             if reply.is_inert and now == files:

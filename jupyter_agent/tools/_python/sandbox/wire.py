@@ -19,6 +19,11 @@ from ..snapshot import as_html
 SENT_CELLS = 20_000
 """A larger table is shown by its first and last rows."""
 
+THREADS = (
+    "The sandbox does not have the kernel's threads. polars waits for those once the kernel has "
+    "used it, and so does a thread pool that the kernel started."
+)
+
 _MOST_CHANGES = 1000
 _ERROR_CHARACTERS = 1000
 
@@ -86,13 +91,28 @@ def part_of(shown: Any) -> dict[str, Any]:
 
 def _cells(table: Table) -> Cells:
     index = table.index if table.library == "pandas" else None
+    numbers = {} if index is None else _numbers(table)
     return Cells(
         names=list(map(_label, table.names)),
-        columns=[_column(exact_column(table, at)) for at in range(len(table.names))],
+        columns=[
+            numbers[at] if at in numbers else _column(exact_column(table, at))
+            for at in range(len(table.names))
+        ],
         labels=None if index is None else list(map(_label, index.tolist())),
         label_names=[] if index is None else list(map(_label, index.names)),
         is_series=table.is_series,
     )
+
+
+def _numbers(table: Table) -> dict[int, list[Any]]:
+    """The plain numeric columns of pandas, a type at a time, which is many times faster."""
+    found: dict[int, list[Any]] = {}
+    for kind in {"float64", "int64", "bool"}.intersection(table.types):
+        places = [at for at, each in enumerate(table.types) if each == kind]
+        part = table.plain if len(places) == len(table.types) else table.plain.take(places, axis=1)
+        for at, cells in zip(places, part.to_numpy().T.tolist(), strict=True):
+            found[at] = [each if each == each else None for each in cells]  # NaN is a null
+    return found
 
 
 def _column(cells: list[Any]) -> list[Any]:
@@ -142,6 +162,7 @@ def _shown(part: Part) -> Any:
 
 
 def _frame(cells: Cells) -> Any:
+    import numpy as np
     import pandas as pd
 
     def index(labels: list[Any], names: list[Any] | None = None) -> Any:
@@ -150,8 +171,9 @@ def _frame(cells: Cells) -> Any:
 
     def column(values: list[Any]) -> Any:
         kinds = set(map(type, values))  # a null must not turn whole numbers into floats
-        is_exact = len(kinds) == 1 or kinds == {float, type(None)}
-        return pd.Series(values, dtype=None if is_exact else object)
+        if kinds in ({float}, {float, type(None)}):
+            return np.array(values, float)
+        return pd.Series(values, dtype=None if len(kinds) == 1 else object)
 
     frame = pd.DataFrame(dict(enumerate(map(column, cells.columns))))
     frame.columns = index(cells.names)
