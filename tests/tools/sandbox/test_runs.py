@@ -376,7 +376,9 @@ def test_each_row_of_a_batch_has_a_sandbox_of_its_own():
     assert table["output"].tolist() == ["1"] * 3 and not seen
 
 
-def test_the_card_applies_undoes_and_discards(data):
+def test_the_card_applies_undoes_and_discards(data, tmp_path, monkeypatch):
+    monkeypatch.delenv("TMPDIR", raising=False)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     save = "import os; df.to_csv(os.environ['TMPDIR'] + '/out.csv')"
     run, page = run_on(data, "n = len(df)", save), Frontend()
     card = LiveCard(Handle(run), page, interactive=True)

@@ -1,5 +1,9 @@
 """Runs an offer's code in the kernel, and compares what it made with what the copy made."""
 
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +48,18 @@ def names_of(names: Any) -> str:
     return listed([f"`{name}`" for name in names], _NAMED)
 
 
+@contextlib.contextmanager
+def _with_tmpdir() -> Iterator[None]:
+    """The copy always has this variable, so its code may use it."""
+    is_missing = "TMPDIR" not in os.environ
+    os.environ.setdefault("TMPDIR", tempfile.gettempdir())
+    try:
+        yield
+    finally:
+        if is_missing:
+            os.environ.pop("TMPDIR", None)
+
+
 @dataclass
 class Application:
     """It holds what was done so far, however `run` ends."""
@@ -65,6 +81,7 @@ class Application:
     def journals(self) -> list[Journal]:
         return [each.journal for each in self.trackers if each.journal]
 
+    @_with_tmpdir()
     def run(self, namespace: dict[str, Any]) -> None:
         offer = self.offer
         for code in offer.steps:
