@@ -96,6 +96,12 @@ def test_replies_facts_and_answers_are_not_paid_for_again(saved):
     assert output["output"].tolist() == ["old", "old", "new"]
 
 
+@pytest.mark.parametrize("saved", SAVED[3:], indirect=True, ids=lambda path: path.stem)
+def test_corrections(saved):
+    output = labeller([]).batch(["c", "d"], "Check {}", name="checked").run().output
+    assert output["output"].tolist() == ["old", "mine"]
+
+
 def test_workflows_and_watchers(saved):
     agents = {"load": lambda: 1 / 0, "add": lambda table: int(table["n"].sum())}
     assert Workflow.load(FLOW, agents=agents).run(resume=run_of("totals")).output["add"] == 3

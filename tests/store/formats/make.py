@@ -51,6 +51,9 @@ def fill():
     Agent(ScriptedModel(["Stored."]), name="replayer", replay=True).run("Again?")
     Memory("work").add("Weights are in grams.")
     labeller(itertools.repeat("old")).batch(["a", "b"], "Label {}", name="reviews").run()
+    checked = labeller(itertools.repeat("old")).batch(["c", "d"], "Check {}", name="checked")
+    checked.run()
+    checked.correct({1: "mine"})
     agents = {"load": lambda: pd.DataFrame({"n": [1, 2]}), "add": lambda table: 1 / 0}
     with contextlib.suppress(Exception):
         Workflow.load(FLOW, agents=agents).run()
