@@ -8,6 +8,7 @@ import pytest
 
 from jupyter_agent._core.tool import Use
 from jupyter_agent._runtime.model import digests
+from jupyter_agent._values.tables import query_plans
 from jupyter_agent.testing import call
 from jupyter_agent.tools._python.fingerprints import fingerprint, of_variable
 from tests.store.test_replay_likeness import ask
@@ -20,6 +21,11 @@ df = pl.DataFrame({"v": [1, 2]}); lazy = df.lazy()
 con = sqlite3.connect(":memory:"); con.executescript("create table t (v); insert into t values (1)")
 """
 SUM = "con.execute('select sum(v) from t').fetchone()"
+
+
+@pytest.fixture(autouse=True)
+def whatever_other_tests_left_in_memory(monkeypatch):
+    monkeypatch.setattr(query_plans, "_MOST_BYTES", 2**40)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +48,14 @@ def test_a_turn_is_replayed_while_all_that_the_model_saw_is_the_same(code, edit,
     run = ask(DATA + edit, "Anew.")
     assert run.text == ("Anew." if why else "Done.")
     assert run._record.notes == ([f"The model was asked, since {why}."] if why else [])
+
+
+def test_a_turn_is_replayed_though_a_querys_columns_can_be_read_only_now(monkeypatch):
+    data = DATA + "lazy = lazy.head(1)"
+    with monkeypatch.context() as patch:
+        patch.setattr(query_plans, "_MOST_BYTES", -1)
+        ask(data, call("python", code="q = lazy.head(); None"), "Done.")
+    assert ask(data, "Anew.").text == "Done."
 
 
 def test_content_counts_and_chunks_do_not():

@@ -80,6 +80,8 @@ def _is_source(value: Any) -> bool:
 def _of_schema(name: str, digest: str, namespace: dict[str, Any], *, whole: bool) -> dict[str, str]:
     listing = describe_value(name, namespace[name], namespace, values=False)
     labels = listing.labels
+    if not labels and as_table(namespace[name]):  # the model was told only that it is a query
+        return {name: digest}
     facts = [listing.facts(at) for at in range(min(len(labels), MAX_DETAILED))]
     if whole or as_table(namespace[name]):
         return {name: refined(digest, _digest([*labels, *facts]))}
