@@ -35,7 +35,7 @@ def test_trigger_values_arrive_and_what_nodes_print_spoils_nothing(cli):
     done = cli("run", flow, "text=007=é", "--json", "count:=[7]")
     output = json.loads(done.stdout)["output"]
     assert (done.returncode, output) == (0, {"noisy": {"text": "007=é", "count": [7], "nan": None}})
-    assert "printed \\x1b]0;title\\x07\nchild \\x1b[2J\n" in done.stderr
+    assert {"printed \\x1b]0;title\\x07", "child \\x1b[2J"} <= set(done.stderr.splitlines())
     assert "\x1b" not in done.stderr
 
 

@@ -130,7 +130,7 @@ def test_it_is_free_honest_and_ready_at_once_the_second_time(embedded):
     asyncio.run(model.prepare(lambda *progress: reports.append(progress)))
     assert (model.price, reports) == (FREE, [])
     assert "demonstration" in model.note
-    assert "--model" in model.note
+    assert "agent setup" in model.note
     assert embedded.key not in f"{model!r} {embedded!r} {under_guard(embedded).cmdline()}"
 
 

@@ -57,7 +57,9 @@ def test_retry_cannot_raise_a_nodes_own_limit():
     node = {"id": "a", "agent": "a", "prompt": "go", "quota": {"steps": 1}}
     run = run_of(Workflow.load({"nodes": [node]}, agents={"a": looping()}).run)
     assert "Raise `steps` in its `quota`" in str(run.error)
-    assert not {"Retry", "Continue"} & set(buttons(live(Handle(run))))
+    assert "Continue" not in buttons(live(Handle(run)))
+    again = ended(INBOX.follow(run.id, Resume())._run)
+    assert (again.state, again.usage.requests) == ("failed", run.usage.requests)
 
 
 def test_retry_takes_the_key_that_is_set_now(server, monkeypatch):

@@ -108,10 +108,10 @@ def test_no_model_goes_past_the_gateway_to_its_vendor(monkeypatch, model, own):
     url = "http://127.0.0.1:1/v1"
     configured = JupyterAgent(model="openai-chat:big", base_url="" if own else url)
     agent = Agent(base_url=url if own else None)
-    with pytest.raises(ConfigError, match="past your base_url"):
+    with pytest.raises(ConfigError, match="bypass your base_url"):
         agent._on(model, configured)
     configured.chosen_model = model
-    with pytest.raises(ConfigError, match="past your base_url"):
+    with pytest.raises(ConfigError, match="bypass your base_url"):
         agent._plan(configured)
 
 

@@ -129,8 +129,8 @@ def test_a_copy_starts_with_what_the_original_had_and_goes_its_own_way(worked, s
         assert reopened(start, f"{name}.ipynb").said == [f"{name}{n}" for n in range(5)]
     # One turn and two rows before the copy, and five turns in each since.
     assert history().requests.sum() == 13
-    counted = {row[0] for row in open_store().read(lambda db: read_metrics(db, 0)).runs}
-    assert counted <= set(history().id)
+    counted = open_store().read(lambda db: read_metrics(db, 0)).runs
+    assert [kind for _, kind, *_ in counted].count("agent") == 11
 
 
 def test_resuming_or_deleting_in_a_copy_leaves_the_original(worked, start):
