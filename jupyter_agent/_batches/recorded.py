@@ -43,6 +43,8 @@ class Recorded:
     ) -> None:
         host, self._plan, self._rows = current_host(), plan, rows
         self._stored, self._portable = job, Portable(grounds)
+        self.model = ""
+        """That of the recording in which `read` found rows."""
         self._is_closed = is_closed(agent, plan)
         self._judged: dict[str, tuple[str, Verdict]] = {}
         notebook = host.notebook_path()
@@ -70,6 +72,7 @@ class Recorded:
             rows, check = job.rows(), self._checker(job)
             for key, each in zip(keys, digests, strict=True):
                 if row := rows.get(each):
+                    self.model = job.model
                     (basis, verdict), held = self._judge(row), own.get(key, PENDING)
                     if (
                         verdict.holds

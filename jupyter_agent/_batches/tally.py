@@ -14,7 +14,6 @@ from .rows import Rows
 _EVERY_SECONDS = 0.2
 _RATE_SECONDS = 30
 _LATEST = 8
-_MOST_SHOWN = 50
 _KINDS_OF_FAILURE = 5
 
 
@@ -28,14 +27,11 @@ class Tally:
         places: Sequence[int],
         keys: Sequence[str],
         answers: Mapping[str, Answer],
-        *,
-        show_all: bool,
     ) -> None:
         self._run, self._rows = run, rows
         self._sharing = Counter(keys)
         self.total = len(keys)
-        shown = min(_MOST_SHOWN, self.total) if show_all else _LATEST
-        self._latest: deque[tuple[int, Answer]] = deque(maxlen=shown)
+        self._latest: deque[tuple[int, Answer]] = deque(maxlen=_LATEST)
         self.succeeded = self.failed = 0
         for place, key in zip(places, keys, strict=True):
             if (answer := answers.get(key, PENDING)).status == "succeeded":

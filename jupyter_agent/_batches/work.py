@@ -13,6 +13,7 @@ from .._agents.spec import AgentSpec
 from .._cards.run.pilot import pilot_lines
 from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
+from .._core.events import RecordingUsed
 from .._core.items import UserMessage
 from .._core.quota import given, overlay
 from .._core.states import State
@@ -229,8 +230,7 @@ class BatchWork(TableWork):
         keys = self.layout.keys
 
         def count_rows() -> Tally:
-            answers = self._review.done()
-            return Tally(run, self.rows, self._places, keys, answers, show_all=bool(self.sample))
+            return Tally(run, self.rows, self._places, keys, self._review.done())
 
         tally, todo = count_rows(), []
         try:
@@ -248,6 +248,8 @@ class BatchWork(TableWork):
                 self._opening = self._what_is_asked()
                 self._say_opening()
             todo = self._findings.todo(self._places, keys)
+            if self._folder and self._folder.model not in ("", self.plan.model.name) and not todo:
+                run.emit(RecordingUsed(model=self._folder.model))
             of_model = getattr(self.plan.model, "note", "") if todo else ""
             for note in filter(None, [of_model, self._opening]):
                 run.note(note)

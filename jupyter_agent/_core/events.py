@@ -149,6 +149,13 @@ class RequestSent(_Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class RecordingUsed(_Event):
+    model: str
+    """The one that gave the recorded replies, which need not be the run's own."""
+    type: Literal["recording_used"] = "recording_used"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class NoteAdded(_Event):
     """A line for people, which the model does not see."""
 
@@ -307,6 +314,7 @@ Event = (
     | CountdownChanged
     | UsageChanged
     | RequestSent
+    | RecordingUsed
     | NoteAdded
     | QuestionAsked
     | QuestionClosed

@@ -32,6 +32,7 @@ class RunRecord:
         self.requests: deque[events.RequestSent] = deque(maxlen=REQUESTS_KEPT)
         self.notes: list[str] = []
         self.standing: events.Standing | None = None
+        self.recorded_model = ""
         self.in_sandbox = False
         self.offers: dict[str, events.Offer] = {}
         self.sandboxes: dict[str, Any] = {}
@@ -66,6 +67,12 @@ class RunRecord:
         return ""
 
     @property
+    def model(self) -> str:
+        """Whose replies it has: those of a recording, until its own model is asked."""
+        has_asked = self.usage.requests or self.held.requests
+        return self.created.model if has_asked else self.recorded_model or self.created.model
+
+    @property
     def truncated(self) -> bool:
         """Whether the output limit cut the reply that it ends with."""
         last = self.items[-1:]
@@ -98,7 +105,7 @@ class RunRecord:
         """What a run has of the one that it resumes, besides its items."""
         self.undone = self.undone | earlier.undone
         self.in_sandbox, self.offers = earlier.in_sandbox, earlier.offers
-        self.sandboxes = earlier.sandboxes
+        self.sandboxes, self.recorded_model = earlier.sandboxes, earlier.recorded_model
 
     def apply(self, event: Event) -> None:
         match event:
@@ -124,6 +131,8 @@ class RunRecord:
                 _put(self.progress, event.call_id, event.progress)
             case events.CountdownChanged():
                 _put(self.countdowns, event.call_id, event.countdown)
+            case events.RecordingUsed():
+                self.recorded_model = event.model
             case events.NoteAdded():
                 self.notes.append(event.text)
             case events.QuestionAsked():

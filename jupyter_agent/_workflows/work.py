@@ -1,6 +1,7 @@
 """A workflow's run, new or resumed."""
 
 import functools
+import sqlite3
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
 from .._core.graph import Graph, how_to_resume
 from .._core.quota import Quota, overlay
-from .._core.states import State
+from .._core.states import CallStatus, State
 from .._core.text import advice
 from .._runs.config import JupyterAgent
 from .._runs.open_store import open_store
@@ -18,8 +19,8 @@ from .._runs.run import Run
 from .._runs.work import ONLY_WHERE_SET, Prepared, Start, Work, work_of
 from .._runtime.run.execution import Execution
 from .._store import arrivals
-from .._store.nodes import read_nodes
-from .._store.runs import Stored
+from .._store.nodes import NodeRow, read_nodes
+from .._store.runs import Stored, latest_attempt, read_family
 from .._store.store import SqliteStore
 from .cap import draw_on_watchers_cap
 from .engine import values
@@ -252,7 +253,7 @@ class WorkflowWork(Nodes):
 class StoredWorkflowWork(Nodes):
     def __init__(self, stored: Stored, store: SqliteStore) -> None:
         setup = self._setup = stored.setup
-        self._store, self._name = store, stored.record.created.agent
+        self._store, self._id, self._name = store, stored.record.id, stored.record.created.agent
         self.first_id = setup["first"] or stored.record.id
         self.path, self.folder = setup["path"] and Path(setup["path"]), Path(setup["folder"])
         self.code, self.ids = setup.get("code", {}), setup.get("ids", {})
@@ -279,7 +280,29 @@ class StoredWorkflowWork(Nodes):
     @property
     def results(self) -> dict[str, Result]:  # type: ignore[override]
         """Read each time: it may be going elsewhere, and its classes may be defined by now."""
-        return from_rows(self._store.read(lambda db: read_nodes(db, self.first_id)))
+        return from_rows(self._store.read(self._own_rows))
+
+    def _own_rows(self, db: sqlite3.Connection) -> list[NodeRow]:
+        """All attempts share the rows, so one that was resumed has only those that it bears out."""
+        rows = read_nodes(db, self.first_id)
+        if latest_attempt(db, self._id) == self._id:
+            return rows
+        calls = read_family(db, self._id)[self._id].record.calls
+        ends = {self.ids.get(call.call_id, call.name): call.status for call in calls}
+        own: dict[str, NodeRow] = {}
+        for row in rows:  # in the order in which they finished
+            if node := self.definition.nodes.get(row.node):
+                end = ends.get(node.id)
+                is_reached = all(n in own or ends.get(n) is CallStatus.SUCCESS for n in node.needs)
+                goes_on = node.on_error in ("continue", "fallback")
+                is_own = {
+                    "success": end is CallStatus.SUCCESS,
+                    "continued": goes_on and end not in (None, CallStatus.CANCELLED),
+                    "skipped": node.condition is not None and end is None and is_reached,
+                }
+                if is_own[row.status]:
+                    own[node.id] = row
+        return list(own.values())
 
 
 def _check_same_files(store: SqliteStore, family: str, folder: Path) -> None:

@@ -33,6 +33,13 @@ def test_it_measures_accuracy_on_the_rows_that_have_a_label(make, capsys):
     for shown in (card.text, printed):
         assert "70% (7 of 10)" in shown and "40% to 89%" in shown and "<b>" in shown
     assert "2 × <b> → A\n  1 × a → (failed)" in printed and not card.select("b")
+    assert "Accuracy: 70%" in printed and "Commonest confusions (known" in printed
+    assert "of output" not in card.text and "in output" not in card.text
+
+
+def test_its_card_shows_the_sample_a_page_at_a_time():
+    card = saved(Handle(answering().batch(words(30), "{text}").pilot(25)))
+    assert len(card.select("tbody tr")) == 10 and "Rows 1–10 of 25" in card.text
 
 
 @pytest.mark.parametrize(
@@ -94,7 +101,7 @@ def test_with_pack_it_asks_both_ways_once(monkeypatch, home):
     assert attrs["projected_usd"] == pytest.approx(2 * run.usage.usd - plain["projected_usd"])
     assert run.output["_usd"].sum() == pytest.approx(run.usage.usd)
     assert set(run.output["mood"]) == {"a"}
-    assert "Both ways gave the same mood for 80% (8 of 10)" in saved(Handle(run)).text
+    assert "Both ways agreed on mood for 80% (8 of 10)" in saved(Handle(run)).text
     RUNS.start_afresh()
     assert load_run(run.id).output.attrs == attrs == pilot().output.attrs
     monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-empty")

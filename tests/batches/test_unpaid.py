@@ -10,10 +10,12 @@ import pytest
 
 from jupyter_agent import Agent, ConfigError, Price, delete_run, history, load_run
 from jupyter_agent._runs import recordings
+from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.host import SCRIPT, Cell, Host
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import call
 from tests.batches.helpers import answering, asked
+from tests.cards.fakes import saved
 from tests.support.chat_server import HttpError
 
 
@@ -231,6 +233,8 @@ def test_a_recording_needs_no_key_and_no_choice_of_model(folder, elsewhere, serv
     for agent in (Agent(), remote(server)):
         assert labels(agent, ["x" * 100 + key]) == before
     assert len(server.requests) == 1
+    header = saved(Handle(Agent().batch(["x" * 100 + key], "Label {}").run())).select_one(".ja-who")
+    assert header.text.strip() == "openai-chat:test"
 
 
 @pytest.mark.parametrize("has_folder", [True, False])

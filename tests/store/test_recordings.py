@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, tool
+from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, load_run, tool
 from jupyter_agent._runs import recordings
+from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.host import SCRIPT, Host
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import call
 from jupyter_agent.tools import python
+from tests.cards.fakes import saved
 from tests.support.chat_server import calls
 from tests.support.runs import ended, restart, scripted
 
@@ -72,6 +74,9 @@ def test_another_person_needs_no_key_and_changes_no_file(recorded, open_as, serv
     run = analyst(model).run("Add them: all!")
     assert (run.text[:7], run.usage.requests, len(server.requests)) == ("It is 3", 0, 2)
     assert run._record.notes == ["These replies were recorded earlier, from openai-chat:test."]
+    RUNS.start_afresh()
+    for each in (run, load_run(run.id)):
+        assert saved(Handle(each)).select_one(".ja-who").text.strip().endswith("openai-chat:test")
     assert files() == before
 
 

@@ -15,6 +15,7 @@ from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._cards.wire import WIDGET_MIME
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.host import Host
+from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._workflows.watching.watcher import _WatcherHandle
 from jupyter_agent.testing import ScriptedModel, call
 from tests.cards.fakes import Frontend, buttons, parsed
@@ -100,6 +101,29 @@ def test_nodes_show_how_they_ended_also_from_the_store():
         assert "×5" in page.select_one(".ja-node.ja-error").text
         assert "[failed] bad: boom (after unwanted)\n    ValueError: boom" in bundle["text/plain"]
         assert "[not run] later" in bundle["text/plain"]
+
+
+def test_a_stored_attempt_is_drawn_as_it_ended_and_not_as_its_retry_did():
+    flow = flow_of(
+        node("passed", "boom", onError="continue"),
+        node("unwanted", "echo", if_=False),
+        node("good", "echo"),
+        node("bad", "flaky"),
+        node("unwanted_too", "echo", if_=False),
+        node("passed_too", "boom", onError="continue"),
+        flaky=lambda: 1 / next(divisors),
+    )
+    divisors = iter([0, 1])
+    first = failure_of(flow.run).run
+    second = flow.run(resume=first)
+    RUNS.start_afresh()
+    ends = {first: ["error", "idle", "idle"], second: ["success", "skipped", "continued"]}
+    for run, end in ends.items():
+        stored = load_run(run.id)
+        drawn = statuses(page_of(run_bundle(Handle(stored))))
+        assert list(drawn.values()) == ["continued", "skipped", "success", *end]
+        assert stored is not run and stored.output == run.output
+        assert list(flow.inspect(stored).status) == list(flow.inspect(run).status)
 
 
 def test_large_and_tangled_workflows_stay_small():

@@ -48,7 +48,7 @@ class Review(Results):
         """`sample` has the attempt's rows and their places. `choice` is that of `corrections=`."""
         super().__init__(form, sample[0], job.answers, {}, is_sample=sample[0] is not whole)
         self._job, self._topic, self._rows, self._whole = job, topic, rows, whole
-        self._places, self._choice, self._checks = sample[1], choice, Checks(kind)
+        self._places, self._checks = sample[1], Checks(kind)
         self._listeners: dict[Callable[[], object], None] = {}
         self._held = Held()
         self._was_clicked = self._has_ended = False

@@ -35,7 +35,7 @@ def draw_header(record: RunRecord, state: State, *, stoppable: bool) -> Node:
         label = "Waiting for you"
     created = record.created
     who = " · ".join(
-        filter(None, ["" if created.agent == "agent" else created.agent, created.model])
+        filter(None, ["" if created.agent == "agent" else created.agent, record.model])
     )
     can_stop = stoppable and not state.final and state is not State.CANCELLING
     badge, meters = _replayed(record), _meters(record, state)

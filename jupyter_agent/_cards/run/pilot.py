@@ -45,6 +45,11 @@ def _name(way: Way) -> str:
     return f"Packs of {way.pack:,}" if way.pack > 1 else "One row a request"
 
 
+def _field(score: Score, words: str) -> str:
+    """An answer that is one value has no field to name."""
+    return "" if score.field == "output" else f" {words} {score.field}"
+
+
 def _share(score: Score) -> str:
     if not score.total:
         return "no rows"
@@ -58,7 +63,7 @@ def _interval(score: Score) -> str:
 def _figures(pilot: Pilot) -> Iterator[list[str]]:
     """A title, and a figure for each way."""
     for scores in zip(*(way.accuracy for way in pilot.ways), strict=True):
-        yield [f"Accuracy of {scores[0].field}", *map(_share, scores)]
+        yield [f"Accuracy{_field(scores[0], 'of')}", *map(_share, scores)]
         yield ["Its 95% interval", *map(_interval, scores)]
     if len(pilot.ways) > 1:
         rest = f"the other {counted(pilot.left, 'prompt')}"
@@ -70,7 +75,7 @@ def _figures(pilot: Pilot) -> Iterator[list[str]]:
 
 def _agreements(pilot: Pilot) -> list[str]:
     return [
-        f"Both ways gave the same {each.field} for {_share(each)}, with a 95% interval of "
+        f"Both ways agreed{_field(each, 'on')} for {_share(each)}, with a 95% interval of "
         f"{_interval(each)}."
         for each in pilot.agreement
         if each.total
@@ -89,10 +94,10 @@ def _differences(pilot: Pilot) -> Iterator[tuple[str, list[str], list[list[str]]
     """Where labels are known, the commonest confusions, and else where the ways differ."""
     hows = [f", with {_name(way).lower()}" * (len(pilot.ways) > 1) for way in pilot.ways]
     found = [
-        (f"Commonest confusions in {score.field}{how}", ["Known", "Answer"], score)
+        (f"Commonest confusions{_field(score, 'in')}{how}", ["Known", "Answer"], score)
         for way, how in zip(pilot.ways, hows, strict=True)
         for score in way.accuracy
-    ] or [(f"Commonest differences in {s.field}", ["Alone", "Packed"], s) for s in pilot.agreement]
+    ] or [(f"Commonest differences{_field(s, 'in')}", ["Alone", "Packed"], s) for s in pilot.agreement]
     for title, head, score in found:
         if rows := [[f"{count:,}", one, other] for one, other, count in score.confusions]:
             yield title, ["Rows", *head], rows

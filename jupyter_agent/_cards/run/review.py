@@ -84,11 +84,10 @@ class Review:
     def _draw(self, standing: Standing, has_ended: bool, can_retry: bool) -> list[Node | None]:
         places = self.places(standing)
         only = self._at.only if places.get(self._at.only) or not has_ended else "all"
-        size = max(ROWS, len(standing.latest))  # a pilot shows its whole sample
-        last = max(len(places[only]) - 1, 0) // size
+        last = max(len(places[only]) - 1, 0) // ROWS
         at = replace(self._at, only=only, page=min(max(self._at.page, 0), last))
-        start = at.page * size
-        rows = [self._results.row(place, 1200) for place in places[only][start : start + size]]
+        start = at.page * ROWS
+        rows = [self._results.row(place, 1200) for place in places[only][start : start + ROWS]]
         words = f"{_NOUNS[only]} {start + 1:,}–{start + len(rows):,} of {len(places[only]):,}"
         buttons = pager("page", at.page, last, lambda page: replace(at, page=page, row=None))
         words = words if rows else f"No {_NOUNS[only].lower()}"

@@ -88,7 +88,7 @@ class RunView:
             summary = Node("summary", tag("summary"), (header,))
             shell = tag("details", f"run nested {state}", open=not state.final)
             return Node(record.id, shell, (summary, *filter(None, below)))
-        name = f"Agent run: {one_line(record.created.model, 100)}"
+        name = f"Agent run: {one_line(record.model, 100)}"
         if record.created.kind == "workflow":
             name = f"Workflow run: {one_line(record.created.agent, 100)}"
         attributes = {"data_run": record.id, "role": "group", "aria_label": name}

@@ -38,7 +38,7 @@ def with_outcome(lines: list[str], record: RunRecord) -> str:
     lines = [*lines, *(line for each in record.offers.values() for line in offer_lines(each))]
     usage = record.usage
     cost = spend_in_words(usage)
-    who = record.created.model or record.created.agent
+    who = record.model or record.created.agent
     facts = [STATES[record.state][0], who, f"{usage.tokens:,} tokens", cost]
     if usage.replayed:
         facts.insert(1, "partly replayed" if usage.requests else "replayed")

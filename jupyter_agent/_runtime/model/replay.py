@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ..._core.conversation import in_context
 from ..._core.errors import ConfigError
+from ..._core.events import RecordingUsed
 from ..._core.items import AssistantMessage, Item, ToolCall, UserMessage
 from ..._core.model import ModelCall, ModelReply, ModelRequest
 from ..._core.states import CallStatus
@@ -238,6 +239,8 @@ class Replay(NoReplay):
 
     def _say_how_it_was_made(self, source: Found) -> None:
         then = source.recording
+        if then.model != self._plan.model.name:
+            self._run.emit(RecordingUsed(model=then.model))
         if source.place == "folder":
             self._run.note(f"These replies were recorded earlier, from {one_line(then.model, 80)}.")
         if changed := likeness.around_it(then, self._task.nearby()):
