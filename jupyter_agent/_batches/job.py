@@ -49,7 +49,6 @@ class Job:
     _stored_bases: set[str] = field(default_factory=set)
 
     def last_attempt(self) -> Run | None:
-
         run = _unstored.get((self.store, self.scope, self.name))
         if run and RUNS.get(run.id):
             return run
@@ -58,7 +57,6 @@ class Job:
 
     def nearest_outline(self, outline: Mapping[str, str]) -> Mapping[str, str] | None:
         """That of the unnamed job which this one looks like an edit of."""
-
         if not (self.store and self.name.startswith(DERIVED)):
             return None
         others = self.store.read(lambda db: jobs.latest_setups(db, self.scope, DERIVED))
@@ -105,7 +103,6 @@ class Job:
 
     def claim(self, run: Run) -> None:
         """From now on, the name leads to this run."""
-
         is_new, self.first_id = not self.first_id, self.first_id or run.id
         if self.store and isinstance(journal := run._execution.journal, RunJournal):
             journal.open()
@@ -123,7 +120,6 @@ class Job:
         self._is_stored = False
 
     def keep(self, key: str, answer: Answer) -> None:
-
         self.answers[key] = answer
         if self.store and self._is_stored:
             self._keep_basis(answer.basis)
@@ -159,7 +155,6 @@ class Job:
 
 
 def read_answers(store: SqliteStore, first_id: str) -> dict[str, Answer]:
-
     try:
         return store.read(
             lambda db: {key: Answer.from_json(text) for key, text in jobs.read_all(db, first_id)}

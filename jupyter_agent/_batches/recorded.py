@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,8 @@ from .._core.text import one_line
 from .._runs.host import current_host
 from .._runtime import forks
 from .._runtime.model.plan import Plan
-from .._store.recorded_jobs import SUFFIX, RecordedJob, RecordedRow, jobs_in, unreadable
+from .._store.recorded_jobs import SUFFIX, RecordedJob, RecordedRow, jobs_in
+from .._store.recording_files import file_words, unreadable
 from .._values.copies import scrub_data
 from .._values.secrets import scrub
 from .answers import PENDING, Answer
@@ -190,10 +190,6 @@ class Recorded:
             return answer._replace(status="succeeded", output=row.output, parts=row.parts)
 
         return check
-
-
-def file_words(text: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", scrub(text).lower()))[:40].strip("-") or "batch"
 
 
 def _trials(answer: Answer) -> dict[str, Answer]:

@@ -1,16 +1,16 @@
 """The corrections in a folder of recordings: a file for each topic, a line of JSON for each row."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._values.formats.limits import Unreadable
-from .recorded_jobs import (
+from .recording_files import (
     FORMAT,
     check_depth,
     check_fields,
+    check_key,
     files_in,
     read_header,
     read_rows,
@@ -67,8 +67,7 @@ def _row(fields: dict[str, Any]) -> tuple[str, tuple[str, Correction]]:
     said = "taken_back" if "taken_back" in fields else "output"
     kinds = {"row": str, said: object, "at": (int, float), "columns": list, "key": str}
     check_fields(fields, kinds)
-    if not re.fullmatch(r"[0-9a-f]{32}", fields["key"]):
-        raise Unreadable("`key` is not a digest.")
+    check_key(fields["key"])
     if isinstance(fields["at"], bool) or not 0 <= fields["at"] < _LATEST:
         raise Unreadable("`at` is not a time.")
     if set(map(type, fields["columns"])) != {str}:

@@ -1,12 +1,8 @@
-"""A folder of recordings beside a notebook, with one file of YAML for each prompt.
-
-It may have come from anyone. So a file is read within limits, and whole or not at all.
-"""
+"""A folder of recordings beside a notebook, with one file of YAML for each prompt."""
 
 import dataclasses
 import hashlib
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +14,19 @@ from .._values.copies import scrub_data
 from .._values.formats import yaml_text
 from .._values.formats.limits import MOST_BYTES, Unreadable
 from .._values.schemas import adapter, explain
-from .._values.small_files import read_up_to, replace_file
+from .recording_files import (
+    FORMAT,
+    check_format,
+    file_words,
+    files_in,
+    read_start,
+    unreadable,
+    write_file,
+)
 
-FORMAT = 1
 SUFFIX = ".agent.yaml"
-MOST_FILES = 10_000
 
 _NAME_BYTES = 255
-_FIX = "Restore the file, or delete it and run its cell again."
 
 
 @dataclass(frozen=True)
@@ -43,35 +44,30 @@ class Folder:
 
     def entries(self) -> list[Entry]:
         """Raises `ConfigError`."""
-        paths = sorted(self.path.glob(f"[!.]*{SUFFIX}"))  # a Mac's archives add hidden twins
-        if len(paths) > MOST_FILES:
-            raise ConfigError(f"{self.path} has over {MOST_FILES:,} recordings. Use another.")
         found = {}
-        for path in paths:
+        for path in files_in(self.path, SUFFIX):
             try:
                 status = path.lstat()
             except FileNotFoundError:  # another kernel has just replaced it
                 continue
             mark, known = (status.st_size, status.st_mtime_ns), self._read.get(path)
-            found[path] = known if known and known[0] == mark else (mark, _read(path))
+            if not known or known[0] != mark:
+                known = mark, _parse(read_start(path, MOST_BYTES), path)
+            found[path] = known
         self._read = found
         return [entry for _, entry in found.values()]
 
     def write(self, recording: Recording, notebook: str, replaced: Sequence[Entry]) -> None:
         """Raises `ConfigError`."""
-        words = "-".join(re.findall(r"[a-z0-9]+", recording.prompt.lower()))[:40].strip("-")
         whose = f"{notebook}/{recording.key}/{recording.number}".encode(errors="replace")
-        name = f"{words or 'prompt'}-{hashlib.sha256(whose).hexdigest()[:8]}{SUFFIX}"
+        words = file_words(recording.prompt, "prompt")
+        name = f"{words}-{hashlib.sha256(whose).hexdigest()[:8]}{SUFFIX}"
         fields = {"format": FORMAT, "notebook": notebook, **_plain(recording)}
         data = yaml_text.dump(scrub_data(fields)).encode()
         if any(_plain(each.recording) == _plain(_parse(data, name).recording) for each in replaced):
             return  # so that a replay leaves git with nothing to show
         _parse(data, name)  # never write what could not be read
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            replace_file(self.path / name, data)
-        except OSError as error:
-            raise ConfigError(f"{self.path} cannot be written: {error.strerror}.") from None
+        write_file(self.path / name, data)
         self.delete([each for each in replaced if each.path.name != name])
 
     def delete(self, entries: Sequence[Entry]) -> None:
@@ -98,12 +94,6 @@ def _plain(value: Any) -> Any:
     return fields
 
 
-def _read(path: Path) -> Entry:
-    if path.is_symlink():
-        raise ConfigError(f"The recording {path} is a link, which is not followed. {_FIX}")
-    return _parse(read_up_to(path, MOST_BYTES, _FIX), path)
-
-
 def _parse(data: bytes, path: Path | str) -> Entry:
     import pydantic
 
@@ -111,13 +101,7 @@ def _parse(data: bytes, path: Path | str) -> Entry:
         if len(data) > MOST_BYTES:
             raise Unreadable(f"It is over the limit of {MOST_BYTES:,} bytes.")
         fields = yaml_text.parse(data)[0]
-        if not isinstance(fields, dict) or type(found := fields.pop("format", None)) is not int:
-            raise Unreadable("It does not say which format it has.")
-        if found != FORMAT:
-            raise ConfigError(
-                f"The recording {path} has format {found}, and this version reads {FORMAT}. "
-                "Upgrade jupyter-agent-runtime."
-            )
+        check_format(fields.pop("format", None) if isinstance(fields, dict) else None, path)
         notebook = Path(str(fields.pop("notebook", ""))).name
         if len(os.fsencode(notebook)) > _NAME_BYTES:
             raise Unreadable("`notebook` is not the name of a file.")
@@ -129,4 +113,4 @@ def _parse(data: bytes, path: Path | str) -> Entry:
     else:
         # Once more, so that nothing goes to a provider or a run that was not there to review.
         return Entry(Path(path), notebook, adapter(Recording).validate_python(_plain(recording)))
-    raise ConfigError(f"The recording {path} cannot be read. {problem} {_FIX}")
+    raise unreadable(path, problem)

@@ -11,12 +11,12 @@ from weakref import WeakSet
 from ..._runs.host import current_host
 from ..._runtime import forks
 from ..._store.recorded_corrections import SUFFIX, RecordedTopic, topics_in
+from ..._store.recording_files import file_words
 from ..._store.scopes import corrections
 from ..._store.scopes.corrections import Correction, Topic
 from ..._store.scopes.notebooks import ID_LENGTH
 from ..._store.store import SqliteStore
 from ..definition import digest
-from ..recorded import file_words
 
 _books: dict[tuple[object, str], "Book"] = forks.own({})
 

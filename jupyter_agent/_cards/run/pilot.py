@@ -97,7 +97,9 @@ def _differences(pilot: Pilot) -> Iterator[tuple[str, list[str], list[list[str]]
         (f"Commonest confusions{_field(score, 'in')}{how}", ["Known", "Answer"], score)
         for way, how in zip(pilot.ways, hows, strict=True)
         for score in way.accuracy
-    ] or [(f"Commonest differences{_field(s, 'in')}", ["Alone", "Packed"], s) for s in pilot.agreement]
+    ] or [
+        (f"Commonest differences{_field(s, 'in')}", ["Alone", "Packed"], s) for s in pilot.agreement
+    ]
     for title, head, score in found:
         if rows := [[f"{count:,}", one, other] for one, other, count in score.confusions]:
             yield title, ["Rows", *head], rows
