@@ -268,6 +268,36 @@ def test_a_write_that_reads_like_a_look_is_undone(code):
     assert array.tolist() == [0.5, 1.5]
 
 
+ADDED_TO_PANDAS = """
+def whole(table):
+    table["a"].array[:] = 1.0
+    edits.append(1)
+
+class Clean:
+    def __init__(self, table):
+        self.table = table
+
+    def round(self):
+        whole(self.table)
+"""
+
+
+@pytest.mark.parametrize("code", ["frame.clean.round()", "frame.cleaned", "frame.abs()"])
+def test_a_write_by_what_the_user_added_to_pandas_is_undone(code, monkeypatch):
+    namespace = {"frame": (frame := pd.DataFrame({"a": [0.75]})), "edits": []}
+    exec(ADDED_TO_PANDAS, namespace)
+    monkeypatch.setattr(pd.DataFrame, "_accessors", set(pd.DataFrame._accessors))
+    monkeypatch.setattr(pd.DataFrame, "cleaned", property(namespace["whole"]), raising=False)
+    monkeypatch.setattr(pd.DataFrame, "abs", namespace["whole"])
+    pd.api.extensions.register_dataframe_accessor("clean")(namespace["Clean"])
+    try:
+        run = do(namespace, code)
+    finally:
+        del pd.DataFrame.clean
+    assert frame.a.tolist() == [1.0] and run.undo().restored == ("edits", "frame")
+    assert frame.a.tolist() == [0.75] and namespace["edits"] == []
+
+
 def test_an_array_past_the_limit_is_not_copied_and_its_edit_is_named(monkeypatch):
     monkeypatch.setattr(watch, "COPY_BYTES", 1000)
     namespace = {"big": np.zeros(1000), "other": np.zeros(1000), "small": np.zeros(10)}

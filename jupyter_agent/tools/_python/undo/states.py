@@ -245,7 +245,7 @@ class Fields(State):
     """The attributes of a library's object, among which are caches that reading fills."""
 
     def __init__(self, value: Any, ignored: Set[str] = frozenset()) -> None:
-        self.value, self._ignored = value, ignored
+        self.value = value
         self._all = dict(getattr(value, "__dict__", ()))
         self._own = {name: each for name, each in self._all.items() if name not in ignored}
         self.parts = list(self._own.values())
@@ -266,7 +266,6 @@ class Exported(State):
     """An object that can give its state as plain data and take it back, as a generator can."""
 
     def __init__(self, value: Any, data: Any, put: Callable[[Any], object]) -> None:
-
         self.value, self._data, self._put = value, data, put
         self._bytes = pickle.dumps(data)
 

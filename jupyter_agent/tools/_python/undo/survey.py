@@ -63,7 +63,8 @@ class Survey:
         """Whether no function, class or library's object is within reach."""
         plain = (Frame, Array, Items, Holder)
         return not self.members and all(
-            type(state) in plain and not callable(state.value) for state in self.states.values()
+            type(state) in plain and state.complete and not callable(state.value)
+            for state in self.states.values()
         )
 
     def left_a_thread(self) -> bool:
@@ -121,6 +122,8 @@ class Survey:
         if id(value) in self._followed:
             return []
         self._followed.add(id(value))
+        if type(state) is Frame:
+            return list(self._added_to_pandas())
         if self._is_users_function(value):
             of_notebook = value.__globals__ is self._namespace
             used = self._reach.add_function(value.__code__, of_notebook=of_notebook)
@@ -134,6 +137,17 @@ class Survey:
             self._searches -= 1
             return list(self._behind(value)) if self._searches >= 0 else []
         return []
+
+    def _added_to_pandas(self) -> Iterator[Any]:
+        """The user's accessors, properties and methods that the code names, as in `df.clean`."""
+        pandas = sys.modules["pandas"]
+        for kind in (pandas.DataFrame, pandas.Series, pandas.Index):
+            for name in self._reach.attributes:
+                added = getattr(kind, name, None)
+                added = added.fget if type(added) is property else added
+                is_class = isinstance(added, type) and is_users(added, self._namespace)
+                if is_class or self._is_users_function(added):
+                    yield added
 
     def _is_users_function(self, value: Any) -> bool:
         return type(value) is types.FunctionType and are_users(value.__globals__, self._namespace)
