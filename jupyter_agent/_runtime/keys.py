@@ -14,6 +14,7 @@ from jupyter_core.paths import jupyter_config_dir
 from .._core.errors import ConfigError
 from .._core.text import advice
 from .._values.secrets import register_keys
+from .._values.small_files import replace_file
 
 SERVICE = "jupyter-agent-runtime"
 
@@ -49,18 +50,15 @@ def keep_key(address: str, key: str, *, hide: bool = True) -> bool:
     import keyring
 
     register_keys(key if hide else None)
-    listed = _listed()
     try:
         # The backends below 1 are no system's: they write a plain file, or forget what they get.
         if is_kept := keyring.get_keyring().priority >= 1:
             keyring.set_password(SERVICE, address, key)
-            since = time.time()
-            _list().parent.mkdir(parents=True, exist_ok=True)
-            _list().write_text(json.dumps(listed | {address: since}, indent=1))
-            listed[address] = since
+            # Read only now: another kernel may have kept a key while this one waited to unlock.
+            _save(_listed() | {address: time.time()})
     except Exception:  # it is locked, or the folder is read-only
         is_kept = False
-    _known[address] = listed.get(address), key
+    _known[address] = _listed().get(address), key
     return is_kept
 
 
@@ -70,13 +68,18 @@ def forget_key(address: str) -> None:
     _known.pop(address, None)
     listed = _listed()
     if listed.pop(address, None):
-        _list().write_text(json.dumps(listed, indent=1))
+        _save(listed)
         with suppress(Exception):  # unlisted, it is never read again
             keyring.delete_password(SERVICE, address)
 
 
 def _list() -> Path:
     return Path(jupyter_config_dir(), "jupyter_agent_keyring.json")
+
+
+def _save(listed: dict[str, float]) -> None:
+    _list().parent.mkdir(parents=True, exist_ok=True)
+    replace_file(_list().resolve(), json.dumps(listed, indent=1).encode())
 
 
 def _listed() -> dict[str, float]:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from jupyter_core.paths import jupyter_config_dir
 
 from .._runs.config import OF_THE_MODEL, JupyterAgent, from_files
 from .._runtime.shell import current_shell
+from .._values.small_files import replace_file
 
 _VARIABLES = ("JUPYTER_AGENT_MODEL", "JUPYTER_AGENT_BASE_URL")
 
@@ -54,9 +54,4 @@ def _write(file: Path, chosen: dict[str, Any], *, keeps_copy: bool) -> None:
     config["JupyterAgent"] = config.get("JupyterAgent", {}) | chosen
     if keeps_copy:
         shutil.copy(file, file.with_name(f"{file.name}.bak"))
-    # Whole or not at all, and as private as it was: it may hold the server's password.
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
-        json.dump(config, draft, indent=2)
-    if before:
-        shutil.copymode(file, draft.name)
-    Path(draft.name).replace(file)
+    replace_file(file, json.dumps(config, indent=2).encode(), 0o600)  # it may hold a password

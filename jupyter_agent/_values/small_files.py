@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
@@ -41,11 +42,11 @@ def json_hint(error: json.JSONDecodeError) -> str:
     return _JSON_HINTS.get(error.doc[error.pos : error.pos + 1], "Correct it there.")
 
 
-def replace_file(target: Path, data: bytes) -> None:
-    """Wholly or not at all."""
+def replace_file(target: Path, data: bytes, new_mode: int = 0o666) -> None:
+    """Wholly or not at all. A file that exists keeps its rights."""
     draft = target.with_name(f".{new_id()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=new_mode)) as file:
             if target.exists():
                 _copy_rights(target, draft)  # first, so that a private file is never exposed
             file.write(data)

@@ -161,3 +161,25 @@ def test_in_a_terminal_the_key_is_not_echoed(file, server):
     child.sendline(KEY)
     said = child.read()
     assert ("system's keyring" in said, KEY in said, child.wait()) == (True, False, 0)
+
+
+def test_a_key_that_another_kernel_keeps_while_the_keyring_is_unlocked_stays(file, monkeypatch):
+    def unlock_slowly(*entry):
+        monkeypatch.setattr(keyring, "set_password", set_password)
+        keys.keep_key("second", f"{KEY}-2")
+        set_password(*entry)
+
+    set_password = keyring.set_password
+    monkeypatch.setattr(keyring, "set_password", unlock_slowly)
+    keys.keep_key("first", KEY)
+    restart()
+    assert (keys.kept_key("first"), keys.kept_key("second")) == (KEY, f"{KEY}-2")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no such modes.")
+def test_a_new_configuration_is_private_and_an_old_one_keeps_its_rights(file):
+    set_up("local", "")
+    assert file.stat().st_mode & 0o777 == 0o600
+    file.chmod(0o640)
+    set_up("local", "2")
+    assert file.stat().st_mode & 0o777 == 0o640
