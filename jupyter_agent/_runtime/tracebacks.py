@@ -44,7 +44,7 @@ def first_of(error: BaseException) -> BaseException:
 
 def _is_library(filename: str) -> bool:
     return (
-        "site-packages" in filename
+        not {"site-packages", "dist-packages"}.isdisjoint(Path(filename).parts)
         or filename.endswith((".pyx", ".pxi"))
         or filename.startswith(str(Path(traceback.__file__).parent))
     )

@@ -19,6 +19,7 @@ from jupyter_agent import (
 )
 from jupyter_agent._cards.run.endings import look_of
 from jupyter_agent._runtime.run.retrying import backoff
+from jupyter_agent._runtime.tracebacks import short_traceback
 from jupyter_agent.testing import call
 from tests.support.chat_server import ChatServer, HttpError, Raw, Say, calls, delta, sse
 from tests.support.runs import ended, of_type, recorded_events, results, scripted, statuses, until
@@ -195,3 +196,14 @@ def test_an_answer_that_the_server_cut_is_marked_and_not_asked_again(server):
     server.script(Say("It is", finish="length"))
     run = agent_at(server).run("go")
     assert (run.text, run.items[-1].status, len(server.requests)) == ("It is", "cut", 1)
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "dist-packages"])  # Debian's and Colab's
+def test_a_librarys_frames_do_not_push_the_users_line_out_of_a_traceback(folder):
+    names = {}
+    library = "def fail(depth): return fail(depth - 1) if depth else 1 / 0"
+    exec(compile(library, f"/opt/{folder}/library.py", "exec"), names)
+    with pytest.raises(ZeroDivisionError) as caught:
+        exec(compile("fail(9)", "mine.py", "exec"), names)
+    told = short_traceback(caught.value)
+    assert "mine.py" in told and "library.py" not in told
