@@ -23,11 +23,13 @@ from jupyter_agent import (
 )
 from jupyter_agent._cards.views.run_card import LiveCard
 from jupyter_agent._core.commands import Approve, Deny, Submit
+from jupyter_agent._core.items import Change
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
+from jupyter_agent.tools._python.sandbox.offers import net
 from tests.cards.fakes import Frontend, buttons, live
 from tests.support.runs import (
     Person,
@@ -436,3 +438,10 @@ def test_a_replay_applies_nothing_by_itself_and_asks_if_it_was_applied_before(ma
     assert main["n"] == 3 and person.questions[0].preview.parts[0].new == "n = len(df)"
     assert run.undo().restored == ("n",)
     assert not again()._record.notes
+
+
+def test_a_change_that_cannot_be_undone_stays_so_when_it_is_joined_with_another():
+    lost, plain = Change("a", "changed", restorable=False), Change("a", "changed")
+    for changes in ([lost, plain], [plain, lost], [lost, Change("a", "deleted")]):
+        assert not net(changes)[0].restorable
+    assert net([plain, plain])[0].restorable

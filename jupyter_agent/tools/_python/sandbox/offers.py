@@ -66,6 +66,8 @@ def net(changes: Iterable[Change]) -> tuple[Change, ...]:
             found[each.name] = Change(each.name, kind, one_line(details, _DETAIL_CHARACTERS))
         else:
             found[each.name] = each
+        if first and each.name in found and not (first.restorable and each.restorable):
+            found[each.name] = replace(found[each.name], restorable=False)
     return tuple(found.values())
 
 
