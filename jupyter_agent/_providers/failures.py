@@ -121,17 +121,17 @@ def reported(
     detail = ": ".join(filter(None, [*labels, said])) or "no reason given"
     if status and 300 <= status < 400:
         return _redirected(target, status, headers.get("location", ""), sent)
-    error = _classify(target, status or _inner_status(body), _signature(body), detail)
+    text = _signature(body)
+    error = _classify(target, status or _inner_status(body), text, detail)
     if status in (404, 405, 407):
         error._for_all = not isinstance(error, ImagesRefused)
-    error.refused = status is not None and _before_any_work(error, status, _signature(body))
-    text = _signature(body)
+    error.refused = status is not None and _before_any_work(error, status, text)
     error._blames_cap = error.refused and _blames_cap(status, text, cap)
     is_final = isinstance(error, AuthenticationError | CreditExhausted | ContextOverflow)
     if not is_final and not re.search(_POLICY, text):
         verdict = headers.get("x-should-retry", "")
         error.retryable = {"true": True, "false": False}.get(verdict, error.retryable)
-        error.retry_after = _retry_after(headers, body)
+        error.retry_after = _retry_after(headers, text)
     return error
 
 
@@ -271,10 +271,10 @@ def _inner_status(body: Any) -> int | None:
     return None
 
 
-def _retry_after(headers: Mapping[str, str], body: Any) -> float | None:
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
     if (asked := retry_after(headers)) is not None:
         return asked
-    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _signature(body))  # Gemini
+    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", text)  # Gemini
     return float(in_body[1]) if in_body else None
 
 

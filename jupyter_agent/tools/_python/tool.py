@@ -1,7 +1,6 @@
 """Builds the tool from its parts."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +9,7 @@ from ..._core.context import Context, Occasion
 from ..._core.errors import ConfigError
 from ..._core.tool import RichResult, Tool
 from ..._runtime import forks
-from ..._runtime.calls.functions import make_tool
+from ..._runtime.calls.functions import check_options, make_tool
 from .description import describe_variables
 from .execute import execute
 from .fingerprints import fingerprint
@@ -53,10 +52,7 @@ def python(
         raise ConfigError(
             f"namespace= must be a dict, such as globals(), not a {type(namespace).__name__}."
         )
-
-    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
-        raise ConfigError(f"timeout={timeout!r} is not valid. Give a number of seconds above 0.")
-
+    check_options({"timeout": timeout}, "python")
     if not isinstance(sandbox, bool):
         raise ConfigError(f"sandbox={sandbox!r} is not valid. Give True or False.")
 
