@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._core.commands import Question, Submit
+from .._core.commands import Question
 from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted, dollars
 from .._runtime.run.execution import Execution
@@ -63,10 +63,9 @@ async def wants_to_keep(run: Execution, carried: Carried, keys: Sequence[str]) -
     message = f"{problem} Keep them from now on, or ask the model again{cost}?"
     choices = ("Keep the answers", f"Ask again for {rows}")
     question = Question(call_id="", tool="", kind="choice", message=message, choices=choices)
-    answer = await run.ask(question)
-    if not isinstance(answer, Submit) or answer.values.get("choice") not in (0, 1):
+    if (choice := question.chosen(await run.ask(question))) is None:
         raise RunCancelled("Stopped, since the stored answers were neither kept nor redone.")
-    return bool(answer.values["choice"] == 0)
+    return choice == 0
 
 
 def carry_over(

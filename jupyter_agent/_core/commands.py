@@ -36,6 +36,11 @@ class Question:
     preview: Any = field(default=None, compare=False)
     """Something to show beside an approval, drawn as a result would be."""
 
+    def chosen(self, answer: object) -> int | None:
+        """The place of the choice that was taken, if one was."""
+        place = answer.values.get("choice") if isinstance(answer, Submit) else None
+        return place if type(place) is int and 0 <= place < len(self.choices) else None
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stop:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..._core.commands import Question, Submit
+from ..._core.commands import Question
 from ..._core.errors import ConfigError, RunCancelled
 from ..._core.text import counted, one_line
 from ..._runs.host import current_host
@@ -114,11 +114,8 @@ class Review(Results):
             message = "You corrected these rows for other jobs. Is one the same question as this?"
             offers = (f"{_called(t, 60)} ({counted(len(k), 'correction')})" for t, k in doubts)
             choices = [*offers, "None of them"]
-        answer = await run.ask(
-            Question(call_id="", tool="", kind="choice", message=message, choices=tuple(choices))
-        )
-        choice = answer.values.get("choice") if isinstance(answer, Submit) else None
-        if type(choice) is not int or not 0 <= choice < len(choices):
+        asked = Question(call_id="", tool="", kind="choice", message=message, choices=(*choices,))
+        if (choice := asked.chosen(await run.ask(asked))) is None:
             raise RunCancelled("Stopped, since the corrections were neither used nor left.")
 
         def decide() -> None:

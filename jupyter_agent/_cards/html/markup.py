@@ -63,5 +63,9 @@ def folded(label: str, *content: Content, classes: str = "") -> Markup:
     return tag("details", f"fold {classes}", tag("summary", "", label), *content)
 
 
+def alert(message: str) -> Markup:
+    return tag("div", "problem", icon("warning"), tag("span", "", worded(message)), role="alert")
+
+
 def quiet(text: str) -> Markup:
     return tag("div", "quiet", text)

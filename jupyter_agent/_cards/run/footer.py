@@ -12,7 +12,7 @@ from ..._core.record import RunRecord
 from ..._core.text import clip, new_id
 from ..html.controls import button
 from ..html.highlight import code_block
-from ..html.markup import folded, icon, tag, worded
+from ..html.markup import alert, folded, tag, worded
 from ..html.nodes import Memo, Node, box
 from ..incoming import Rejected
 from ..renderers.values import Canvas
@@ -97,10 +97,7 @@ class Footer:
         if self._refusal and can_undo:
             why = f"{self._refusal} Undo any later run first, or overwrite those changes."
             force = button("Undo anyway", Undo(part=self.id, force=True))
-            words = tag(
-                "div", "problem", icon("warning"), tag("span", "", worded(why)), role="alert"
-            )
-            return Node("refusal", tag("div", "ending warn", words, force), only="live")
+            return Node("refusal", tag("div", "ending warn", alert(why), force), only="live")
         if not self._report:
             return None
         lines = (tag("div", "", worded(line)) for line in clip(self._report, 4000).splitlines())

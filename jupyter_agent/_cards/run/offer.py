@@ -7,7 +7,7 @@ from ..._core.record import RunRecord
 from ..._core.text import clip, counted, listed, one_line
 from ..html.controls import actions, button, progress_bar
 from ..html.highlight import code_block
-from ..html.markup import folded, icon, quiet, spaced, tag, worded
+from ..html.markup import alert, folded, quiet, spaced, tag, worded
 from ..html.nodes import Node, box
 from ..wire import Settle
 
@@ -58,7 +58,7 @@ def _changes(offer: Offer) -> list[Node | None]:
             "code",
             tag("div", "parts", quiet(f"{about}:"), code) if is_short else folded(about, code),
         ),
-        Node("refused", _warning(_REFUSED)) if offer.was_refused else None,
+        Node("refused", alert(_REFUSED)) if offer.was_refused else None,
     ]
 
 
@@ -92,16 +92,12 @@ def _list(rows: list[Markup], label: str) -> Markup:
     return tag("div", "", *rows[:_ROWS], more, role="list", aria_label=label)
 
 
-def _warning(text: str) -> Markup:
-    return tag("div", "problem", icon("warning"), tag("span", "", worded(text)), role="alert")
-
-
 def _report(offer: Offer) -> Node | None:
     if not (text := " ".join(clip(offer.report, 4000).splitlines())):
         return None
     is_warning = offer.is_off or offer.is_open
     return Node(
-        "report", _warning(text) if is_warning else tag("div", "", worded(text), role="status")
+        "report", alert(text) if is_warning else tag("div", "", worded(text), role="status")
     )
 
 

@@ -11,7 +11,7 @@ from ..html.arguments import APPROVED_CHARACTERS, draw_arguments
 from ..html.controls import button, encoded
 from ..html.diffs import draw_diff
 from ..html.forms import form_fields
-from ..html.markup import icon, quiet, tag, worded
+from ..html.markup import alert, quiet, tag, worded
 from ..html.nodes import Node, box
 
 _MESSAGE_CHARACTERS = 4000
@@ -27,8 +27,6 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
     if diffs:
         asked = f"{question.message} {diffs.question}".strip()
     words = tag("div", "asked", worded(clip(asked, _MESSAGE_CHARACTERS)), role="alert", dir="auto")
-    why = tag("span", "", worded(one_line(question.problem, 1000)))
-    problem = tag("div", "problem", icon("warning"), why, role="alert")
     if not clickable:
         controls = quiet("Answer in the input box under this cell.")
     elif diffs and in_parts:
@@ -48,7 +46,7 @@ def draw_question(question: Question, *, clickable: bool) -> Node:
         if diffs and not in_parts
         else None,
         None if in_parts else _upcoming(question),
-        Node("problem", problem) if question.problem else None,
+        Node("problem", alert(one_line(question.problem, 1000))) if question.problem else None,
         Node("controls", controls, only="live"),
         role="group",
         aria_label=f"{'Approval' if is_approval else 'Question'}{about}",

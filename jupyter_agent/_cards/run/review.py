@@ -14,7 +14,7 @@ from ..._core.ports import ResultRow, Results
 from ..._core.text import clip, counted, new_id, one_line
 from ..html.controls import actions, button, encoded, pager
 from ..html.forms import form_fields, resolved
-from ..html.markup import icon, quiet, tag, worded
+from ..html.markup import alert, icon, quiet, tag, worded
 from ..html.nodes import Memo, Node, box
 from ..incoming import Rejected
 from ..renderers.values import Canvas
@@ -162,8 +162,6 @@ class Review:
 
     def _opened(self, at: ShowRows, place: int) -> Node:
         row = self._results.row(place, _OPEN_CHARACTERS)
-        why = tag("span", "", worded(one_line(self._problem, 1000)))
-        problem = tag("div", "problem", icon("warning"), why, role="alert")
         # Drawn once for each answer, so that neither a refusal nor a new frame loses what is typed.
         form = self._form.get((at, row.status, row.output), lambda: self._draw_form(at, row))
         said = _model_said(row, 2000)
@@ -171,7 +169,7 @@ class Review:
             Node("title", tag("strong", "", f"Row {one_line(row.label, 100)}")),
             Node("cells", tag("div", "row-cells", row.cells, dir="auto", tabindex=0)),
             Node("model", tag("div", "quiet", worded(said))) if said else None,
-            Node("problem", problem) if self._problem else None,
+            Node("problem", alert(one_line(self._problem, 1000))) if self._problem else None,
             form,
         )
         html = tag("div", "question correction", role="group", aria_label="Correction")

@@ -30,9 +30,9 @@ async def choose(scope: CallScope, message: str, *choices: str) -> str:
     asked = Question(
         call_id=call.call_id, tool=call.name, kind="choice", message=message, choices=choices
     )
-    if (chosen := _chosen(asked, await scope.ask(asked))) in (FAIL, None):
+    if (place := asked.chosen(await scope.ask(asked))) is None or choices[place] == FAIL:
         raise NotRun(failure("You chose not to run it again.", CallStatus.DENIED))
-    return str(chosen)
+    return choices[place]
 
 
 async def output_by_hand(scope: CallScope, node: Node) -> Any:
@@ -75,7 +75,7 @@ class Verdicts:
                 answer = await run.ask(asked)
             finally:
                 del self._open[asked.id]
-            self._given[key] = int(_chosen(asked, answer) == _REDO)
+            self._given[key] = asked.chosen(answer) or 0
             for question_id, (other_key, other) in self._open.items():
                 if other_key == key:
                     other.send(Submit(question_id=question_id, values={"choice": self._given[key]}))
@@ -94,8 +94,3 @@ def _about_changes(changed: Sequence[str], after: Sequence[str], *, is_shared: b
 
 def listed(names: Sequence[str]) -> str:
     return one_line(", ".join(f"`{name}`" for name in names), 1000)
-
-
-def _chosen(question: Question, answer: object) -> str | None:
-    index = answer.values.get("choice") if isinstance(answer, Submit) else None
-    return next((each for number, each in enumerate(question.choices) if number == index), None)
