@@ -10,21 +10,22 @@ from jupyter_agent._providers.local.model import DEFAULTS
 from jupyter_agent._providers.local.server import running_server
 
 
-def ask_smolagents(model, namespace, question):
+def ask_smolagents(model, namespace, question, steps, tokens):
     """Its answer, its steps, its tokens and its code."""
     address = asyncio.run(running_server(resolve_model(model)._source, lambda *_: None))
     client = OpenAIServerModel(
         "local",
         api_base=f"{address.url}/v1",
         api_key=address.key,
-        client_kwargs={"timeout": DEFAULTS["timeout"]},
+        client_kwargs={"timeout": None},
+        max_tokens=tokens,
         temperature=DEFAULTS["temperature"],
         extra_body={"chat_template_kwargs": DEFAULTS["chat_template_kwargs"]},
     )
     agent = CodeAgent([], client, additional_authorized_imports=["*"], verbosity_level=-1)
     tables = {name: each for name, each in namespace.items() if isinstance(each, pd.DataFrame)}
     try:
-        answer = str(agent.run(question, additional_args=tables, max_steps=8))
+        answer = str(agent.run(question, additional_args=tables, max_steps=steps))
     except Exception as error:  # a full window, say
         answer = type(error).__name__
     codes = [getattr(step, "code_action", None) for step in agent.memory.steps[1:]]

@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import io
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -27,14 +28,17 @@ SETS = {
     "steps-tuning": steps.TUNING,
     "steps-held-out": steps.HELD_OUT,
 }
-# A capable model explains itself with other numbers, which the grader would take for hedging.
-LAST_LINE = " End with the answer alone on the last line."
+STEPS, TOKENS = 4, 400  # for a question and for a reply, since a model that is lost repeats itself
+# A capable model goes on to explain itself with other numbers, which would count as hedging.
+FIRST_SENTENCE = re.compile(r".*?(?:[.!?](?=\s)|\n\n(?<!:\n\n)|\Z)", re.DOTALL)
 
 
 def ask_ours(shell, question):
     """The answer, the steps, the tokens and the code."""
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        shell.run_cell(f"%%agent --auto --new --steps 8 -o run\n{question}", store_history=True)
+        shell.run_cell(
+            f"%%agent --auto --new --steps {STEPS} -o run\n{question}", store_history=True
+        )
     run = shell.user_ns["run"]
     codes = [item.arguments.get("code") for item in run.items if item.type == "tool_call"]
     answer = run.text if run.state == "succeeded" else type(run.error).__name__
@@ -44,7 +48,7 @@ def ask_ours(shell, question):
 def ask_peer(shell, question):
     from peer import ask_smolagents
 
-    return ask_smolagents(os.environ["JUPYTER_AGENT_MODEL"], shell.user_ns, question)
+    return ask_smolagents(os.environ["JUPYTER_AGENT_MODEL"], shell.user_ns, question, STEPS, TOKENS)
 
 
 def rivals_of(expected, namespace):
@@ -56,10 +60,12 @@ def rivals_of(expected, namespace):
     return {value for values in columns if name in values for value in values}
 
 
-def measure(tables, ask, ending):
+def measure(tables, ask, *, first_sentence):
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     shell.run_line_magic("load_ext", "jupyter_agent")
     shell.run_line_magic("config", "JupyterAgent.recent_cells = 1")  # not other tables' cells
+    if first_sentence:
+        shell.run_line_magic("config", f"JupyterAgent.settings = {{'max_tokens': {TOKENS}}}")
     scores, times, requests, tokens = {}, [], [], []
     for table, (setup, questions) in tables.items():
         for question, solution in questions.items():
@@ -68,16 +74,17 @@ def measure(tables, ask, ending):
             expected = eval(solution, dict(shell.user_ns))
             rivals = rivals_of(expected, shell.user_ns)
             started = time.perf_counter()
-            answer, taken, used, codes = ask(shell, question + ending)
+            answer, taken, used, codes = ask(shell, question)
             times.append(seconds := time.perf_counter() - started)
             requests.append(taken)
             tokens.append(used)
-            graded = answer.strip().rpartition("\n")[2] if ending else answer
+            graded = FIRST_SENTENCE.match(answer.strip())[0] if first_sentence else answer
             scores.setdefault(table, []).append(
                 right := is_right(graded, expected, question, rivals)
             )
-            print(f"{'right' if right else 'WRONG'} {seconds:5.1f} s  {question}  [{expected}]")
-            print(*(f"    {str(each)[-600:]!r}" for each in (*codes, answer)), sep="\n", flush=True)
+            print(f"{'right' if right else 'WRONG'} {seconds:5.1f} s {used:6,} tokens", end="  ")
+            print(f"{question}  [{expected}]")
+            print(*(f"    {str(each)[:600]!r}" for each in (*codes, answer)), sep="\n", flush=True)
     print(", ".join(f"{table} {sum(each)}/{len(each)}" for table, each in scores.items()))
     total = sum(map(sum, scores.values()))
     print(
@@ -107,7 +114,7 @@ def main():
             spec.adapt = lambda plan: plan
         chosen = {name: tables[name] for name in options.only or tables}
         ask = ask_peer if options.smolagents else ask_ours
-        measure(chosen, ask, LAST_LINE if options.set.startswith("steps") else "")
+        measure(chosen, ask, first_sentence=options.set.startswith("steps"))
 
 
 if __name__ == "__main__":
