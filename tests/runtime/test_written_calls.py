@@ -214,6 +214,24 @@ def test_arguments_that_come_as_json_text():
     assert results(run) == ["(['a'], '[1]', '[2]', None)"] * 4
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r"x = 6\nif x:\n\tx * 7", "x = 6\nif x:\n\tx * 7"),
+        (r"# it's six\nprint('a\nb')", "# it's six\nprint('a\\nb')"),
+        (r"print('a\nb')  # split at \n or so", ""),
+        ("x = 1  # \\nx = 2\nx", ""),
+        (r"const x = 1;\nx", ""),
+    ],
+)
+def test_line_ends_that_were_escaped_twice(written, meant):
+    def run_code(code: str):
+        return code
+
+    run = scripted(call("run_code", code=written), "ok", tools=[run_code]).run("go")
+    assert results(run) == [meant or written]
+
+
 def test_code_in_a_fence_is_run_and_kept_without_it():
     def write(text: str):
         return text

@@ -1,5 +1,7 @@
 """A call's arguments as they were meant, before they are shown, approved and recorded."""
 
+import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +12,8 @@ from .json_text import LENIENT, UNREADABLE, decode, unfenced
 
 _CODE = frozenset(["code", "command", "query", "script", "sql"])
 """The parameters whose text is run. In any other, a fence may be what was meant."""
+_PYTHON_PART = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1|#.*?(?=\\n|$)|\\[nt]""")
+"""A string, a comment, or an escape that is in neither."""
 
 
 def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
@@ -30,7 +34,21 @@ def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
     for name in _CODE.intersection(arguments):
         if isinstance(arguments[name], str):
             arguments[name] = unfenced(arguments[name])
+    if isinstance(arguments.get("code"), str):
+        arguments["code"] = _with_line_ends(arguments["code"])
     return replace(call, arguments=arguments)
+
+
+def _with_line_ends(code: str) -> str:
+    """Of Python whose line ends were escaped twice, and so came as a backslash and an n."""
+    if "\n" in code.strip() or "\\n" not in code:
+        return code
+    meant = _PYTHON_PART.sub(lambda part: {r"\n": "\n", r"\t": "\t"}.get(part[0], part[0]), code)
+    try:
+        ast.parse(meant)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return code
+    return meant
 
 
 def _is_plain(given: Any, fields: Mapping[str, Any]) -> bool:
@@ -45,6 +63,7 @@ def _is_plain(given: Any, fields: Mapping[str, Any]) -> bool:
                 or field.get("type") != "string"
                 or "``" in value
                 or "~~~" in value
+                or (name == "code" and "\\n" in value)
             ):
                 return False
         elif type(value) in (dict, list):
