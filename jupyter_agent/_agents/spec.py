@@ -25,6 +25,7 @@ from .memory import INSTRUCTIONS as MEMORY_INSTRUCTIONS
 from .memory import Memory, memory_tools
 from .routes import Route, configured_url, served_by
 from .small_model import adapt
+from .worked_examples import with_examples
 
 if TYPE_CHECKING:
     from .._runs.config import JupyterAgent
@@ -152,7 +153,7 @@ class AgentSpec:
             standard_instructions=DATA_ANALYST,
             model_is_default=not (self.model or configured.names_a_model),
         )
-        return adapt(plan)
+        return with_examples(adapt(plan))
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,8 @@ DATA_ANALYST = (
     "the row counts.\n"
     "- Compute every number that you state. Never guess or work one out in your head.\n"
     "- Leave their variables unchanged unless they ask.\n"
-    "Then answer briefly, result first, and say what you assumed or left out."
+    "Once you have run the code, answer briefly, result first, and say what you assumed or left "
+    "out."
 )
 
 # Stored digests rest on these words, and the demonstration model's harness was tuned with them.

@@ -275,3 +275,15 @@ class TestWithTheModel:
         run = agent().run("Hello there!")
         assert run.text
         assert statuses(run) == []
+
+
+def test_a_local_models_answer_begins_with_no_empty_line(make, server):
+    server.script("\n\nYes.\n\nIt is.")
+    assert make(model="local:owner/repo").run("Is it?").text == "Yes.\n\nIt is."
+
+
+@pytest.mark.parametrize(("own", "used"), [({}, [0, 0.8, 0]), ({"temperature": 0}, [0, 0, 0])])
+def test_a_local_model_samples_only_after_an_error(make, server, own, used):
+    server.script(calls(("python", {"code": "1 / 0"})), calls(("python", {"code": "1"})), "One.")
+    make(model="local:owner/repo", settings=own).run("How many?")
+    assert [each["temperature"] for each in server.requests] == used

@@ -25,6 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "timeout": 900,  # the server takes one request at a time, so a silence may only be a queue
     "chat_template_kwargs": {"enable_thinking": False},  # which takes minutes on a CPU
 }
+_AFTER_AN_ERROR = {"temperature": 0.8}  # at 0, a small model makes the same call again
 
 
 class LocalModel:
@@ -53,9 +54,15 @@ class LocalModel:
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
         client = await self._connect(lambda *_: None)  # the server may have died since
-        request = replace(request, settings={**DEFAULTS, **request.settings})
+        has_failed = bool(request.messages) and request.messages[-1].is_error
+        sampling = {**_AFTER_AN_ERROR, "seed": len(request.messages)} if has_failed else {}
+        request = replace(request, settings={**DEFAULTS, **sampling, **request.settings})
+        has_begun = False
         async with aclosing(client.stream(request)) as chunks:
             async for chunk in chunks:
+                if isinstance(chunk, str) and not has_begun:
+                    # Some chat templates leave it to the model to end their empty thought.
+                    has_begun = bool(chunk := chunk.lstrip("\n"))
                 yield chunk
 
     async def _connect(self, report: ReportProgress) -> RemoteModel:
