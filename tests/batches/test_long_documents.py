@@ -68,6 +68,17 @@ def test_a_row_keeps_its_own_quota_and_no_part_is_paid_for_twice():
     assert (job.run().output["output"][0], "".join(parts(agent))) == (FOUND, LONG)
 
 
+def test_the_notes_outlast_an_attempt_that_cannot_read_the_row(monkeypatch):
+    agent = answering(reader, settings=WINDOW, quota=Quota(steps=3))
+    job = agent.batch([LONG], "{}")
+    with pytest.warns(UserWarning, match="3 steps"):
+        job.run()
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="TypeError"):
+        patch.setattr("jupyter_agent._batches.asking.workers.Workers._prompt", None)
+        job.run()
+    assert (job.run().output["output"][0], "".join(parts(agent))) == (FOUND, LONG)
+
+
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [

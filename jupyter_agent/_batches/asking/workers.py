@@ -184,7 +184,7 @@ class Workers:
             prompt = None if before.items else await self._prompt(place, {})
         except Exception as fault:  # in a file or an image of this row's
             problem = str(fault) if isinstance(fault, ConfigError) else summary(fault)
-            return Answer("failed", None, problem).paid(before, Usage())
+            return Answer("failed", None, problem, notes=before.notes).paid(before, Usage())
         earlier = [item_from_json(item) for item in before.items]
         plan = self._shared_first or self.plan
         reading = Reading(before.notes, before.parts if earlier else 0)
