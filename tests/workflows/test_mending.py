@@ -17,7 +17,7 @@ from jupyter_agent._runtime.calls.functions import options_of
 from jupyter_agent._workflows import variables
 from jupyter_agent._workflows.editor.editor import Editor
 from tests.cards.fakes import parsed
-from tests.support.runs import ended, until
+from tests.support.runs import ended, scripted, until
 from tests.workflows.helpers import failure_of, flow_of, node
 
 pytestmark = pytest.mark.filterwarnings("ignore:Resuming")
@@ -276,6 +276,19 @@ def test_a_finished_node_that_was_mended_runs_again_if_a_person_says_so(person, 
     assert ran == ["aside", "after", *["after"] * bool(shared)]
     (asked,) = person.questions
     assert "`count` has changed" in asked.message and "also repeats `after`." in asked.message
+
+
+def test_a_finished_agent_whose_tool_was_mended_has_changed(person):
+    def version(look):
+        look.__name__ = "look"
+        agents = {"ask": scripted("Yes.", tools=[look]), "fail": lambda: 1 / 0}
+        return flow_of(node("ask", prompt="Is it?"), node("fail", dependsOn=["ask"]), **agents)
+
+    run_id = failure_of(version(lambda: 1).run).run.id
+    RUNS.forget(run_id)
+    choosing(person, "Keep the old output")
+    ended(version(lambda: 2).start(resume=run_id))
+    assert "`ask` has changed" in person.questions[0].message
 
 
 def test_one_answer_serves_all_the_files_of_a_watcher(cell, tmp_path, home, person):

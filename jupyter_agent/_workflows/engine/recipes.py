@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._agents.spec import AgentSpec
+from ..._core.tool import Tool
 from ..._runtime.calls.reloading import bytecode_of
 from ..._runtime.model.digests import digest
 from ..format.definition import Definition, Node
@@ -20,6 +21,10 @@ def code_of(agent: Any, declared: Mapping[str, Any]) -> str:
     if isinstance(agent, AgentSpec):
         model, output = getattr(agent.model, "name", agent.model), agent._parts.output
         parts = [agent.instructions, model, output and output.schema]
+        for tool in agent._parts.tools:
+            if isinstance(tool, Tool):  # the code of our own tools changes with each release
+                is_ours = str(getattr(tool.function, "__module__", "")).startswith("jupyter_agent.")
+                parts += [tool.name, "" if is_ours else code_of(tool.function, {})]
     else:
         function = agent.func if isinstance(agent, functools.partial) else agent
         function = inspect.unwrap(function) if callable(function) else None
