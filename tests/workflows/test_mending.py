@@ -282,7 +282,7 @@ def test_a_finished_agent_whose_tool_was_mended_has_changed(person):
     def version(look):
         look.__name__ = "look"
         agents = {"ask": scripted("Yes.", tools=[look]), "fail": lambda: 1 / 0}
-        return flow_of(node("ask", prompt="Is it?"), node("fail", dependsOn=["ask"]), **agents)
+        return flow_of(node("ask", prompt="Is it?"), node("fail", needs=["ask"]), **agents)
 
     run_id = failure_of(version(lambda: 1).run).run.id
     RUNS.forget(run_id)
