@@ -232,6 +232,22 @@ def test_line_ends_that_were_escaped_twice(written, meant):
     assert results(run) == [meant or written]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "ran"),
+    [
+        ("", '"}}\n</tool_call>', ["42"]),
+        ("<tool_response>\n", '"}}\n</tool_response>', ["42"]),
+        ("</think>\n", '"}}', ["42"]),
+        ("", '"}}\n</think>\nThe result is 41.', []),
+        ("", "\n  }\n}", []),
+    ],
+)
+def test_a_call_with_no_opening_mark_is_never_the_answer(before, after, ran):
+    text = before + '{"name": "python", "arguments": {"code": "6 * 7' + after
+    run = scripted(text, "ok", tools=[python(namespace={})], approve="auto").run("go")
+    assert (run.text, [each for each in results(run) if "JSON" not in each]) == ("ok", ran)
+
+
 def test_code_in_a_fence_is_run_and_kept_without_it():
     def write(text: str):
         return text

@@ -49,6 +49,9 @@ _QUOTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _LAST_BLOCK = re.compile(r"^(?:```(?:json)?\s*\n|\[?\s*\{|\[\w+\()", re.MULTILINE)
+_UNOPENED = re.compile(
+    r'(?:</?(?:think|tool_response)>\s*)?(\{\s*"name":\s*"([\w.-]+)",\s*"arguments":\s*\{)'
+)
 _MOST_MARKS = 200
 _MOST_BLOCKS = 10
 
@@ -72,7 +75,7 @@ def written_calls(text: str, request: ModelRequest, *, is_cut: bool = False) -> 
     else:
         body = text if text.lstrip().startswith("```tool_") else whole
         found = _marked(_SECTION.sub("", body), request, is_cut) or _bare(text, request)
-    if found is None:
+    if (found := found or _unopened(whole, request, is_cut)) is None:
         return None
     # What a file or the user wrote is not the model's own call.
     written = text.strip().removeprefix(found.said).strip()
@@ -99,6 +102,17 @@ def _marked(text: str, request: ModelRequest, is_cut: bool) -> Written | None:
         end = stop
     is_between_words = bool(said) and _words_follow(text, end)
     return Written(said, calls, is_sure and not is_between_words) if calls else None
+
+
+def _unopened(text: str, request: ModelRequest, is_cut: bool) -> Written | None:
+    """A reply that begins as a call, with no opening mark or a wrong one, and may be malformed."""
+    start = _UNOPENED.match(text)
+    if not start or request.output_schema or all(start[2] != tool.name for tool in request.tools):
+        return None
+    body = text[start.start(1) :]
+    found = _marked(f"<tool_call>\n{body}", request, is_cut)
+    is_explained = _words_follow(body, _json_end(body, 0) or len(body))
+    return found and replace(found, is_sure=found.is_sure and not is_explained)
 
 
 def _words_follow(text: str, end: int) -> bool:
