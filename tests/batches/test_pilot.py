@@ -126,7 +126,8 @@ def test_rows_that_were_answered_in_packs_are_not_taken_for_the_other_way():
 def test_the_rest_is_priced_at_full_packs_though_the_sample_did_not_fill_them(rows, pack, most):
     settings = {"max_tokens": most} if most else {}
     agent = packing(instructions="Hm. " * 1000, spoil=in_turns, settings=settings)
-    job = agent.batch(words(rows + 100), "{text}", pack=pack)
+    # One at a time, since a pack's size depends on which replies have come by then.
+    job = agent.batch(words(rows + 100), "{text}", pack=pack, quota=Quota(concurrency=1))
     pilot = job.pilot(rows)
     projected = pilot.output.attrs["projected_usd"]
     assert projected == pytest.approx(job.run().usage.usd - pilot.usage.usd, rel=0.12)

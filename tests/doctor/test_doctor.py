@@ -63,6 +63,7 @@ def repeating(step):
 
 
 def test_leaked_connections_are_counted_once_and_by_peer():
+    before = look("Connections")["data"]["count"]  # which other tests have left open
     with ExitStack() as stack:
         server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         address = server.getsockname()
@@ -71,9 +72,9 @@ def test_leaked_connections_are_counted_once_and_by_peer():
             stack.enter_context(server.accept()[0])
         row = look("Connections")
     assert row["status"] == "warning"
-    assert row["details"][0] == f"120 to 127.0.0.1 port {address[1]} (established, served here)"
-    assert 120 <= row["data"]["count"] < 240
-    assert look("Connections")["status"] == "ok"
+    assert f"120 to 127.0.0.1 port {address[1]} (established, served here)" in row["details"]
+    assert 120 <= row["data"]["count"] < before + 240
+    assert look("Connections")["data"]["count"] < before + 60
 
 
 def test_children_are_listed_without_their_command_lines():
