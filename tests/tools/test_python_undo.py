@@ -298,6 +298,21 @@ def test_a_write_by_what_the_user_added_to_pandas_is_undone(code, monkeypatch):
     assert frame.a.tolist() == [0.75] and namespace["edits"] == []
 
 
+def test_a_raw_write_by_a_librarys_accessor_is_undone(monkeypatch):
+    source = "def init(self, frame): self.frame = frame\ndef edit(self): self.frame.a.array[0] = 1"
+    library = {"__name__": "numpy", "__file__": np.__file__}  # as if it were installed
+    exec(compile(source, np.__file__, "exec"), library)
+    members = {"__module__": "numpy", "__init__": library["init"], "round": library["edit"]}
+    monkeypatch.setattr(pd.DataFrame, "_accessors", set(pd.DataFrame._accessors))
+    pd.api.extensions.register_dataframe_accessor("clean")(type("Clean", (), members))
+    try:
+        run = do({"frame": (frame := pd.DataFrame({"a": [0.75]}))}, "frame.clean.round()")
+    finally:
+        del pd.DataFrame.clean
+    report = run.undo()
+    assert "frame" in (*report.restored, *report.not_restored), (report, frame)
+
+
 def test_an_array_past_the_limit_is_not_copied_and_its_edit_is_named(monkeypatch):
     monkeypatch.setattr(watch, "COPY_BYTES", 1000)
     namespace = {"big": np.zeros(1000), "other": np.zeros(1000), "small": np.zeros(10)}

@@ -62,7 +62,7 @@ class Survey:
     def is_all_data(self) -> bool:
         """Whether no function, class or library's object is within reach."""
         plain = (Frame, Array, Items, Holder)
-        return not self.members and all(
+        return not (self.members or any(True for _ in self._added_to_pandas())) and all(
             type(state) in plain and state.complete and not callable(state.value)
             for state in self.states.values()
         )
@@ -123,7 +123,12 @@ class Survey:
             return []
         self._followed.add(id(value))
         if type(state) is Frame:
-            return list(self._added_to_pandas())
+            return [
+                each
+                for each in self._added_to_pandas()
+                if self._is_users_function(each)
+                or (isinstance(each, type) and is_users(each, self._namespace))
+            ]
         if self._is_users_function(value):
             of_notebook = value.__globals__ is self._namespace
             used = self._reach.add_function(value.__code__, of_notebook=of_notebook)
@@ -139,14 +144,14 @@ class Survey:
         return []
 
     def _added_to_pandas(self) -> Iterator[Any]:
-        """The user's accessors, properties and methods that the code names, as in `df.clean`."""
-        pandas = sys.modules["pandas"]
-        for kind in (pandas.DataFrame, pandas.Series, pandas.Index):
+        """Added accessors, properties and methods that the code names, as in `df.clean`."""
+        pandas = sys.modules.get("pandas")
+        for kind in (pandas.DataFrame, pandas.Series, pandas.Index) if pandas else ():
             for name in self._reach.attributes:
                 added = getattr(kind, name, None)
                 added = added.fget if type(added) is property else added
-                is_class = isinstance(added, type) and is_users(added, self._namespace)
-                if is_class or self._is_users_function(added):
+                is_code = isinstance(added, type | types.FunctionType)
+                if is_code and str(added.__module__).partition(".")[0] != "pandas":
                     yield added
 
     def _is_users_function(self, value: Any) -> bool:
