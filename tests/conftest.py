@@ -6,6 +6,7 @@ import pytest
 
 from jupyter_agent import subscribe
 from jupyter_agent._runtime.threads.clock import Clock
+from jupyter_agent._values import secrets
 from tests.support.chat_server import ChatServer
 from tests.support.kernel import VERSIONS, running_kernel
 from tests.support.processes import Processes
@@ -55,6 +56,16 @@ def own_settings(tmp_path_factory):
                 patch.delenv(name)
         for name in ("JUPYTER_AGENT_HOME", "JUPYTER_CONFIG_DIR", "IPYTHONDIR"):
             patch.setenv(name, str(home / name.lower()))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def own_keys():
+    """A key that outlived its test would change other tests' text: it is hidden there, and a stream
+    holds back an end that could begin it. A random key may begin with any character.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(secrets, "_known", secrets._Known([], {}))
         yield
 
 
