@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.text import one_line
+from .._runs.authors import Author
 from .._runs.host import current_host
 from .._runtime import forks
 from .._runtime.model.plan import Plan
@@ -47,13 +47,12 @@ class Recorded:
         """That of the recording in which `read` found rows."""
         self._is_closed = is_closed(agent, plan)
         self._judged: dict[str, tuple[str, Verdict]] = {}
-        notebook = host.notebook_path()
-        self._beside = host.notebook_folder() or Path()
+        self._author = Author(host)
         self._takes_any_name = reuse and self._is_closed
         outline = portable_outline(agent, plan, template)
         if not self._is_closed:  # its tools may read them
             outline["parameters"] = digest(host.parameters())
-        whose = (notebook.name if notebook else "", name or "")
+        whose = (self._author.name, name or "")
         path = folder / f"{file_words(name or template)}-{digest([whose, outline])[:8]}{SUFFIX}"
         prompt = one_line(scrub(template), 1000)
         self._job = RecordedJob(path, *whose, prompt, plan.model.name, reuse, outline)
@@ -158,11 +157,8 @@ class Recorded:
         return [*parts, "reuse="] if job.reuse and not self._job.reuse else parts
 
     def _is_own(self, job: RecordedJob) -> bool:
-        """A copy beside the original shares its folder. A renamed notebook takes over."""
-        ours = self._job
-        is_left = not os.path.isfile(self._beside / job.notebook)  # noqa: PTH113
-        is_this_job = (job.name, job.outline) == (ours.name, ours.outline)
-        return is_this_job and (job.notebook == ours.notebook or is_left)
+        is_this_job = (job.name, job.outline) == (self._job.name, self._job.outline)
+        return is_this_job and self._author.takes_over(job.notebook)
 
     def _checker(self, job: RecordedJob) -> Callable[[RecordedRow], Answer]:
         from jsonschema import Draft202012Validator

@@ -18,7 +18,7 @@ def active_rows() -> list[Row]:
 
 def _row(record: RunRecord) -> Row:
     created, usage = record.created, record.usage
-    agent, model = one_line(created.agent, 60), one_line(created.model, 100)
+    agent, model = one_line(created.agent, 60), one_line(record.model, 100)
     age = time.time() - created.timestamp
     tree = list(_unfinished(record))
     tools = Counter(c.name for each in tree for c in each.calls if c.status is CallStatus.RUNNING)

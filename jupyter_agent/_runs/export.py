@@ -23,7 +23,7 @@ def _describe(record: RunRecord) -> dict[str, Any]:
     return {
         "id": record.id,
         "agent": record.created.agent,
-        "model": record.created.model,
+        "model": record.model,
         "parent_call_id": record.created.parent_call_id,
         "state": record.state.value,
         "text": scrub(record.text),

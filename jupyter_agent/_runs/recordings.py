@@ -15,6 +15,7 @@ from .._store import replies
 from .._store.recorded_corrections import topics_in
 from .._store.recorded_jobs import jobs_in
 from .._store.recordings import Entry, Folder
+from .authors import Author
 from .host import Cell, current_host
 from .registry import runs
 from .work import Work, work_of
@@ -63,9 +64,7 @@ class Library:
         # A check of the folder must not pass on what only this machine has.
         self._store = None if self._folder and self._is_read_only else store
         self._scope = host.scope()
-        self._beside = host.notebook_folder() or Path()
-        notebook = host.notebook_path() if self._folder else None
-        self._name = notebook.name if notebook else ""
+        self._author = Author(host) if self._folder else None
         self._dropped: set[str] = set()
 
     async def _read(self, function: Callable[[sqlite3.Connection], T], otherwise: T) -> T:
@@ -77,8 +76,7 @@ class Library:
             return otherwise
 
     def _is_own(self, entry: Entry) -> bool:
-        """A copy beside the original shares its folder. A renamed notebook takes over."""
-        return entry.notebook == self._name or not (self._beside / entry.notebook).is_file()
+        return self._author is not None and self._author.takes_over(entry.notebook)
 
     async def find(self, key: str, number: int, cell: str) -> list[Found]:
         stored: list[Found] = await self._read(
@@ -131,7 +129,7 @@ class Library:
             await asyncio.to_thread(self.write, recording)
 
     def write(self, recording: Recording | None) -> None:
-        if self._folder is None or self._is_read_only:
+        if self._folder is None or self._author is None or self._is_read_only:
             return
         with _writing:
             entries = self._folder.entries()
@@ -143,7 +141,7 @@ class Library:
             )
             if recording and not is_theirs:
                 moved = (e for e in own if e.recording.id == recording.id and e not in replaced)
-                self._folder.write(recording, self._name, [*replaced, *moved])
+                self._folder.write(recording, self._author.name, [*replaced, *moved])
             self._folder.delete(
                 [e for e in own if e.recording.id in self._dropped and e not in replaced]
             )

@@ -87,11 +87,20 @@ def latest_attempt(db: sqlite3.Connection, run_id: str) -> str:
     return run_id
 
 
+_RECORDED_MODEL = (
+    "SELECT json_extract(event, '$.model') FROM events WHERE run_id = run.id "
+    "AND NOT coalesce(json_extract(run.usage, '$.requests'), 0) "
+    """AND instr(event, '"type":"recording_used"') AND json_valid(event)"""
+)
+"""Of a run that never asked its own."""
+
+
 def list_runs(db: sqlite3.Connection) -> list[dict[str, Any]]:
     """Top-level runs, oldest first. One that resumes another lists only what it added."""
     rows = db.execute(
         "SELECT run.id, run.started, run.state, run.seconds, run.usage, first.prompt, run.text, "
-        "  coalesce(notebooks.path, run.scope), chat, run.created, earlier.usage, earlier.seconds "
+        "  coalesce(notebooks.path, run.scope), chat, run.created, earlier.usage, earlier.seconds, "
+        f"  ({_RECORDED_MODEL}) "
         "FROM runs AS run LEFT JOIN runs AS earlier ON earlier.id = run.resumed_from "
         "  LEFT JOIN runs AS first ON first.id = run.family "
         "  LEFT JOIN turns ON turns.run_id = run.family "
@@ -101,6 +110,7 @@ def list_runs(db: sqlite3.Connection) -> list[dict[str, Any]]:
     listed = []
     for run_id, started, state, seconds, usage, prompt, text, scope, chat, *rest in rows:
         created, spent, before = json.loads(rest[0]), json.loads(usage), json.loads(rest[1] or "{}")
+        created["model"] = rest[3] or created["model"]
         counted = ("requests", "input_tokens", "output_tokens", "usd", "usd_up_to")
         listed.append(
             {"id": run_id, "started": started, "state": state, "prompt": prompt, "text": text}

@@ -1,11 +1,13 @@
 """A folder of recordings. tests/notebook has the same through real kernels."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, load_run, tool
+from jupyter_agent import Agent, ConfigError, Memory, Workflow, history, load_run, subscribe, tool
+from jupyter_agent._notebook.overview.tally import Tally
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.handle import Handle
 from jupyter_agent._runs.host import SCRIPT, Host
@@ -71,12 +73,17 @@ def test_it_reads_well_and_holds_no_key_or_address(recorded, server):
 def test_another_person_needs_no_key_and_changes_no_file(recorded, open_as, server, model, only):
     before = files()
     assert open_as("theirs.ipynb", "theirs", only) == 1
+    tally = Tally(lambda: None)
+    unsubscribe = subscribe(tally.hear)
     run = analyst(model).run("Add them: all!")
+    unsubscribe()
     assert (run.text[:7], run.usage.requests, len(server.requests)) == ("It is 3", 0, 2)
     assert run._record.notes == ["These replies were recorded earlier, from openai-chat:test."]
     RUNS.start_afresh()
     for each in (run, load_run(run.id)):
         assert saved(Handle(each)).select_one(".ja-who").text.strip().endswith("openai-chat:test")
+        assert json.loads(each.to_json())["model"] == "openai-chat:test"
+    assert history().model.tolist() == [each.model for each in tally.ended] == ["openai-chat:test"]
     assert files() == before
 
 

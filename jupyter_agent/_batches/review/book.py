@@ -1,6 +1,5 @@
 """A notebook's corrections, as this process knows them, and as its store and its folder do."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 from weakref import WeakSet
 
+from ..._runs.authors import Author
 from ..._runs.host import current_host
 from ..._runtime import forks
 from ..._store.recorded_corrections import SUFFIX, RecordedTopic, topics_in
@@ -77,10 +77,7 @@ class Folder:
     """The one that `%agent record` names, as one job sees it."""
 
     def __init__(self, path: Path, own: Topic) -> None:
-        host, self._path, self._own = current_host(), path, own
-        notebook = host.notebook_path()
-        self._notebook = notebook.name if notebook else ""
-        self._beside = host.notebook_folder() or Path()
+        self._path, self._own, self._author = path, own, Author(current_host())
 
     def read_into(self, book: Book, *, is_new_here: bool) -> None:
         """A notebook that has run the job goes its own way, whatever a copy beside it does."""
@@ -92,15 +89,15 @@ class Folder:
 
     def write(self, shown: Callable[[], Mapping[str, str]]) -> None:
         """Only if the folder lacks something, so that a replay leaves git with nothing to show."""
-        own = self._own
+        own, notebook = self._own, self._author.name
         files = [each for each in topics_in(self._path) if each.topic.id == own.id]
         last = next(reversed(self._serving(files)), None)
         if not newer(last.topic.corrections if last else {}, own.corrections):
             return
-        name = f"{file_words(own.name or own.prompt)}-{digest([self._notebook, own.id])[:8]}"
+        name = f"{file_words(own.name or own.prompt)}-{digest([notebook, own.id])[:8]}"
         path = last.path if last and self._is_own(last) else self._path / f"{name}{SUFFIX}"
         rows = {**(last.rows if last else {}), **shown()}
-        RecordedTopic(path, self._notebook, own, rows).write()
+        RecordedTopic(path, notebook, own, rows).write()
 
     def _serving(self, files: Iterable[RecordedTopic]) -> list[RecordedTopic]:
         """The one that counts most comes last."""
@@ -108,10 +105,9 @@ class Folder:
         own = [each for each in alike if self._is_own(each)]
         if any(each.topic.id == self._own.id for each in own):
             alike = own
-        return sorted(alike, key=lambda each: each.notebook == self._notebook)
+        return sorted(alike, key=lambda each: each.notebook == self._author.name)
 
     def _is_own(self, file: RecordedTopic) -> bool:
-        """A renamed notebook takes over."""
-        is_left = not os.path.isfile(self._beside / file.notebook)  # noqa: PTH113
         is_alike = file.topic.wording == self._own.wording
-        return file.notebook == self._notebook or (is_left and is_alike)
+        author = self._author
+        return file.notebook == author.name or (is_alike and author.takes_over(file.notebook))

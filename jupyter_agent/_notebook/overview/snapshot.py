@@ -46,7 +46,7 @@ def _run_row(run: RunEntry) -> Row:
     if asks:
         label, icon = "Waiting for you", STATES[State.WAITING][1]
     name = "" if created.agent == "agent" else created.agent
-    parts = ("resumed" if created.resumed_from else "", run.title and name, created.model)
+    parts = ("resumed" if created.resumed_from else "", run.title and name, run.model)
     return Row(
         id=created.run_id,
         title=_text(run.title or name or "Run", TITLE_CHARACTERS),

@@ -25,6 +25,7 @@ _HEARD = (
     events.StateChanged,
     events.ItemAdded,
     events.UsageChanged,
+    events.RecordingUsed,
     events.QuestionAsked,
     events.QuestionClosed,
 )
@@ -53,6 +54,12 @@ class RunEntry:
     cell_id: str | None = None
     chat: ChatEntry | None = None
     stop: Callable[[], object] | None = None
+    recorded_model: str = ""
+    """Whose replies it has, until its own model is asked."""
+
+    @property
+    def model(self) -> str:
+        return self.recorded_model or self.created.model
 
 
 class Tally:
@@ -129,6 +136,10 @@ class Tally:
                 run.questions.discard((event.run_id, event.question_id))
             case events.UsageChanged() if is_own:  # which includes its descendants'
                 self._charge(run, event.usage)
+                if event.usage.requests or event.held.requests:
+                    run.recorded_model = ""
+            case events.RecordingUsed() if is_own and not run.reported.requests:
+                run.recorded_model = event.model
             case events.ItemAdded(item=UserMessage(text=text)) if is_own and not run.title:
                 run.title = one_line(text, TITLE_CHARACTERS)
             case events.StateChanged():
