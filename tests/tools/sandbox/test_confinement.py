@@ -145,6 +145,10 @@ def test_it_cannot_read_hidden_files_other_folders_or_the_store(folder, tmp_path
     (tmp_path / "other").mkdir()
     for path in (folder / ".env", folder / ".private/a", tmp_path / "a", tmp_path / "other/a"):
         path.write_text("private words")
+    nested = ("shop/.env.local", "shop/app/.streamlit/secrets.toml", "shop/.db_password")
+    (folder / "shop/app/.streamlit").mkdir(parents=True)
+    for name in (*nested, "shop/app/notes.txt"):
+        (folder / name).write_text("words")
     (folder / "link").symlink_to(tmp_path / "a")
     (tmp_path / "beside.py").write_text("VALUE = 3")
     monkeypatch.syspath_prepend(tmp_path)  # as with sys.path.append("..")
@@ -152,16 +156,17 @@ def test_it_cannot_read_hidden_files_other_folders_or_the_store(folder, tmp_path
         run = run_on(
             {"held": held, "Path": Path},
             *(f"open({name!r}).read()" for name in (".env", ".private/a", "link", "../a")),
+            *(f"open({name!r}).read()" for name in nested),
             "open('../other/a').read()",
             "open('runtime/kernel.json').read()",
             "open(next(p for p in Path('store').iterdir() if p.is_file()), 'ab')",
             "next(p for p in Path('store').iterdir() if p.is_file()).read_bytes()",
             "held.read()",
-            "import beside; beside.VALUE",
+            "import beside; beside.VALUE, open('shop/app/notes.txt').read()",
         )
     *refused, descriptor, imported = results(run)
     assert all(reasons.FILES in text for text in refused) and reasons.HELD in descriptor
-    assert imported == "3"
+    assert imported == '[3, "words"]'
     assert of_type(run, "tool_result")[0].error == reasons.FILES
 
 

@@ -1,7 +1,9 @@
 """What the copy may read and write, as Landlock rules. A rule can only grant, never except."""
 
 import contextlib
+import itertools
 import os
+import re
 import site
 import stat
 import sys
@@ -13,6 +15,8 @@ import py_landlock as landlock
 from py_landlock import AccessFs
 from py_landlock.abi import get_supported_fs
 from py_landlock.prctl import set_no_new_privs
+
+from ...._values.credentials import is_secret_name
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 # No links, pipes, sockets or devices: what is kept from the folder must be plain files.
@@ -31,6 +35,14 @@ _SYSTEM = (
 )
 _NEVER_WHOLE = ("/proc", "/sys", "/dev", "/run")
 """For a kernel whose working folder is the root."""
+# In a subfolder, other hidden files may be data, as Zarr's are.
+_KEEPS_KEYS = re.compile(
+    r"\.(env.*|renviron|git|ssh|gnupg|aws|azure|config|kube|docker|streamlit|dlt|dbt|kaggle"
+    r"|netrc|pgpass|my\.cnf|npmrc|pypirc|databrickscfg)",
+    re.IGNORECASE,
+)
+_MOST_FOLDERS = 1000
+_MOST_NAMES = 20_000
 
 
 def restrict(scratch: str, private: Iterable[str], version: int) -> None:
@@ -51,8 +63,7 @@ def restrict(scratch: str, private: Iterable[str], version: int) -> None:
         os.close(handle)
 
     working = _working_folder()
-    hidden = (each.path for each in _entries(working) if each.name.startswith("."))
-    closed = {*map(os.path.realpath, private), *hidden, *_NEVER_WHOLE}
+    closed = {*map(os.path.realpath, private), *_hidden(working), *_NEVER_WHOLE}
     for root in {*map(os.path.realpath, _libraries()), *working}:
         for path, access in _around(root, closed):
             grant(path, access)
@@ -67,8 +78,27 @@ def restrict(scratch: str, private: Iterable[str], version: int) -> None:
 
 def visible_entries() -> set[tuple[str, int]]:
     """Each has a rule of its own, so a copy cannot read one that comes or is replaced later."""
-    found = _entries(_working_folder())
+    working = _working_folder()
+    above = (str(folder) for path in _hidden(working) for folder in Path(path).parents)
+    found = _entries({*working, *(each for each in above if each.startswith(tuple(working)))})
     return {(each.path, each.inode()) for each in found if not each.name.startswith(".")}
+
+
+def _hidden(working: list[str]) -> Iterator[str]:
+    """All that is hidden at the top, and where people keep keys in the nearest subfolders."""
+    folders: list[str] = []
+    below = itertools.islice(_entries(itertools.islice(folders, _MOST_FOLDERS)), _MOST_NAMES)
+    for entries in (_entries(working), below):
+        for each in entries:
+            if not each.name.startswith("."):
+                if each.is_dir(follow_symlinks=False) and each.path not in _NEVER_WHOLE:
+                    folders.append(each.path)
+            elif (
+                entries is not below
+                or _KEEPS_KEYS.fullmatch(each.name)
+                or is_secret_name(each.name)
+            ):
+                yield each.path
 
 
 def _working_folder() -> list[str]:

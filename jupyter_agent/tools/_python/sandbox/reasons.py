@@ -18,7 +18,7 @@ from ..undo.effects import HOUSEKEEPERS, WRITING, called_by
 NETWORK = "The sandbox has no network, and no connection to a database server."
 PROGRAM = "The sandbox cannot start a program or a process, nor use multiprocessing."
 FILES = (
-    "The sandbox reads only the working folder, without the hidden files at its top, and writes "
+    "The sandbox reads only the working folder, without its hidden files, and writes "
     "only under `tempfile.gettempdir()`."
 )
 HELD = (
