@@ -13,7 +13,7 @@ from .._core.tool import Tool
 from .._runs.export import read_history
 from .._runs.run import Run
 from .._runs.verbs import read_start, run_awaiting, run_background, run_blocking
-from .._values.secrets import refuse_key
+from .._values.secrets import check_name
 from .batch import Batch
 from .chat import Chat
 
@@ -23,8 +23,8 @@ class Agent(AgentSpec):
     """A model with instructions, tools and a quota. It holds no conversation.
 
     Args:
-        model: Such as "local" or "openai-chat:NAME", or an object that implements the model port.
-            None takes the configuration, else "local".
+        model: Such as "local" or "openai-chat:NAME", or a model object of your own.
+            By default the one that `%agent setup` or the configuration chose, or else "local".
         name: Shown on cards, and the tool's name where this is a sub-agent.
         instructions: The system prompt.
         tools: Functions, built-in tools, and other agents as sub-agents.
@@ -85,9 +85,7 @@ class Agent(AgentSpec):
 
     def chat(self, name: str | None = None) -> Chat:
         """A conversation. The same name gives the same conversation, also after a restart."""
-        if name is not None and not (isinstance(name, str) and name.strip()):
-            raise ConfigError(f"{name!r} is not a valid name for a chat. Give text or None.")
-        refuse_key(name, "chat")
+        check_name(name, "chat")
         if name is None:
             return Chat(self, Conversation(None))
         return Chat(self, open_conversation(name, self))
@@ -106,20 +104,21 @@ class Agent(AgentSpec):
         pack: int = 1,
         corrections: bool | None = None,
     ) -> Batch:
-        """A job that asks about each row. Nothing is sent until one of its verbs is called.
+        """A job that asks about each row. Nothing is sent until you pilot or run it.
 
         Args:
             data: A table or a series of pandas, polars or Arrow, a DuckDB relation, or a list.
             prompt: Text in which `{column}` stands for the row's cell.
             output: A type for each answer, in place of the agent's. Its fields become columns.
-            quota: On the whole job, over all its attempts. Each row has the agent's as well.
-            name: By which the job is found again. By default its definition names it.
+            quota: Limits on the whole job, over all its attempts. The agent's apply to each row.
+            name: The name by which it is found again. Without one, it is known by its definition.
             executor: A `dask.distributed.Client`, whose workers make the requests and calls.
-            reuse: Take the answers that other jobs got to the same questions, for nothing.
-            on_change: For stored answers whose server, or whose tools' variables, functions or
-                files have changed. By default they are redone, or you are asked if in doubt.
+            reuse: Use the answers that other jobs got to the same questions, at no cost.
+            on_change: Whether to keep or redo stored answers after the server, or a variable,
+                function or file that the tools use, has changed. By default they are redone, and
+                in doubt you are asked.
             pack: The most rows in one request, which then share the cost of the instructions.
-            corrections: True also uses those made under another prompt, without asking you.
+            corrections: True also uses corrections made under another prompt, without asking.
                 False uses none, and gives the model's own answers.
         """
         agent = self if output is None else self._with(output=output)

@@ -17,11 +17,11 @@ from .._runs.verbs import read_quota, read_start, run_awaiting, run_background, 
 from .._runs.work import Start, Work, work_of
 from .._runtime.cluster import check_executor
 from .._runtime.run.inherited import Consents
-from .._values.secrets import refuse_key
+from .._values.secrets import check_name
 
 
 class Batch:
-    """A job over a table, from `agent.batch()`. Each verb asks only for the rows that are left.
+    """A job over a table, from `agent.batch()`. Each run asks only about the rows that are left.
 
     `run.output` has a row for each of the table's, in its library, and can be read at any time.
     """
@@ -39,9 +39,7 @@ class Batch:
         pack: int = 1,
         corrections: bool | None = None,
     ) -> None:
-        if name is not None and not (isinstance(name, str) and name.strip()):
-            raise ConfigError(f"{name!r} cannot name a job. Give some text, or no name.")
-        refuse_key(name, "job")
+        check_name(name, "job")
         if not isinstance(reuse, bool):
             raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
         if on_change not in (None, "keep", "redo"):
@@ -61,7 +59,9 @@ class Batch:
     def run(
         self, *, resume: Run | str | None = None, quota: Quota | None = None, executor: Any = None
     ) -> Run:
-        """Run to the end. Rows that fail warn; a stop, the cap or a fault of the job's raises.
+        """Run to the end. Raises on Stop, at the cap, or on an error that all rows would meet.
+
+        A row that fails is marked in the column `_status`, and the others go on.
 
         Args:
             resume: An attempt to go on from, or its id. By default the job's last one.

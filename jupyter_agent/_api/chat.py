@@ -17,9 +17,9 @@ from .._runs.verbs import read_start, run_awaiting, run_background, run_blocking
 
 
 class Chat:
-    """A conversation, from `agent.chat()`. Each verb adds a turn, once the last has ended.
+    """A conversation, from `agent.chat()`. Each run adds a turn, once the last has ended.
 
-    Running a cell again branches from before that cell's turn.
+    Running a cell again replaces its turn, and drops those of later cells.
     """
 
     def __init__(self, agent: AgentSpec, conversation: Conversation) -> None:
@@ -38,7 +38,7 @@ class Chat:
 
     @property
     def usage(self) -> Usage:
-        """Of every turn, also those that have left the context."""
+        """What all its turns have cost, including those that were replaced."""
         return self._conversation.usage
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .._core.errors import ConfigError
 from .._core.text import one_line
-from .._values.attachments import image_attachment, is_instance
+from .._values.attachments import image_attachment
 from .._values.literals import is_a
 from .._values.prompts import Prompt, read_prompt
 from .._values.tables import Table, as_table
@@ -236,7 +236,7 @@ def _formatted(cell: Any, spec: str) -> str:
     # One null turns a column of whole numbers into floats, which must not change the other rows.
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 and spec[-1:] in "d":
         cell = int(cell)
-    if is_instance(cell, "numpy", "ndarray"):  # its own text leaves the middle out
+    if is_a(cell, "numpy", "ndarray"):  # its own text leaves the middle out
         cell = cell.tolist()
     try:
         return format(cell, spec)
@@ -255,7 +255,7 @@ def _media_in(cell: Any) -> Sequence[Any]:
 
 
 def _is_media(cell: Any) -> bool:
-    is_image = any(is_instance(cell, *kind) for kind in _MEDIA)
+    is_image = any(is_a(cell, *kind) for kind in _MEDIA)
     return isinstance(cell, bytes | os.PathLike) or is_image or as_table(cell) is not None
 
 
@@ -271,7 +271,7 @@ def _content(part: Any) -> bytes:
     try:
         if isinstance(part, os.PathLike):
             return contents.of_file(Path(part).expanduser())
-        if is_instance(part, "PIL.Image", "Image"):
+        if is_a(part, "PIL.Image", "Image"):
             return bytes(repr((part.mode, part.size, part.getpalette())).encode() + part.tobytes())
     except (OSError, ValueError):  # that row will fail, and say why
         return repr(part).encode(errors="replace")

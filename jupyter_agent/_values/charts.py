@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._core.text import counted, one_line
+from .._core.text import counted, listed, one_line
 from .._core.tool import Displayed
-from .attachments import attach, is_instance
+from .attachments import attach
 from .copies import scrub_data
+from .literals import is_a
 
 PLOTLY = "application/vnd.plotly.v1+json"
 VEGA_LITE = "application/vnd.vegalite.v5+json"
@@ -30,10 +31,10 @@ class _ScriptSafeEncoder(json.JSONEncoder):
 
 def as_chart(value: Any) -> Displayed | None:
     """Whatever the library's own renderer is set to. Its HTML loads the library from the web."""
-    if is_instance(value, "plotly.basedatatypes", "BaseFigure"):
+    if is_a(value, "plotly.basedatatypes", "BaseFigure"):
         kind, spec = PLOTLY, json.loads(value.to_json())
         html = value.to_html(include_plotlyjs="cdn", div_id="chart")
-    elif is_instance(value, "altair", "TopLevelMixin"):
+    elif is_a(value, "altair", "TopLevelMixin"):
         kind, spec = VEGA_LITE, value.to_dict()
         html = value.to_html(json_kwds={"cls": _ScriptSafeEncoder})
     else:
@@ -107,8 +108,7 @@ def in_words(kind: str, spec: Mapping[str, Any]) -> str:
 
 def _listed(values: list[Any]) -> str:
     names = list(dict.fromkeys(one_line(str(each), 100) for each in values if each))
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return listed(names, _NAMED)
 
 
 def _title(owner: Mapping[str, Any]) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from .._core.items import Attachment
 from .._core.tool import Displayed
-from .attachments import is_instance
+from .literals import is_a
 from .secrets import HIDDEN, Needles, needles
 from .tables import Table, as_table
 
@@ -100,7 +100,7 @@ class _Walk:
             return self._bundle(value)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return self._record(value, [field.name for field in dataclasses.fields(value)])
-        if is_instance(value, "pydantic", "BaseModel"):
+        if is_a(value, "pydantic", "BaseModel"):
             return self._record(value, list(vars(value)))
         if table := as_table(value):
             if table.lazy:  # it has no rows yet, and a relation's text would run its query

@@ -19,8 +19,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from .._core.tool import ToolResult
-from .attachments import image_attachment, is_instance
+from .attachments import image_attachment
 from .describing import to_plain
+from .literals import is_a
 from .tables import stored
 
 # No objects, and no records, which may hold objects.
@@ -87,13 +88,13 @@ def library_parts(value: Any) -> tuple[Any, ...] | None:
 
 
 def _numpy_parts(value: Any) -> tuple[Any, ...] | None:
-    if is_instance(value, "numpy.ma", "MaskedArray"):
+    if is_a(value, "numpy.ma", "MaskedArray"):
         return "masked", value.data, value.mask
-    if is_instance(value, "numpy", "ndarray"):
+    if is_a(value, "numpy", "ndarray"):
         if _NUMPY_DTYPE.fullmatch(value.dtype.str):
             return "array", value.dtype.str, value.shape, value.tobytes()
         return "objects", value.shape, value.ravel().tolist()
-    if is_instance(value, "numpy", "generic"):
+    if is_a(value, "numpy", "generic"):
         return ("same", value.item()) if value.dtype.kind in "SUV" else ("scalar", value.reshape(1))
     return None
 
@@ -134,12 +135,12 @@ def _pandas_parts(value: Any) -> tuple[Any, ...] | None:
 
 
 def _values(column: Any) -> Any:
-    return column.to_numpy() if is_instance(column.dtype, "numpy", "dtype") else column.array
+    return column.to_numpy() if is_a(column.dtype, "numpy", "dtype") else column.array
 
 
 def _labels(index: Any) -> Any:
     """A range has no tag: as a value of its own, a few bytes could ask for any memory."""
-    is_range = is_instance(index, "pandas", "RangeIndex")
+    is_range = is_a(index, "pandas", "RangeIndex")
     return (index.start, index.stop, index.step, index.name) if is_range else index
 
 

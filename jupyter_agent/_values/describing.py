@@ -1,14 +1,17 @@
 """Any value as bounded text, or as plain data."""
 
+import contextlib
 import dataclasses
 import datetime
+import itertools
 import json
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from .._core.text import clip, listed
 from .._core.tool import RESULT_CHARACTERS
-from .attachments import is_instance
+from .literals import is_a
 from .secrets import scrub
 from .tables import Table, as_table
 from .tables.excerpts import excerpt
@@ -34,7 +37,7 @@ def describe(value: Any, step: Callable[[Any], Any] | None = None) -> tuple[str,
         text = value
     elif table := as_table(value):
         text, whole = excerpt(table)
-    elif is_instance(value, "numpy", "ndarray") and value.size > 1000:
+    elif is_a(value, "numpy", "ndarray") and value.size > 1000:
         text = f"array of shape {value.shape} and dtype {value.dtype}\n{array_text(value)}"
         whole = False
     else:
@@ -60,9 +63,23 @@ def _json(value: Any, step: Callable[[Any], Any]) -> tuple[str, bool]:
                 start = scrub("".join(parts))[: RESULT_CHARACTERS - 100]
                 count = f" of {len(plain):,} entries" if isinstance(plain, list | dict) else ""
                 return f"{start}\n[… rest{count} cut …]", False
-    except (TypeError, ValueError, RecursionError):  # keys that JSON lacks, or a cycle
+    except TypeError:  # keys that JSON lacks, as those of a groupby
+        with contextlib.suppress(RecursionError):
+            value = _with_all_digits(value, step)
+        return repr(value), True
+    except (ValueError, RecursionError):  # a cycle
         return repr(value), True
     return "".join(parts), True
+
+
+def _with_all_digits(value: Any, step: Callable[[Any], Any]) -> Any:
+    """The `repr` of a table or an array is rounded."""
+    if isinstance(value, dict):
+        parts = {key: _with_all_digits(each, step) for key, each in value.items()}
+        return value if all(map(operator.is_, parts.values(), value.values())) else parts
+    if type(value) in (list, tuple):
+        return type(value)(_with_all_digits(each, step) for each in value)
+    return step(value) if as_table(value) or is_a(value, "numpy", "ndarray") else value
 
 
 _JSON_TYPES = (dict, list, tuple, str, int, float, type(None))
@@ -70,7 +87,7 @@ _JSON_TYPES = (dict, list, tuple, str, int, float, type(None))
 
 def to_plain(value: Any) -> Any:
     """One step toward JSON for an object that has no JSON form."""
-    if is_instance(value, "pydantic", "BaseModel"):
+    if is_a(value, "pydantic", "BaseModel"):
         return value.model_dump()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -80,9 +97,9 @@ def to_plain(value: Any) -> Any:
         return sorted(value, key=repr)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if is_instance(value, "numpy", "datetime64") or is_instance(value, "numpy", "timedelta64"):
+    if is_a(value, "numpy", "datetime64", "timedelta64"):
         return str(value)
-    if is_instance(value, "numpy", "generic") or is_instance(value, "numpy", "ndarray"):
+    if is_a(value, "numpy", "generic", "ndarray"):
         return value.tolist() if value.size <= 1000 else array_text(value)
     if table := as_table(value):
         return excerpt(table)[0]
@@ -130,7 +147,18 @@ def _table_as_json(table: Table, labels: bool) -> Any:
         table = type(table)(frame)
     if table.is_series:
         return table.column(0)
-    return [dict(zip(table.names, row, strict=True)) for row in table.rows()]
+    keys = _told_apart(table.names)
+    return [dict(zip(keys, row, strict=True)) for row in table.rows()]
+
+
+def _told_apart(names: list[Any]) -> list[Any]:
+    """A join can repeat a name. As in `read_csv`, the second `id` is `id.1`."""
+    keys: dict[Any, None] = {}
+    for name in names:
+        numbered = (f"{name}.{count}" for count in itertools.count(1))
+        free = (each for each in numbered if each not in keys and each not in names)
+        keys[next(free) if name in keys else name] = None
+    return list(keys)
 
 
 def _with_nulls(value: Any) -> Any:

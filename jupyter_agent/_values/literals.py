@@ -18,7 +18,10 @@ _DATES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 
 
 def is_a(value: Any, module: str, *names: str) -> bool:
-    """`isinstance` would read the value's `__class__`, which a proxy computes."""
+    """It imports nothing, since a library that is not loaded has made no objects.
+
+    `isinstance` would read the value's `__class__`, which a proxy computes.
+    """
     kinds = (getattr(sys.modules.get(module), name, None) for name in names)
     return any(kind is not None and issubclass(type(value), kind) for kind in kinds)
 

@@ -237,6 +237,13 @@ def refuse_key(name: str | None, of: str) -> None:
         raise errors.ConfigError(f"The name of this {of} {NAME_IS_KEY}")
 
 
+def check_name(name: object, of: str) -> None:
+    """Of a thing that may also have none."""
+    if name is not None and not (isinstance(name, str) and name.strip()):
+        raise errors.ConfigError(f"{name!r} is not a valid name for a {of}. Give text or None.")
+    refuse_key(name, of)
+
+
 def restore(edited: str, original: str) -> str:
     """Put the secrets of `original` back into an edit of its scrubbed text, on unchanged lines."""
     lines: dict[str, list[str]] = {}

@@ -29,7 +29,8 @@ def read_up_to(path: Path, most: int, fix: str) -> bytes:
         with path.open("rb") as file:
             return file.read(most + 1)
     except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+        problem = f"{path} cannot be read: {error.strerror}."
+        raise ConfigError(problem, fix="Check its path and permissions.") from None
 
 
 def sqlite_uri(path: PurePath) -> str:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from jupyter_agent._values.describing import as_json
+from jupyter_agent._values.describing import as_json, for_model
 
 SALES = pd.DataFrame({"shop": ["a", "b", "a"], "year": [1, 1, 2], "n": [5, 7, 9]})
 
@@ -20,3 +20,13 @@ SALES = pd.DataFrame({"shop": ["a", "b", "a"], "year": [1, 1, 2], "n": [5, 7, 9]
 )
 def test_a_table_keeps_labels_that_are_more_than_row_numbers(table, expected):
     assert as_json({"table": table}) == {"table": expected}
+
+
+def test_columns_of_one_name_are_all_kept():
+    joined = pd.DataFrame([[1, 2, 3, 4]], columns=["id", "id", "id.1", "id"])
+    assert as_json(joined) == [{"id": 1, "id.2": 2, "id.1": 3, "id.3": 4}]
+
+
+def test_tables_under_a_groupbys_keys_keep_their_digits():
+    table = pd.DataFrame({"shop": ["a"], "year": [1], "sum": [1234567891.23]})
+    assert "1234567891.23" in for_model(dict(list(table.groupby(["shop", "year"]))))

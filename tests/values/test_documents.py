@@ -110,7 +110,7 @@ def test_a_pdf_that_cannot_be_read_says_why(tmp_path, monkeypatch):
         ("a.docx", b"", "not a Word file"),
         ("a.doc", b"\xd0\xcf", r"Save it as \.docx"),
         ("a.xlsx", b"PK", "not a spreadsheet file"),
-        ("a.xls", b"<html>", "not a spreadsheet file"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "not a spreadsheet file"),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_fix(tmp_path, name, content, fix):

@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -108,8 +109,35 @@ def test_a_number_keeps_the_words_of_its_format():
         (-3, '0" CR";0" DR"', "-3 DR"),
         (-3, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"_)', "-3 $"),
         (1234567, '0.0,,"M"', "1234567"),
+        (1234, r"00000\-0000", "00000-1234"),
+        (42, '"INV-"00000', "INV-00042"),
+        (1234567, "[$-409]000-00", "12345-67"),
+        (42, "000[$€-407]", "42 €"),
     ]
     book = openpyxl.Workbook()
     for row, (value, number_format, _) in enumerate(cases, 1):
         book.active.cell(row, 1, value).number_format = number_format
     assert read(book)[2:] == [f"| {row} | {case[2]} |" for row, case in enumerate(cases, 1)]
+
+
+def test_a_link_keeps_its_address():
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Terms"
+    book.active["A1"].hyperlink = "https://example.org/7"
+    assert read(book)[-1] == "| 1 | Terms <https://example.org/7> |"
+
+
+def test_a_strict_workbook_reads_as_an_ordinary_one():
+    book = openpyxl.Workbook()
+    book.active.append(["Total", 5])
+    book.save(buffer := io.BytesIO())
+    usual = rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+    with zipfile.ZipFile(buffer) as archive:
+        parts = {n: archive.read(n) for n in archive.namelist()}
+    strict = {n: re.sub(usual, rb"purl.oclc.org/ooxml/\1", part) for n, part in parts.items()}
+    assert text_of("a.xlsx", packed(strict)).splitlines()[-1] == "| 1 | Total | 5 |"
+
+
+@pytest.mark.parametrize("text", ["<table><tr><td>5</td></tr></table>", "day\tsum\n1\t5\n"])
+def test_an_export_that_is_only_named_as_a_workbook_is_read(text):
+    assert text_of("statement.xls", text.encode()) == text

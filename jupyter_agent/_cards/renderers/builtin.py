@@ -14,6 +14,7 @@ from ..._core.items import Attachment
 from ..._core.text import clip, one_line
 from ..._core.tool import Diffs, Displayed, Outputs, Printed
 from ..._runtime.shell import current_shell
+from ..._values.attachments import as_seen
 from ..._values.charts import as_chart
 from ..._values.tables import as_table
 from ..html.arguments import fields
@@ -127,10 +128,8 @@ def _not_under_the_cell(whole: Any, png: bytes) -> None:
 
 @renderer("PIL.Image.Image")
 def picture(call: Call) -> Displayed:
-    small = call.result.convert("RGBA" if call.result.has_transparency_data else "RGB")
-    small.thumbnail((1200, 1200))
     webp = io.BytesIO()
-    small.save(webp, "WEBP", quality=90)
+    as_seen(call.result, 1200).save(webp, "WEBP", quality=90)
     return Displayed({"image/webp": webp.getvalue()})
 
 

@@ -8,13 +8,13 @@ import warnings
 from typing import Any
 
 from ..._core.errors import ConfigError
-from ..._values.attachments import is_instance
+from ..._values.literals import is_a
 
 
 def check_executor(executor: Any) -> None:
     if executor is None:
         return
-    if not is_instance(executor, "distributed", "Client"):
+    if not is_a(executor, "distributed", "Client"):
         raise ConfigError(
             f"executor= cannot be {type(executor).__name__}. Give a dask.distributed.Client."
         )

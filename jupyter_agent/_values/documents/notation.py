@@ -38,6 +38,10 @@ def comment(author: str | None, text: str) -> str:
     return f"[comment{f' by {author}' if author else ''}: {' '.join(text.split())}]"
 
 
+def link(text: str, target: str) -> str:
+    return text if text.strip() in target else f"{text} <{target}>"
+
+
 def unread(what: str, about: str | None = None) -> str:
     return f"[{what}, not read{f': {about}' if about else ''}]"
 

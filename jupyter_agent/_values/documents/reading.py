@@ -16,7 +16,7 @@ _LEAST_PAGE_BYTES = 100
 _READERS = {
     ".pdf": ("PDF", pdf.text_of),
     **dict.fromkeys([".docx", ".docm"], ("Word", word.text_of)),
-    **dict.fromkeys([".xlsx", ".xlsm"], ("spreadsheet", workbooks.text_of)),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xltx"], ("spreadsheet", workbooks.text_of)),
     **dict.fromkeys([".xls", ".ods"], ("spreadsheet", workbooks.values_of)),
 }
 _SAVE_AS = {

@@ -71,8 +71,8 @@ class _Writer:
         match piece.kind:
             case "link":
                 text, target = self._inline(piece.content or []), piece.target
-                if target and target.kind == "external" and text.strip() not in target.value:
-                    return f"{text} <{target.value}>"
+                if target and target.kind == "external":
+                    return notation.link(text, target.value)
                 return text
             case "image":
                 return notation.unread("picture or object", piece.alt)

@@ -10,10 +10,14 @@ from decimal import Decimal
 from typing import Any
 from xml.etree import ElementTree
 
+from ..text_files import decode
 from . import notation
 from .limits import check_cells, open_archive
 
 _XLS = b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK"
+# What Excel saves as a "Strict Open XML Spreadsheet", in which openpyxl finds no sheet.
+_STRICT = re.compile(rb"purl\.oclc\.org/ooxml/(\w+)")
 _CELL = re.compile(rb"<(?:\w+:)?c[ >]")
 _RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?ref=["'](\w+:\w+)""")
 _DRAWING = re.compile(rb"drawings/drawing\d+\.xml")
@@ -22,6 +26,7 @@ _FILLED = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _NOT_A_CODE = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 _CURRENCY = re.compile(r"\[\$([^\]-]*)[^\]]*\]|([$€£¥₹₩₽])")
 _PIECE = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]|([0#?]|General)')
+_CODE_PIECE = re.compile(r'"([^"]*)"|\\(.)|([- ()+/])|[_*].|\[(?!\$[^-])[^\]<>=]*\]|(0)|(.)')
 _SCALED_OR_CONDITIONAL = re.compile(r"[0#?],+(?![0#?,])|\[[<>=]")
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _VALUES_ONLY = (
@@ -36,6 +41,8 @@ Cells = dict[tuple[int, int], str]
 def text_of(data: bytes) -> str:
     import openpyxl
 
+    if data.startswith(_XLS):  # under the wrong name
+        return values_of(data)
     _check_size(data)
     data = _mended(data)
     with warnings.catch_warnings():
@@ -44,6 +51,8 @@ def text_of(data: bytes) -> str:
         has_formulas = any(cell.data_type == "f" for s in book.worksheets for cell in _stored(s))
         # One load has the formulas, and the other their results.
         saved = openpyxl.load_workbook(io.BytesIO(data), data_only=True) if has_formulas else book
+    if not book.sheetnames:
+        raise ValueError("it holds no sheet")
     lines: list[str] = []
     for name in book.sheetnames:
         sheet = book[name]
@@ -59,6 +68,8 @@ def values_of(data: bytes) -> str:
     """For the formats that openpyxl does not read."""
     import python_calamine as calamine
 
+    if data and not data.startswith((_XLS, _ZIP)):  # many systems export HTML or tabs as ".xls"
+        return decode(data).replace("\r\n", "\n")
     if not (is_xls := data.startswith(_XLS)):
         archive = open_archive(data)
         if "xl/workbook.xml" in archive.namelist():  # under the wrong name
@@ -111,12 +122,15 @@ def _check_extent(content: bytes) -> None:
 
 
 def _mended(data: bytes) -> bytes:
-    """R's openxlsx names a drawing that it does not write, and openpyxl fails for want of it."""
-    with zipfile.ZipFile(buffer := io.BytesIO(data), "a") as archive:
-        names = set(archive.namelist())
-        links = b"".join(archive.read(name) for name in names if name.endswith(".rels"))
-        for name in {f"xl/{each.decode()}" for each in _DRAWING.findall(links)} - names:
-            archive.writestr(name, "<wsDr/>")
+    """As openpyxl needs it."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    links = b"".join(part for name, part in parts.items() if name.endswith(".rels"))
+    for each in _DRAWING.findall(links):  # R's openxlsx names one that it does not write
+        parts.setdefault(f"xl/{each.decode()}", b"<wsDr/>")
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
+        for name, part in parts.items():
+            copy.writestr(name, _STRICT.sub(rb"schemas.openxmlformats.org/\1/2006", part))
     return buffer.getvalue()
 
 
@@ -140,6 +154,8 @@ def _cells(sheet: Any, saved: Any) -> Cells:
             elif all_zero:
                 text += f" [perhaps never calculated: {formula}]"
         text = notation.marked(text, struck=cell.has_style and bool(cell.font.strike))
+        if cell.hyperlink and (target := cell.hyperlink.target):
+            text = notation.link(text, target)
         if cell.comment:
             text += f" {notation.comment(cell.comment.author, cell.comment.text)}"
         if text:
@@ -166,13 +182,24 @@ def _shown(value: Any, number_format: str) -> str:
     if "%" in codes:
         return f"{(Decimal(repr(value)) * 100).normalize():f}%"
     text = _plain(value)
-    if text.isdigit() and not codes.strip("0"):  # a postal code's leading zeros
-        text = text.zfill(len(codes))
+    if text.isdigit() and (code := _as_code(text, section)):
+        return code
     currency = next(filter(None, map("".join, _CURRENCY.findall(section))), "")
     before, after = _words(value, number_format)
     return " ".join(
         filter(None, [before, text, after, currency * (currency not in before + after)])
     )
+
+
+def _as_code(digits: str, section: str) -> str:
+    """A postal code or an invoice's number, with its leading zeros and its dashes."""
+    pieces = _CODE_PIECE.findall(section)
+    places = sum(bool(zero) for *_, zero, _ in pieces)
+    if places < 2 or any(other for *_, other in pieces):
+        return ""
+    padded = digits.zfill(places)
+    each = iter([padded[: 1 - places], *padded[1 - places :]])
+    return "".join(next(each) if zero else "".join(text) for *text, zero, _ in pieces).strip()
 
 
 def _words(value: float, number_format: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ..._values import data
-from ..._values.attachments import is_instance
+from ..._values.literals import is_a
 
 _FACTORIES = {each.__name__: each for each in (list, dict, set, int, float, str, Counter)}
 _EXACT = {
@@ -45,19 +45,17 @@ def parts(value: Any) -> tuple[Any, ...] | None:
 
 
 def _library_parts(value: Any) -> tuple[Any, ...] | None:
-    if is_instance(value, "numpy", "str_") or is_instance(value, "numpy", "bytes_"):
+    if is_a(value, "numpy", "str_", "bytes_"):
         return "numpy_text", value.item()
-    if is_instance(value, "numpy.ma", "MaskedArray") and value.ndim:
+    if is_a(value, "numpy.ma", "MaskedArray") and value.ndim:
         return "filled", value.data, value.mask, value.fill_value
-    is_column = is_instance(value, "pandas.api.extensions", "ExtensionArray")
-    if is_column and is_instance(value.dtype, "pandas", "ArrowDtype"):
+    is_column = is_a(value, "pandas.api.extensions", "ExtensionArray")
+    if is_column and is_a(value.dtype, "pandas", "ArrowDtype"):
         return "pandas_arrow", value.__arrow_array__()
-    is_table = is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series")
+    is_table = is_a(value, "pandas", "DataFrame", "Series")
     if is_table and value.attrs:
         return "attrs", _with_attrs(value.copy(deep=False), {}), value.attrs
-    is_times = any(
-        is_instance(value, "pandas", f"{each}Index") for each in ("Datetime", "Timedelta")
-    )
+    is_times = any(is_a(value, "pandas", f"{each}Index") for each in ("Datetime", "Timedelta"))
     if is_times and value.freq is not None:
         return "frequency", type(value)(value, freq=None), value.freqstr
     return None

@@ -20,8 +20,8 @@ from typing import Any
 
 from ..._core.text import clip, one_line
 from ..._values import data
-from ..._values.attachments import is_instance
 from ..._values.describing import as_json, to_plain
+from ..._values.literals import is_a
 from ..._values.secrets import needles
 from ..._values.tables import as_table
 from . import same_type
@@ -52,7 +52,7 @@ def store(value: Any, room: int = MOST_BYTES) -> tuple[str, str]:
     def encode(value: Any, is_array: bool = False) -> Any:
         nonlocal room, changed
         room -= len(value) + 3 if isinstance(value, str) else 8
-        if room < 0 or (is_instance(value, "numpy", "ndarray") and value.nbytes > room):
+        if room < 0 or (is_a(value, "numpy", "ndarray") and value.nbytes > room):
             raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
         if type(value) in _SCALARS:
             return value
@@ -92,7 +92,7 @@ def _parts(value: Any, room: int) -> tuple[Any, ...]:
     if (table := as_table(value)) and table.lazy:  # its rows may be others by the time of a resume
         raise NotStorable(f"a {kind.__name__}")
     # Before its items are listed, which for a long column of text would hold up every run.
-    is_column = is_instance(value, "pandas.api.extensions", "ExtensionArray")
+    is_column = is_a(value, "pandas.api.extensions", "ExtensionArray")
     if (table or is_column or isinstance(value, _CONTAINERS)) and len(value) > room:
         raise TooLarge(f"over the limit of {MOST_BYTES // 10**6} MB")
     if kind is list:
@@ -104,7 +104,7 @@ def _parts(value: Any, room: int) -> tuple[Any, ...]:
     named = (kind.__module__, kind.__qualname__)
     if isinstance(value, enum.Enum):
         return "enum", *named, value.value
-    if is_instance(value, "pydantic", "BaseModel"):
+    if is_a(value, "pydantic", "BaseModel"):
         return "model", *named, dict(value), value.model_fields_set, value.__pydantic_private__
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = to_plain(value)

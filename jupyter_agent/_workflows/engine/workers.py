@@ -19,8 +19,8 @@ from ..._runtime.processes.confinement import TIMEOUT_SECONDS, Confinement
 from ..._runtime.processes.isolation import isolate
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.scope import CallScope
-from ..._values.attachments import is_instance
 from ..._values.describing import as_json
+from ..._values.literals import is_a
 from ..._values.schemas import adapter, explain
 from ..format.definition import Node
 from ..format.problems import Problem, choices
@@ -131,7 +131,7 @@ def _converted(kinds: Mapping[str, type], arguments: Mapping[str, Any]) -> dict[
             try:
                 converted[name] = adapter(kind).validate_python(value)
             except ValueError as error:
-                is_pydantic = is_instance(error, "pydantic", "ValidationError")
+                is_pydantic = is_a(error, "pydantic", "ValidationError")
                 why = explain(error) if is_pydantic else error  # type: ignore[arg-type]
                 raise ToolError(f"`{name}` is not a valid {kind.__name__}: {why}") from None
     return converted
