@@ -67,7 +67,7 @@ class Chat:
         return run_background(self._turn(read_ask(prompt, resume)), read_start(resume, quota))
 
     def retry(self, call_id: str) -> Run:
-        """Make a call that did not succeed again, as a new linked call, and let the model go on."""
+        """Try a failed tool call again, and let the model go on from its result."""
         calls = (item for item in self.items if isinstance(item, ToolCall))
         call = next((each for each in calls if each.call_id == call_id), None)
         if not can_retry(call):
@@ -82,7 +82,7 @@ class Chat:
         return run_blocking(self._turn(Ask(only_compacts=True)), read_start())
 
     def clear(self) -> None:
-        """Start afresh. A turn that is still going is stopped, and the store keeps them all."""
+        """Start afresh, and stop any turn that is going. The old turns stay in `history()`."""
         self._conversation.clear()
         self._conversation.wait_until_saved()
 

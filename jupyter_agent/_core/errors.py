@@ -53,7 +53,7 @@ def _rebuilt(kind: type[BaseException], *args: object) -> BaseException:
 
 
 class AgentError(ExpectedEnding, Exception):
-    """The root of our errors. `run` holds the partial work.
+    """The base of this package's errors. `run` holds the partial work.
 
     Its text is `problem` and then `fix`. Code that tells errors apart uses their type or `code`.
     """

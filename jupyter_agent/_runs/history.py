@@ -120,7 +120,7 @@ def latest_attempt(run: Run) -> Run:
 
 
 def load_run(id: str) -> Run:
-    """One stored run, by an id from `history()`. Any verb takes it as `resume=`."""
+    """One stored run, by an id from `history()`. Give it as `resume=` to go on with it."""
     if known := isinstance(id, str) and RUNS.get(id):
         return refreshed(known)
     store = require_store("load_run()")

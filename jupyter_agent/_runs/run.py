@@ -38,7 +38,7 @@ class Product:
 
 
 class Run:
-    """One piece of work, going or ended. The verbs `run`, `arun` and `start` make these."""
+    """One piece of work, going or ended. `run`, `arun` and `start` each return one."""
 
     def __init__(self, execution: Execution, work: Product) -> None:
         self._execution, self._record, self._work = execution, execution.record, work
@@ -91,7 +91,7 @@ class Run:
 
     @property
     def usage(self) -> Usage:
-        """With that of its sub-agents, and of the run that it resumes."""
+        """Its tokens and cost, with those of its sub-agents and of the run that it resumes."""
         return self._record.usage
 
     @property
