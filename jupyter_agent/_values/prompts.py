@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.errors import ConfigError
 from .._core.items import Attachment
-from .._core.text import advice
+from .._core.text import advice, counted
 from .attachments import attach, fitted, image_attachment
 from .databases import as_database
 from .documents import MAX_BYTES, read_text
@@ -32,8 +32,8 @@ class Prompt:
 
 def send_less() -> str:
     return advice(
-        "Give the agent tools=[python()] or files() and only name the data, ask of each part with "
-        "agent.batch(), or send a slice, such as df.head(100).",
+        "Give the agent tools=[python()] or files() and only name the data. Or ask about each row "
+        "with agent.batch(), or send a slice, such as df.head(100).",
         "Save the data as a file and name that in the prompt, or send a part of it.",
     )
 
@@ -93,7 +93,8 @@ def _table(given: Table) -> str:
     rows = table.length or 0
     if rows > most_rows:
         size = f"more than {most_rows:,}" if given.lazy else f"{rows:,}"
-        raise _too_large(f"The table of {size} rows and {width:,} columns", _MOST_CELLS, "cells")
+        what = f"The table of {size} rows and {counted(width, 'column')}"
+        raise _too_large(what, _MOST_CELLS, "cells")
     title, pages, size_so_far = f"{rows:,} rows and {width:,} columns", [], 0
     for page in csv_pages(table):
         pages.append(page)
