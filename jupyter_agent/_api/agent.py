@@ -114,9 +114,8 @@ class Agent(AgentSpec):
             name: The name by which it is found again. Without one, it is known by its definition.
             executor: A `dask.distributed.Client`, whose workers make the requests and calls.
             reuse: Use the answers that other jobs got to the same questions, at no cost.
-            on_change: Whether to keep or redo stored answers after the server, or a variable,
-                function or file that the tools use, has changed. By default they are redone, and
-                in doubt you are asked.
+            on_change: Whether to keep or redo stored answers that may be outdated, as by a change
+                in what the tools read. By default they are redone, and in doubt you are asked.
             pack: The most rows in one request, which then share the cost of the instructions.
             corrections: True also uses corrections made under another prompt, without asking.
                 False uses none, and gives the model's own answers.

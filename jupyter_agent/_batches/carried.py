@@ -1,6 +1,6 @@
 """Which of the answers that a notebook has paid for still answer a table's rows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._core.commands import Question
@@ -8,7 +8,7 @@ from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted, dollars
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
-from .grounds.basis import Grounds, Verdict, in_words
+from .grounds.basis import Grounds, Verdict
 from .job import Job, question_of, variant
 from .kin import Attempt
 from .rows import Rows
@@ -31,17 +31,21 @@ class Carried:
 
     def vary(self, key: str, verdict: Verdict) -> None:
         if not verdict.holds:
-            self.varied.setdefault(key, set()).update(verdict.changed, verdict.unsure)
+            self.varied.setdefault(key, set()).update(*verdict)
 
     def unsure(self, keys: Sequence[str]) -> list[str]:
         return [key for key in keys if not self.outdated[key][1].changed]
 
     def changes(self, keys: Sequence[str]) -> str:
-        """Names what has changed for these rows."""
-        verdicts = (self.outdated[key][1] for key in keys)
-        names = list({name: None for each in verdicts for name in each.changed or each.unsure})
-        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-        return ", ".join(map(in_words, names[:_MOST_NAMED])) + more
+        """As in "a change in `RATE`". Rows that rest only on what is unseen may have had none."""
+        verdicts = [self.outdated[key][1] for key in keys]
+        seen = _listed(name for each in verdicts for name in each.changed or each.unsure)
+        unseen = _listed(name for v in verdicts if not (v.changed or v.unsure) for name in v.unseen)
+        words = [
+            f"a change in {seen}" * bool(seen),
+            f"a possible change in {unseen}" * bool(unseen),
+        ]
+        return ", and ".join(filter(None, words))
 
     def keep(self, keys: Sequence[str]) -> dict[str, Answer]:
         """Their outdated answers, as if they had been given on today's grounds."""
@@ -50,9 +54,19 @@ class Carried:
         return {key: each._replace(basis=renewed[each.basis]) for key, each in kept.items()}
 
 
+def _listed(names: Iterable[str]) -> str:
+    each = sorted(set(names))
+    more = f" and {len(each) - _MOST_NAMED:,} more" * (len(each) > _MOST_NAMED)
+    return ", ".join(each[:_MOST_NAMED]) + more
+
+
 async def wants_to_keep(run: Execution, carried: Carried, keys: Sequence[str]) -> bool:
-    rows, changes = counted(len(keys), "row"), carried.changes(keys)
-    problem = f"A change in {changes} may have outdated the stored answers to {rows}."
+    rows, verdicts = counted(len(keys), "row"), [carried.outdated[key][1] for key in keys]
+    if any(each.unsure for each in verdicts):
+        problem = f"A{carried.changes(keys)[1:]} may have outdated the stored answers to {rows}."
+    else:
+        unseen = _listed(name for each in verdicts for name in each.unseen)
+        problem = f"The stored answers to {rows} rest on {unseen}, which may have changed since."
     if not run.inherited.can_ask:
         raise ConfigError(
             f"{problem} Nothing was asked or served for those.",
@@ -60,7 +74,9 @@ async def wants_to_keep(run: Execution, carried: Carried, keys: Sequence[str]) -
         )
     usd = sum(carried.outdated[key][0].price for key in keys)
     cost = f", which cost {dollars(usd)} last time" * bool(usd)
-    message = f"{problem} Keep them from now on, or ask the model again{cost}?"
+    message = f"{problem} Keep them, or ask the model again{cost}?"
+    if any(each.unseen for each in verdicts):
+        message += ' Each new run asks this, unless the job has on_change="keep" or "redo".'
     choices = ("Keep the answers", f"Ask again for {rows}")
     question = Question(call_id="", tool="", kind="choice", message=message, choices=choices)
     if (choice := question.chosen(await run.ask(question))) is None:

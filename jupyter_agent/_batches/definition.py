@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import json
+import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -13,6 +14,9 @@ from .._core.tool import Tool
 from .._runtime.calls.reloading import bytecode_of
 from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
+
+PYTHON = sys.implementation.cache_tag
+"""Each version compiles the same source to other bytecode."""
 
 
 def digest(value: Any) -> str:

@@ -30,14 +30,16 @@ class Findings:
         on_change: str | None,
     ) -> None:
         self._job, self.carried, self._folder, self._on_change = job, carried, folder, on_change
-        self._review, self._kept = review, ""
+        self._review, self._kept, self._to_redo = review, "", grounds.to_redo
         job.answers |= carried.answers
         self._unpaid = unpaid = find_unpaid(job, carried.keys, folder, carried.varied, reuse=reuse)
         job.answers |= unpaid.answers
         unpaid.shared |= {k for k, a in carried.answers.items() if a.saved_usd is not None}
         for key, recorded in unpaid.outdated.items():
             if job.answers.get(key, PENDING).status != "succeeded":
-                carried.outdated.setdefault(key, recorded)
+                _, own = carried.outdated.setdefault(key, recorded)
+                if own == recorded[1]:  # the folder comes before the store
+                    carried.outdated[key] = recorded
         for key in unpaid.answers:
             carried.outdated.pop(key, None)
         if on_change == "keep":
@@ -72,17 +74,19 @@ class Findings:
 
     def unsure(self, keys: Sequence[str]) -> list[str]:
         """The rows of which only a person can say whether their answers hold."""
-        return [] if self._on_change else self.carried.unsure(self._outdated(keys))
+        unsure = [] if self._on_change else self.carried.unsure(self._outdated(keys))
+        return [key for key in unsure if key not in self._to_redo]
 
     async def keep_or_redo(self, run: Execution, unsure: Sequence[str]) -> None:
         if await wants_to_keep(run, self.carried, unsure):
             self._job.keep_unpaid(self._keep(unsure))
-        self._on_change = "redo"  # for what is still outdated
+        else:
+            self._to_redo.update(unsure)
 
     def _keep(self, keys: Sequence[str]) -> dict[str, Answer]:
         if keys:
             rows, changes = counted(len(keys), "row"), self.carried.changes(keys)
-            self._kept = f" The answers to {rows} were kept, despite a change in {changes}."
+            self._kept = f" The answers to {rows} were kept, despite {changes}."
         return self.carried.keep(keys)
 
     def in_words(self, keys: Sequence[str], known: Sequence[str] | None, parts: str) -> str:
@@ -93,7 +97,11 @@ class Findings:
         answers = self._review.done()
         if self._review.doubts:  # what is asked may depend on the person
             return ""
-        if parts and keys and not any(key in self._job.answers for key in keys):
+        if (
+            parts
+            and keys
+            and not any(k in self._job.answers or k in self.carried.outdated for k in keys)
+        ):
             corrected = sum(map(self._is_corrected, keys))
             rows = f"all {len(keys):,} rows are asked" if len(keys) != 1 else "its row is asked"
             but = f", except the {corrected:,} that you corrected" * bool(corrected)
@@ -104,7 +112,7 @@ class Findings:
         if not (unpaid or known is not None or self.found or outdated):
             return ""
         if outdated:
-            unpaid += f" There has been a change in {self.carried.changes(outdated)}."
+            unpaid += f" There has been {self.carried.changes(outdated)}."
         known = keys if known is None else known
         return what_is_left(keys, answers, known, self._unpaid.settled) + unpaid
 
@@ -122,7 +130,7 @@ class Findings:
         if missing:
             stored = parts and f"the job differs from the last in its {parts}"
             if outdated := self._outdated(keys):
-                stored = f"there has been a change in {self.carried.changes(outdated)}"
+                stored = f"there has been {self.carried.changes(outdated)}"
             difference = folder.difference() if folder and not outdated else stored
             raise no_recording(len(missing), len(keys), rows.shown(missing[0]), difference)
 

@@ -1,4 +1,4 @@
-"""The stored attempts that asked what a job asks, perhaps with no name or another `max_tokens`."""
+"""The stored attempts that asked what a job asks, perhaps under another `max_tokens` or Python."""
 
 import functools
 import json
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
-from .definition import changed_parts, digest, of_settings
+from .definition import PYTHON, changed_parts, digest, of_settings
 from .job import DERIVED, question_of
 
 _ROUND = (None, *range(1, 1000), *range(1000, 200_001, 50), *range(1024, 262_145, 64))
@@ -28,8 +28,12 @@ def find_kin(
     name: str | None,
     outline: Mapping[str, str],
     settings: Mapping[str, Any],
+    tools: str,
 ) -> list[Attempt]:
-    """Those of the named job, and of this notebook's unnamed ones. The latest comes first."""
+    """Those of the named job, and of this notebook's unnamed ones. The latest comes first.
+
+    `tools` is a digest of their source.
+    """
 
     def with_limit(limit: int | None) -> str:
         others = {key: each for key, each in settings.items() if key != "max_tokens"}
@@ -40,7 +44,10 @@ def find_kin(
         return set(map(with_limit, _ROUND))
 
     def is_kin(setup: Mapping[str, Any]) -> bool:
-        if (parts := changed_parts(setup["outline"], outline)) != ["settings"]:
+        parts = changed_parts(setup["outline"], outline)
+        if setup.get("tools") == tools and setup["python"] != PYTHON:
+            parts = [part for part in parts if part != "tools"]
+        if parts != ["settings"]:
             return not parts
         if "max_tokens" in setup:
             return bool(setup["outline"]["settings"] == with_limit(setup["max_tokens"]))

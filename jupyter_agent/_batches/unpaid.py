@@ -57,9 +57,8 @@ def find_unpaid(
     holding, outdated = folder.read(keys, own) if folder else ({}, {})
     found.outdated = {key: (each.taken(own[key]), why) for key, (each, why) in outdated.items()}
     for key, answer in holding.items():
-        is_checked = (answer is None or answer.basis) and varied.get(key, set()).isdisjoint(
-            NOT_RECORDED
-        )
+        is_beyond_it = any(label.startswith(NOT_RECORDED) for label in varied.get(key, ()))
+        is_checked = (answer is None or answer.basis) and not is_beyond_it
         if key in varied and not (is_checked or strict):
             continue
         found.recorded.add(key)

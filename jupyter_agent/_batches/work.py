@@ -32,9 +32,9 @@ from .answers import PENDING, Answer
 from .asking.workers import Sheet, Workers
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over
-from .definition import changed_parts, digest, is_closed, outline, source
+from .definition import PYTHON, changed_parts, digest, is_closed, outline, portable_outline, source
 from .findings import Findings
-from .grounds.basis import Grounds
+from .grounds.basis import PACKAGE, UNSEEN, Grounds
 from .job import Job
 from .kin import derived_name, find_kin
 from .layout import Layout
@@ -91,7 +91,9 @@ class BatchWork(TableWork):
         self.plan, self._settings = self.agent._plan(settings), settings
         self.outline = outline(self.agent, self.plan, self.template)
         store, scope, salt = open_store(settings), current_host().scope(), digest(self.outline)
-        self._kin = find_kin(store, scope, self.name, self.outline, self.agent.settings)
+        self._tools = portable_outline(self.agent, self.plan, self.template)["tools"]
+        asked = (self.name, self.outline, self.agent.settings, self._tools)
+        self._kin = find_kin(store, scope, *asked)
         resumed = work_of(start.resume, TableWork).first_id if start.resume else ""
         name = self.name or derived_name(store, self._kin, salt, self.rows.keys(salt), resumed)
         self.job = Job(store, scope, name, source(self.agent, self.plan))
@@ -120,9 +122,7 @@ class BatchWork(TableWork):
         before = work_of(earlier, TableWork) if earlier else None
         if before:
             self.job.inherit(before.first_id, before.job if isinstance(before, BatchWork) else None)
-        last = before._grounds if isinstance(before, BatchWork) else None
-        self._grounds: Grounds = Grounds(self.agent, self.plan, settings, last)
-        self._grounds.is_on_workers = self.executor is not None
+        self._grounds: Grounds = self._take_grounds(start, earlier, before)
         self._find_answers(has_crashed=bool(earlier and earlier.state is State.ABANDONED))
         keys, parts = self.layout.keys, self._changed_parts(before)
         if only_replays():
@@ -172,6 +172,8 @@ class BatchWork(TableWork):
             "outline": self.outline,
             **asdict(self.form),
             "max_tokens": self.agent.settings.get("max_tokens"),
+            "tools": self._tools,
+            "python": PYTHON,
             "caps": asdict(self.caps),
             "pilot": self.is_pilot,
             "layout": self.layout.id,
@@ -192,6 +194,21 @@ class BatchWork(TableWork):
             if self._failures:
                 warnings.warn(self._failures, stacklevel=5)
         self._closing = self._failures = ""
+
+    def _take_grounds(self, start: Start, earlier: Run | None, before: TableWork | None) -> Grounds:
+        """Work that goes on in one kernel is one occasion: after a click, a stop or a pilot."""
+        last = before._grounds if isinstance(before, BatchWork) else None
+        has_finished = earlier and earlier.state is State.SUCCEEDED
+        follows_pilot = bool(before and before.is_pilot and not self.is_pilot)
+        return Grounds(
+            self.agent,
+            self.plan,
+            self._settings,
+            last,
+            goes_on=start.by == "click" or not has_finished or follows_pilot,
+            is_on_workers=self.executor is not None,
+            trusted=[UNSEEN, PACKAGE] if only_replays() else [UNSEEN] * (self.on_change == "keep"),
+        )
 
     def _find_answers(self, *, has_crashed: bool) -> None:
         """All that need not be paid for."""
@@ -292,10 +309,9 @@ class BatchWork(TableWork):
             count=count,
             pack=pack,
         )
-        reads, store = self._grounds.reads, self.job.store
-        with (
-            reads.during(run, store.path if store else None) if self.agent.tools else nullcontext()
-        ):
+        store = self.job.store.path if self.job.store else None
+        is_heard = self.agent.tools or self.plan.middleware
+        with self._grounds.reads.during(run, store) if is_heard else nullcontext():
             await workers.work_through(todo, self._concurrency(run))
 
     def _concurrency(self, run: Execution) -> int:

@@ -168,6 +168,8 @@ class Tool:
     """Digests of the data that a reply uses, by name, for a replay to check."""
     rests_on: Any = None
     """The values and paths that decide its results, for a batch to check. A toolset may have it."""
+    namespace: Callable[[], dict[str, Any]] | None = None
+    """The variables of the model's `code`, for a batch to see which packages that uses."""
     tells_outputs: Callable[[], bool] | None = None
     """Whether the model may see the outputs of the cells that it runs."""
     withholds: Hashable = None

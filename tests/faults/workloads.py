@@ -170,7 +170,9 @@ class _Chat(_Workload):
 class _Batch(_Workload):
     def attempt(self):
         agent = self.agent(self.work.name, () if self.work.kind == "batch" else TOOLS.values())
-        job = agent.batch(self.work.jobs, "Task {value}", quota=self.quota, name=self.work.name)
+        # Its tools use a connection, so a new process must say that their answers still hold.
+        options = {"quota": self.quota, "name": self.work.name, "on_change": "keep"}
+        job = agent.batch(self.work.jobs, "Task {value}", **options)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of the rows that failed
             return bool((self.call(job).output["_status"] == "succeeded").all())

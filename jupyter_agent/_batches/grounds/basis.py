@@ -2,11 +2,15 @@
 
 A basis has a digest for each such thing, under `owner<tab>label`. An owner is a tool, or is empty
 for what all rows rest on. A row's basis leaves out the tools that it did not call.
+
+What came from a server, another program or native code has no digest. It counts by the occasion,
+which is new for each attempt that does not go on from the last.
 """
 
-import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import types
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -19,12 +23,12 @@ from ..._runs.config import JupyterAgent
 from ..._runtime.model.digests import SERVER
 from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook
-from ...tools._python.fingerprints import ABSENT
-from ..definition import configured, digest
-from . import unheard
-from .on_disk import UNREAD, UNSURE, matches, named_path, of_database, of_matches, of_path
+from ...tools._python.fingerprints import ABSENT, compiled
+from ..definition import PYTHON, configured, digest
+from . import reads
+from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path, of_stamp
+from .packages import packages_of, version_of
 from .reach import Reach
-from .reads import Reads
 
 Basis = Mapping[str, str]
 Drift = Mapping[str, Sequence[Sequence[str]]]
@@ -37,9 +41,14 @@ ENDPOINT = f"\t{SERVER}"
 MODEL = "the configured model"
 _PATH, _DATABASE, _VARIABLE = "/", "%", "="
 """Owners of files, of databases' files and, before a tool's name, of its code's variables."""
-_PATTERN, _OWN = "*", "+"
-"""Owners of the files that may be read unheard and, before a tool's name, of what it changes."""
-FOLDER = "the working folder"
+_OWN = "+"
+"""Before a tool's name, the owner of what it changes itself."""
+UNSEEN, PACKAGE = "!", "@"
+"""Owners of what a tool got where no job can look, and of the versions of packages."""
+OF_PYTHON = f"{PACKAGE}\tthe version of Python"
+_STAMP = "."
+LISTING, HIDDEN_FILE = "the list of files in", "the hidden file"
+"""They begin the labels of what counts only by its stamp, and has that owner."""
 _MOST_READ = 100
 """A row that has read more files rests on their folders."""
 
@@ -51,45 +60,67 @@ class Verdict(NamedTuple):
     changed: tuple[str, ...] = ()
     unsure: tuple[str, ...] = ()
     """These differ too, but perhaps not in a way that bears on the answer."""
+    unseen: tuple[str, ...] = ()
+    """Nothing tells whether these differ."""
 
     @property
     def holds(self) -> bool:
-        return not (self.changed or self.unsure)
+        return not any(self)
 
 
 class Grounds:
     """As they are when an attempt begins."""
 
     def __init__(
-        self, agent: AgentSpec, plan: Plan, settings: JupyterAgent, last: "Grounds | None" = None
+        self,
+        agent: AgentSpec,
+        plan: Plan,
+        settings: JupyterAgent,
+        last: "Grounds | None" = None,
+        *,
+        goes_on: bool = False,
+        is_on_workers: bool = False,
+        trusted: Sequence[str] = (),
     ) -> None:
+        """`trusted` has the owners whose changes do not count."""
         self._job = (agent, plan, settings)
-        self.reads = Reads()
+        self._is_on_workers, self._trusted = is_on_workers, trusted
+        self._occasion: str = last._occasion if last and goes_on else uuid.uuid4().hex[:16]
+        self.to_redo: set[str] = last.to_redo if last and goes_on else set()
+        """The rows for which the person has chosen new answers on this occasion."""
+        self.reads = reads.Reads()
         self._owned: dict[str, dict[str, str]] = {}
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
         self._variables: dict[str, str] = {}
-        self._has_programs = False
-        """Whether some of its tools are those of a server that runs on this machine."""
-        self.is_on_workers = False
+        self._of_code: dict[tuple[str, str], Basis] = {}
+        self._of_servers: dict[str, str] = {}
+        """For the calls to a toolset's tools, whose names are not known yet."""
         self.functions: list[Callable[..., Any]] = []
         """The user's, which the digests know by their bytecode."""
         self._add(agent, plan, "")
         if last:
             self._fill_in(last)
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
-        self.whole: Basis = dict(self._known)
+        self.whole = self._known | self._of_servers
         """For an answer whose calls are not known."""
+        self._known[OF_PYTHON] = UNSURE + PYTHON
         for tool in self._coders.values():
+            self.whole |= self._unseen(tool.name, "code that was not stored")
             self._used_by(tool, Use(everything=True, memo=self._variables))
 
     def of_row(self, row: RunRecord) -> Basis:
         basis, calls = dict(self._owned[""]), list(_calls_in(row))
         for call in calls:
-            basis |= self._owned.get(call.name, {})
+            if coder := self._coders.get(call.name):
+                basis |= self._of_models_code(coder, call, row)
+            else:
+                basis |= self._owned.get(call.name, self._of_servers)
             basis |= {key: self.now(key) for key in self._paths_of(call)}
-        unheard_keys = _keys_of(self._unheard(row, calls))
-        basis |= {key: self.now(key) for key in (*self._read_by(row), *unheard_keys)}
+        basis |= {key: self.now(key) for key in self._read_by(row)}
+        for name, source in sorted(self.reads.sources_of(row.id)):
+            if not any(key.startswith(_got_by(name)) for key in basis):  # one reason is enough
+                basis |= self._unseen(name, source)
         for name, tool in self._coders.items():
             made = [call.arguments for call in calls if call.name == name]
             words = " ".join(getattr(i, "text", "") for i in row.items if i.type != "tool_result")
@@ -101,15 +132,19 @@ class Grounds:
 
     def judge(self, basis: Basis, drift: Drift, *, has_crashed: bool) -> Verdict:
         """After a crash, nothing tells what the tools themselves had changed."""
+        is_recompiled = OF_PYTHON in basis and basis[OF_PYTHON] != self.now(OF_PYTHON)
+        doubts_all = has_crashed or is_recompiled
         changed: dict[str, None] = {}
         unsure: dict[str, None] = {}
+        unseen: dict[str, None] = {}
         for key, then in basis.items():
+            owner, _, label = key.partition("\t")
             now = self.now(key)
             is_own_doing = any(then in chain and now in chain for chain in _chains(drift, key))
-            if not (now == then or is_own_doing or UNREAD in now):
-                is_unsure = has_crashed or key in drift or now == ABSENT or UNSURE in then + now
-                (unsure if is_unsure else changed)[key.partition("\t")[2]] = None
-        return Verdict(tuple(changed), tuple(unsure))
+            if not (now == then or is_own_doing or UNREAD in now or owner in self._trusted):
+                is_unsure = doubts_all or key in drift or now == ABSENT or UNSURE in then + now
+                (unseen if owner == UNSEEN else unsure if is_unsure else changed)[label] = None
+        return Verdict(tuple(changed), tuple(unsure), tuple(unseen))
 
     def renewed(self, basis: Basis) -> Basis:
         owners = {key.partition("\t")[0] for key in basis}
@@ -119,7 +154,7 @@ class Grounds:
     def drift(self, so_far: Drift) -> Drift:
         """With what has changed since the attempt began."""
         end, drift = Grounds(*self._job), dict(so_far)
-        for key in {*self._known, *end.whole}:
+        for key in {each for each in (*self._known, *end.whole) if not each.startswith(UNSEEN)}:
             if (then := self.now(key)) != (now := end.now(key)) and UNREAD not in now:
                 chains = _chains(drift, key)
                 begun = [each for chain in chains if then in chain for each in chain]
@@ -141,13 +176,16 @@ class Grounds:
         for given, source in zip(agent.tools, agent._parts.tools, strict=False):
             if not isinstance(source, Tool):  # its tools' names are not known yet
                 self._reach(owner, type(source).__name__, getattr(source, "rests_on", source))
-                self._has_programs |= getattr(source, "starts_programs", False)
+                if getattr(source, "is_remote", False):
+                    self._of_servers |= self._unseen("", "an MCP server")
             elif isinstance(given, AgentSpec):
                 self._add(given, given._plan(self._job[2]), source.name)
             elif source.fingerprint:
                 self._coders[source.name] = source
             else:
                 self._reach(source.name, source.name, getattr(given, "rests_on", None) or given)
+                if getattr(given, "rests_on", None) or (self._is_on_workers and source.portable):
+                    self._owned[source.name] |= self._unseen(source.name, reads.PROGRAM)
 
     def _reach(self, owner: str, label: str, value: Any, used: Sequence[str] = ()) -> None:
         reach, found = Reach(label, value, ("list_tools", *used)), self._owned.setdefault(owner, {})
@@ -155,10 +193,30 @@ class Grounds:
             for name, each in digests.items():
                 key = f"{whose}\t`{name}`"
                 found[key] = found.get(key, "") + each
-        found |= {key: of_matches(_pattern_in(key)) for key in _keys_of(reach.patterns)}
+        found |= self._of_packages(label, reach)
+        found |= {OF_PYTHON: UNSURE + PYTHON} if reach.functions else {}
         self.functions += reach.functions
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
+
+    def _of_packages(self, name: str, reach: Reach) -> dict[str, str]:
+        versions, unseen = packages_of(reach.modules, reach.names)
+        found = {f"{PACKAGE}\tthe version of `{n}`": UNSURE + each for n, each in versions.items()}
+        return found | (self._unseen(name, f"`{unseen[0].lstrip('_')}`") if unseen else {})
+
+    def _of_models_code(self, tool: Tool, call: ToolCall, row: RunRecord) -> Basis:
+        if tool.namespace is None or tool.is_confined or row.in_sandbox:
+            return self._unseen(tool.name, "code that ran elsewhere")
+        if (key := (tool.name, str(call.arguments.get("code")))) not in self._of_code:
+            found: dict[str, str] = {}
+            for code in compiled([call.arguments]):
+                function = types.FunctionType(code, tool.namespace())
+                found |= self._of_packages(tool.name, Reach("", function, takes_digests=False))
+            self._of_code[key] = found
+        return self._of_code[key]
+
+    def _unseen(self, name: str, source: str) -> dict[str, str]:
+        return {_got_by(name) + source: self._occasion}
 
     def _fill_in(self, last: "Grounds") -> None:
         """A click begins an attempt on a thread that cannot use a `sqlite3` connection."""
@@ -182,24 +240,18 @@ class Grounds:
 
     def _read_by(self, row: RunRecord) -> list[str]:
         read = self.reads.of_row(row.id)
-        files = [Path(path) for path, is_database in read.items() if not is_database]
+        files = [Path(path) for path, kind in read.items() if kind == "file"]
         files = [each for each in files if each.is_file() or not each.exists()]
         if len(files) > _MOST_READ:
             files = list(dict.fromkeys(each.parent for each in files))
-        databases = (_key(_DATABASE, path) for path, is_database in read.items() if is_database)
-        return [*(_key(_PATH, each) for each in files), *databases]
-
-    def _unheard(self, row: RunRecord, calls: Sequence[ToolCall]) -> Iterator[str]:
-        """Patterns of the files that its calls may have read, besides those in its tools' code."""
-        started = self.reads.started_by(row.id)
-        yield from (pattern for tool, pattern in started if tool not in self._coders)
-        for call in calls:
-            is_coder = call.name in self._coders
-            for text in (each for each in call.arguments.values() if isinstance(each, str)):
-                yield from unheard.in_models_code(text) if is_coder else unheard.in_sql(text)
-            is_function = call.name in self._owned
-            if self.is_on_workers if is_function else self._has_programs and not is_coder:
-                yield unheard.ANY
+        keys = [_key(_PATH, each) for each in files]
+        for path, kind in read.items():
+            if kind == "database":
+                keys.append(_key(_DATABASE, path))
+            elif kind != "file":
+                start = LISTING if kind == "listing" else HIDDEN_FILE
+                keys.append(f"{_STAMP}\t{start} `{os.path.relpath(path)}`")
+        return keys
 
     def _used_by(self, tool: Tool, use: Use) -> dict[str, str]:
         found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
@@ -210,8 +262,12 @@ class Grounds:
             owner, _, label = key.partition("\t")
             if owner == _PATH:
                 self._known[key] = UNSURE + of_path(Path(label[1:-1]))
-            elif owner == _PATTERN:
-                self._known[key] = of_matches(_pattern_in(key))
+            elif owner == _STAMP:
+                self._known[key] = of_stamp(Path(label.partition("`")[2][:-1]))
+            elif owner == UNSEEN:
+                self._known[key] = self._occasion
+            elif owner == PACKAGE:
+                self._known[key] = UNSURE + version_of(label.split("`")[1])
             elif owner == _DATABASE:
                 self._known[key] = of_database(Path(label[1:-1]))
             elif owner.startswith(_VARIABLE) and (tool := self._coders.get(owner[1:])):
@@ -224,27 +280,9 @@ def _key(owner: str, path: str | Path) -> str:
     return f"{owner}\t`{os.path.relpath(path)}`"
 
 
-def _keys_of(patterns: Iterable[str]) -> list[str]:
-    """What is on a server is left out."""
-    keys = set()
-    for pattern in (each for each in patterns if each and "://" not in each):
-        with contextlib.suppress(ValueError):  # it is no path, or is on another drive
-            keys.add(_key(_PATTERN, os.path.expanduser(pattern)))  # noqa: PTH111
-    return sorted(key.replace(f"`{unheard.ANY}`", FOLDER) for key in keys)
-
-
-def _pattern_in(key: str) -> str:
-    label = key.partition("\t")[2]
-    return unheard.ANY if label == FOLDER else label[1:-1]
-
-
-def in_words(label: str) -> str:
-    """Among many files, the newest is most likely the one that has changed."""
-    if label == FOLDER or unheard.ANY in label:
-        found = matches(_pattern_in(f"\t{label}"))
-        if newest := max(found, key=lambda each: each[1].st_mtime_ns, default=None):
-            return f"{label} (its newest file is `{newest[0]}`)"
-    return label
+def _got_by(name: str) -> str:
+    who = f"`{name.partition('.')[0]}`" if name else "a tool"
+    return f"{UNSEEN}\twhat {who} got from "
 
 
 def _chains(drift: Drift, key: str) -> list[Sequence[str]]:

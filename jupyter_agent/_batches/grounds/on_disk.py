@@ -1,22 +1,17 @@
 """Digests of the files and folders that a tool names."""
 
 import contextlib
-import fnmatch
 import functools
 import itertools
 import os
 import site
 import sqlite3
-import sys
 import sysconfig
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 import xxhash
 
-from ..._runs.host import current_host
-from ..._values.databases.database import MOST_READ_BYTES
 from ..._values.databases.sqlite import pages
 from ..._values.small_files import sqlite_uri
 from ...tools._files.folder import is_hidden
@@ -37,11 +32,7 @@ LIBRARIES = (
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _MOST_FILES, _MOST_BYTES, _LONGEST_PATH = 10_000, 10**9, 1000
-_MOST_MATCHED_BYTES = 256 * 10**6
-_PLAIN = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".md", ".py", ".r")
-_NO_DATA = (".ipynb", ".log", "nohup.out", "-shm", "__pycache__", "node_modules")
-_NOT_THE_USERS = {"history.db", "pyvenv.cfg", "conda-meta"}
-"""They mark the store's folder, and an environment's."""
+_MOST_DATABASE_BYTES = 256 * 2**20
 
 
 def named_path(text: str, folder: str | Path = "") -> Path | None:
@@ -70,11 +61,11 @@ def of_path(path: Path) -> str:
 def of_database(path: Path) -> str:
     """Only SQLite opens it, since closing a file drops the locks that this process has on it."""
     stamps = []
-    for suffix in ("", "-wal", ".wal"):  # writes go to the log first, and readers leave one empty
+    for suffix in ("", "-wal"):  # writes go to the log first, and readers leave one empty
         with contextlib.suppress(OSError):
             stat = Path(f"{path}{suffix}").stat()
             stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
-    if stamps and stamps[0] <= MOST_READ_BYTES:
+    if stamps and stamps[0] <= _MOST_DATABASE_BYTES:
         with contextlib.suppress(sqlite3.Error):  # it is locked, or is not SQLite's
             uri = f"{sqlite_uri(path.absolute())}?mode=ro"
             with contextlib.closing(sqlite3.connect(uri, 1, uri=True)) as connection:
@@ -82,46 +73,15 @@ def of_database(path: Path) -> str:
     return UNSURE + digest(stamps)
 
 
-def of_matches(pattern: str) -> str:
-    """A file that may be a database is not opened, for the sake of its locks."""
-    found, room = [], _MOST_MATCHED_BYTES
-    for path, stat in matches(pattern):
-        is_read = path.suffix.lower() in _PLAIN and (room := room - stat.st_size) > 0
-        content = of_path(path) if is_read else [stat.st_size, stat.st_mtime_ns]
-        found.append([path.as_posix(), content])
-    return UNSURE + digest(found)
-
-
-def matches(pattern: str) -> Iterator[tuple[Path, os.stat_result]]:
-    """With the files in the folders that match. `*` also stands for folders."""
-    pattern = os.path.normpath(os.path.expanduser(pattern))  # noqa: PTH111
-    start, is_open, _ = pattern.replace("?", "*").partition("*")
-    root = Path(os.path.dirname(start) if is_open else start)  # noqa: PTH120
-    wanted = pattern.replace(f"**{os.sep}", "*").replace("[", "[[]")
-    for path in _shallow_first(root):
-        if any(fnmatch.fnmatch(str(path), each) for each in (wanted, f"{wanted}{os.sep}*")):
-            with contextlib.suppress(OSError):
-                if (stat := path.stat()).st_size:  # a reader may leave an empty log or lock
-                    yield path, stat
-
-
-def _shallow_first(root: Path) -> Iterator[Path]:
-    """Without what running the job changes: its script, the store and the recordings."""
-    folder, script = current_host().recordings, getattr(sys.modules["__main__"], "__file__", "")
-    apart = {os.path.abspath(each) for each in (folder and folder.path, script) if each}  # noqa: PTH100
-    queue = deque([root])
-    for _ in range(_MOST_FILES):  # links may lead in a circle
-        if not queue:
-            return
-        try:
-            names = sorted(os.listdir(path := queue.popleft()))  # noqa: PTH208
-        except (OSError, ValueError):
-            yield path
-            continue
-        if path == root or _NOT_THE_USERS.isdisjoint(names):
-            shown = (n for n in names if not (is_hidden(n) or n.endswith(_NO_DATA)))
-            inside = (path / name for name in shown if not name.startswith("history.db"))
-            queue += (each for each in inside if os.path.abspath(each) not in apart)  # noqa: PTH100
+def of_stamp(path: Path) -> str:
+    """The names in a folder, or a file's size and time, for one that may hold a key."""
+    try:
+        if path.is_dir():
+            names = (each.name for each in path.iterdir() if not is_hidden(each.name))
+            return UNSURE + digest(sorted(n for n in names if not n.endswith(".ipynb")))
+        return UNSURE + digest([path.stat().st_size, path.stat().st_mtime_ns])
+    except OSError:
+        return ABSENT
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

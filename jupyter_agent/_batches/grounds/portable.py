@@ -9,10 +9,11 @@ from ..._runtime.calls.reloading import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest, source_of
-from .basis import FOLDER, MODEL, Basis, Drift, Grounds, Verdict
+from .basis import HIDDEN_FILE, LISTING, MODEL, OF_PYTHON, UNSEEN, Basis, Drift, Grounds, Verdict
 from .on_disk import UNSURE
 
-NOT_RECORDED = (SERVER, MODEL, FOLDER)
+NOT_RECORDED = (SERVER, MODEL, LISTING, HIDDEN_FILE)
+"""The starts of the labels of what each reader has their own of."""
 _OR = "|"
 """Between the digests of a thing that changed while the job ran."""
 
@@ -28,10 +29,11 @@ class Portable:
         def chain_of(key: str, then: str) -> Sequence[str]:
             return next((chain for chain in drift.get(key, ()) if then in chain), [then])
 
+        apart = (*NOT_RECORDED, self._python)
         return {
-            key: "" if key.endswith(FOLDER) else self._anywhere(_OR.join(chain_of(key, each)))
+            key: "" if key.startswith(UNSEEN) else self._anywhere(_OR.join(chain_of(key, each)))
             for key, each in sorted(basis.items())
-            if key.partition("\t")[2] not in (SERVER, MODEL, self._python)
+            if not (key == OF_PYTHON or key.partition("\t")[2].startswith(apart))
         }
 
     def from_record(self, recorded: Basis, drift: Drift) -> tuple[Basis, Verdict]:
@@ -40,7 +42,7 @@ class Portable:
         basis = {model: self._grounds.now(model)}
         for key, then in recorded.items():
             now = self._grounds.now(key)
-            is_same = key.endswith(FOLDER) or self._anywhere(now) in then.split(_OR)
+            is_same = self._anywhere(now) in then.split(_OR)
             basis[key] = now if is_same else UNSURE * (_OR in then) + then
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 

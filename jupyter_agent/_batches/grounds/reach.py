@@ -1,4 +1,4 @@
-"""Digests of what a tool or middleware can reach: the user's code, variables and files."""
+"""What a tool or middleware can reach: the user's code, variables and files, and packages."""
 
 import ast
 import contextlib
@@ -15,6 +15,7 @@ import textwrap
 import time
 import types
 from collections.abc import Iterable, Iterator
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -22,17 +23,18 @@ import xxhash
 
 from ..._runtime.calls.reloading import bytecode_of
 from ..._values.credentials import is_secret_name
-from ..._values.databases import Database, NotRead, as_database
+from ..._values.databases import NotRead, as_database
+from ..._values.databases.sqlite import SQLite
 from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
-from . import unheard
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
+from .packages import REMOTE
 from .writes import Mark, read_by, written_by
 
 _MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
-_LONGEST_QUERY = 100_000
+_ADDRESS = re.compile(r"(?!http|file|sqlite)[a-z][\w+]*://")
 _YEAR = 365 * 86_400
 _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 """A date, a random id or a temporary file's name, which a restart may well change."""
@@ -44,7 +46,10 @@ Trail = tuple[Mark, ...]
 class Reach:
     """`used` has the methods that are called from outside."""
 
-    def __init__(self, label: str, value: Any, used: Iterable[str] = ()) -> None:
+    def __init__(
+        self, label: str, value: Any, used: Iterable[str] = (), *, takes_digests: bool = True
+    ) -> None:
+        self._takes_digests = takes_digests
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
         self.databases: list[Path] = []
@@ -53,14 +58,16 @@ class Reach:
         self._parsed: set[types.CodeType] = set()
         self._written: set[Mark] = set()
         self._loaded: set[Mark] = set()
-        self.patterns: set[str] = set()
-        """Of the files that it may read unheard."""
-        self._used = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
+        self.modules: set[str] = set()
+        """The dotted names of what it uses that is not the user's own Python."""
+        self._imported: set[str] = set()
+        self.names = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
+        """All that its code has."""
         self._members: list[tuple[str, str, Any]] = []
         """Of the user's classes and modules. One counts only once some code has named it."""
         self._visit(label, value, (), 0)
-        while named := [each for each in self._members if each[0] in self._used]:
-            self._members = [each for each in self._members if each[0] not in self._used]
+        while named := [each for each in self._members if each[0] in self.names]:
+            self._members = [each for each in self._members if each[0] not in self.names]
             for name, where, member in named:
                 self._visit(where, member, (("member", name), ("variable", name)), 0)
 
@@ -104,21 +111,19 @@ class Reach:
         kind = type(value)
         if kind is str or issubclass(kind, PurePath):
             self._note_path(text := str(value), trail)
-            self.patterns.update(unheard.in_sql(text[:_LONGEST_QUERY]))
             return UNSURE * bool(_MADE_ANEW.search(text[:1000])) + of_variable("", value), []
         if kind in (int, bytes) or scalar(value):
             return UNSURE * _may_be_the_clock(value) + of_variable("", value), []
+        if isinstance(database := as_database(value), SQLite):
+            return self._of_database(database) if self._takes_digests else "", []
+        self._note_home(value)
         if is_a(value, "numpy", "ndarray") or ((table := as_table(value)) and not table.lazy):
-            return of_variable("", value), []
+            return of_variable("", value) if self._takes_digests else "", []
         if id(value) in self._seen and kind is not tuple:  # equal tuples may be one object or two
             return "", []
         self._seen[id(value)] = value
-        if unheard.reads_anywhere(value):
-            self.patterns.add(unheard.ANY)
         if issubclass(kind, dict | list | tuple | set | frozenset):
             return self._container(label, value, trail)
-        if database := as_database(value):
-            return self._of_database(database), []
         if kind is types.FunctionType and _is_users(value.__globals__):
             self.functions.append(value)
             return digest(bytecode_of(value)), list(self._reached_by(value))
@@ -130,7 +135,7 @@ class Reach:
         if kind is types.SimpleNamespace or _is_users_class(kind):
             self._note_members(kind)
             return kind.__name__, _named(label, _attributes(value), trail, "{}.{}")
-        return self._of_library(label, value, trail), []
+        return self._of_library(label, value, trail) if self._takes_digests else "", []
 
     def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         if len(value) > _MOST_MEMBERS or isinstance(value, set | frozenset):
@@ -146,6 +151,8 @@ class Reach:
         """Of its members, only the user's functions and classes are followed."""
         members = list(value.values() if isinstance(value, dict) else value)
         kinds = set(map(type, members))
+        for each in {type(each): each for each in members}.values():
+            self._note_home(each)
         own = {k for k in kinds if k is not types.FunctionType and _is_users_class(k)}
         for kind in sorted(own, key=lambda each: each.__qualname__):
             self._note_members(kind)
@@ -154,19 +161,18 @@ class Reach:
         if isinstance(value, set | frozenset):  # whose order differs between kernels
             states = sorted(of_variable("", each) for each in states)
             functions.sort(key=lambda each: each.__qualname__)
-        return of_variable("", [value, states]), [(label, each, trail) for each in functions]
+        whole = of_variable("", [value, states]) if self._takes_digests else ""
+        return whole, [(label, each, trail) for each in functions]
 
-    def _of_database(self, database: Database) -> str:
+    def _of_database(self, database: SQLite) -> str:
         """Nothing tells which of its tables a tool reads."""
         try:
-            contents = database.contents()
+            files, in_memory = database.contents()
         except NotRead:
             return UNREAD
-        self.databases += map(Path, contents.files)
-        for view in (each for each in contents.rest if each.startswith(b"CREATE ")):
-            self.patterns.update(unheard.in_sql(view.decode()))
-        places = [Path(each).name for each in contents.files]
-        return UNSURE + of_variable("", [*places, *map(xxhash.xxh3_64_hexdigest, contents.rest)])
+        self.databases += map(Path, files)
+        places = [Path(each).name for each in files]
+        return UNSURE + of_variable("", [*places, *map(xxhash.xxh3_64_hexdigest, in_memory)])
 
     def _of_library(self, label: str, value: Any, trail: Trail) -> str:
         """Such as a fitted model. One that only gives out values, as a generator does, has none."""
@@ -183,7 +189,7 @@ class Reach:
         code, space = function.__code__, function.__globals__
         reached: dict[str, Any] = {}
         for inner in _codes(code):
-            self._used.update(inner.co_names)
+            self.names.update(inner.co_names)
             for each in dis.get_instructions(inner):
                 if each.opname in ("LOAD_GLOBAL", "LOAD_NAME") and each.argval in space:
                     reached[each.argval] = space[each.argval]
@@ -211,19 +217,16 @@ class Reach:
             tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
         except (OSError, SyntaxError):  # what it changes still shows once it has run
             self._loaded.update(("variable", name) for name in reached)
-            self.patterns.update(unheard.in_bytecode(_codes(code)))
             return
         outer = {*reached, "self", "cls"}
         self._loaded.update(read_by(tree, outer))
-        shown = {name: each for name, each in reached.items() if not _is_key(name, each)}
-        self.patterns.update(unheard.in_function(tree, shown))
         if code.co_name not in ("__init__", "__post_init__"):
             self._written.update(written_by(tree, outer))
 
     def _named_in_text(
         self, function: types.FunctionType, reached: dict[str, Any]
     ) -> Iterator[tuple[str, Any, Trail]]:
-        """As in `os.environ["RATE"]`, `table.query("price < @most")` and `sql("from prices")`."""
+        """As in `os.environ["RATE"]` and `table.query("price < @most")`."""
         codes, space = list(_codes(function.__code__)), function.__globals__
         used = {name for code in codes for name in code.co_names}
         given = (*(each for code in codes for each in code.co_consts), *reached.values())
@@ -239,11 +242,6 @@ class Reach:
         for name in names:
             if name in space and name not in reached and not _is_key(name, space[name]):
                 yield name, space[name], (("variable", name),)
-        if used & {"sql", "execute", "query"}:  # a database may have its own table of that name
-            for name in dict.fromkeys(re.findall(r"(?i)\b(?:from|join)\s+(\w+)", " ".join(texts))):
-                if as_table(table := space.get(name)) and name not in reached:
-                    found = UNSURE + of_variable("", table)
-                    self._found.append((name, (("variable", name),), found))
 
     def _note_members(self, owner: Any) -> None:
         spaces = filter(_is_users_class, owner.__mro__) if isinstance(owner, type) else [owner]
@@ -253,16 +251,52 @@ class Reach:
                     if not _is_key(name, member):
                         self._members.append((name, f"{space.__name__}.{name}", member))
 
-    def _note_import(self, name: str) -> None:
-        """By its file, since a function that imports it may not have run yet."""
+    def _note_home(self, value: Any) -> None:
+        if isinstance(value, types.ModuleType):
+            homes = [(value.__name__, "")]
+        elif type(value) is types.FunctionType:
+            homes = [(value.__globals__.get("__name__", ""), value.__name__)]
+        else:
+            kind = value if isinstance(value, type) else type(value)
+            named = [value] if inspect.isroutine(value) else kind.__mro__
+            homes = [(getattr(e, "__module__", ""), getattr(e, "__name__", "")) for e in named]
+        for home, name in homes:
+            module = sys.modules.get(home or "")
+            if module and not (_is_users(vars(module)) and not _is_native(module.__spec__)):
+                self.modules.add(f"{home}.{name}")
+
+    def _note_import(self, name: str, *, counts: bool = True) -> None:
+        """By its files, since a function that imports it may not have run yet."""
+        top, *below = name.split(".")
         with contextlib.suppress(ValueError, ImportError):
-            top, *below = name.split(".")
-            spec = importlib.util.find_spec(top)
-            if spec and spec.origin and not spec.origin.startswith(LIBRARIES):
-                inner = Path(spec.origin).parent.joinpath(*below)
-                self._note_path(f"{inner}.py" if below else spec.origin, ())
+            if not (spec := importlib.util.find_spec(top)):
+                return
+            if not (spec.has_location and spec.origin) or spec.origin.startswith(LIBRARIES):
+                self.modules.add(name)
+                return
+            self.modules.update([name] * _is_native(spec))
+            origin = Path(spec.origin)
+            if counts:
+                self._note_path(
+                    f"{origin.parent.joinpath(*below)}.py" if below else str(origin), ()
+                )
+            if top not in self._imported:
+                self._imported.add(top)
+                is_package = spec.submodule_search_locations
+                for file in origin.parent.rglob("*.py") if is_package else [origin]:
+                    self._note_imports_in(file)
+
+    def _note_imports_in(self, file: Path) -> None:
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            for code in _codes(compile(file.read_bytes(), file, "exec", dont_inherit=True)):
+                self.names.update(code.co_names)
+                for each in dis.get_instructions(code):
+                    if each.opname == "IMPORT_NAME":
+                        self._note_import(each.argval, counts=False)
 
     def _note_path(self, text: str, trail: Trail) -> None:
+        if _ADDRESS.match(text):
+            self.names.add(REMOTE)
         if path := named_path(text):
             trail = (*trail, ("file", text))
             if path.is_dir():
@@ -294,6 +328,10 @@ def _is_users(space: dict[str, Any]) -> bool:
     if file := space.get("__file__"):
         return not str(file).startswith(LIBRARIES)
     return space.get("__spec__") is None
+
+
+def _is_native(spec: ModuleSpec | None) -> bool:
+    return str(spec and spec.origin).endswith(tuple(EXTENSION_SUFFIXES))
 
 
 def _is_users_class(kind: type) -> bool:

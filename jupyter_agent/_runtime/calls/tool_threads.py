@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from ..run.hooks import ACTING
 from ..run.scope import CURRENT
 
 _OUR_THREADS = ("jupyter-agent", "jupyter_agent")
@@ -18,7 +19,7 @@ _OUR_THREADS = ("jupyter-agent", "jupyter_agent")
 V = TypeVar("V", bound=ContextVar[Any])
 Values = dict[ContextVar[Any], Any]
 
-_carried: list[ContextVar[Any]] = [CURRENT]
+_carried: list[ContextVar[Any]] = [CURRENT, ACTING]
 
 
 def carried(variable: V) -> V:

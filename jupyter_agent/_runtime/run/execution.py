@@ -39,7 +39,7 @@ from ..tracebacks import summary
 from .emitter import BUS as BUS
 from .emitter import Emitter
 from .gate import GATE, Pool
-from .hooks import Hooks
+from .hooks import ACTING, Hooks
 from .inherited import Inherited
 from .questions import Questions
 from .results import Outcome, failure
@@ -194,6 +194,7 @@ class Execution(Emitter):
             self._earlier = None
         if self.caller and (self.caller.stopping.is_set or self.caller.run.stopping.is_set):
             self.stop(RunCancelled("Stopped with its parent run."))
+        context.run(ACTING.set, None)
         self._task = asyncio.get_running_loop().create_task(self._live(body), context=context)
 
     def begin(self) -> None:

@@ -3,9 +3,13 @@
 import functools
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from ..._core.errors import AgentError
+
+ACTING: ContextVar[tuple[Any, str] | None] = ContextVar("acting", default=None)
+"""The run whose tool or hook is at work here, and its name. None in a run's own work."""
 
 
 class Hooks:

@@ -11,6 +11,7 @@ from ..._core.model import ModelRequest
 from ..threads.stopping import Stopped
 from ..tracebacks import summary
 from .execution import Execution
+from .hooks import ACTING
 from .scope import CURRENT
 
 Hook = Literal[
@@ -62,7 +63,7 @@ async def pass_through(hook: Hook, run: Execution, *fixed: Any, value: Any) -> A
     """Hand a value to each hook in turn; one that returns something else replaces it."""
     for label, method in run.hooks.named(hook):
         # A run that a hook starts, a judge say, must not inherit that hook and start another.
-        token = CURRENT.set(None)
+        token, acting = CURRENT.set(None), ACTING.set((run, label))
         try:
             changed = method(*fixed, value)
             if inspect.isawaitable(changed):
@@ -73,6 +74,7 @@ async def pass_through(hook: Hook, run: Execution, *fixed: Any, value: Any) -> A
             raise _failure(label, hook, error) from error
         finally:
             CURRENT.reset(token)
+            ACTING.reset(acting)
         if changed is not None:
             _check_change(label, hook, value, changed)
             value = changed

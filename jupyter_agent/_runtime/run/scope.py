@@ -29,6 +29,7 @@ from ..threads.invocations import Invocation, SyncInvocation, unarmed
 from ..threads.stopping import StopFlag, Stopped
 from .execution import UNTIMED, Execution, WaitingFor, all_waiting_for
 from .gate import GATE, Ticket
+from .hooks import ACTING
 
 CURRENT: contextvars.ContextVar["CallScope | None"] = contextvars.ContextVar("call", default=None)
 
@@ -149,6 +150,7 @@ class CallScope:
     def context(self) -> contextvars.Context:
         context = contextvars.copy_context()
         context.run(CURRENT.set, self)
+        context.run(ACTING.set, (self.run, self.call.name))
         return context
 
     # Slots

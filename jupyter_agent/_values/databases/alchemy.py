@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 from ..credentials import HIDDEN, credentials_in
 from ..literals import is_a
-from .database import Catalog, Columns, Contents, Database, Entry, NotRead
+from .database import Catalog, Columns, Database, Entry, NotRead
 from .sqlite import SQLite
 
 
@@ -76,10 +76,6 @@ class _OfServer(Database):
             others = sorted(each for each in inspector.get_schema_names() if each not in own)
             of_schema = functools.partial(_entries, inspector)
             yield Catalog(of_schema(None), other_schemas=others, of_schema=of_schema)
-
-    def contents(self) -> Contents:
-        url = self._engine.url
-        return Contents(rest=[repr([url.host, url.port, url.database]).encode()])
 
     def without_login(self, message: str) -> str:
         url = self._engine.url

@@ -9,7 +9,6 @@ from ..._core.text import counted
 from ..literals import label
 from ..tables.listing import MAX_DETAILED, MAX_NAMED, Listing, more, type_text
 
-MOST_READ_BYTES = 256 * 2**20
 """A larger file is compared by its size and time."""
 _COLUMNS_ROOM = 600
 
@@ -64,15 +63,6 @@ class Catalog:
         return Listing(head, "tables", len(entries), labels, facts, self.caveat)
 
 
-@dataclass(frozen=True)
-class Contents:
-    """What differs once a database's rows do, as far as this machine knows them."""
-
-    files: Sequence[str] = ()
-    rest: Sequence[bytes] = ()
-    """Stands for the rows that those lack, or for the server."""
-
-
 class Database:
     kind: str
     has_thread = False
@@ -80,10 +70,6 @@ class Database:
 
     def open(self, *, asked: bool) -> AbstractContextManager[Catalog]:
         """Raises `NotRead`. Unless `asked`, it touches nothing beyond this machine."""
-        raise NotImplementedError
-
-    def contents(self) -> Contents:
-        """Raises `NotRead`. It touches nothing beyond this machine."""
         raise NotImplementedError
 
     def describe(self, name: str) -> Listing:

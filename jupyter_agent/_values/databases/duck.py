@@ -3,11 +3,9 @@
 import contextlib
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from .database import MOST_READ_BYTES, Catalog, Contents, Database, Entry, NotRead
-from .sqlite import quoted
+from .database import Catalog, Database, Entry, NotRead
 
 _ON_THIS_MACHINE = ("duckdb", "sqlite")
 _CAVEAT = " (without temporary or uncommitted ones)"
@@ -24,21 +22,6 @@ class DuckDB(Database):
             return self._connection.cursor()
         except sys.modules["duckdb"].ConnectionException:
             raise NotRead("it is closed") from None
-
-    def contents(self) -> Contents:
-        with self._second() as second:
-            attached = _listed(second, "databases")
-            paths = {d["database_name"]: d["path"] for d in attached if not _is_remote(d)}
-            if len(paths) < len(attached):  # a list of tables would go to the remote one
-                return Contents(list(filter(None, paths.values())))
-            files = [p for p in paths.values() if p and Path(p).stat().st_size > MOST_READ_BYTES]
-            found = [each["sql"] for each in _listed(second, "views")]
-            for table in _listed(second, "tables"):
-                if paths.get(table["database_name"]) not in files:
-                    path = (table[f"{each}_name"] for each in ("database", "schema", "table"))
-                    query = f"SELECT sum(hash(_row)) FROM {'.'.join(map(quoted, path))} _row"
-                    found.append(f"{table['sql']} {second.execute(query).fetchone()}")
-        return Contents(files, sorted(each.encode() for each in found))
 
     @contextlib.contextmanager
     def open(self, *, asked: bool) -> Iterator[Catalog]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..small_files import sqlite_uri
-from .database import Catalog, Columns, Contents, Database, Entry, NotRead
+from .database import Catalog, Columns, Database, Entry, NotRead
 
 _WAIT_MS = 50
 _HEADER_BYTES = 100
@@ -48,7 +48,8 @@ class SQLite(Database):
                     entries += _entries(own, name, prefix)
             yield Catalog(entries, caveat)
 
-    def contents(self) -> Contents:
+    def contents(self) -> tuple[list[str], list[bytes]]:
+        """Its files, and the pages of what it has in memory. Raises `NotRead`."""
         with self._connection() as connection, contextlib.closing(_cursor(connection)) as own:
             files = {name: file for _, name, file in _rows(own, "PRAGMA database_list")}
             in_memory = [
@@ -56,7 +57,7 @@ class SQLite(Database):
                 for name, file in files.items()
                 if not file and _rows(own, f"PRAGMA {quoted(name)}.page_count") != [[0]]
             ]
-        return Contents([file for file in files.values() if file], in_memory)
+        return [file for file in files.values() if file], in_memory
 
 
 def pages(connection: sqlite3.Connection, database: str) -> bytes:

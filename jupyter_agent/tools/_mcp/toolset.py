@@ -73,6 +73,9 @@ def mcp(
 class McpTools:
     """Holds no connection, so a cell that makes it again finds the same servers."""
 
+    is_remote = True
+    """A batch cannot see what its tools read."""
+
     _source: Path | None
     _entries: tuple[Entry, ...]
     _trust: bool
@@ -83,10 +86,6 @@ class McpTools:
     @property
     def rests_on(self) -> list[object]:
         return [(e.command, e.args, e.cwd, e.url.partition("?")[0]) for e in self._entries]
-
-    @property
-    def starts_programs(self) -> bool:
-        return any(entry.command for entry in self._entries)
 
     async def list_tools(self) -> Sequence[Tool]:
         return await asyncio.wrap_future(servers.submit(self._list(SETTING_UP.get())))

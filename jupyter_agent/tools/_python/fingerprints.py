@@ -50,8 +50,8 @@ class _Walk:
 
 def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
     """`names` limits the variables that the model is told of."""
-    codes = _codes(use.calls)
-    touched = {name for code in _codes(use.earlier_calls) for name in _stored(code)}
+    codes = compiled(use.calls)
+    touched = {name for code in compiled(use.earlier_calls) for name in _stored(code)}
     text = "\n".join([use.words, *(str(call.get("code")) for call in use.calls)])
     words, said = set(re.findall(r"\w+", use.words)), set(re.findall(r"-?[\w.]*\w", text))
     wanted = {name for code in codes for name in _needed(code) | _queried(code, namespace)}
@@ -98,7 +98,7 @@ def _is_quoted(value: Any, words: set[str], text: str) -> bool:
     return type(value) not in (bool, type(None)) and scalar(value) in words
 
 
-def _codes(calls: Sequence[Mapping[str, Any]]) -> list[types.CodeType]:
+def compiled(calls: Sequence[Mapping[str, Any]]) -> list[types.CodeType]:
     found = []
     for call in calls:
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # it will not run

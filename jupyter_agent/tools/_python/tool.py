@@ -91,6 +91,7 @@ def python(
         describer=describe,
         brings=brings,
         fingerprint=lambda use: fingerprint(live(), names, use),
+        namespace=live,
         withholds=limits,
         keep=lambda tool_name, value: _bind(live(), tool_name, value),
         confine=confine,
