@@ -50,7 +50,11 @@ def longest_reply(model: str) -> int | None:
 @functools.lru_cache(1024)
 def is_shown_the_schema(model: str) -> bool:
     """Its vendor puts an answer's schema in the prompt, whichever gateway is between."""
-    return bool(re.search(r"gpt-[4-9]|(^|/)o[134](-|$)|claude-|gemini-", model.lower()))
+    return is_by_openai(model) or bool(re.search(r"claude-|gemini-", model.lower()))
+
+
+def is_by_openai(model: str) -> bool:
+    return bool(re.search(r"gpt-[4-9]|(^|/)o[134](-|$)", model.lower()))
 
 
 def most_images(model: str, window: int | None) -> int | None:

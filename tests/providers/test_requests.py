@@ -292,6 +292,22 @@ def test_only_claude_needs_instructions_for_its_schema_to_be_cached(spec, kept):
     assert (b"Answer in JSON" in body, b'"required"' in body) == (kept, True)
 
 
+@pytest.mark.parametrize(
+    ("spec", "base_url", "types"),
+    [
+        ("openai-chat:gpt-4o-mini", "http://127.0.0.1:1/v1", 1),
+        ("openai-chat:gpt-4o-mini", None, 2),
+        ("gemini:gemini-3-flash", None, 2),
+    ],
+)
+def test_a_choice_has_its_type_only_where_that_may_be_required(spec, base_url, types):
+    choice = {"type": "array", "items": {"type": "string", "enum": ["a", "b"]}}
+    schema = {"type": "object", "properties": {"type": {"type": "string"}, "enum": choice}}
+    request = ModelRequest(messages=[user()], output_schema=schema)
+    body, _ = resolve_model(spec, base_url=base_url)._protocol.begin(request, read_settings({}))
+    assert (body.count(b'"string"'), b'"enum":["a","b"]' in body) == (types, True)
+
+
 def test_strict_schemas_keep_constraints_as_hints_and_never_close_a_dict():
     from pydantic import BaseModel, Field
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..._core.items import Attachment, ToolCall
 from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningChunk, ToolSpec
 from ..attachments import PDF
+from ..families import is_by_openai
 from ..settings import Settings
 from ..target import Target
 from . import schemas
@@ -104,6 +105,8 @@ class ChatCompletions(Protocol):
             return {"type": "json_object"}
         if self._is_claude and not (schema := schemas.strict(schema)):
             return None
+        if is_by_openai(self.target.model):
+            schema = schemas.without_implied_types(schema)
         return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
     def _history(self, messages: Sequence[Message], encoded: list[bytes]) -> list[bytes]:

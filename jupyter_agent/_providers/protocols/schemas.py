@@ -65,6 +65,26 @@ def _any_of(branches: list[Json]) -> Json:
     }
 
 
+def without_implied_types(node: Any) -> Any:
+    """A choice among texts needs no `"type": "string"`, which each request would pay for.
+
+    OpenAI's strict mode and Gemini do require it.
+    """
+    if not isinstance(node, Mapping):
+        return node
+    result = dict(node)
+    if node.get("type") == "string" and {type(each) for each in node.get("enum", ())} == {str}:
+        del result["type"]
+    for key, value in node.items():
+        if key in ("properties", "$defs"):
+            result[key] = {name: without_implied_types(each) for name, each in value.items()}
+        elif key in _SUBSCHEMA_LISTS:
+            result[key] = list(map(without_implied_types, value))
+        elif key == "items":
+            result[key] = without_implied_types(value)
+    return result
+
+
 class _Inexpressible(Exception):
     pass
 
