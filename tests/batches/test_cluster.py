@@ -89,6 +89,13 @@ def test_a_worker_can_start_no_run_of_its_own(client):
     assert "cannot start on a Dask worker" in output["output"][0]
 
 
+def test_what_a_tool_read_on_a_worker_is_not_served_unasked(client):
+    job = calling(lambda word: "ok").batch(words(1), "{text}", executor=client)
+    job.run()
+    with pytest.raises(ConfigError, match="what `work` got from another program"):
+        job.run()
+
+
 def test_stopping_closes_the_workers_streams_and_drops_what_is_queued(client, server, monkeypatch):
     # Twelve round trips to the scheduler can outlast the usual grace on a busy machine.
     monkeypatch.setattr("jupyter_agent._runtime.run.execution.GRACE_SECONDS", 60)

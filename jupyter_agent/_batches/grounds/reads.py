@@ -43,7 +43,8 @@ class Reads:
     @contextlib.contextmanager
     def during(self, job: Execution, store: Path | None) -> Iterator[None]:
         _add_hook()
-        self._apart = (*LIBRARIES, *_SYSTEM, *([str(store.absolute())] if store else []))
+        ours = [store, store.with_name("processes")] if store else []  # and its kernels' locks
+        self._apart = (*LIBRARIES, *_SYSTEM, *(str(each.absolute()) for each in ours))
         _listening[job] = self
         try:
             yield
