@@ -248,7 +248,7 @@ class Grounds:
         for path, kind in read.items():
             if kind == "database":
                 keys.append(_key(_DATABASE, path))
-            elif kind != "file":
+            elif kind != "file" and not row.in_sandbox:  # whose own scratch folder it lists
                 start = LISTING if kind == "listing" else HIDDEN_FILE
                 keys.append(f"{_STAMP}\t{start} `{os.path.relpath(path)}`")
         return keys
