@@ -40,7 +40,7 @@ def _reply(request):
     return "Done."
 
 _model = ScriptedModel(itertools.repeat(_reply))
-%agent use Agent(_model)
+%agent use Agent(_model, tools=[])
 _ask = get_ipython().find_cell_magic("agent")
 
 def _timed(line, cell):

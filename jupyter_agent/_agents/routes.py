@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ConfigError
-from .._core.model import KeyFunction
+from .._core.model import KeyFunction, provider_of, served_by
+from .._core.text import advice
 from .._core.usage import Price
+from .._runtime.keys import command
 from .._values.copies import holds_secret
 
 if TYPE_CHECKING:
@@ -44,10 +46,6 @@ class Route:
         return Route(model, settings=kept)
 
 
-def provider_of(model: str) -> str:
-    return model.partition(":")[0].strip()
-
-
 def url_variable(model: str) -> str:
     """The environment variable, if any, that holds its provider's address."""
     from .._providers.presets import PRESETS
@@ -62,10 +60,14 @@ def configured_url(model: str, configured: "JupyterAgent") -> str | None:
     return configured.base_url if applies and configured.base_url else None
 
 
-def served_by(model: str) -> str:
-    """The embedded model takes no base_url, so one beside it is for a compatible server."""
-    provider = provider_of(model)
-    return "openai-chat" if provider == "local" else provider
+def check_no_bypass(model: str, configured: "JupyterAgent") -> None:
+    """For the configured model, where the configured base_url was given with another."""
+    if configured.bypassed not in ("", provider_of(model)) and _goes_to_its_vendor(model):
+        raise ConfigError(
+            f"The configured base_url is for {configured.bypassed} models, and {model} would "
+            f"bypass it. Choose the model with {command()}, or set base_url beside it"
+            + advice(', as in %config JupyterAgent.base_url = "" for the provider itself.', ".")
+        )
 
 
 def _goes_to_its_vendor(model: str) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core.errors import ConfigError, check_rules
 from .._core.instructions import DATA_ANALYST
-from .._core.model import KeyFunction, Model
+from .._core.model import KeyFunction, Model, served_by
 from .._core.quota import Quota
 from .._core.text import counted, one_line
 from .._core.tool import Tool, Toolset
@@ -23,7 +23,7 @@ from .._values.scrubbing import register_settings
 from .._values.secrets import refuse_key, register, register_keys
 from .memory import INSTRUCTIONS as MEMORY_INSTRUCTIONS
 from .memory import Memory, memory_tools
-from .routes import Route, configured_url, served_by
+from .routes import Route, check_no_bypass, configured_url
 from .small_model import adapt
 from .worked_examples import with_examples
 
@@ -49,16 +49,21 @@ class AgentSpec:
     replay: bool | None = None
     memory: str | None = None
 
+    _names_tools = False
+    """Whether `tools=` was given, if only as an empty list."""
+
     def __post_init__(self, api_key: str | KeyFunction | None) -> None:
         for each in dataclasses.fields(self):
             if getattr(self, each.name) is None:  # as good as leaving it out
                 make = each.default_factory
                 self._set(each.name, make() if callable(make) else each.default)
+        refuse_foreign(self.tools)  # one that is not in a list may pass for a list of its fields
         _check(self, api_key)
         register_keys(None if callable(api_key) else api_key)
         register({"base_url": self.base_url or ""})
         register_settings(self.settings)
         refuse_key(self.name, "agent")
+        self._set("_names_tools", not isinstance(self.tools, tuple) or bool(self.tools))
         self._set("tools", tuple(self.tools))
         self._set("middleware", tuple(self.middleware))
         self._set("settings", MappingProxyType(dict(self.settings)))
@@ -116,6 +121,8 @@ class AgentSpec:
         base_url = self.base_url or configured_url(
             served_by(model) if is_switched else model, configured
         )
+        if not (self.model or base_url or is_switched):
+            check_no_bypass(model, configured)
         price, settings = self.price, self.settings
         if model == configured.model and (configured.price or configured.settings):
             _check_sizes(configured.model_settings)
@@ -136,10 +143,10 @@ class AgentSpec:
             from .._providers import resolve_model
 
             route = self._route(configured, "" if model else configured.chosen_model)
-            price, settings = route.price, route.settings
             model = resolve_model(
-                route.model, base_url=route.base_url, api_key=route.api_key, price=price
+                route.model, base_url=route.base_url, api_key=route.api_key, price=route.price
             )
+            price, settings = route.price and getattr(model, "price", None), route.settings
         instructions = [self.instructions, self.memory and MEMORY_INSTRUCTIONS]
         plan = Plan(
             model=model,

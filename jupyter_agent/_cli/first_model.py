@@ -4,8 +4,9 @@ import os
 import re
 from dataclasses import dataclass
 
-from .._agents.routes import configured_url, provider_of, url_variable
+from .._agents.routes import configured_url, url_variable
 from .._core.errors import ConfigError
+from .._core.model import provider_of
 from .._runs.config import JupyterAgent
 from .._values.secrets import HIDDEN, register, scrub
 

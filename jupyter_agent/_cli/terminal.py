@@ -77,6 +77,7 @@ class Terminal(Host):
         settings = super().settings()
         if self.as_begun:
             settings.model, settings.base_url = self.as_begun
+            settings.bypassed = ""
         settings.chosen_model = self.chosen_model or ""
         return settings
 

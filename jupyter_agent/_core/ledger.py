@@ -12,7 +12,7 @@ from typing import Literal, cast
 from .errors import QuotaExceeded
 from .quota import UNPRICED_TOKENS, Allowance, Limits, Quota, given
 from .record import RunRecord
-from .text import argument, dollars
+from .text import argument, counted, dollars
 from .usage import FREE, Price, Usage, worst_cost
 
 MIN_OUTPUT_TOKENS = 256
@@ -23,13 +23,19 @@ _UNLIMITED_CONCURRENCY = 32
 
 
 def exceeded(limit: str, problem: str, needed: float = 0) -> QuotaExceeded:
-    fix = f"To go on, resume with a larger {argument('Quota', limit)}."
+    fix = f"To go on from where it stopped, resume with a larger {argument('Quota', limit)}."
     return QuotaExceeded(problem, limit, needed=needed, fix=fix)
 
 
-def _used(most: int, limit: str) -> str:
-    noun = limit.replace("_", " ")
-    return f"The limit of {most:,} {noun[:-1] if most == 1 else noun} is used."
+def used_up(most: float, limit: str) -> str:
+    noun = limit.replace("_", " ").removesuffix("s" * (most == 1))
+    meaning = " Each request to the model is a step." * (limit == "steps")
+    return f"The limit of {most:,.10g} {noun} was reached.{meaning}"
+
+
+def cut_short(limit: str, what: str) -> QuotaExceeded:
+    short_of = {"usd": "money", "budget": "money in the budget"}.get(limit, limit)
+    return exceeded(limit, f"There was not enough {short_of} left for the model to finish {what}.")
 
 
 class Need:
@@ -89,6 +95,13 @@ class Account:
         return bool(self.budgets) or any(account._sets_usd for account in self.chain)
 
     @property
+    def default_usd(self) -> float | None:
+        """The dollar limit that applies here or above because the user set none."""
+        return next(
+            (each.limits.usd for each in self.chain if not each._sets_usd and each.limits.usd), None
+        )
+
+    @property
     def held(self) -> Usage:
         """The worst case of the requests in flight, here and below."""
         inputs, outputs, usd = 0, 0, 0.0
@@ -111,14 +124,16 @@ class Account:
         for below, account in enumerate(self.chain):
             depth = account.limits.depth
             if depth is not None and below > depth:
-                raise exceeded("depth", f"Sub-agents may nest {depth} deep, and no deeper.")
+                raise exceeded(
+                    "depth", f"The limit of {counted(depth, 'level')} of sub-agents was reached."
+                )
 
     def take(self, limit: Literal["tool_calls", "files"]) -> None:
         """Count one tool call or file, or raise if none is left."""
         for account in self.chain:
             most = getattr(account.limits, limit)
             if most is not None and getattr(account.spent, limit) >= most:
-                raise account._exceeded(limit, _used(most, limit))
+                raise account._exceeded(limit, used_up(most, limit))
         self._charge(Usage(files=1) if limit == "files" else Usage(tool_calls=1))
 
     def reserve(self, input_tokens: int, need: Need, price: Price | None) -> Hold | None:
@@ -154,7 +169,7 @@ class Account:
     def overdrawn(self, *, unpriced: bool) -> QuotaExceeded | None:
         """The error for a server that reported more than a request's worst case allowed."""
         limits, spent = self.limits, self.spent
-        cause = "The server reported more usage than the request allowed"
+        cause = "The server counted more than the request allowed, and so passed the limit"
         most = limits.most_tokens(unpriced=unpriced)
         if most is not None and spent.tokens > most:
             return exceeded("tokens", f"{cause}: {spent.tokens:,} of {most:,} tokens.")
@@ -178,25 +193,29 @@ class Account:
         limits, spent = self.limits, self.spent
         # With replayed steps, or a runaway would pay for as many again on every Run All.
         if limits.steps is not None and spent.requests + spent.replayed >= limits.steps:
-            raise self._exceeded("steps", _used(limits.steps, "steps"))
+            raise self._exceeded("steps", used_up(limits.steps, "steps"))
         tokens = input_tokens + output_tokens
         most = limits.most_tokens(unpriced=price is None)
         if most is not None and spent.tokens + tokens > most:
             raise self._exceeded(
                 "tokens",
-                f"{max(0, most - spent.tokens):,} of {most:,} tokens are left, "
-                f"and the next request could take {tokens:,}.",
+                f"The next request could take {tokens:,} tokens, and "
+                f"{max(0, most - spent.tokens):,} of the {most:,} allowed are left.",
                 spent.tokens + tokens,
             )
         usd = worst_cost(price or FREE, input_tokens, output_tokens)
         if limits.usd is not None and spent.usd + usd > limits.usd:
             # Or a failing server would look like expensive work.
             bound = round(spent.usd_up_to, 9)
-            why = f" Requests with no reported usage or no known price count as {dollars(bound)}."
+            why = (
+                f" The spend includes {dollars(bound)} that your bill may not: a request that is "
+                "stopped, breaks off or has no exact price counts at the most that it could cost."
+            )
             raise self._exceeded(
                 "usd",
-                f"{dollars(max(0, limits.usd - spent.usd))} of {dollars(limits.usd)} is left, "
-                f"and the next request could cost {dollars(usd)}.{why if bound else ''}",
+                f"The next request could cost {dollars(usd)}, and "
+                f"{dollars(max(0, limits.usd - spent.usd))} of the {dollars(limits.usd)} allowed "
+                f"is left.{why if bound else ''}",
                 spent.usd + usd,
             )
 

@@ -158,6 +158,7 @@ class Model(Protocol):
     - `price: Pricing`, read after `prepare`.
     - `context_window: int | None`: in tokens, so that a conversation is summarised in time.
     - `max_output_tokens: int | None`: the longest reply that it can write.
+    - `reasons: bool`: whether it thinks before it answers, so that it needs room for that.
     - `attachment_tokens(extent: Extent) -> int`: the most that it bills for an image or a PDF.
     - `note: str`: a line for the card.
     - `endpoint: str`: requests that share it are slowed together after a 429.
@@ -190,3 +191,13 @@ KeyFunction = Callable[[], str | Awaitable[str]]
 
 ReportProgress = Callable[[float | None, float | None, str], None]
 """Takes done, total and a message. Any thread may call it."""
+
+
+def provider_of(model: str) -> str:
+    return model.partition(":")[0].strip()
+
+
+def served_by(model: str) -> str:
+    """The embedded model takes no base_url, so one beside it is for a compatible server."""
+    provider = provider_of(model)
+    return "openai-chat" if provider == "local" else provider

@@ -62,7 +62,10 @@ def spend_in_words(usage: Usage) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """USD per million tokens. Cached tokens cost as much as other input unless given."""
+    """USD per million tokens.
+
+    Unless given, cached tokens cost as much as other input, and Claude's cache writes 25% more.
+    """
 
     input: float
     output: float

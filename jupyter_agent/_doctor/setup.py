@@ -99,7 +99,7 @@ def _local_model(model: LocalModel) -> Row:
 
 
 def _remote_model(model: RemoteModel) -> Row:
-    target = model._target
+    target = model.target
     name, address = target.redact(model.name), target.redact(target.address)
     data = {"model": name, "address": address, "key_from": target.key_source or None}
     summary = f"{name} at {address}"

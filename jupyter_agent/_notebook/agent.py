@@ -20,12 +20,17 @@ from .outline.surroundings import NotebookSurroundings
 
 class NotebookAgent:
     def __init__(self, shell: Any) -> None:
-        self.agent = Agent(instructions=DATA_ANALYST, tools=[python()])
+        self.agent = _as_analyst(Agent())
         self.conversation = Conversation(None)
         """Of the `%%agent` cells."""
         self.was_chosen = False
         """By `%agent use`."""
         self._shell, self._executed = shell, ExecutedCells(shell)
+
+    def use(self, agent: Agent) -> None:
+        """One that names no tools is there for its model or limits, and keeps the usual tools."""
+        self.agent = agent if agent._names_tools else _as_analyst(agent)
+        self.was_chosen = True
 
     def turn(
         self,
@@ -53,6 +58,10 @@ class NotebookAgent:
             read_ask(text, None), surroundings=surroundings, replays=in_cell, sandbox=sandbox
         )
         return AgentWork(with_notebook_tools(agent), ask, conversation, afresh=afresh)
+
+
+def _as_analyst(agent: Agent) -> Agent:
+    return agent._with(instructions=agent.instructions or DATA_ANALYST, tools=[python()])
 
 
 def with_notebook_tools(agent: Agent) -> Agent:

@@ -27,9 +27,8 @@ from .agent import NotebookChat, agent_of
 from .kernel_host import KernelHost
 
 _NO_PYTHON = (
-    "This agent has no python tool, so %%agent can no longer see your variables or compute from "
-    "them. Give it tools=[python()], from jupyter_agent.tools. To change only the model, run "
-    '%agent setup or %config JupyterAgent.model = "..." in place of %agent use.'
+    "This agent's tools do not include python, so %%agent cannot see your variables or compute "
+    "from them. To allow that, add python() from jupyter_agent.tools to its tools."
 )
 
 
@@ -140,10 +139,11 @@ class AgentMagics:
         if not isinstance(agent, Agent):
             raise ConfigError(
                 f"`{expression}` is {type(agent).__name__}, and %agent use needs an Agent, "
-                "as in %agent use Agent(tools=[python()])."
+                "as in %agent use Agent(quota=Quota(usd=5))."
             )
-        self._notebook.agent, self._notebook.was_chosen = agent, True
-        if not any(isinstance(each, Tool) and each.name == "python" for each in agent._parts.tools):
+        self._notebook.use(agent)
+        tools = self._notebook.agent._parts.tools
+        if not any(isinstance(each, Tool) and each.name == "python" for each in tools):
             print(_NO_PYTHON, file=sys.stderr)
 
     def _agent_for(self, options: argparse.Namespace, settings: JupyterAgent) -> Agent:

@@ -6,12 +6,12 @@ from typing import Any
 
 from IPython.core.error import StdinNotImplementedError
 
-from .._core.errors import AgentError
+from .._core.errors import AgentError, RunInterrupted
 from .._runs.host import current_host
 from .._runtime.shell import current_shell
 from .._setup.applying import set_up
 from .._setup.choices import model_named, providers
-from .._setup.prompts import Dialogue
+from .._setup.prompts import UNCHANGED, Dialogue
 from .._values.secrets import scrub
 from .agent import agent_of
 
@@ -22,6 +22,8 @@ def in_cell() -> None:
         Dialogue(print, input, getpass.getpass).hold(current_host().settings())
     except (StdinNotImplementedError, EOFError):  # as under nbclient, where the rest should run
         print("Nobody can answer here, so nothing was changed.")
+    except KeyboardInterrupt:
+        raise RunInterrupted(f"Set-up was interrupted. {UNCHANGED}") from None
     else:
         print(*_caveats(), end="")
 

@@ -17,7 +17,7 @@ from .._values.documents import text_of
 PDF = "application/pdf"
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
-_LONGEST_SIDE = 8000
+_LONGEST_ACCEPTED_SIDE = 8000
 _MOST_PATCHES = 30_000
 _CLAUDE_IMAGE = 4784
 _GEMINI_PAGE = 1120
@@ -85,7 +85,10 @@ def _pdf_text(pdf: Attachment) -> str:
 
 def is_oversize(image: Extent) -> bool:
     """Claude or GPT would refuse it, so it is sent scaled."""
-    return max(image.width, image.height) > _LONGEST_SIDE or patches(image, 32) > _MOST_PATCHES
+    return (
+        max(image.width, image.height) > _LONGEST_ACCEPTED_SIDE
+        or patches(image, 32) > _MOST_PATCHES
+    )
 
 
 def most_tokens(model: str, extent: Extent, *, reads_pdfs: bool) -> int:

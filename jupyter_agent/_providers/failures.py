@@ -70,7 +70,7 @@ _OVERFLOW = _any_of(
     "input is too long",
 )
 _WINDOW = r"(?:context (?:length|size|window) (?:is |of |\()|tokens allowed \(|> )(\d{3,9})"
-_MODERATED = _any_of("flagged", "moderation", r"content.(policy|filter)")
+_MODERATED = _any_of("flagged", "moderation", r"content.(management.)?(policy|filter)")
 _MISALIGNED = "misalignment_policy_violation"
 _POLICY = _any_of(_MISALIGNED, "bio_policy", "cyber_policy")
 _BAD_IMAGE = _any_of(
@@ -193,7 +193,7 @@ def _classify(target: Target, status: int | None, text: str, detail: str) -> Mod
         )
         error._for_all = True
         return error
-    if status == 403 and re.search(_MODERATED, text):
+    if status in (400, 403) and re.search(_MODERATED, text):
         return ModelError(f"{name} refused this input ({detail}). Reword it.")
     if status in (401, 403) or re.search(_BAD_KEY, text):
         problem = "was refused access with this key" if target.key_source else "needs a key"

@@ -3,9 +3,12 @@
 import functools
 import re
 
+EARLY_CLAUDE = r"claude-([34]-|[a-z]+-4(?![-.][6-9]))"
+"""Claude 4.5 and earlier reject adaptive thinking, and take a budget of tokens."""
+
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _ACCEPTED_EFFORTS = {
-    r"claude-([34]-|[a-z]+-4(?![-.][6-9]))": _EFFORTS,  # which become a budget of tokens
+    EARLY_CLAUDE: _EFFORTS,
     r"claude-(fable|mythos|opus-5[-.][5-9]|sonnet-5[-.][6-9])": _EFFORTS[2:],
     r"claude-[a-z]+-4[-.]6": ("none", "low", "medium", "high", "max"),
     r"claude-": ("none", *_EFFORTS[2:]),
@@ -39,6 +42,10 @@ def nearest_effort(model: str, effort: str) -> str:
         return effort
     higher = _EFFORTS[_EFFORTS.index(effort) :]
     return next((each for each in higher if each in accepted), accepted[-1])
+
+
+def is_known_to_reason(model: str) -> bool:
+    return any(re.search(name, model.lower()) for name in _ACCEPTED_EFFORTS)
 
 
 @functools.lru_cache(1024)

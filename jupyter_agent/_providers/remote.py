@@ -26,8 +26,7 @@ from .._core.model import (
 )
 from .._core.usage import FREE, Price
 from . import attachments, connections, failures
-from .attachments import most_tokens
-from .families import longest_reply, most_images, nearest_effort
+from .families import is_known_to_reason, longest_reply, most_images, nearest_effort
 from .images import Images
 from .prices import VendorPrice, find_price, known_window
 from .protocols import PROTOCOLS
@@ -70,13 +69,13 @@ class RemoteModel:
         self._aim(target)
 
     def _aim(self, target: Target) -> None:
-        self._target, self._address = target, target.address
+        self.target = target
         self._protocol = PROTOCOLS[target.preset.protocol](target)
         self._url = target.url._replace(path=target.url.path + self._protocol.path).geturl()
 
     @property
     def _known(self) -> _Learned:
-        return _learned[self.endpoint, self._target.model]
+        return _learned[self.endpoint, self.target.model]
 
     def __repr__(self) -> str:
         return f"<model {self.name} at {self.endpoint}>"
@@ -87,20 +86,35 @@ class RemoteModel:
 
     @property
     def context_window(self) -> int | None:
-        if self._target.preset.protocol == "ollama":
+        if self.target.preset.protocol == "ollama":
             return DEFAULT_WINDOW
-        return self._known.window or known_window(self._address, self._target.model)
+        return self._known.window or known_window(self.target.address, self.target.model)
 
     @property
     def max_output_tokens(self) -> int | None:
-        return self._known.longest_reply or longest_reply(self._target.model)
+        return self._known.longest_reply or longest_reply(self.target.model)
+
+    @property
+    def is_unlisted(self) -> bool:
+        """After `prepare`: whether it counts at its vendor's highest rates."""
+        return isinstance(self.price, VendorPrice) and self.price.listing.model is None
+
+    @property
+    def reasons(self) -> bool:
+        """A name may be a deployment's, but today's models of OpenAI and Anthropic all do."""
+        if self.is_unlisted:  # it is unlikely to be as dear as it counts
+            return False
+        is_theirs = self.target.preset.protocol in ("responses", "anthropic")
+        return is_theirs or is_known_to_reason(self.target.model)
 
     def attachment_tokens(self, extent: Extent) -> int:
-        target = self._target
-        return most_tokens(target.model, extent, reads_pdfs=target.preset.pdfs is not None)
+        target = self.target
+        return attachments.most_tokens(
+            target.model, extent, reads_pdfs=target.preset.pdfs is not None
+        )
 
     async def prepare(self, report: ReportProgress) -> None:
-        target = self._target
+        target = self.target
         if target.lacks_key:
             raise AuthenticationError(
                 f"{self.name} needs a key. {target.key_advice}.", refused=True
@@ -117,7 +131,7 @@ class RemoteModel:
             self._default_settings = self.price.default_settings
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[Chunk]:
-        target = self._target
+        target = self.target
         settings = read_settings({**self._default_settings, **request.settings})
         if callable(self.price) and (extra := unpriced_extra(target.model, request.settings)):
             raise ConfigError(
@@ -150,19 +164,19 @@ class RemoteModel:
             known.longest_reply = cap
 
     async def _adapted(self, request: ModelRequest, cap: int, *, pdfs: bool) -> ModelRequest:
-        messages, preset = request.messages, self._target.preset
+        messages, preset = request.messages, self.target.preset
         if any(map(attrgetter("attachments"), messages)):
             sees = preset.images and not self._known.is_text_only
             messages = await attachments.adapt(messages, self.name, images=sees, pdfs=pdfs)
-            most = most_images(self._target.model, self.context_window) or preset.most_images
+            most = most_images(self.target.model, self.context_window) or preset.most_images
             messages = await self._known.images.fit(messages, most)
         is_same = messages is request.messages and cap == request.max_tokens
         return request if is_same else replace(request, messages=messages, max_tokens=cap)
 
     def _can_do_without(self, error: ModelError, sent: Sequence[Message]) -> bool:
         """Whether to ask again at once, for nothing. A plot among the results must end no run."""
-        if isinstance(error, AuthenticationError) and self._target.credentials:
-            self._target.credentials.forget()
+        if isinstance(error, AuthenticationError) and self.target.credentials:
+            self.target.credentials.forget()
         if isinstance(error, failures.ImagesRefused) and attachments.has_images(sent):
             self._known.is_text_only |= error.refused
             return error.refused
@@ -175,7 +189,7 @@ class RemoteModel:
         return False
 
     async def _ask(self, request: ModelRequest, settings: Settings) -> AsyncGenerator[Chunk]:
-        target = self._target
+        target = self.target
         client = await connections.client_for(target.url)
         body, reader = self._protocol.begin(request, settings)
         headers = {**_HEADERS, **self._protocol.headers(settings), **target.headers}
@@ -216,17 +230,17 @@ class RemoteModel:
     def _fault(self, reader: Reader, settings: Settings) -> ModelError | None:
         sent = settings.headers.values()
         if reader.error is not None:
-            return failures.reported(self._target, reader.error, sent=sent)
+            return failures.reported(self.target, reader.error, sent=sent)
         if reader.complete and not reader.unreadable:
             return None
         if reader.unreadable:
-            return failures.not_understood(self._target, reader.unreadable, sent)
+            return failures.not_understood(self.target, reader.unreadable, sent)
         if not reader.stray:
-            return failures.broke_off(self._target)
+            return failures.broke_off(self.target)
         said = _parse(reader.stray)
         if isinstance(said, dict) and said.get("error"):
-            return failures.reported(self._target, said, sent=sent)
-        return failures.not_understood(self._target, reader.stray, sent)
+            return failures.reported(self.target, said, sent=sent)
+        return failures.not_understood(self.target, reader.stray, sent)
 
 
 def _listed(input_tokens: int) -> Price:

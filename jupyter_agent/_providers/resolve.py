@@ -3,6 +3,7 @@
 import base64
 import difflib
 import os
+import re
 from dataclasses import replace
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -19,6 +20,10 @@ from .remote import RemoteModel
 from .target import Target
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_CLAUDE_CACHE_WRITE = 1.25
+"""Times the input rate. We turn its cache on, so a price that does not mention it must cover it."""
+_ENDPOINT = r"/(chat/completions|responses|api/chat)$|(?<=/v1)/messages$"
+"""Consoles and examples show a request's whole address, and people paste that."""
 _CHAT_VENDORS = {urlsplit(p.url).hostname: p for p in PRESETS.values() if p.protocol == "chat"}
 
 
@@ -28,7 +33,9 @@ def resolve_model(
     base_url: str | None = None,
     api_key: str | KeyFunction | None = None,
     price: Price | None = None,
+    key_source: str = "api_key=",
 ) -> Model:
+    """`key_source` is what errors call `api_key`."""
     provider, colon, name = (part.strip() for part in spec.partition(":"))
     if provider == "local":
         if base_url:
@@ -52,12 +59,14 @@ def resolve_model(
         preset, given = bedrock.route(name, given)
     elif provider == "vertex":
         model, preset, given = vertex.route(name, given)
-    target = _target(f"{provider}:{name}", model, preset, given, api_key)
+    target = _target(f"{provider}:{name}", model, preset, given, api_key, key_source)
     if credentials := _credentials(provider, target, api_key):
         source = target.key_source or credentials.source
         target = replace(target, credentials=credentials, key_source=source)
     if price is None and provider == "ollama" and not _is_ollama_cloud(target):
         price = FREE
+    if price and price.cache_write is None and "claude" in name.lower():
+        price = replace(price, cache_write=price.input * _CLAUDE_CACHE_WRITE)
     return RemoteModel(target, price)
 
 
@@ -94,7 +103,7 @@ def _base_url(provider: str, base_url: str | None) -> SplitResult:
             f"{'base_url' if base_url else preset.url_variable} is not an HTTP address. "
             "Write it as in http://localhost:8000/v1."
         )
-    path = url.path.rstrip("/")
+    path = re.sub(_ENDPOINT, "", url.path.rstrip("/"))
     if provider in ("anthropic", "ollama"):
         path = path.removesuffix("/v1")
     return url._replace(path=path, fragment="")
@@ -110,7 +119,9 @@ def _chat_dialect(url: SplitResult) -> Preset:
     return replace(preset, key_variables=variables)
 
 
-def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: object) -> Target:
+def _target(
+    name: str, model: str, preset: Preset, url: SplitResult, api_key: object, given_as: str
+) -> Target:
     headers = {h: os.environ[v] for h, v in preset.header_variables if os.environ.get(v)}
     secrets = []
     if url.username:
@@ -119,7 +130,7 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: ob
         headers["authorization"] = f"Basic {login}"
         secrets += [password, login]
     url = url._replace(netloc=url.netloc.rpartition("@")[2])
-    source, key = _key(preset, api_key if isinstance(api_key, str) else None)
+    source, key = _key(preset, api_key if isinstance(api_key, str) else None, given_as)
     # On a server of no known vendor, a key given for that very address comes before OpenAI's.
     if not api_key and (not key or (preset.protocol == "chat" and not preset.url)):
         kept = keys.kept_key(url._replace(query="").geturl())
@@ -144,9 +155,9 @@ def _target(name: str, model: str, preset: Preset, url: SplitResult, api_key: ob
     )
 
 
-def _key(preset: Preset, api_key: str | None) -> tuple[str, str]:
+def _key(preset: Preset, api_key: str | None, given_as: str) -> tuple[str, str]:
     """Where the key came from, and the key."""
-    found = {"api_key=": api_key} | {name: os.environ.get(name) for name in preset.key_variables}
+    found = {given_as: api_key} | {name: os.environ.get(name) for name in preset.key_variables}
     for source, value in found.items():
         if key := (value or "").strip():
             return source, checked(key, source)

@@ -9,6 +9,7 @@ from traitlets import Any, Bool, Int, Unicode
 from traitlets.config import Application, Config, Configurable
 
 from .._core.errors import ConfigError
+from .._core.model import served_by
 from .._core.quota import Quota, given
 from .._core.usage import Price
 from .._values.scrubbing import register_settings
@@ -53,6 +54,9 @@ class JupyterAgent(Configurable):
 
     chosen_model = ""
     """The command line's `--model`. It stands in for `model`, which `base_url` still belongs to."""
+
+    bypassed = ""
+    """The provider whose `base_url` was dropped, since a later source named another's model."""
 
     @property
     def names_a_model(self) -> bool:
@@ -101,6 +105,11 @@ def from_files() -> Config:
 def _put_over(values: dict[str, object], above: Mapping[str, object]) -> None:
     if "model" in values and above.get("model", values["model"]) != values["model"]:
         values |= dict.fromkeys(OF_THE_MODEL)
+        old, new = (served_by(str(each["model"])) for each in (values, above))
+        if old != new and values.get("base_url"):  # one provider's key must not go to another
+            values |= {"base_url": "", "bypassed": old}
+    if "base_url" in above:
+        values.pop("bypassed", None)
     values |= above
 
 
@@ -115,6 +124,8 @@ def load_settings(shell_config: Config | None) -> JupyterAgent:
         values["store"] = _SWITCH[switch.lower()]
     if shell_config:
         _put_over(values, shell_config.get("JupyterAgent", {}))
+    bypassed = values.pop("bypassed", "")
     settings = JupyterAgent(config=Config(JupyterAgent=values))
+    settings.bypassed = bypassed
     register({"base_url": settings.base_url})
     return settings

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.conversation import in_context, to_messages
 from .._core.errors import ContextOverflow
 from .._core.items import AssistantMessage, Item, Notice, ToolCall, UserMessage
-from .._core.ledger import exceeded
+from .._core.ledger import cut_short
 from .._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from .._core.record import RunRecord
 from .._core.states import CallStatus
@@ -157,7 +157,7 @@ class _Loop:
             self._examiner.note_progress()
             return None
         if reply.ending.finish == "length" and reply.clipped_by:
-            raise exceeded(reply.clipped_by, "The answer was cut short to stay within the quota.")
+            raise cut_short(reply.clipped_by, "its answer")
         return reply.said or AssistantMessage(
             status="complete" if reply.ending.finish == "stop" else "cut"
         )

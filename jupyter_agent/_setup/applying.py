@@ -4,9 +4,8 @@ import asyncio
 import re
 from dataclasses import replace
 
-from .._agents.routes import provider_of
-from .._core.errors import ConfigError, NetworkError
-from .._core.model import Message, ModelRequest, ToolSpec
+from .._core.errors import AuthenticationError, ConfigError, NetworkError
+from .._core.model import Message, ModelRequest, ToolSpec, provider_of
 from .._core.text import advice
 from .._providers import resolve_model
 from .._providers.remote import RemoteModel
@@ -38,17 +37,22 @@ def set_up(model: str, address: str, key: str, settings: JupyterAgent) -> list[s
         )
     if provider_of(model) == "openai-chat" and not address:
         raise ConfigError("Give the server's address, as in http://localhost:8000/v1.")
-    found = resolve_model(model, base_url=address or None, api_key=key or None)
+    found = resolve_model(
+        model, base_url=address or None, api_key=key or None, key_source="the key"
+    )
     told = [f"{model} is now the default model."]
     if isinstance(found, RemoteModel):
-        if key:  # so that a refusal does not speak of `api_key=`
-            found._target = replace(found._target, key_source="the key")
-        _try(found, settings if model == settings.model else None)
+        try:
+            _try(found, settings if model == settings.model else None)
+        except AuthenticationError:
+            if found.target.key_source:
+                raise
+            raise AuthenticationError(f"{model} needs a key, and none was given.") from None
         told = [f"{model} answered, and is now the default model."]
         if key:
             told.append(_keep(found, key))
-        if found.price is None and not (model == settings.model and settings.price):
-            told.append("Its price is not known. For a cap in dollars, set JupyterAgent.price.")
+        if not (model == settings.model and settings.price):
+            told += _about_price(found)
     return told + make_default(model, address, settings)
 
 
@@ -75,10 +79,19 @@ def _try(model: RemoteModel, configured: JupyterAgent | None) -> None:
         trial.cancel()  # after an interrupt
 
 
+def _about_price(model: RemoteModel) -> list[str]:
+    if model.price is not None and not model.is_unlisted:
+        return []
+    result = "it counts at the vendor's highest" if model.is_unlisted else "only tokens are limited"
+    price = '{"input": 3, "output": 15}'
+    how = advice(f"%config JupyterAgent.price = {price}", f'"price": {price} in the file below')
+    return [f"Its price is not known, so {result}. Give dollars per million tokens, as in {how}."]
+
+
 def _keep(model: RemoteModel, key: str) -> str:
     if keep_key(model.endpoint, key):
         return "The key is in your system's keyring."
-    variable = next(iter(model._target.preset.key_variables), "")
+    variable = next(iter(model.target.preset.key_variables), "")
     lasting = f" To keep it, set {variable} before you start Jupyter." if variable else ""
     until = advice("It works until this kernel ends.", "It was only tried.")
     return f"No keyring is available, so the key was not saved. {until}{lasting}"

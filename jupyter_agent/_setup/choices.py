@@ -52,7 +52,7 @@ PROVIDERS = (
         "Azure",
         key="optional",
         needs_address=True,
-        note="Use a key or Entra. For the model, give your deployment's name.",
+        note="A key or Entra. Name your deployment.",
     ),
     Provider(
         "bedrock",
@@ -111,7 +111,7 @@ def _as_it_stands(provider: Provider, settings: JupyterAgent) -> Provider:
     except ConfigError:  # its address is missing or its keyring locked, which trying it will say
         return provider
     assert isinstance(found, RemoteModel)
-    target = found._target
+    target = found.target
     if provider.id == "ollama":
         return _with_its_models(provider, target)
     # Azure's may be in the environment.

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .._core.errors import ConfigError
+from .._core.errors import AuthenticationError, ConfigError
 from .._runs.config import JupyterAgent
 from .applying import set_up
 from .choices import Provider, model_named, providers
 
-_UNCHANGED = "Nothing was changed."
+UNCHANGED = "Nothing was changed."
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,33 @@ class Dialogue:
         self.say(f"The default model is {settings.model}.\n")
         self._list([f"{each.title:<17}{each.note}".rstrip() for each in known])
         if not (answer := self.ask("Provider (its number, or Enter to leave it): ").strip()):
-            self.say(_UNCHANGED)
+            self.say(UNCHANGED)
             return
         provider = _chosen(answer, known)
         address = provider.address
         if provider.needs_address:
             address = self.ask("Address" + " (Enter keeps it)" * bool(address) + ": ") or address
-        model, key = self._model(provider), ""
-        if provider.key != "none":
-            if provider.has_key:
-                hint = ", or Enter to keep the one you gave"
-            else:
-                hint = ", or Enter for none" * (provider.key == "optional")
-            key = self.ask_secretly(f"Key (it is not shown{hint}): ")
-        if provider.id != "local":
-            self.say("Trying it with one tiny request…")
-        self.say("\n".join(set_up(model, address, key, settings)))
+        model, key = self._model(provider), self._key(provider)
+        while True:
+            if provider.id != "local":
+                self.say("Trying it with one tiny request…")
+            try:
+                self.say("\n".join(set_up(model, address, key, settings)))
+                return
+            except AuthenticationError as refusal:
+                if provider.key == "none":
+                    raise
+                self.say(str(refusal))
+            if not (key := self.ask_secretly("Key (try again, or Enter to give up): ").strip()):
+                raise AuthenticationError(f"No key was accepted. {UNCHANGED}")
+
+    def _key(self, provider: Provider) -> str:
+        if provider.key == "none":
+            return ""
+        if provider.has_key:
+            return self.ask_secretly("Key (it is not shown, or Enter to keep the one you gave): ")
+        hint = ", or Enter for none" * (provider.key == "optional")
+        return self.ask_secretly(f"Key (it is not shown{hint}): ")
 
     def _model(self, provider: Provider) -> str:
         models = provider.models
@@ -47,7 +58,7 @@ class Dialogue:
         if not answer.isdecimal():
             return model_named(provider.id, answer)
         if not 0 < int(answer) <= len(models):
-            raise ConfigError(f"The list has no model {answer}. {_UNCHANGED}")
+            raise ConfigError(f"The list has no model {answer}. {UNCHANGED}")
         return models[int(answer) - 1]
 
     def _list(self, lines: Sequence[str]) -> None:
@@ -60,4 +71,4 @@ def _chosen(answer: str, known: Sequence[Provider]) -> Provider:
         if answer.lower() in (str(number), provider.id, provider.title.lower()):
             return provider
     # The answer is not repeated, since it may be a key that was pasted too early.
-    raise ConfigError(f"That is not listed. Give a number from 1 to {len(known)}. {_UNCHANGED}")
+    raise ConfigError(f"That is not listed. Give a number from 1 to {len(known)}. {UNCHANGED}")

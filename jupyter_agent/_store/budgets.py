@@ -52,9 +52,9 @@ def hold(
             left, held = budget.usd - spent(db, budget), _total(db, "holds", budget)
         if left < least:
             return QuotaExceeded(
-                f"{dollars(max(0, left))} of the {dollars(budget.usd)} in the budget "
-                f"{budget.name!r} is left{_PERIODS[budget.per]}, and the next request could cost "
-                f"{dollars(least)}.",
+                f"The next request could cost {dollars(least)}, and {dollars(max(0, left))} of "
+                f"the {dollars(budget.usd)} in the budget {budget.name!r} is left"
+                f"{_PERIODS[budget.per]}.",
                 "budget",
                 fix=f"To go on, resume {'later or ' if budget.per else ''}with a larger Budget.",
                 code="other_limit",

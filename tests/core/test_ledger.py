@@ -32,14 +32,14 @@ def test_a_request_waits_for_holds_and_is_clipped_only_with_none_outstanding():
 
 def test_the_output_cap_is_never_clipped_below_256():
     assert Account(Quota(tokens=356)).reserve(100, Need(4096), FREE).output_tokens == 256
-    with pytest.raises(QuotaExceeded, match=r"355 of 355 tokens are left.*could take 356"):
+    with pytest.raises(QuotaExceeded, match=r"could take 356 tokens, and 355 of the 355"):
         Account(Quota(tokens=355)).reserve(100, Need(4096), FREE)
 
 
 def test_dollars_are_reserved_at_the_dearest_input_rate():
     price = Price(10, 100, cache_write=20)
     assert Account(Quota(usd=0.0605)).reserve(1000, Need(4096), price).output_tokens in (404, 405)
-    with pytest.raises(QuotaExceeded, match=r"\$0.04 of \$0.04 is left.*could cost \$0.0456"):
+    with pytest.raises(QuotaExceeded, match=r"could cost \$0.0456, and \$0.04 of the \$0.04"):
         Account(Quota(usd=0.04)).reserve(1000, Need(4096), price)
 
 

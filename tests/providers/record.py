@@ -33,7 +33,7 @@ def record(model, folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     settings = read_settings({"temperature": 0})
-    headers = {**model._protocol.headers(settings), **model._target.headers}
+    headers = {**model._protocol.headers(settings), **model.target.headers}
     for name, request in REQUESTS.items():
         body, _ = model._protocol.begin(request, settings)
         reply = httpx2.post(model._url, content=body, headers=headers, timeout=600, trust_env=False)
@@ -50,7 +50,7 @@ def main():
         for provider in PROVIDERS:
             url = ollama if provider == "ollama" else f"{llama.url}/v1"
             model = resolve_model(f"{provider}:test", base_url=url, api_key=llama.key)
-            record(model, FOLDER / model._target.preset.protocol)
+            record(model, FOLDER / model.target.preset.protocol)
 
 
 if __name__ == "__main__":

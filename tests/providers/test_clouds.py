@@ -90,7 +90,7 @@ def test_bedrock_signs_with_a_profile(server, monkeypatch, tmp_path, name, proto
     assert f"Credential=MADEUPKEY1/{scope}" in headers["authorization"]
     assert headers["authorization"].endswith(signature(path, headers, body, scope))
     assert "made-up" not in scrub(f"{SECRET} {SESSION}")
-    mantle = model._target.credentials.headers("https://bedrock-mantle.us-east-2.api.aws/", b"")
+    mantle = model.target.credentials.headers("https://bedrock-mantle.us-east-2.api.aws/", b"")
     assert "/us-east-2/bedrock-mantle/" in asyncio.run(mantle)["authorization"]  # nothing is sent
 
 
@@ -162,7 +162,7 @@ def test_azure_signs_in_with_entra(server, tokens, monkeypatch, name, protocol, 
 
 def test_azure_sends_keys_and_tokens_in_their_own_headers(server, monkeypatch):
     monkeypatch.delenv("AZURE_TOKEN_CREDENTIALS")
-    assert resolve_model("azure:mine", base_url=server.origin)._target.credentials is None
+    assert resolve_model("azure:mine", base_url=server.origin).target.credentials is None
     for name, protocol, key, header in (
         ("claude-opus-5-6", "anthropic", "made-up-key", "x-api-key"),
         ("mine", "openai", "eyJmade.up.token", "authorization"),
@@ -243,3 +243,30 @@ def test_a_key_function_that_fails_costs_nothing(server, key, error, words):
     with pytest.raises(error, match=words) as caught:
         agent.run("Hi")
     assert (caught.value.run.usage.usd, server.requests) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("provider", "speaks", "pasted", "path"),
+    [
+        (
+            "azure",
+            "openai",
+            "/openai/deployments/m/chat/completions?api-version=2025-01-01",
+            "/openai/v1/responses",
+        ),
+        (
+            "azure",
+            "openai",
+            "/openai/responses?api-version=2025-04-01-preview",
+            "/openai/v1/responses",
+        ),
+        ("azure", "anthropic", "/anthropic/v1/messages", "/anthropic/v1/messages"),
+        ("openai-chat", "openai-chat", "/v1/chat/completions/", "/v1/chat/completions"),
+        ("anthropic", "anthropic", "/v1/messages", "/v1/messages"),
+        ("ollama", "ollama", "/api/chat", "/api/chat"),
+    ],
+)
+def test_a_requests_whole_address_serves_as_base_url(server, provider, speaks, pasted, path):
+    server.script(says(speaks))
+    ask(resolve_model(f"{provider}:m", base_url=server.origin + pasted, api_key="k"))
+    assert server.paths == [path]

@@ -242,7 +242,7 @@ def test_secrets_in_the_address_are_sent_and_not_shown(server):
         ask(model)
     assert server.headers[0]["authorization"] == "Basic bWU6cGFzcyB3b3Jk"
     assert server.paths == ["/v1/chat/completions?code=query-secret"]
-    shown = f"{caught.value} {model!r} {model.endpoint} {model._target!r}"
+    shown = f"{caught.value} {model!r} {model.endpoint} {model.target!r}"
     assert "word" not in shown
     assert "query-secret" not in shown
 

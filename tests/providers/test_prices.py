@@ -6,6 +6,7 @@ import pytest
 
 from jupyter_agent import Agent, Budget, ConfigError, NetworkError, Price, Quota
 from jupyter_agent._core.usage import Ceiling
+from jupyter_agent._providers import resolve_model
 from jupyter_agent._providers.presets import PRESETS
 from jupyter_agent._providers.prices import find_price
 from tests.providers.helpers import anthropic_stream, chat_stream, model_at, responses_stream, says
@@ -215,3 +216,11 @@ def test_settings_that_cost_nothing_pass(server):
         "service_tier": "flex",
     }
     assert agent_at(server, ROUTED, **settings).run("Hi").usage.usd_up_to == 0
+
+
+def test_a_dear_model_needs_room_to_reason_unless_its_price_is_only_a_guess():
+    """Preparing opens no connection."""
+    for name, reasons in (("gpt-5.2-pro", True), ("my-deployment", False)):
+        model = resolve_model(f"azure:{name}", base_url="https://x.openai.azure.com", api_key="k")
+        asyncio.run(model.prepare(None))
+        assert (model.price(1).output > 100, model.reasons) == (True, reasons)

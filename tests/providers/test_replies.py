@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from jupyter_agent import ModelError
 from jupyter_agent._core.model import CallChunk
 from tests.providers.helpers import (
     ADD,
@@ -20,7 +21,7 @@ from tests.providers.helpers import (
     sent,
     user,
 )
-from tests.support.chat_server import Raw, Say, calls, delta, sse
+from tests.support.chat_server import HttpError, Raw, Say, calls, delta, sse
 
 SEAL = "sealed-by-the-server"
 THOUGHT = [
@@ -155,7 +156,12 @@ def test_calls_are_previewed_as_they_stream(server):
             "length",
             [False, True],
         ),
-        ("openai-chat", Say("Hi", finish="content_filter"), "filtered", []),
+        *(
+            ("openai-chat", Say("Hi", finish=reason), "filtered", [])
+            for reason in ("content_filter", "BLOCKLIST", "SPII", "IMAGE_SAFETY")
+        ),
+        ("openai-chat", Say("Hi", finish="model_context_window_exceeded"), "length", []),
+        ("openai-chat", Say("Hi", finish="eos_token"), "stop", []),
         ("openai-chat", chat_stream(delta(refusal="No.")), "filtered", []),
         ("openai-chat", Raw(sse({"usage": {"completion_tokens": 50}}, "[DONE]")), "length", []),
         ("openai", done(FUNCTION_CALL, usage={"output_tokens": 50}), "length", [True]),
@@ -169,6 +175,20 @@ def test_a_cut_answer_is_marked_and_its_call_must_not_run(server, provider, repl
     server.script(reply)
     ending = ask(model_at(server, provider), max_tokens=50).reply
     assert (ending.finish, [call.cut for call in ending.calls]) == (finish, cut)
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "words"),
+    [
+        ("openai-chat", Say("Half", finish="abort"), "ended with abort"),
+        ("openai", responses_stream(status="cancelled"), "the response failed"),
+        ("azure", HttpError(400, {"error": {"code": "content_filter"}}), "Reword it"),
+    ],
+)
+def test_a_reply_that_the_server_gave_up_is_no_answer(server, provider, reply, words):
+    server.script(reply)
+    with pytest.raises(ModelError, match=words):
+        ask(model_at(server, provider, api_key="k"))
 
 
 def test_cached_tokens_are_part_of_the_input_in_every_protocol(server):

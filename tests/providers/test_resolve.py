@@ -83,7 +83,7 @@ def test_ollama_host_needs_no_scheme_or_port(monkeypatch, host, endpoint):
 
 def test_a_compatible_server_gets_a_key_only_if_it_is_meant_for_it(monkeypatch):
     def secrets(base_url):
-        return resolve_model("openai-chat:x", base_url=base_url)._target.secrets
+        return resolve_model("openai-chat:x", base_url=base_url).target.secrets
 
     monkeypatch.setenv("OPENAI_API_KEY", "openai")
     monkeypatch.setenv("GROQ_API_KEY", "groq")

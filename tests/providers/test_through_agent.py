@@ -109,3 +109,12 @@ def test_the_local_model_uses_a_tool_and_gives_a_typed_answer(embedded):
     assert [item.output for item in run.items if item.type == "tool_result"] == [42]
     assert (run.usage.usd, run.usage.estimated) == (0, False)
     assert type(Agent("local", output=int).run("What is 2 + 2?").output) is int
+
+
+def test_a_price_of_the_users_covers_claudes_cache_writes(server):
+    usage = {"input_tokens": 0, "cache_creation_input_tokens": 1000}
+    said = [{"type": "text", "text": "Hi"}]
+    server.script(anthropic_stream(said, usage=usage))
+    for price, usd in ((Price(4, 0), 0.005), (Price(4, 0, cache_write=2), 0.002)):
+        agent = Agent("anthropic:claude-x", base_url=server.base_url, price=price)
+        assert agent.run("Hi").usage.usd == pytest.approx(usd)

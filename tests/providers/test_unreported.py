@@ -218,5 +218,5 @@ def test_tables_say_how_much_is_only_an_upper_bound(server, tmp_path):
 
 def test_a_cap_that_a_failing_server_used_up_says_so(server):
     server.script(HttpError(502, headers=AT_ONCE))
-    with pytest.raises(QuotaExceeded, match=r"no reported usage .* count as \$0\.41"):
+    with pytest.raises(QuotaExceeded, match=r"includes \$0\.41 that your bill may not"):
         agent_at(server).run("Think.", quota=Quota(usd=0.42))

@@ -133,4 +133,6 @@ def test_what_cannot_be_offered_rightly_is_refused_by_name():
     ]:
         with pytest.raises(ConfigError, match=why):
             scripted(tools=[given])
+    with pytest.raises(ConfigError, match="`double` belongs to smolagents"):
+        scripted(tools=theirs())
     scripted(tools=[functools.partial(needs, user="kim")])

@@ -64,6 +64,19 @@ def test_a_model_that_reasons_for_12000_tokens_answers_at_once_by_default(model,
     assert (run.text, model.caps) == ("done", [cap]) and run.usage.usd <= 1
 
 
+def test_a_model_too_dear_to_reason_by_default_is_refused_before_it_is_paid():
+    model = Thinker(Price(15, 120), reasons=True)
+    with pytest.raises(QuotaExceeded, match=r"nothing was sent.*--usd 4") as caught:
+        Agent(model).run("12000")
+    run = caught.value.run
+    assert ended(Agent(model).batch(rows(9, 9), "{text}").start()).error.limit == "usd"
+    assert (model.caps, follow_up(run, Resume())[1]) == ([], Quota(usd=2))
+    assert Agent(model).run(resume=run, quota=Quota(usd=2)).text == "done"
+    for chosen in ({"max_tokens": 99}, {"reasoning": False}):
+        assert Agent(model, settings=chosen).run("9").text == "done"
+    assert Agent(model, quota=Quota(usd=1)).run("9").text == "done"
+
+
 def test_a_budget_gives_the_same_cap_as_a_quota():
     for usd, cap in ((1, 16_000), (2, 32_000)):
         model = Thinker(USUAL)

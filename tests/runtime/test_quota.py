@@ -66,7 +66,7 @@ def test_seconds_stop_a_tool_that_is_running():
 
 def test_documents_count_as_files(tmp_path):
     (tmp_path / "a.txt").write_text("a")
-    with pytest.raises(QuotaExceeded, match="1 file is"):
+    with pytest.raises(QuotaExceeded, match="1 file was"):
         scripted("unused").run([tmp_path / "a.txt"] * 2, quota=Quota(files=1))
 
 
@@ -78,7 +78,7 @@ def test_sub_agents_nest_only_as_deep_as_allowed():
     run = scripted(call("middle", prompt="go"), "done", tools=[middle]).run(
         "go", quota=Quota(depth=1)
     )
-    assert "may nest 1 deep" in results(run)[0]
+    assert "1 level of sub-agents" in results(run)[0]
     assert leaf.model.requests == []
 
 

@@ -49,20 +49,22 @@ def configure(file, **values):
 
 
 def set_up(*answers, key=None):
-    said, rest = [], iter(answers)
-    secretly = (lambda _: key) if key is not None else pytest.fail
+    """`key` may be a list, of one try after another."""
+    said, rest, tries = [], iter(answers), iter([key] if isinstance(key, str) else key or ())
+    secretly = (lambda _: next(tries, "")) if key is not None else pytest.fail
     Dialogue(said.append, lambda _: next(rest), secretly).hold(current_host().settings())
     return "\n".join(said)
 
 
 def test_a_key_is_tried_kept_for_its_address_and_used_after_a_restart(file, server, monkeypatch):
-    with pytest.raises(AuthenticationError, match="Check the key") as refusal:
+    with pytest.raises(AuthenticationError, match="Nothing was changed"):
         set_up("openai-chat", server.base_url, "m", key="a-mistaken-key")
-    assert "mistaken" not in str(refusal.value)
     assert (file.exists(), FileKeyring.passwords()) == (False, {})
 
+    said = set_up("12", server.base_url, "m", key=["", "a-mistaken-key", f" {KEY}\n"])
+    assert all(each in said for each in ("none was given", "Check the key", "system's keyring"))
+    assert "mistaken" not in said
     monkeypatch.setenv("OPENAI_API_KEY", "openais-own-key")
-    assert "system's keyring" in set_up("12", server.base_url, "m", key=f" {KEY}\n")
     restart()
     assert Agent().run("go").text == "done"
     with ChatServer() as other:
@@ -102,6 +104,27 @@ def test_ollamas_models_are_listed_and_another_models_price_is_not_kept(file, mo
     assert (file.with_suffix(".json.bak").read_text(), Agent().run("go").text) == (before, "OK")
 
 
+def test_a_price_in_the_file_does_not_pass_to_a_model_that_was_chosen_elsewhere(file, monkeypatch):
+    configure(file, model="groq:x", price={"input": 1, "output": 1})
+    monkeypatch.setenv("JUPYTER_AGENT_MODEL", "ollama:qwen3:8b")
+    set_up("ollama", "1")
+    assert json.loads(file.read_text())["JupyterAgent"]["price"] is None
+
+
+def test_one_providers_key_does_not_go_to_anothers_configured_address(file, server, monkeypatch):
+    configure(file, model="openai-chat:m", base_url=server.base_url)
+    monkeypatch.delenv("ANTHROPIC_BASE_URL", raising=False)
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)  # so that a failure reaches no vendor
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+    monkeypatch.setenv("JUPYTER_AGENT_MODEL", "anthropic:claude")
+    with pytest.raises(ConfigError, match="base_url is for openai-chat models"):
+        Agent().run("go")
+    monkeypatch.setenv("JUPYTER_AGENT_MODEL", "ollama:qwen3:8b")
+    assert (Agent().run("go").text, server.requests) == ("OK", [])
+    monkeypatch.setenv("JUPYTER_AGENT_MODEL", "openai-chat:other")
+    assert Agent(api_key=KEY).run("go").text == "done"
+
+
 def test_each_suggested_model_has_a_listed_price():
     for name in (name for each in PROVIDERS if each.key == "needed" for name in each.models):
         model = resolve_model(name)
@@ -137,6 +160,12 @@ def test_in_a_kernel_the_key_reaches_no_output_history_or_file(file, server, tmp
         kernel.run("%load_ext jupyter_agent\nfrom jupyter_agent import Agent")
         assert "nothing was changed" in kernel.run("%agent setup", person=False).printed
         cell = kernel.start("%agent setup")
+        kernel.input_request()
+        kernel.interrupt()
+        (line,) = kernel.finish(cell).reply["traceback"]
+        assert "Nothing was changed" in line
+        kernel.run("pass")  # which outlasts the dropping of queued cells
+        cell = kernel.start("%agent setup")
         for answer in ("12", server.base_url, "m", KEY):
             request = kernel.client.get_stdin_msg(timeout=60)["content"]
             assert request["password"] == (answer == KEY)
@@ -145,7 +174,14 @@ def test_in_a_kernel_the_key_reaches_no_output_history_or_file(file, server, tmp
         server.script(f"Your key is {KEY}.")
         kernel.run("%%agent -o run\nHello.")
         assert kernel.value("run.state == 'succeeded'")
-        assert "no python tool" in kernel.run("%agent use Agent()").printed
+        for made, has_python in [("Agent()", True), ("Agent(tools=[])", False)]:
+            warning = kernel.run(f"%agent use {made}").printed
+            kernel.run("%%agent --new\nHello.")
+            offered = [each["function"]["name"] for each in server.requests[-1].get("tools", ())]
+            assert ("python" in offered, not warning) == (has_python, has_python)
+        kernel.run("%config JupyterAgent.model = 'ollama:qwen3:8b'\n%agent use Agent()")
+        kernel.run("%%agent -o run\nHello.")
+        assert kernel.value("run.text") == "OK"  # and not from the address that set-up was given
         assert KEY not in str([cell.messages for cell in kernel.cells.values()])
     files = [each for each in tmp_path.rglob("*") if each.is_file()]
     assert [each.name for each in files if KEY.encode() in each.read_bytes()] == ["keyring.json"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from ..._core.errors import ContextOverflow, OutputError
-from ..._core.ledger import exceeded
+from ..._core.ledger import cut_short
 from ..._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from ..._core.text import setting
 from ..._runtime.model.compaction import Compactor, for_provider
@@ -149,7 +149,7 @@ class _Reader:
         too_long = "The row's document is too long to send whole"
         if reply.ending.finish == "length":
             if reply.clipped_by:
-                raise exceeded(reply.clipped_by, "Notes were cut short to stay within the quota.")
+                raise cut_short(reply.clipped_by, "its notes")
             raise OutputError(
                 f"{too_long}, and the notes on a part were cut by the output limit. Raise it with "
                 f"{setting('max_tokens', 'N')}."

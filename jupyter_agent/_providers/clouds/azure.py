@@ -11,11 +11,15 @@ from ..presets import PRESETS, Preset
 from .sign_in import SignIn
 
 _HOSTS = r"\.(openai|cognitiveservices|services\.ai)\.azure\.com$"
+_PORTAL_PATH = r"(?<=/openai)/deployments/[^/]+$"
+"""As in the address that the portal gives for a deployment."""
 _CLAUDE_PATH = r"/anthropic(/v1)?$"
 
 
 def route(model: str, url: SplitResult) -> tuple[Preset, SplitResult]:
-    preset, path = PRESETS["azure"], url.path
+    preset, path = PRESETS["azure"], re.sub(_PORTAL_PATH, "", url.path)
+    if not path.endswith("/v1"):  # the dated versions are of the older routes
+        url = url._replace(query=re.sub(r"(^|&)api-version=\d[^&]*", "", url.query).lstrip("&"))
     names_claude = "claude" in model.lower() and not path.endswith("/v1")
     if names_claude or re.search(_CLAUDE_PATH, path):
         root = re.sub(f"{_CLAUDE_PATH}|/openai$", "", path)

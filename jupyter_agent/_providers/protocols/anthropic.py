@@ -9,10 +9,11 @@ from urllib.parse import quote
 from ..._core.items import Attachment, ToolCall
 from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningChunk, ToolSpec
 from ..attachments import PDF
+from ..families import EARLY_CLAUDE
 from ..settings import Settings
 from ..target import Target
 from . import schemas
-from .base import Finish, PartialCall, Protocol, Reader, count, text_of
+from .base import Finish, PartialCall, Protocol, Reader, count, may_go_on, text_of
 from .encoding import Json, body, call_name, dumps, encode, merged
 
 _VERSION = "2026-10-21"
@@ -22,8 +23,6 @@ _THINKS_BETWEEN_TOOLS = r"claude-sonnet-5[-.]5"
 """It cannot be told not to think at all."""
 _CACHE = {"type": "ephemeral"}
 _LEAST_THINKING = 1024
-_BEFORE_ADAPTIVE = r"claude-([34]-|[a-z]+-4(?![-.][6-9]))"
-"""Claude 4.5 and earlier reject adaptive thinking, and take a budget of tokens."""
 _THINKING_SHARES = {"minimal": 0, "low": 0.25, "medium": 0.5}
 _MOST_THINKING_SHARE = 0.75
 _MOST_UNIONS = 16
@@ -78,12 +77,12 @@ class Anthropic(Protocol):
         if request.tools and not request.may_call_tools:
             fields["tool_choice"] = {"type": "none"}
         # One breakpoint lets runs share the instructions and tools. The other follows the
-        # conversation, and is worth the dearer write only if it is likely to go on.
+        # conversation.
         cache = settings.fields.get("cache_control", _CACHE)
         if instructions:
             marked = {"cache_control": cache} if cache else {}
             fields["system"] = [{"type": "text", "text": instructions} | marked]
-        if request.tools or len(request.messages) > 1:
+        if may_go_on(request):
             fields["cache_control"] = _CACHE
         fields = merged(fields, settings.fields)
         _fit_thinking(fields, request.max_tokens)
@@ -93,7 +92,7 @@ class Anthropic(Protocol):
         return content, AnthropicReader(self.owner, request.max_tokens, prefix)
 
     def _needs_budget(self, settings: Settings) -> bool:
-        is_early = re.search(_BEFORE_ADAPTIVE, self.target.model)
+        is_early = re.search(EARLY_CLAUDE, self.target.model)
         return bool(is_early) and "thinking" not in settings.fields
 
     def _history(self, messages: Sequence[Message], prefix: int) -> tuple[list[bytes], int]:

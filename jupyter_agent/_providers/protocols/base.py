@@ -102,6 +102,11 @@ def answers_now(request: ModelRequest) -> bool:
     return not (request.tools and request.may_call_tools)
 
 
+def may_go_on(request: ModelRequest) -> bool:
+    """Caching a conversation is worth the dearer write only if another request is likely."""
+    return bool(request.tools) or len(request.messages) > 1
+
+
 @dataclass(slots=True)
 class PartialCall:
     index: int

@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions, as the many compatible servers really speak it."""
 
 import math
+import re
 import zlib
 from collections.abc import Sequence
 from operator import attrgetter
@@ -14,28 +15,22 @@ from ..settings import Settings
 from ..target import Target
 from . import schemas
 from .base import (
-    Finish,
     PartialCall,
     Protocol,
     Reader,
     answers_now,
     count,
     is_whole,
+    may_go_on,
     text_of,
 )
-from .encoding import Json, body, call_name, data_url, dumps, encode, merged
+from .encoding import Json, as_function, body, call_name, data_url, dumps, encode, merged
 from .think import ThinkTags
 
-_FINISH: dict[str, Finish] = {
-    "length": "length",
-    "model_length": "length",
-    **dict.fromkeys(["max_tokens", "max_output_tokens"], "length"),
-    **dict.fromkeys(["content_filter", "content_filtered", "refusal", "sensitive"], "filtered"),
-    **dict.fromkeys(
-        ["safety", "recitation", "prohibited_content", "guardrail_intervened"], "filtered"
-    ),
-}
-_FAILED = ("error", "insufficient_system_resource", "malformed_function_call")
+# Gateways pass each vendor's own finish reason on, so one is known by the words in it.
+_FAILED = r"error|abort|cancel|timeout|insufficient|malformed|unexpected"
+_FILTERED = r"filter|refus|sensitive|safety|recitation|prohibited|guardrail|block|spii|moderat"
+_CUT = r"length|max_|limit|window"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _FILLER = b'{"role":"assistant","content":"I have the results."}'
 
@@ -61,8 +56,7 @@ class ChatCompletions(Protocol):
             fields["thinking"] = {"type": "disabled"}
         elif settings.effort:
             fields["reasoning_effort"] = settings.effort
-        goes_on = request.tools or len(request.messages) > 1
-        if self._is_claude and goes_on:
+        if self._is_claude and may_go_on(request):
             fields["cache_control"] = {"type": "ephemeral"}
         instructions = request.instructions
         if form := self._response_format(request):
@@ -140,9 +134,7 @@ class ChatCompletions(Protocol):
         return piece
 
     def describe_tool(self, tool: ToolSpec) -> Json:
-        parameters = schemas.plain_root(tool.parameters)
-        function = {"name": tool.name, "description": tool.description, "parameters": parameters}
-        return {"type": "function", "function": function}
+        return as_function(tool, schemas.plain_root(tool.parameters))
 
     def encode_message(self, message: Message) -> bytes:
         if message.call:
@@ -236,11 +228,14 @@ class ChatReader(Reader):
         self.complete = self.ended = True
 
     def _read_reason(self, reason: str, choice: Json) -> None:
-        if reason.lower().endswith(_FAILED):
-            return self.fail(choice.get("error") or f"the reply ended with {reason}")
-        self.finish = _FINISH.get(reason.partition(":")[0].lower(), self.finish)  # Gemini adds why
+        if re.search(_FAILED, reason, re.IGNORECASE):
+            self.fail(choice.get("error") or f"the reply ended with {reason}")
+            return
+        if re.search(_FILTERED, reason, re.IGNORECASE):
+            self.finish = "filtered"
+        elif re.search(_CUT, reason, re.IGNORECASE):
+            self.finish = "length"
         self.complete = self._gave_reason = True  # usage or an error may still follow
-        return None
 
     def _read_delta(self, delta: Json, chunks: list[Chunk]) -> None:
         for name in ("reasoning_content", "reasoning"):

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._core.errors import ConfigError
 from ..._core.items import Attachment, ToolCall
+from ..._core.model import ToolSpec
 
 Json = dict[str, Any]
 
@@ -49,6 +50,11 @@ def body(fields: Json, **arrays: Iterable[bytes]) -> bytes:
 def call_name(call: ToolCall) -> str:
     """A model may invent a name that its own server would reject in the history."""
     return re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
+
+
+def as_function(tool: ToolSpec, parameters: Json) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}
 
 
 def data_url(attachment: Attachment) -> str:

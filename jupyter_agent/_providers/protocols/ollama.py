@@ -4,7 +4,7 @@ from ..._core.model import Chunk, Message, ModelReply, ModelRequest, ReasoningCh
 from ..settings import Settings
 from . import schemas
 from .base import Protocol, Reader, answers_now, count, text_of
-from .encoding import Json, body, call_name, encode, merged
+from .encoding import Json, as_function, body, call_name, encode, merged
 from .framing import JsonLines
 from .think import ThinkTags
 
@@ -32,14 +32,13 @@ class Ollama(Protocol):
             fields,
             # There is no `tool_choice`, so tools that may not be called are left out.
             tools=[self.encoded_tools(request)] if request.may_call_tools else [],
-            messages=[system, *map(self.encoded, request.messages)],
+            messages=[system, *self.all_encoded(request.messages)],
         )
         return content, OllamaReader(self.owner, request.max_tokens)
 
     def describe_tool(self, tool: ToolSpec) -> Json:
-        parameters = schemas.inline(schemas.plain_root(tool.parameters))  # Ollama drops `$ref`
-        function = {"name": tool.name, "description": tool.description, "parameters": parameters}
-        return {"type": "function", "function": function}
+        # Ollama drops `$ref`.
+        return as_function(tool, schemas.inline(schemas.plain_root(tool.parameters)))
 
     def encode_message(self, message: Message) -> bytes:
         said: Json = {"role": message.role, "content": message.text}

@@ -13,6 +13,7 @@ from .encoding import Json, body, call_name, data_url, dumps, encode, merged
 
 _ANSWERS = (None, "final_answer")
 """The phases of a message that belong to the answer."""
+_FAILED = ("failed", "cancelled")
 
 
 class Responses(Protocol):
@@ -38,7 +39,7 @@ class Responses(Protocol):
         tools = self.encoded_tools(request)
         if self.target.is_vendor:
             fields["prompt_cache_key"] = f"{zlib.crc32(encode(instructions) + tools):08x}"
-        history = map(self.encoded, request.messages)
+        history = self.all_encoded(request.messages)
         content = body(merged(fields, settings.fields), tools=[tools], input=history)
         return content, ResponsesReader(self.owner, request.max_tokens)
 
@@ -133,10 +134,12 @@ class ResponsesReader(Reader):
                 chunks.append(call.extend(event["delta"]))
             case "response.output_item.done":
                 self._read_item(event["item"])
-            case "response.completed" | "response.incomplete":
-                self._read_end(event["response"])
-            case "response.failed":
-                self.fail(event["response"].get("error") or "the response failed")
+            case "response.completed" | "response.incomplete" | "response.failed":
+                response = event["response"]  # gateways send any status as completed
+                if event["type"] == "response.failed" or response.get("status") in _FAILED:
+                    self.fail(response.get("error") or "the response failed")
+                else:
+                    self._read_end(response)
             case kind if kind == "error" or event.get("error"):
                 self.fail(event)
 

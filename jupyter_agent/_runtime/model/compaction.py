@@ -12,7 +12,7 @@ from ..._core.context import amended_by, fitted, latest_context
 from ..._core.conversation import in_context, to_messages
 from ..._core.errors import ContextOverflow, OutputError
 from ..._core.items import AssistantMessage, Item, Summary, ToolCall, ToolCallResult, UserMessage
-from ..._core.ledger import exceeded
+from ..._core.ledger import cut_short
 from ..._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from ..._core.text import clip
 from ..run.execution import Execution
@@ -182,7 +182,7 @@ class Compactor:
                 break
             max_tokens = widest  # reasoning counts against it too
         if is_cut and reply.clipped_by:
-            raise exceeded(reply.clipped_by, "A summary was cut short to stay within the quota.")
+            raise cut_short(reply.clipped_by, "a summary")
         if reply.ending.finish == "filtered" or not (reply.said and reply.said.text):
             raise OutputError(
                 "The model gave no summary of the conversation. Lower its reasoning effort, or "

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -58,7 +59,13 @@ class OutputType:
         if is_cut and not (is_whole and isinstance(drafts[0].value, dict | list)):
             raise InvalidAnswer("the output limit cut it short, so it must be shorter")
         if not is_whole:
-            drafts = [each for each in drafts if self._may_be_meant(each)]
+            meant = [self._may_be_meant(each) for each in drafts]
+            first = meant.index(True) if any(meant) else len(drafts)
+            drafts = [
+                each
+                for each, is_meant in zip(drafts[first:], meant[first:], strict=True)
+                if is_meant or self._may_correct(each)
+            ]
         if not drafts:
             return self._without_json(text)
         answer = self._read(drafts[-1])
@@ -87,6 +94,15 @@ class OutputType:
         holds_object = "{" in draft.text
         fits = draft.problem or any(admits(form, draft.value) for form in self._forms)
         return holds_object or bool(draft.stands_alone and fits)
+
+    def _may_correct(self, draft: Draft) -> bool:
+        """A list in a remark after the answer, as in "or rather [1, 3]", but no citation."""
+        if not isinstance(draft.value, list) or re.fullmatch(r"\[\d*\]", draft.text):
+            return False
+        with contextlib.suppress(InvalidAnswer):
+            self._read(draft)
+            return True
+        return False
 
     def _without_json(self, text: str) -> Any:
         """A choice or a date may come without its quotes."""
@@ -147,8 +163,8 @@ class OutputType:
         except UNREADABLE as error:
             raise InvalidAnswer(f"Invalid JSON: {error}") from None
         answer = self._validated(adapter, text)
-        if fitter.strays:  # its value would be dropped, and the field get its default
-            raise InvalidAnswer(fitter.strays[0])
+        if fitter.losses:
+            raise InvalidAnswer(fitter.losses[0])
         return answer
 
     def _validated(self, adapter: Any, text: str, **options: bool) -> Any:

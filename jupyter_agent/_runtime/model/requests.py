@@ -17,6 +17,7 @@ from ..._core.errors import (
 )
 from ..._core.ledger import Hold, Need
 from ..._core.model import (
+    SMALL_MAX_TOKENS,
     CallChunk,
     Model,
     ModelReply,
@@ -29,7 +30,7 @@ from ..._core.text import advice, new_id, setting
 from ..._core.usage import FREE, Ceiling, Price, Usage, cost, worst_cost
 from ..run.execution import Execution
 from ..run.gate import GATE, Ticket
-from ..run.output_cap import Needs, OutputCap, cut_by_cap
+from ..run.output_cap import Needs, OutputCap, check_room_to_reason, cut_by_cap
 from ..run.retrying import RATE_LIMIT_RETRIES, RETRIES, backoff, pause, pause_left
 from ..run.saving import not_recorded, save
 from ..threads.stopping import NeverSent
@@ -90,6 +91,8 @@ class Requester:
         With a `cap`, the request's own is only the most that it may get.
         """
         builder, most = ReplyBuilder(self._run, quiet=quiet), request.max_tokens
+        if cap and not self._run.account.spent.requests and self._may_reason(request):
+            check_room_to_reason(self._run.account, self._model.name, self._price(1, request))
         need = cap.needs(most) if cap else functools.partial(Need, most)
         ending, hold = await self._with_retries(request, input_tokens, need, cap, builder)
         clipped_by = hold.clipped_by
@@ -109,6 +112,10 @@ class Requester:
         reply = builder.finish(ending, clipped_by, request)
         self._stop_if_overdrawn()
         return reply
+
+    def _may_reason(self, request: ModelRequest) -> bool:
+        asked = request.settings.get("reasoning", getattr(self._model, "reasons", False))
+        return bool(asked) and asked != "none" and request.max_tokens > SMALL_MAX_TOKENS
 
     async def _with_retries(
         self,

@@ -24,7 +24,7 @@ from ..._core.errors import (
 )
 from ..._core.events import Countdown, Ending
 from ..._core.items import AssistantMessage, ToolCall
-from ..._core.ledger import Account, exceeded
+from ..._core.ledger import Account, exceeded, used_up
 from ..._core.quota import Quota
 from ..._core.record import RunRecord
 from ..._core.states import CallStatus, Signal, State, advance
@@ -406,7 +406,7 @@ class Execution(Emitter):
         self.stopping = StopFlag()
 
     def _out_of_time(self) -> None:
-        self.stop(exceeded("seconds", f"The limit of {self.account.limits.seconds:g} s is used."))
+        self.stop(exceeded("seconds", used_up(self.account.limits.seconds or 0, "seconds")))
 
     def abandon(self) -> None:
         """Stop waiting for work that will not stop."""

@@ -6,17 +6,22 @@ a request asks for what is likely to do, and is made again with the most if that
 """
 
 import functools
+import math
 from collections.abc import Callable, Hashable
 from weakref import WeakKeyDictionary
 
+from ..._core.errors import QuotaExceeded
 from ..._core.items import AssistantMessage
 from ..._core.ledger import Account, Need
 from ..._core.model import SMALL_MAX_TOKENS, ModelReply
+from ..._core.text import advice, dollars, setting
+from ..._core.usage import Ceiling, Price, worst_cost
 from .execution import Execution
 
 _ENOUGH = 16_000
 """For a model of which nothing is known yet."""
 _ENOUGH_FOR_SHORT_REPLIES = 2048
+_REASONING_AND_ANSWER = 13_000
 _FADING = 0.9
 """Or one long reply would slow the whole rest of a batch."""
 
@@ -59,6 +64,23 @@ class OutputCap:
         if self._agent in self._peers or not (ending.calls or is_cut):
             faded = _FADING * self._peers.get(self._agent, 0)
             self._peers[self._agent] = max(self._longest, faded)
+
+
+def check_room_to_reason(account: Account, model: str, price: Price) -> None:
+    """Or the whole of a limit that nobody chose would go on reasoning that is cut off."""
+    limit, needed = account.default_usd, worst_cost(price, 0, _REASONING_AND_ANSWER)
+    if limit is None or needed <= limit:
+        return
+    usd = math.ceil(2 * needed)
+    allow = advice(f"%%agent --usd {usd} or Agent(quota=Quota(usd={usd}))", f"--usd {usd}")
+    why = f" {price.why}" if isinstance(price, Ceiling) else ""
+    raise QuotaExceeded(
+        f"At {dollars(price.output)} for a million output tokens, {model} could use up the default "
+        f"limit of {dollars(limit)} while it is still thinking, so nothing was sent.{why}",
+        "usd",
+        needed=needed,
+        fix=f"Allow more with {allow}. If its replies are short, use {setting('max_tokens', 'N')}.",
+    )
 
 
 def cut_by_cap(ending: ModelReply, granted: int) -> bool:

@@ -20,7 +20,7 @@ from typing import Any, Literal, cast
 from ..._core import errors
 from ..._core.errors import AgentError, QuotaExceeded, RunCancelled
 from ..._core.events import Event, StateChanged
-from ..._core.ledger import Account, limit_above
+from ..._core.ledger import Account, limit_above, used_up
 from ..._core.ports import ListedFile
 from ..._core.states import State
 from ..._core.text import advice
@@ -201,7 +201,7 @@ class Manager(threading.Thread):
             self._finish()
         seconds = self._account.limits.seconds
         if seconds is not None and now - self._began >= seconds and not self._stopping:
-            self._error = QuotaExceeded(f"The limit of {seconds:g} s is used.", "seconds")
+            self._error = QuotaExceeded(used_up(seconds, "seconds"), "seconds")
             self._stop()
         if now - self._reviewed > _REVIEW_SECONDS:
             intake.failures.review()
@@ -310,7 +310,7 @@ class Manager(threading.Thread):
     def _start(self, group: Group) -> None:
         intake, first, most = self.intake, group[0], self._account.limits.files
         if not first.run_id and most is not None and self._account.spent.files + len(group) > most:
-            self._run_out(QuotaExceeded(f"The limit of {most:,} files is used.", "files"))
+            self._run_out(QuotaExceeded(used_up(most, "files"), "files"))
             return
         try:
             if first.run_id and not self._files.store.call(

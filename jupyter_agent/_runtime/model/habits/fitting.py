@@ -28,6 +28,7 @@ _TYPES: dict[type, tuple[str, ...]] = {
     type(None): ("null",),
 }
 _MOST_LEVELS = 32
+_NOT_FINITE = re.compile(r"\s*[+-]?(nan|inf|infinity)\s*", re.IGNORECASE)
 
 
 def is_wrapper(name: str, *titles: str) -> bool:
@@ -38,8 +39,8 @@ def is_wrapper(name: str, *titles: str) -> bool:
 class Fitter:
     def __init__(self, root: Schema, decoder: json.JSONDecoder) -> None:
         self._root, self._decoder = root, decoder
-        self.strays: list[str] = []
-        """For each object with a name that is no field while a field is absent, what is wrong."""
+        self.losses: list[str] = []
+        """What is wrong with each part that would validate, and end as a default or a null."""
 
     def forms(self, schema: Any, level: int = 0) -> list[Schema]:
         """The alternatives, with references followed. What cannot be read allows anything."""
@@ -80,6 +81,8 @@ class Fitter:
         """JSON text in place of a value, or a wrapper around one."""
         inner = value
         if isinstance(value, str):
+            if _NOT_FINITE.fullmatch(value) and any(f.get("type") == "number" for f in forms):
+                self.losses.append(f"{value!r} is not a number")
             try:
                 inner = decode(value, self._decoder)
             except UNREADABLE:
@@ -101,7 +104,7 @@ class Fitter:
                 if isinstance(inner, dict) and not inner.keys().isdisjoint(fields):
                     return inner
             if absent := [name for name in fields if name not in value]:
-                self.strays.append(f"`{unknown[0]}` is not a field, and `{absent[0]}` is missing")
+                self.losses.append(f"`{unknown[0]}` is not a field, and `{absent[0]}` is missing")
         return {
             name: self.fit(each, fields.get(name, others), level + 1)
             for name, each in value.items()
