@@ -19,6 +19,31 @@ CHANGES = "/changes"
 """Ends the name of a part that says how another has changed since that was told."""
 
 
+BLANK = "0"
+"""In place of the digest of no output."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a code cell shows, as digests. One that is empty is not known."""
+
+    code: str
+    cell: str
+    """Its id, if that lasts."""
+    printed: str
+    """With its value."""
+    displayed: str
+    error: str
+    text: str = field(default="", kw_only=True)
+    title: str = field(default="", kw_only=True)
+    is_outdated: bool = field(default=False, kw_only=True)
+    """It, or a cell above it, has been changed or run since."""
+
+    @property
+    def is_blank(self) -> bool:
+        return {self.printed, self.displayed} <= {"", BLANK}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Nearby:
     """Digests of the cells around a prompt, for a replay."""
@@ -28,8 +53,12 @@ class Nearby:
     notes_below: Sequence[str] = ()
     code: Sequence[str] = ()
     """Of the nearest code above."""
-    outputs: Sequence[str] = ()
-    """As `code:output`, for those whose outputs in this kernel are known."""
+    seen: Sequence[Shown] = ()
+    """Of the cells above whose outputs the model is told."""
+    shown: Callable[[], Sequence[Shown]] = tuple
+    """Of all the cells above."""
+    codes: Callable[[], Mapping[str, str]] = dict
+    """Of all the code cells, by id."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from .._runs.host import current_host
 from ..tools import python
 from ..tools._notebook.toolset import NotebookTools
 from .mentions import WithMentions, mentioned_cells
-from .outline.executed import ExecutedCells
+from .outline.executed import executed_in
 from .outline.surroundings import NotebookSurroundings
 
 
@@ -25,7 +25,7 @@ class NotebookAgent:
         """Of the `%%agent` cells."""
         self.was_chosen = False
         """By `%agent use`."""
-        self._shell, self._executed = shell, ExecutedCells(shell)
+        self._shell, self._executed = shell, executed_in(shell)
 
     def use(self, agent: Agent) -> None:
         """One that names no tools is there for its model or limits, and keeps the usual tools."""

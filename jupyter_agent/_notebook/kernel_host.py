@@ -26,6 +26,7 @@ from .document.pages import Pages
 from .identity.scopes import Scopes
 from .identity.whereabouts import Whereabouts
 from .kernel import Kernel
+from .outline.executed import executed_in
 from .overview.keeper import Overview
 
 # A page that has not loaded a widget before needs a moment, and more on a busy machine.
@@ -52,6 +53,7 @@ class KernelHost(Host):
     def __init__(self, kernel: Any) -> None:
         self.kernel, self._shell = Kernel(kernel), kernel.shell
         self._whereabouts = Whereabouts(kernel.shell, self.kernel.request, self._shown)
+        executed_in(kernel.shell)  # which hears the cells' outputs from now on
         self._scopes = Scopes(self._whereabouts)
         self.overview = Overview(self.kernel)
         self._pages = Pages(self.kernel)
@@ -92,11 +94,15 @@ class KernelHost(Host):
     def _check(self, name: str, call: StandIn) -> Tool | None:
         from .document import checking
 
-        if (notebook := self.notebook()) is None:
+        notebook = self.notebook()
+        if notebook is None and not call.codes:  # so nothing tells which cells it means
             return None
+        notebook = notebook or executed_in(self._shell).as_notebook()
         cell = self.cell() if self.kernel.runs_a_cell else None
-        check = checking.Check(self._shell, notebook, cell.id if cell else "", call)
-        return check.of_run(self.document()) if name == "run_cells" else check.of_reading()
+        check = checking.Check(
+            self._shell, notebook, self.document(), cell.id if cell else "", call
+        )
+        return check.of_run() if name == "run_cells" else check.of_reading()
 
     def _shown(self) -> Path | None:
         return live.path if (live := self.document()) else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from .._core.items import Attachment
 from .._core.tool import Tool
 from .._values.notebooks import Notebook, NotebookCell
 from . import forks
@@ -78,6 +79,10 @@ class StandIn:
     """Whether a later call is to another tool, which may need what this one made."""
     is_awaited: bool
     """Whether a cell waits for the run."""
+    codes: Mapping[str, str]
+    """Digests of the code of the cells that the turn names, by the ids that they had."""
+    drew_alike: Callable[[Sequence[Attachment]], bool]
+    """Whether these are the pictures that came with the result."""
 
 
 finders: list[Callable[[], Document | None]] = []

@@ -6,8 +6,7 @@ import nbformat
 import pytest
 import yaml
 
-from jupyter_agent._notebook.outline.nearby import _gist
-from jupyter_agent._values.secrets import needles
+from jupyter_agent._notebook.outline.nearby import gist
 from tests.examples.record import NOTEBOOKS, PERSON, play
 from tests.support.kernel import running_kernel
 
@@ -58,4 +57,4 @@ def test_no_recording_rests_on_code_that_its_notebook_lacks():
     for file in NOTEBOOKS.glob("recordings/*/*.agent.yaml"):
         cells = nbformat.read(NOTEBOOKS / f"{file.parent.name}.ipynb", 4).cells
         above = yaml.safe_load(file.read_text("utf-8")).get("code", "").split()
-        assert set(above) <= {_gist(cell.source, needles()) for cell in cells}, file.name
+        assert set(above) <= {gist(cell.source) for cell in cells}, file.name

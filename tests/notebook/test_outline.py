@@ -19,12 +19,13 @@ from jupyter_agent._cards.wire import MIME
 from jupyter_agent._core.context import fitted
 from jupyter_agent._notebook.agent import NotebookChat
 from jupyter_agent._notebook.magics import AgentMagics
+from jupyter_agent._notebook.outline import shown
 from jupyter_agent._runs.host import Cell, Host
 from jupyter_agent._runs.open_store import open_store
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._runs.verbs import read_start, run_blocking
 from jupyter_agent._values.notebooks import read_notebook
-from jupyter_agent.testing import ScriptedModel
+from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 from tests.support.runs import restart
 
@@ -59,6 +60,7 @@ class Desk:
         self.path, self.is_live = path, False
         self.settings = Host().settings()  # with the test's own store
         self.shell = InteractiveShell(config=Config(HistoryManager={"enabled": False}))
+        self.shell.history_manager.outputs.clear()  # which all shells share
         self.magics = AgentMagics(self.shell)
         self.shell.register_magic_function(self.magics.ask, "cell", "agent")
         self.reply, self.cell = lambda request: "Done.", None
@@ -147,8 +149,8 @@ def test_a_big_notebook_keeps_its_bound_its_far_notes_and_shows_each_cut(desk, k
     absent = 499 - told.count("<note id=") - told.count("<code id=")
     assert f"you have {absent} left out" in told
     assert [f"has {absent} left out" in each for each in desk.last._record.notes] == [True]
-    shown = "".join(each.html for each in draw_sent(desk.last._record, 0, "").children[1].children)
-    assert shown.count("&lt;code id=") == told.count("<code id=")
+    sent = "".join(each.html for each in draw_sent(desk.last._record, 0, "").children[1].children)
+    assert sent.count("&lt;code id=") == told.count("<code id=")
     assert desk.ask("ask", question="What is our churn?") == told  # the chat branched
     assert desk.ask(None, question="What is our churn?").count("This question is in no cell") == 1
     assert desk.ask(None, question="What is our churn?") == ""
@@ -371,5 +373,46 @@ def test_an_answer_from_the_outputs_above_is_replayed_only_while_they_are_the_sa
         requests.append(desk.last.usage.requests)
     assert requests == [1, 0, 1]
     assert desk.last._record.notes == [
-        "The model was asked, since the output of a cell above it has changed."
+        "The model was asked, since the output of `1 + 1` has changed."
     ]
+
+
+@pytest.mark.parametrize("uses_tools", [False, True])
+def test_with_no_page_an_answer_is_checked_by_the_outputs_that_the_model_saw(desk, uses_tools):
+    desk.use(replay=True, tools=[python(namespace={})], approve="auto")
+    if uses_tools:
+        desk.reply = lambda r: (
+            "Done." if r.messages[-1].role == "tool" else call("python", code="1")
+        )
+    reads = "print(open('data').read())"
+    numbers = itertools.count()
+
+    def is_asked(data, **cells):
+        restart()
+        (desk.path.parent / "data").write_text(data)
+        desk.save(*(code(id, text) for id, text in cells.items()), age=9)
+        for id, text in cells.items():
+            desk.run(id, text)
+        desk.save(*(code(id, text) for id, text in cells.items()), age=-9)  # stripped
+        desk.ask(f"ask{next(numbers)}", "--new")
+        return bool(desk.last.usage.requests)
+
+    log = "import time; print(time.strftime('%Y-%m-%d %H:%M:%S.') + str(time.time_ns()))"
+    assert is_asked("mean 4", read=reads, log=log, scratch="print(7)")
+    assert "<output>\nmean 4\n" in desk.request
+    assert not is_asked("mean 4", read=f"import json\n{reads}  # raw", log=log)
+    assert is_asked("mean 5", read=reads)
+    assert f"since the output of `{reads}` has changed" in desk.last._record.notes[0]
+    assert not is_asked("mean 4", read=reads)
+    assert is_asked("mean 4", read="print(open('data').read() * 2)")
+    desk.settings.cell_outputs = False
+    assert [is_asked(data, other="print(1, open('data').read())") for data in "ab"][1] is False
+
+
+def test_only_the_time_at_which_a_cell_ran_is_left_out_of_its_output():
+    def text(second, ran):
+        stamp = time.strftime("%a, %d %b %Y  Time: %H:%M:%S", time.gmtime(second))
+        return shown.printed([printed(stamp)], (ran, ran + 1))
+
+    assert text(1e9, 1e9) == text(2e9, 2e9) == "<date>  Time: <time>"
+    assert text(1e9, 1e9 + 60) == "Sun, 09 Sep 2001  Time: 01:46:40"

@@ -25,6 +25,9 @@ def notebook(home, server):
             "JUPYTER_AGENT_BASE_URL": server.base_url,
         }
         env |= {f"JUPYTER_AGENT_{key}": value for key, value in settings.items()}
+        # Without its file, the kernel would look for it, and might find another test's.
+        if not (home.parent / name).exists():
+            nbformat.write(new_notebook(), home.parent / name)
         with running_kernel(cwd=(home.parent / name).parent, env=env) as kernel:
             kernel.run("%load_ext jupyter_agent\nfrom jupyter_agent import *", cell_id="load")
             yield kernel

@@ -75,6 +75,16 @@ def test_an_answer_with_no_call_rests_on_every_variable(edit, text):
     assert ask(DATA + edit, "Anew.").text == text
 
 
+def test_a_result_that_comes_back_gets_its_own_answer_each_time(tmp_path):
+    def answer(text, *replies):
+        (tmp_path / "data").write_text(text)
+        return ask("", *replies).text
+
+    answer("a", call("python", code="open('data').read()"), "A.")
+    answer("b", "B.")
+    assert [answer(text) for text in "ababb"] == ["A.", "B.", "A.", "B.", "B."]
+
+
 def test_data_that_comes_back_is_not_paid_for_again():
     for rate, replies in ((1, ["One."]), (2, ["Two."]), (1, []), (2, [])):
         assert ask(f"rate = {rate}", *replies).text == ("One." if rate == 1 else "Two.")

@@ -18,6 +18,10 @@ class Entry:
     outputs: Sequence[Mapping[str, Any]] = ()
     ran: int | None = None
     """Its place in the order of running, if this kernel has run it as it is written."""
+    run: Executed | None = None
+    """Its last run, also if it has been edited since."""
+    has_all_outputs: bool = True
+    """Not if they are only the part that IPython keeps."""
     after: str = ""
     """The id of the entry above."""
 
@@ -47,9 +51,13 @@ def merge(
         cells[at:at] = [NotebookCell(id=executed[n].id, kind="code", source="") for n in new]
         runs[at:at] = new
         here = here if here is None else here + len(new)
+    in_part = set()
     for place, order in enumerate(runs):
-        if order is not None and not is_live:
-            cells[place] = _as_run(cells[place], executed[order], saved)
+        if order is None or is_live or _was_saved_with(cells[place], run := executed[order], saved):
+            continue
+        cells[place] = replace(cells[place], source=run.source, outputs=run.outputs)
+        if not run.is_whole:
+            in_part.add(place)
     ids = list(_ids(cells))
     entries: list[Entry] = []
     above = None
@@ -64,6 +72,8 @@ def merge(
                 is_note=cell.kind != "code",
                 outputs=cell.outputs,
                 ran=order if order is not None and executed[order].source == source else None,
+                run=None if order is None else executed[order],
+                has_all_outputs=place not in in_part,
                 after=entries[-1].id if entries else "",
             )
             entries.append(entry)
@@ -101,15 +111,10 @@ def _find(cells: Sequence[NotebookCell], asking: Executed | None) -> int | None:
     return places[0] if places else None
 
 
-def _as_run(cell: NotebookCell, run: Executed, saved: float) -> NotebookCell:
-    is_same = cell.source.rstrip("\n") == run.source
-    if is_same and run.ended < saved and run.count == cell.execution_count:
-        return cell  # saved with this run's outputs, of which the kernel keeps only a part
-    outputs = [
-        run.value and {"output_type": "execute_result", "data": {"text/plain": run.value}},
-        run.error and {"output_type": "error", "evalue": run.error},
-    ]
-    return replace(cell, source=run.source, outputs=[each for each in outputs if each])
+def _was_saved_with(cell: NotebookCell, run: Executed, saved: float) -> bool:
+    """Whether the file has that run's outputs, of which the kernel has only a part."""
+    is_same = cell.source.rstrip("\n") == run.source and run.count == cell.execution_count
+    return is_same and run.ended < saved and not run.is_whole
 
 
 def _ids(cells: Sequence[NotebookCell]) -> Iterator[str]:

@@ -55,23 +55,23 @@ class NotebookSurroundings:
         code = (each.source for each in nearest if not each.is_note)
         writer = Writer(code, outputs=settings.cell_outputs, errors=settings.last_error)
         context: dict[str, str] = {}
+        forms: dict[Entry, Form] = {}
         note = ""
         if room:
             allowed = _allowed(nearest, settings)
             room -= _OWN_WORDS_BYTES + (_GONE_BYTES if known else 0)
             levels = choose(layout, allowed, self.question, writer, room)
             heading = f"{_OF_DOCUMENT if notebook else _OF_KERNEL} {_UPDATES}"
-            context, note = _outline(layout, allowed, levels, writer, known, heading)
+            context, note, forms = _outline(layout, allowed, levels, writer, known, heading)
         if settings.last_error and (failed := self.executed.failed):
             context["error"] = writer.last_error(failed.error, failed.source)
         elif settings.last_error and "error" in known:
             context["error"] = _MENDED
         # Also for a model that has no room for them, since a recording may be another's.
         has_notes = bool(notebook and settings.markdown_cells)
-        # A file may have the outputs of an earlier kernel.
-        has_outputs = bool(notebook and notebook.is_live and settings.cell_outputs)
+        told = {entry for entry, form in forms.items() if form.tells_output}
         around = functools.cache(
-            lambda: nearby(layout, has_notes=has_notes, has_outputs=has_outputs)
+            lambda: nearby(layout, told, has_notes=has_notes, has_outputs=settings.cell_outputs)
         )
         return Description(context, note, around if sends_cells else Nearby)
 
@@ -92,23 +92,23 @@ def _outline(
     writer: Writer,
     known: Context,
     heading: str,
-) -> tuple[dict[str, str], str]:
-    """The context, and the user's note."""
+) -> tuple[dict[str, str], str, dict[Entry, Form]]:
+    """The context, the user's note, and what the model then has of each cell."""
     told = {name: text for name, text in known.items() if topic_of(name) in _TOPICS}
     forms = _forms(allowed, levels, writer, told)
     if not forms and not told:
-        return {}, ""
+        return {}, "", {}
     parts = {_name(entry): form.text for entry, form in forms.items()}
     gone = [name for name in told if name not in parts and name not in ("cells", _HERE, _CUTS)]
     if len(gone) > _MOST_GONE:
-        fresh, note = _outline(layout, allowed, levels, writer, {}, heading)
+        fresh, note, forms = _outline(layout, allowed, levels, writer, {}, heading)
         # A part that is no news goes as a remark, since the model is to disregard its first copy.
         in_order = {
             f"{name}/again/" if told.get(name) == text else name: text
             for name, text in fresh.items()
         }
         taken_back = {name: "" for name in told if name not in fresh}
-        return {"cells/": _AFRESH, **taken_back, **in_order}, note
+        return {"cells/": _AFRESH, **taken_back, **in_order}, note, forms
 
     context = {"cells": heading} | dict.fromkeys(gone, "")
     if gone:
@@ -131,7 +131,7 @@ def _outline(
     is_cut = short or len(forms) < len(allowed)
     is_news = any(name != _HERE for name in news(told, context))
     note = f"Of this notebook's {len(layout.entries):,} cells, the model's outline has {cuts}."
-    return context, note if is_cut and is_news else ""
+    return context, note if is_cut and is_news else "", forms
 
 
 def _forms(

@@ -36,6 +36,7 @@ class Form:
     text: str
     is_cut: bool
     """Whether it lacks some of the cell's source."""
+    tells_output: bool
 
 
 class Writer:
@@ -68,14 +69,14 @@ class Writer:
         unrun = "" if entry.is_note or entry.ran is not None else " unrun"
         lines = [f"<{tag} id={entry.id}{after}{unrun}>", text]
         lines += self._results(entry, level, passwords)
-        return Form("\n".join([*lines, f"</{tag}>"]), len(source) > limit)
+        return Form("\n".join([*lines, f"</{tag}>"]), len(source) > limit, level > BRIEF)
 
     def _results(self, entry: Entry, level: int, passwords: Sequence[str]) -> Iterator[str]:
         outputs = [each for each in entry.outputs if each.get("output_type") != "error"]
         shown = [each for each in outputs if MIME not in _data(each)] if self._outputs else []
         if shown and level == BRIEF:
             yield "<output cut/>"
-        elif text := output_text(shown):
+        elif text := _output_text(shown):
             limit = _OUTPUT_CHARACTERS[level]
             # What `print(password)` shows has no form that gives it away.
             code = clip(entry.source, _CODE_CHARACTERS[FULL])
@@ -140,7 +141,7 @@ def _data(output: Mapping[str, Any]) -> Mapping[str, Any]:
     return data if isinstance(data, Mapping) else {}
 
 
-def output_text(outputs: Sequence[Mapping[str, Any]]) -> str:
+def _output_text(outputs: Sequence[Mapping[str, Any]]) -> str:
     texts = [_text(each) for each in outputs[:_OUTPUTS_READ]]
     if len(outputs) > _OUTPUTS_READ:
         texts[-1] = f"[… {len(outputs) - _OUTPUTS_READ:,} outputs cut …]\n{_text(outputs[-1])}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.instructions import in_brief_form
-from ..._core.items import AssistantMessage, Item, ToolCallResult, UserMessage
+from ..._core.items import AssistantMessage, Attachment, Item, ToolCallResult, UserMessage
 from ..._core.model import Message, Model, ModelRequest
 from ..._core.tool import Tool
 from ..._values.copies import scrub_data
@@ -91,25 +91,33 @@ def _gist(turn: list[Item]) -> list[Any]:
     asked = turn[0] if isinstance(turn[0], UserMessage) else None
     said = [each.text for each in turn if isinstance(each, AssistantMessage) and each.text]
     results = (each for each in turn if isinstance(each, ToolCallResult) and each.error is None)
-    return [of_prompt(asked), said[-1:], sorted({_told(each) for each in results})]
+    return [of_prompt(asked), said[-1:], sorted({_told(each.text, False) for each in results})]
 
 
-def _told(result: ToolCallResult) -> str:
+def _told(text: str, failed: bool) -> str:
     """The frames of a traceback differ with the versions of the libraries."""
-    return portable(reproducible(_FRAMES.sub("", result.text) if result.error else result.text))
+    return portable(reproducible(_FRAMES.sub("", text) if failed else text))
 
 
 def of_result(result: ToolCallResult | None, tool: Tool | None) -> tuple[str, str]:
     """Its text, and the pictures that code drew, whose pixels vary with the libraries."""
     if result is None:
         return "", ""
-    pictures = [each.data for each in result.attachments]
-    said = [_told(result), result.error is None]
-    if not (pictures and tool and tool.fingerprint):
-        return digest([*said, pictures]), ""
+    pictures, failed = result.attachments, result.error is not None
+    if not (pictures and tool and (tool.fingerprint or tool.of_page)):
+        return of_text(result.text, failed, pictures), ""
+    return digest([_told(result.text, failed), not failed, len(pictures)]), of_pictures(pictures)
+
+
+def of_text(text: str, failed: bool, attached: Sequence[Attachment]) -> str:
+    return digest([_told(text, failed), not failed, [each.data for each in attached]])
+
+
+def of_pictures(pictures: Sequence[Attachment]) -> str:
+    """What drew them, and then their pixels."""
     versions = (getattr(sys.modules.get(name), "__version__", "") for name in ("matplotlib", "PIL"))
     drawn_by = digest([sys.platform, platform.machine(), *versions], 8)
-    return digest([*said, len(pictures)]), f"{drawn_by} {digest(pictures)}"
+    return f"{drawn_by} {digest([each.data for each in pictures])}"
 
 
 def of_changes(request: ModelRequest, sent: ModelRequest, context: Sequence[str]) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..._core.context import Nearby
+from ..._core.items import Attachment
 from ..._core.record import RunRecord
 from ..._core.text import is_blank, listed, one_line
 from ..._core.tool import Tool
-from ..run.recording import Found, Recording, Step
-from . import digests
+from ..run.recording import Call, Found, Recording, Step
+from . import digests, seen_outputs
 
 TURNS_KEPT = 100
 # Fewer than are kept, so that deleting one brings no unknown one into view.
@@ -37,10 +38,8 @@ def in_question(found: Found, now: Recording, around: Nearby, *, any_model: bool
     # With no result to check it by, the answer may well be about the code.
     if not used_tools and not set(around.code[-_CELLS_COMPARED:]) <= set(then.code.split()):
         return "the code above it has changed"
-    shown = then.outputs.split()
-    cells = {each.partition(":")[0] for each in shown}
-    if not used_tools and any(e.partition(":")[0] in cells for e in {*around.outputs} - {*shown}):
-        return "the output of a cell above it has changed"
+    if cell := seen_outputs.changed(then.outputs, around):
+        return f"the output of `{cell.title}` has changed"
     return ""
 
 
@@ -62,21 +61,31 @@ def in_results(then: Step, made: Step, record: RunRecord, tools: Mapping[str, To
     """`made` is the same step, as this run made it."""
     for old, new in zip(then.calls, made.calls, strict=True):
         result, tool = record.results.get(new.id), tools.get(new.name)
-        stood_in = result and result.text == old.decision.result
-        if old.decision.skipped or (result and stood_in and not result.attachments):
+        if old.decision.skipped:
             continue
         if tool and tool.travels and result and not result.error and old.decision.result:
             continue  # only its number in this store differs
-        gave, drew = digests.of_result(result, tool)
-        alike = drew.split()[:1] == old.drew.split()[:1]
-        gave = old.gave if stood_in else gave
-        if gave != old.gave and result and result.error:
-            return f"`{new.name}` failed with: {one_line(result.error).rstrip('.')}"
-        if gave != old.gave:
+        stood_in = result and result.text == old.decision.result
+        gave, _ = digests.of_result(result, tool if old.drew else None)
+        if not stood_in and gave != old.gave:
+            if result and result.error:
+                return f"`{new.name}` failed with: {one_line(result.error).rstrip('.')}"
             return f"`{new.name}` gave another result"
-        if alike and drew != old.drew:
+        if result and (stood_in or old.drew) and not drew_alike(old, result.attachments):
             return f"`{new.name}` drew another picture"
     return ""
+
+
+def drew_alike(old: Call, pictures: Sequence[Attachment]) -> bool:
+    """For a result whose text is the same, and so says that there are as many."""
+    if not (pictures and old.gave):
+        return True
+    if old.drew:
+        drew = digests.of_pictures(pictures)
+        return drew == old.drew or drew.split()[0] != old.drew.split()[0]
+    # The model was sent none, or an earlier release has them in the result's digest.
+    text, failed = old.decision.result or "", old.decision.failed
+    return old.gave in (digests.of_text(text, failed, each) for each in ((), pictures))
 
 
 def in_data(then: Step, now: Mapping[str, str], prompt: str, *, is_all: bool) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._core.context import Nearby
+from ..._core.context import Nearby, Shown
 from ..._core.errors import ConfigError
 from ..._core.items import AssistantMessage, ToolCall, UserMessage
 from ..._core.states import CallStatus
@@ -17,7 +17,7 @@ from ..._values.copies import holds_secret
 from ..run.execution import Execution
 from ..run.inherited import ReplayState
 from ..run.recording import Call, Decision, Recording, Step
-from . import digests
+from . import digests, seen_outputs
 from .likeness import TURNS_KEPT
 from .plan import Plan, Task
 from .replies import Reply
@@ -57,8 +57,11 @@ class Recorder:
         self.prompt = ""
         self.recording = Recording(prompt="", model="", id="", key="")
         """The question as it is now."""
-        self.nearby: Callable[[], Nearby] | None = None
+        self._at_start: Callable[[], Nearby] | None = None
         """For the recording, once it has a step of its own."""
+        self._around: Nearby | None = None
+        self.after_edits: Callable[[], Nearby] | None = None
+        """For its next step, if the turn has changed or run cells."""
         self.steps: list[Step] = []
         self._source: Recording | None = None
         """What the steps came from, until one is new."""
@@ -91,7 +94,7 @@ class Recorder:
             setup=digests.of_setup(self._plan, self._tools),
             turns=" ".join(digests.of_turns(self._task.history, TURNS_KEPT)),
         )
-        self.nearby = None if resumed else self._task.nearby
+        self._at_start = None if resumed else self._task.nearby
         numbers[self.recording.number] = resumed.id if resumed else ""
         state.used.append((key, self.recording.number))
         made = {call.call_id for call in record.calls}
@@ -100,7 +103,11 @@ class Recorder:
             self.steps = list(resumed.steps[: max(ends, default=0)])
             self._source, self._summaries = resumed, dict(resumed.summaries)
             self.recording = replace(
-                self.recording, notes=resumed.notes, code=resumed.code, outputs=resumed.outputs
+                self.recording,
+                notes=resumed.notes,
+                code=resumed.code,
+                outputs=resumed.outputs,
+                cells=resumed.cells,
             )
             if state.asks_anew:
                 self.recording = replace(self.recording, id=resumed.id)
@@ -117,9 +124,11 @@ class Recorder:
 
     def follow(self, source: Recording, made: Sequence[ToolCall]) -> None:
         """Its next step was served, and these are that step's calls."""
-        step = source.steps[len(self.steps)]
-        calls = (replace(c, id=each.call_id) for c, each in zip(step.calls, made, strict=True))
-        self.steps.append(replace(step, calls=tuple(calls)))
+        ids = [[call.id for call in step.calls] for step in self.steps]
+        ids.append([call.call_id for call in made])
+        # Its earlier steps said the same as the last source's, but their results may differ.
+        kept = self.steps if self._source and self._source.id == source.id else []
+        self.steps = [*kept, *map(_with_ids, source.steps[len(kept) :], ids[len(kept) :])]
         self._source = source
         self._take(source.id)
         self._state.stale[:] = [each for each in self._state.stale if each != source.id]
@@ -202,18 +211,33 @@ class Recorder:
             if (made := record.call(call.id)) and made.status in _STOPPED:
                 self._change(call.id, decision=Decision(skipped=True))
         self.steps.append(step)
+        if self.after_edits:
+            around, self.after_edits = self.after_edits(), None
+            was = self.recording.outputs
+            self._note(around, seen_outputs.after_edits(was, around, self.prompt, self.steps))
+        tools = (self._tools.get(call.name) for each in self.steps for call in each.calls)
+        if self._around and any(tool is None or tool.of_page for tool in tools):
+            cells = seen_outputs.cells_named(self._around, self.steps)
+            self.recording = replace(self.recording, cells=cells)
         self._keep()
+
+    def _note(self, around: Nearby, outputs: Sequence[Shown]) -> None:
+        self._around = around
+        self.recording = replace(
+            self.recording,
+            notes=" ".join([around.notes_above, *around.notes_below]),
+            code=" ".join(around.code),
+            outputs=seen_outputs.as_text(outputs),
+        )
 
     def _branch(self) -> None:
         """The source stays as it is, for when what it rests on comes back."""
         source, self._source, self._has_news = self._source, None, True
         if source and len(source.steps) == len(self.steps):  # unless it had got no further
             self.recording = replace(self.recording, id=source.id)
-        if self.nearby:
-            around, self.nearby = self.nearby(), None
-            notes = " ".join([around.notes_above, *around.notes_below])
-            code, outputs = " ".join(around.code), " ".join(around.outputs)
-            self.recording = replace(self.recording, notes=notes, code=code, outputs=outputs)
+        if self._at_start:
+            around, self._at_start = self._at_start(), None
+            self._note(around, around.seen)
         self._take(self.recording.id)
         stale, self._state.stale[:] = list(self._state.stale), []
         self._state.recordings.drop(stale)
@@ -250,6 +274,11 @@ class Recorder:
             self._state.used.remove((key, number))
             taken.get(key, {}).pop(number, None)
         await self._state.recordings.write_out(whole)
+
+
+def _with_ids(step: Step, ids: Sequence[str]) -> Step:
+    calls = (replace(call, id=each) for call, each in zip(step.calls, ids, strict=True))
+    return replace(step, calls=tuple(calls))
 
 
 def _as_json(arguments: Mapping[str, Any] | str) -> dict[str, Any] | str:

@@ -26,7 +26,7 @@ from ..run.scope import CallScope, in_turn
 from ..run.waiting import call_on_lane
 from . import digests, likeness
 from .no_replay import NoReplay, NotNeeded
-from .old_replies import OldReplies
+from .old_formats.replies import OldReplies
 from .plan import Plan, Task
 from .recorder import Recorder, is_worth_keeping, only_replays
 from .replies import Reply, ReplyBuilder
@@ -123,9 +123,9 @@ class Replay(NoReplay):
     async def _note_own_edits(self) -> None:
         """A replay finds the cells around it as this turn left them."""
         surroundings = None if self._plan.withholds else self._task.surroundings
-        if surroundings and any(map(self._is_edit, self._recorder.steps[-1].calls)):
+        if surroundings and any(self._is_edit(c) for s in self._recorder.steps for c in s.calls):
             now = await call_on_lane(self._run, functools.partial(surroundings.describe, {}, 0))
-            self._recorder.nearby = now.nearby
+            self._recorder.after_edits = now.nearby
 
     async def reply_to(
         self, request: ModelRequest, sent: ModelRequest, ask: Callable[[], Awaitable[Reply]]
@@ -212,7 +212,8 @@ class Replay(NoReplay):
     def _serve(self, source: Found, request: ModelRequest) -> Reply:
         run, place = self._run, len(self._recorder.steps)
         step = source.recording.steps[place]
-        self._found = [each for each in self._found if each.recording.steps[place] == step]
+        said = _unchecked(step)
+        self._found = [f for f in self._found if _unchecked(f.recording.steps[place]) == said]
         if not place:
             self._say_how_it_was_made(source)
         calls = [ModelCall(c.name, c.arguments, c.opaque, c.cut) for c in step.calls]
@@ -317,6 +318,8 @@ class Replay(NoReplay):
             later=[(c.name, given) for c in done if not isinstance(given := _as_run(c), str)],
             is_built_on=any(tool and not tool.of_page for tool in tools),
             is_awaited=self._run.lane.foreground,
+            codes=dict(each.partition(":")[::2] for each in self._found[0].recording.cells.split()),
+            drew_alike=functools.partial(likeness.drew_alike, made),
         )
         return await call_on_lane(self._run, functools.partial(find, stand_in))
 
@@ -368,6 +371,17 @@ class Replay(NoReplay):
         recorded = self._recorder.call(call.call_id)
         shown = (str(self._place(call)), call.name, recorded and _as_run(recorded))
         return any((each.id, each.name, each.arguments) == shown for each in self._approved)
+
+
+def _unchecked(step: Step) -> Step:
+    """Without the results that the notebook has yet to give again, which may be any version's."""
+    calls = (
+        replace(c, decision=replace(c.decision, result=None, failed=False))
+        if c.name in document.in_replay
+        else c
+        for c in step.calls
+    )
+    return replace(step, calls=tuple(calls))
 
 
 def _as_run(call: Call) -> Mapping[str, object] | str:

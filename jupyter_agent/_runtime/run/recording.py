@@ -90,7 +90,9 @@ class Recording:
     code: str = ""
     """The code cells above it."""
     outputs: str = ""
-    """What those showed, as `code:output`."""
+    """What the model saw of their outputs, in the form of `seen_outputs.py`."""
+    cells: str = ""
+    """Those that its calls name, as `id:code`, since a tool such as nbstripout replaces the ids."""
     applied: bool = False
     """The person applied its sandbox's changes, so a replay asks whether to do that again."""
 

@@ -15,13 +15,14 @@ from .._python.transcript import Transcript, images_for_model
 from .hiding import shown
 from .visit import Cells, Visit
 
-_ROOM = RESULT_CHARACTERS - 500
+ROOM = RESULT_CHARACTERS - 500
 _SOURCE_CHARACTERS = 5000
 _TRACEBACK_CHARACTERS = 2000
 _LINE_CHARACTERS = 100
 _MATCHES = 3
 _COUNT = re.compile(r"\bCell In ?\[\d+\]")
 
+OUTPUT = "\n\nIts output:\n"
 WITHHELD = "The user keeps outputs from you."
 
 
@@ -62,7 +63,7 @@ class Reader:
         cells = Cells(self._visit.document.read())
         first = cells.all.index(cells.find(after)) + 1 if after else 0
         lines: list[str] = []
-        room, last, seen = _ROOM, "", self._visit.seen
+        room, last, seen = ROOM, "", self._visit.seen
         for cell in cells.all[first:]:
             if (excerpt := _excerpt(cell, search)) is None:
                 continue
@@ -93,8 +94,8 @@ class Reader:
         if not visit.tells_outputs:
             return RichResult(model=f"{text}\n\n{WITHHELD}", display=f"{read}, not its output.")
         outputs = [o for o in whole.outputs if visit.tells_errors or o["output_type"] != "error"]
-        told, bundles = read_outputs(outputs, whole.source, cells.passwords, _ROOM - len(text))
-        text += f"\n\nIts output:\n{told}" if told else ""
+        told, bundles = read_outputs(outputs, whole.source, cells.passwords, ROOM - len(text))
+        text += f"{OUTPUT}{told}" if told else ""
         return RichResult(
             model=text, display=f"{read} and its output.", images=images_for_model(bundles)
         )

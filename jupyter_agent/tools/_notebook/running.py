@@ -30,7 +30,6 @@ from .reading import WITHHELD, read_outputs
 from .visit import Cells, Visit
 
 MAX_CELLS = 20
-OUTPUT, SILENT = "Its output:", "It gave no output."
 
 _IDS = {"type": "array", "items": {"type": "string"}, "description": "The cells' ids."}
 SPEC = ToolSpec(
@@ -77,7 +76,7 @@ def told_of(cell: NotebookCell, notebook: Cells, room: int, *, tells_outputs: bo
     if not tells_outputs:
         return f"{text} {WITHHELD}"
     output, _ = read_outputs(cell.outputs, cell.source, notebook.passwords, room)
-    return f"{text} {OUTPUT}\n{output}" if output else f"{text} {SILENT}"
+    return f"{text} Its output:\n{output}" if output else f"{text} It gave no output."
 
 
 def _code(cells: Iterable[NotebookCell]) -> list[dict[str, str]]:

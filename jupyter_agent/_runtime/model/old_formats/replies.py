@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..._core.context import Occasion
-from ..._core.conversation import to_messages
-from ..._core.items import Item, UserMessage
-from ..._core.model import Model, ModelRequest
-from ..._core.tool import Tool
-from ..run.execution import Execution
-from ..run.recording import Call, Decision, Recordings, Step
-from ..run.waiting import call_on_lane
-from . import digests
-from .old_descriptions import still_holds
+from ...._core.context import Occasion
+from ...._core.conversation import to_messages
+from ...._core.items import Item, UserMessage
+from ...._core.model import Model, ModelRequest
+from ...._core.tool import Tool
+from ...run.execution import Execution
+from ...run.recording import Call, Decision, Recordings, Step
+from ...run.waiting import call_on_lane
+from .. import digests
+from .descriptions import still_holds
 
 
 class OldReplies:
