@@ -9,7 +9,7 @@ from tests.support.kernel import running_kernel
 
 SET_UP = """
 %load_ext jupyter_agent
-import base64, itertools, random, sqlite3
+import itertools, random, sqlite3
 from dataclasses import replace
 from pathlib import Path
 from jupyter_agent import Agent
@@ -184,9 +184,7 @@ def test_a_new_output_is_kept_from_a_model_that_may_no_longer_see_outputs(desk):
     assert (made, answer) == (1, "Cell work ran. The user keeps outputs from you.")
 
 
-PLOTS = (
-    "display({'image/png': base64.b64encode(PNG + Path('data').read_bytes()).decode()}, raw=True)"
-)
+PLOTS = "display({'image/png': PNG + Path('data').read_bytes()}, raw=True)"
 
 
 @pytest.mark.parametrize("source", [READS, "display(Path('data').read_text())", PLOTS])

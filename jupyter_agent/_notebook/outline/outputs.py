@@ -2,6 +2,7 @@
 
 import sys
 import weakref
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -90,13 +91,19 @@ class OutputTap:
         return _id_of(request), request.get("content", {}).get("code", "")
 
     def _tapped(
-        self, to: Any, message: Any, content: Any = None, parent: Any = None, *more: Any, **how: Any
+        self,
+        stream: Any,
+        msg_or_type: Any,
+        content: Any = None,
+        parent: Any = None,
+        *more: Any,
+        **how: Any,
     ) -> Any:
-        if isinstance(message, str):
+        if isinstance(message := msg_or_type, str):
             self._hear(message, content or {}, parent or {})
         else:
             self._hear(message["header"]["msg_type"], message["content"], message["parent_header"])
-        return self._send(to, message, content, parent, *more, **how)
+        return self._send(stream, message, content, parent, *more, **how)
 
     def _hear(self, kind: str, content: Any, parent: Any) -> None:
         if kind not in _KINDS and kind not in _CHANGES:
@@ -135,7 +142,7 @@ def _in_brief(data: Mapping[str, Any]) -> dict[str, Any]:
     brief: dict[str, Any] = dict.fromkeys(data, "")
     for kind, value in data.items():
         if kind in _IMAGES:
-            brief[kind] = value if isinstance(value, str) else ""
+            brief[kind] = b64encode(value).decode() if isinstance(value, bytes) else str(value)
         elif kind in ("text/plain", "text/markdown") or (says_nothing and kind in _RICHER):
             brief[kind] = _ends(str(value))
     return brief
