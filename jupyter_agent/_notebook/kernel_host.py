@@ -130,10 +130,10 @@ class KernelHost(Host):
         if not self.can_ask(foreground=True):
             super().show_chat(chat)
             return
-        from .._cards.views.chat_view import show_chat
+        from .._cards.views.chat_view import ChatView
 
         self.overview.open()  # the extension says hello to any kernel that shows a card
-        show_chat(chat, self.kernel)
+        ChatView(chat, self.kernel)
 
     def show_watcher(self, watcher: WatcherHandle) -> View:
         from .._cards.views.watcher_view import WatcherCard

@@ -2,8 +2,7 @@
 
 import asyncio
 import inspect
-import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 from urllib.parse import SplitResult
@@ -12,6 +11,7 @@ from .._core.errors import AgentError, AuthenticationError, ConfigError
 from .._core.model import KeyFunction
 from .._core.text import one_line
 from .._runtime.threads import event_loops
+from .._runtime.threads.futures import awaited, on_own_thread
 from .._runtime.threads.stopping import NeverSent
 from .._values.secrets import register_keys, scrub_error
 
@@ -39,20 +39,7 @@ class Credentials:
         """They were refused, and the user may sign in again before the next request."""
 
     async def _off_loop(self, function: Callable[[], T]) -> T:
-        """On a thread of its own, since a sign-in that hangs must hold up no pool and no exit."""
-        future: Future[T] = Future()
-
-        def call() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(function())
-                except Exception as error:
-                    future.set_exception(error)
-                except BaseException as error:  # such as SystemExit, which would end the loop
-                    future.set_exception(RuntimeError(repr(error)))
-
-        threading.Thread(target=call, name="jupyter-agent-helper-key", daemon=True).start()
-        return await self._result(future)
+        return await self._result(on_own_thread(function, "helper-key"))
 
     async def _result(self, future: Future[T]) -> T:
         try:
@@ -82,15 +69,11 @@ class Key(Credentials):
         key = self._key if isinstance(self._key, str) else await self._off_loop(self._key)
         if inspect.isawaitable(key):
             loop = event_loops.loop_thread(_KEY_LOOP).loop
-            key = await self._result(asyncio.run_coroutine_threadsafe(_awaited(key), loop))
+            key = await self._result(asyncio.run_coroutine_threadsafe(awaited(key), loop))
         if not isinstance(key, str) or not key.strip():
             kind = "no text" if isinstance(key, str) else type(key).__name__
             raise ConfigError(f"The function in api_key= returned {kind}. Return the key as text.")
         return bearer(checked(key, self.source))
-
-
-async def _awaited(result: Awaitable[T]) -> T:
-    return await result
 
 
 def checked(key: str, source: str) -> str:

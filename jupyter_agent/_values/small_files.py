@@ -66,3 +66,11 @@ def _copy_rights(target: Path, draft: Path) -> None:
             with suppress(OSError):  # only root may give a file away
                 os.chown(draft, *owner)
     shutil.copymode(target, draft)
+
+
+def working_folder() -> list[Path]:
+    """It follows a folder that is renamed. Empty if it was deleted."""
+    try:
+        return [Path.cwd()]
+    except OSError:
+        return []

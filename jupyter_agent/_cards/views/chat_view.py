@@ -58,7 +58,3 @@ class ChatView(Surface):
             if asked != scene.runs:
                 raise Rejected("The chat has changed since then. Press New chat again.")
             self._chat.clear()
-
-
-def show_chat(chat: ChatHandle, frontend: Frontend) -> ChatView:
-    return ChatView(chat, frontend)

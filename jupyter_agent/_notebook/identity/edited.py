@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..._values.notebooks import Notebook, fingerprint, is_unique_id
-from .files import File, Saved, files_under, working_folder
+from ..._values.small_files import working_folder
+from .files import File, Saved, files_under
 from .ran import Ran
 
 _SECONDS_BETWEEN_SEARCHES = 1.0

@@ -108,11 +108,3 @@ def files_under(folders: Iterable[Path]) -> Iterator[File]:
                             yield from filter(None, [File.at(Path(entry.path))])
             except OSError:
                 continue
-
-
-def working_folder() -> list[Path]:
-    """It follows a folder that is renamed. Empty if it was deleted."""
-    try:
-        return [Path.cwd()]
-    except OSError:
-        return []

@@ -19,17 +19,17 @@ def gathering(function: Callable[..., Any], *, is_async: bool) -> Callable[..., 
     def call(**arguments: Any) -> Any:
         result = function(**arguments)
         if type(result) is CoroutineType or isinstance(result, AsyncIterator):
-            return _awaited(result)
+            return _gathered(result)
         return _listed(result)
 
     async def acall(**arguments: Any) -> Any:
-        return await _awaited(function(**arguments))
+        return await _gathered(function(**arguments))
 
     named = ("__module__", "__name__", "__qualname__")
     return functools.wraps(function, named, ())(acall if is_async else call)
 
 
-async def _awaited(result: Any) -> Any:
+async def _gathered(result: Any) -> Any:
     if type(result) is CoroutineType:
         result = await result
     if not isinstance(result, AsyncIterator):

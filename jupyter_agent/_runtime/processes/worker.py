@@ -12,7 +12,6 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Awaitable
 from typing import Any, NoReturn
 
 from ..._core.errors import AgentError, ConfigError, NetworkError, RateLimited
@@ -21,6 +20,7 @@ from ..._core.tool import OutcomeUnknown, ToolError
 from ..._values import data
 from ..run.retrying import as_rate_limit
 from ..run.scope import CallElsewhere, serve_only
+from ..threads.futures import awaited
 from ..tracebacks import short_traceback, summary
 from . import pickling
 
@@ -105,7 +105,7 @@ def _call(kernel: _Kernel, trusted: bool, account: tuple[int, int] | None) -> by
     kernel.send("began")
     result = function(*args, **kwargs)
     if inspect.isawaitable(result):
-        result = asyncio.run(_awaited(result))
+        result = asyncio.run(awaited(result))
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")  # or a returned figure would join the kernel's, and be shown twice
     try:
@@ -121,10 +121,6 @@ def _call(kernel: _Kernel, trusted: bool, account: tuple[int, int] | None) -> by
             "Have it write a file, and return the path."
         )
     return payload
-
-
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
 
 
 def describe_error(error: BaseException) -> list[Any]:

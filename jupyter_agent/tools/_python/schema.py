@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import functools
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from ..._core.text import listed, one_line
 from ..._core.tool import RESULT_CHARACTERS, Tool, ToolError
 from ..._runtime.calls.functions import make_tool
+from ..._runtime.threads.futures import on_own_thread
 from ..._values.credentials import without_secrets
 from ..._values.databases import Catalog, Database, NotRead, as_database
 from ..._values.secrets import scrub
@@ -73,15 +73,7 @@ def _read(name: str, read: Callable[[], str], without_login: Callable[[str], str
 
 def _apart(read: Callable[[], str]) -> str:
     """A driver that waits for a server cannot be stopped, so it is left to end by itself."""
-    result: concurrent.futures.Future[str] = concurrent.futures.Future()
-
-    def work() -> None:
-        try:
-            result.set_result(read())
-        except BaseException as error:
-            result.set_exception(error)
-
-    threading.Thread(target=work, name="jupyter-agent-schema", daemon=True).start()
+    result = on_own_thread(read, "schema")
     while not concurrent.futures.wait([result], _TICK_SECONDS).done:  # so that a stop can land
         pass
     return result.result()

@@ -17,6 +17,7 @@ from py_landlock.abi import get_supported_fs
 from py_landlock.prctl import set_no_new_privs
 
 from ...._values.credentials import is_secret_name
+from ...._values.small_files import working_folder
 
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 # No links, pipes, sockets or devices: what is kept from the folder must be plain files.
@@ -62,7 +63,7 @@ def restrict(scratch: str, private: Iterable[str], version: int) -> None:
             landlock.add_rule(ruleset, landlock.PathBeneathAttr(access & handled, handle))
         os.close(handle)
 
-    working = _working_folder()
+    working = list(map(str, working_folder()))
     closed = {*map(os.path.realpath, private), *_hidden(working), *_NEVER_WHOLE}
     for root in {*map(os.path.realpath, _libraries()), *working}:
         for path, access in _around(root, closed):
@@ -78,7 +79,7 @@ def restrict(scratch: str, private: Iterable[str], version: int) -> None:
 
 def visible_entries() -> set[tuple[str, int]]:
     """Each has a rule of its own, so a copy cannot read one that comes or is replaced later."""
-    working = _working_folder()
+    working = list(map(str, working_folder()))
     above = (str(folder) for path in _hidden(working) for folder in Path(path).parents)
     found = _entries({*working, *(each for each in above if each.startswith(tuple(working)))})
     return {(each.path, each.inode()) for each in found if not each.name.startswith(".")}
@@ -99,12 +100,6 @@ def _hidden(working: list[str]) -> Iterator[str]:
                 or is_secret_name(each.name)
             ):
                 yield each.path
-
-
-def _working_folder() -> list[str]:
-    with contextlib.suppress(FileNotFoundError):  # it was deleted
-        return [str(Path.cwd())]
-    return []
 
 
 def _entries(folders: Iterable[str]) -> Iterator[os.DirEntry[str]]:
@@ -141,7 +136,7 @@ def _other_import_folders(working: list[str]) -> set[str]:
 def _libraries() -> Iterator[str]:
     yield from (os.path.expanduser(each) for each in _SYSTEM)  # noqa: PTH111
     yield from (installed := _installed())
-    others = _other_import_folders(_working_folder())
+    others = _other_import_folders(list(map(str, working_folder())))
     yield from (each for each in others if each.endswith((".zip", ".egg", ".whl")))
     for each in _entries(others):
         is_module = each.name.endswith((*all_suffixes(), ".dist-info", ".libs"))
