@@ -15,7 +15,7 @@ _LIMITS = {
     "steps": "model requests",
     "tool_calls": "tool calls",
     "tokens": "input and output tokens",
-    "seconds": "time, without that spent waiting for you",
+    "seconds": "seconds, not counting waits for your answer",
     "concurrency": "requests and tools at once",
     "depth": "levels of sub-agents",
     "files": "files read",
@@ -75,7 +75,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     ask.add_argument("prompt", nargs="*", metavar="PROMPT", help="what is piped in follows it")
 
     chat = command("chat", ".talking", "talk with that agent, turn by turn", "[NAME]")
-    chat.add_argument("name", nargs="?", metavar="NAME", help="a named chat reopens in this folder")
+    chat.add_argument("name", nargs="?", metavar="NAME", help="give the name again later to go on")
     chat.add_argument("--new", action="store_true", help="start the named chat afresh")
 
     run = command("run", ".flows", "run a workflow", "FILE [NAME=TEXT | NAME:=JSON ...]")
@@ -131,7 +131,8 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
 def _add_watching(parser: _Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="JSON or YAML that declares its agents")
     parser.add_argument("folder", metavar="FOLDER", help="made if it is missing")
-    add = parser.add_argument_group("watching").add_argument
+    group = parser.add_argument_group("watching")
+    add = group.add_argument
     add("--pattern", action="append", metavar="P", help="such as '*.jpg', in quotes; repeatable")
     add("--depth", type=int, default=2, metavar="N", help="levels of subfolders (2)")
     add("--settle", type=float, default=1.0, metavar="S", help="seconds a file must not change (1)")
@@ -141,7 +142,8 @@ def _add_watching(parser: _Parser) -> None:
     add("--failed", metavar="FOLDER", help="move each file that failed there")
     add("--polling", action="store_true", help="for a network drive")
     add("--skip-duplicates", action="store_true", help="skip content that was already processed")
-    add("--retry-failed", action="store_true", help="first queue again the files that failed")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--retry-failed", action="store_true", help="first retry the files that failed")
     add("--dismiss-failed", action="store_true", help="first give up on the files that failed")
 
 
@@ -151,14 +153,14 @@ def _limit(word: str) -> float | None:
     with contextlib.suppress(ValueError):
         if 0 <= (number := float(word)) < math.inf:
             return int(number) if number.is_integer() else number
-    raise argparse.ArgumentTypeError(f"{word!r} is no limit: give a number from 0 up, or none")
+    raise argparse.ArgumentTypeError(f"{word!r} is not a limit. Give 0 or more, or none")
 
 
 def _count(word: str) -> int:
     if word == "all":
         return sys.maxsize
     if not word.isdecimal() or not int(word):
-        raise argparse.ArgumentTypeError(f"{word!r} is no count: give a number from 1 up, or all")
+        raise argparse.ArgumentTypeError(f"{word!r} is not a count. Give 1 or more, or all")
     return int(word)
 
 

@@ -41,7 +41,7 @@ class FirstModel:
         if other := next((u for u in (now, set_now) if u and _public(u) != self.variable), ""):
             raise ConfigError(
                 f"The run began at {self.variable or 'the provider itself'}, and {model} is now "
-                f"at {_public(other)}. Say where to go on, with --base-url."
+                f"at {_public(other)}. Give the address to use with --base-url."
             )
         if self.variable:
             os.environ[name] = _as_before(self.variable, set_now or now)

@@ -120,7 +120,7 @@ class Follower:
                 self._screen.answer(event.text)
             case events.ItemDiscarded() if written := self._written.pop(event.item_id, None):
                 self._end_line("".join(written))
-                self._screen.say("That reply broke off, and does not count.")
+                self._screen.say("That reply broke off, so ignore it.")
             case events.ItemDiscarded():
                 calls = ((key, each.call) for key, each in list(shown.work.items()))
                 for key in [key for key, call in calls if call and call.id == event.item_id]:

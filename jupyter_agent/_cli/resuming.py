@@ -83,7 +83,7 @@ def _return_to(terminal: Terminal, folder: Path) -> None:
     try:
         os.chdir(folder)
     except OSError as error:
-        terminal.screen.say(f"Going on here, and not in {folder}: {error.strerror}.")
+        terminal.screen.say(f"Going on here, as {folder} cannot be opened: {error.strerror}.")
     else:
         terminal.screen.say(f"Going on in {folder}, where it began.")
 
@@ -108,7 +108,7 @@ def _workflow(terminal: Terminal, options: Namespace, run: Run, *, is_ours: bool
     flow.refuse(flow.definition.problems)
     with contextlib.suppress(ConfigError):  # the file need not be there any more
         if work.path and files.plain_copy(files.read(work.path), []) != document:
-            say(f"{work.path} has changed. This is the stored version; --file takes the new one.")
+            say(f"{work.path} has changed, but the old version runs. Give --file for the new one.")
     # `agents=` may have replaced what the file declares, which then nobody has chosen to run.
     if not (is_ours or options.auto):
         listed = "\n".join(f"  {line}" for line in _programs(flow))

@@ -81,7 +81,7 @@ def _greet(terminal: Terminal, talk: Chat) -> None:
     model = settings.chosen_model or settings.model
     say(f"Chat with {model}. Ctrl-C stops a turn, and {END_OF_INPUT} ends the chat.")
     if asked := [item.text for item in talk.items if isinstance(item, UserMessage)]:
-        say(f"It goes on from {counted(len(asked), 'turn')}. The last: {one_line(asked[-1], 80)}")
+        say(f"This chat has {counted(len(asked), 'turn')}. The last was: {one_line(asked[-1], 80)}")
 
 
 def _typed(terminal: Terminal) -> Iterator[str]:

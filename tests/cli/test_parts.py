@@ -39,9 +39,10 @@ def test_only_the_limits_given_are_set():
     [
         ("run f region", "needs a name"),
         ("run f top:=five", "is not JSON"),
-        ("ask --usd nan", "is no limit"),
+        ("ask --usd nan", "is not a limit"),
+        ("watch f in --retry-failed --dismiss-failed", "not allowed with"),
         ("ask --steps 1.5", "--steps 1.5 is not a limit"),
-        ("history --last 0", "is no count"),
+        ("history --last 0", "is not a count"),
         ("watch f", "required: FOLDER"),
         ("tell", "invalid choice"),
     ],

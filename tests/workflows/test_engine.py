@@ -370,3 +370,16 @@ def test_resuming_with_the_store_off_names_what_changed(monkeypatch):
         assert mended.run(resume=failed).output == {"count": 1, "b": {}}
     with pytest.raises(ConfigError, match="to the workflow 'test'"):
         flow_of(node("echo"), name="other").run(resume=failed)
+
+
+@pytest.mark.parametrize("test", ["trigger.send", "not {{trigger.send}}", "true and trigger.send"])
+def test_the_text_false_is_not_taken_for_true(test):
+    flow = flow_of(node("echo", if_=test))
+    assert "would count as true" in str(failure_of(flow.run, {"send": "False"}))
+
+
+def test_a_reference_reaches_a_label_that_is_a_number():
+    by_year = pd.DataFrame({2023: [1], 2024: [2]})
+    given = {"cell": "{{trigger.table.2024[0]}}", "sum": "{{trigger.sums.2023}}"}
+    run = flow_of(node("echo", input=given)).run({"table": by_year, "sums": by_year.sum()})
+    assert run.output["echo"] == {"cell": 2, "sum": 1}

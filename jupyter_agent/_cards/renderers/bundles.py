@@ -195,4 +195,4 @@ def _base64(data: bytes) -> str:
 
 
 def _too_large(size: int) -> Node:
-    return Node("", quiet(f"Too large for a card ({size / 1e6:.0f} MB). It is in run.items."))
+    return Node("", quiet(f"Too large for a card ({size / 1e6:.0f} MB). Get it from run.items."))

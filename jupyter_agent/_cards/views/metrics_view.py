@@ -41,7 +41,7 @@ def draw_metrics(
         cards.append(_card("Agents run by themselves", "chat", None, table))
     nodes = [box(str(index), "run flow metrics", *parts) for index, parts in enumerate(cards)]
     if more := len(workflows) - len(busiest):
-        nodes.append(Node("more", quiet(f"{more:,} more with fewer runs are in .workflows.")))
+        nodes.append(Node("more", quiet(f"See metrics().workflows for the other {more:,}.")))
     return nodes or [Node("empty", quiet("No runs are stored."))]
 
 
@@ -220,4 +220,5 @@ def _table(agents: pd.DataFrame, unit: str = "Attempts") -> Markup | None:
     header = tag("thead", "", tag("tr", "", tag("th", "", "Agent", scope="col"), *head))
     table = tag("div", "scroll", tag("table", "", header, tag("tbody", "", *rows)))
     more = len(agents) - len(shown)
-    return tag("div", "table", table, quiet(f"{more:,} more are in .agents.") if more else None)
+    rest = quiet(f"See metrics().agents for the other {more:,}.") if more else None
+    return tag("div", "table", table, rest)

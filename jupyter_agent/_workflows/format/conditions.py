@@ -5,6 +5,7 @@ import itertools
 import operator
 from typing import Any
 
+from ..._core.text import advice
 from ..._core.tool import ToolError
 from ..._runtime.tracebacks import summary
 from ..._values.tables import as_table
@@ -35,11 +36,12 @@ class Condition:
         self._numbers = itertools.count()
         if len(text) > MOST_CHARACTERS:
             raise BadTemplate(
-                f"It is over the limit of {MOST_CHARACTERS} characters. Work it out in a node."
+                f"An `if` can have {MOST_CHARACTERS} characters. Move this test into a function."
             )
         parts = (each if isinstance(each, str) else self._name(each) for each in split(text))
         try:
-            self._tree = self._checked(ast.parse(f"({''.join(parts)}\n)", mode="eval").body)
+            tree = ast.parse(f"({''.join(parts)}\n)", mode="eval").body
+            self._tree = _as_truth(self._checked(tree))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise BadTemplate(
                 f"This is not an expression. Use `and`, `or`, `not` and `==`. {_EXAMPLE}"
@@ -50,7 +52,7 @@ class Condition:
 
         evaluator = simpleeval.EvalWithCompoundTypes(
             operators=simpleeval.DEFAULT_OPERATORS | {ast.Mod: _remainder},
-            functions=_FUNCTIONS | _METHODS,
+            functions=_FUNCTIONS | _METHODS | {"_truth": self._truth},
             names=lambda name: follow(self.references[name.id], roots),
         )
         try:
@@ -58,7 +60,18 @@ class Condition:
         except ToolError:
             raise
         except Exception as error:
-            raise ToolError(f"`if: {self.text}` has no answer ({summary(error)}).") from None
+            raise ToolError(
+                f"`if: {self.text}` could not be worked out ({summary(error)})."
+            ) from None
+
+    def _truth(self, value: Any) -> bool:
+        if isinstance(value, str) and value.strip().lower() == "false":
+            raise ToolError(
+                f"`if: {self.text}` was given the text {value!r}, which would count as true. "
+                + advice("Give a boolean", "Give it as NAME:=false")
+                + ", or compare it with 'true'."
+            )
+        return bool(value)
 
     def _name(self, reference: Reference) -> str:
         name = f"_reference_{next(self._numbers)}_"
@@ -69,7 +82,7 @@ class Condition:
         """The tree with a plain name for each reference, so that no attribute is left in it."""
         match node:
             case ast.Constant(str(text)) if any(name in text for name in self.references):
-                raise BadTemplate("A reference in `if` keeps its type. Remove the quotes round it.")
+                raise BadTemplate("In `if`, a reference cannot be inside quotes. Remove them.")
             case ast.Constant():
                 return node
             case ast.Name(name) if name in _CONSTANTS:
@@ -84,7 +97,7 @@ class Condition:
                 known = ", ".join([*_FUNCTIONS, *(f".{name}" for name in _METHODS)])
                 raise BadTemplate(f"`{ast.unparse(node.func)}` cannot be called. Use: {known}.")
         if not isinstance(node, _ALLOWED):
-            raise BadTemplate(f"{type(node).__name__} is not allowed in `if`. {_EXAMPLE}")
+            raise BadTemplate(f"`if` cannot use Python's {type(node).__name__}. {_EXAMPLE}")
         for field, value in ast.iter_fields(node):
             many = isinstance(value, list)
             setattr(node, field, [*map(self._checked, value)] if many else self._checked(value))
@@ -108,6 +121,16 @@ class Condition:
                 raise BadTemplate(f"`{ast.unparse(node)}` is not a reference. {_EXAMPLE}")
         outer = self._reference(inner)
         return Reference(outer.root, (*outer.steps, step))
+
+
+def _as_truth(node: ast.expr) -> ast.expr:
+    """With a check round each value that is itself taken as true or false."""
+    match node:
+        case ast.BoolOp(kind, parts):
+            return ast.BoolOp(kind, list(map(_as_truth, parts)))
+        case ast.UnaryOp(ast.Not(), inner):
+            return ast.UnaryOp(ast.Not(), _as_truth(inner))
+    return ast.Call(ast.Name("_truth", ast.Load()), [node], [])
 
 
 def _remainder(left: Any, right: Any) -> Any:

@@ -24,6 +24,7 @@ from .schema import check_shape
 from .templates import BadTemplate, Reference, parse, references
 
 RESERVED = ("trigger", "run", "input")
+_RETRY = {"maxAttempts": 3, "delayMs": 1000, "backoff": 1}
 _LONGEST_DELAY_SECONDS = 3600
 _FINALLY_SECONDS = 60
 """The timeout of a `finally` node that has none, since it may begin after Stop."""
@@ -199,9 +200,7 @@ class _Nodes:
                 self._complain((*place, key), f"This is not a JSON Schema: {fault}.")
         on_error, retry = next(iter(handler), None) or source.get("onError", "fail"), Retry()
         if on_error == "retry" or "retryConfig" in source:
-            config = {"maxAttempts": 3, "delayMs": 1000, "backoff": 1} | source.get(
-                "retryConfig", {}
-            )
+            config = _RETRY | source.get("retryConfig", {})
             retry = Retry(int(config["maxAttempts"]), config["delayMs"] / 1000, config["backoff"])
         return Node(
             id=source.get("id", ""),
@@ -226,7 +225,7 @@ class _Nodes:
             section, index = first.place
             self._complain(place, f"{section}[{index}] has the same id. Rename one.")
         elif node.id in RESERVED:
-            self._complain(place, f"References use `{node.id}` already. Choose another id.")
+            self._complain(place, f"`{node.id}` is a reserved word. Choose another id.")
         elif node.id and not re.fullmatch(r"[\w-]+", node.id):
             self._complain(place, "An id takes only letters, digits, _ and -. Rename it.")
         else:
@@ -251,7 +250,9 @@ class _Nodes:
             elif node.role != "step":
                 self._complain(place, f"A {node.role} node cannot have a compensating node.")
             elif self._nodes[node.compensate].role == "finally":
-                self._complain(place, f"`{node.compensate}` runs anyway. Move it to `nodes`.")
+                self._complain(
+                    place, f"`{node.compensate}` is under `finally`. Move it to `nodes`."
+                )
 
     def _no_such_node(self, name: str) -> str:
         hint = choices(name, self._nodes) if len(self._problems) < 100 else ""

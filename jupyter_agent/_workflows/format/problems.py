@@ -1,4 +1,4 @@
-"""How large a workflow may be, what is wrong with one, and where."""
+"""What is wrong with a workflow, and where."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,6 @@ from ..._core.text import one_line
 from ..._values.formats.limits import Place
 
 _LISTED = 50
-MOST_NODES = 5_000
 
 
 @dataclass(frozen=True, slots=True)

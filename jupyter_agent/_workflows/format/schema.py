@@ -10,7 +10,9 @@ from typing import Any
 
 from ..._core.text import one_line
 from ..._values.formats.limits import Place
-from .problems import MOST_NODES, Problem, choices
+from .problems import Problem, choices
+
+MOST_NODES = 5_000
 
 
 def _of(kind: str | list[str], description: str, **rules: Any) -> dict[str, Any]:
@@ -152,7 +154,9 @@ _TYPES: dict[str, Callable[[Any], bool]] = {
     "string": lambda value: isinstance(value, str),
     "boolean": lambda value: isinstance(value, bool),
     "null": lambda value: value is None,
-    "number": lambda value: isinstance(value, int | float) and not isinstance(value, bool),
+    "number": lambda value: (
+        isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+    ),
     "integer": lambda value: _TYPES["number"](value) and value == int(value),
 }
 _RULES: dict[str, Callable[[Any, Any], object]] = {

@@ -135,6 +135,8 @@ def _step(value: Any, step: str | int) -> Any:
         return getattr(value, "iloc", value)[step]
     elif table and step in value:
         return value[step]
+    elif table and step.isdecimal() and int(step) in value:  # a year, say
+        return value[int(step)]
     # Fields and properties only: a file must not reach a method or the interpreter's insides.
     if step.startswith("_") or callable(found := getattr(value, step)):
         raise AttributeError(step)
