@@ -43,6 +43,8 @@ class WatcherStatus:
     can_retry: bool
     is_paused: bool = False
     """It waits for room in the store, and `error` says so."""
+    has_unsaved_edits: bool = False
+    """Its last retry left out edits that the editor held."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

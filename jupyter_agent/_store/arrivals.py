@@ -52,6 +52,8 @@ class Arrival:
     moved_to: str | None = None
     gone: bool = False
     """The file is no longer in the folder."""
+    taken: bool = False
+    """It left the folder during its run."""
     replaced: bool = False
     """It is not its path's present version."""
 
@@ -155,7 +157,8 @@ def read_arrivals(db: sqlite3.Connection, watcher: int) -> list[Arrival]:
         arrival = Arrival(**dict(zip(_COLUMNS, row, strict=True)))
         arrival.path = os.fsdecode(arrival.path)
         arrival.moved_to = arrival.moved_to and os.fsdecode(arrival.moved_to)
-        arrival.gone, arrival.replaced = bool(arrival.gone), bool(arrival.replaced)
+        for flag in ("gone", "taken", "replaced"):
+            setattr(arrival, flag, bool(getattr(arrival, flag)))
         arrival.error = None if arrival.state == "done" else arrival.error
         if stored := row[_COLUMNS.index("usage")]:
             arrival.usage = decode_usage(stored)

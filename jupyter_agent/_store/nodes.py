@@ -1,10 +1,17 @@
-"""What a workflow's nodes gave, and how their attempts went."""
+"""What a workflow's nodes gave, and how their attempts went.
+
+A run stores only what it changes. It has the rest from the runs that it resumes, whose own rows
+stay as they were.
+"""
 
 import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._core.text import storable
+
+_FORGOTTEN = "forgotten"
+"""The status of a row that takes back an earlier run's."""
 
 
 class NodeRow(NamedTuple):
@@ -28,8 +35,8 @@ class AttemptRow(NamedTuple):
     usd_up_to: float
 
 
-def keep_node(db: sqlite3.Connection, first_id: str, row: NodeRow) -> None:
-    _insert(db, "nodes", first_id, row)
+def keep_node(db: sqlite3.Connection, run_id: str, row: NodeRow) -> None:
+    _insert(db, "nodes", run_id, row)
 
 
 def keep_attempt(db: sqlite3.Connection, run_id: str, row: AttemptRow) -> None:
@@ -44,27 +51,37 @@ def _insert(db: sqlite3.Connection, table: str, run_id: str, row: NodeRow | Atte
     db.execute(query, (*fields, run_id))
 
 
-def rename_node(db: sqlite3.Connection, first_id: str, old: str, new: str) -> None:
-    query = "UPDATE OR REPLACE nodes SET node = ? WHERE run_id = ? AND node = ?"
-    db.execute(query, (new, first_id, old))
+def change_node(db: sqlite3.Connection, run_id: str, name: str, **fields: str) -> None:
+    """Gives it another `node`, `recipe` or `value`."""
+    if (place := _places(db, run_id).get(name)) is not None:
+        row = _row_at(db, place)
+        forget_nodes(db, run_id, [name])
+        keep_node(db, run_id, row._replace(**fields))
 
 
-def keep_recipe(db: sqlite3.Connection, first_id: str, node: str, recipe: str) -> None:
-    query = "UPDATE nodes SET recipe = ? WHERE run_id = ? AND node = ?"
-    db.execute(query, (recipe, first_id, node))
+def forget_nodes(db: sqlite3.Connection, run_id: str, nodes: Iterable[str]) -> None:
+    for node in nodes:
+        keep_node(db, run_id, NodeRow(node, _FORGOTTEN, None, "", None))
 
 
-def forget_nodes(db: sqlite3.Connection, first_id: str, nodes: Iterable[str]) -> None:
-    rows = [(first_id, node) for node in nodes]
-    db.executemany("DELETE FROM nodes WHERE run_id = ? AND node = ?", rows)
+def read_nodes(db: sqlite3.Connection, run_id: str) -> list[NodeRow]:
+    """As they stood when that run ended, or stand now."""
+    return [_row_at(db, place) for place in _places(db, run_id).values()]
 
 
-def read_nodes(db: sqlite3.Connection, first_id: str) -> list[NodeRow]:
-    query = f"SELECT {', '.join(NodeRow._fields)} FROM nodes WHERE run_id = ? ORDER BY rowid"
-    return [NodeRow(*row) for row in db.execute(query, (first_id,))]
+def _places(db: sqlite3.Connection, run_id: str) -> dict[str, int]:
+    """By node, the row that holds for this run."""
+    rows = db.execute(
+        "WITH RECURSIVE chain (id, age) AS (SELECT ?, 0 UNION ALL "
+        "  SELECT resumed_from, age + 1 FROM runs JOIN chain USING (id)) "
+        "SELECT node, status, nodes.rowid FROM chain CROSS JOIN nodes ON run_id = id "
+        "ORDER BY age DESC, nodes.rowid",
+        (run_id,),
+    )
+    latest = {node: (status, place) for node, status, place in rows}
+    return {node: place for node, (status, place) in latest.items() if status != _FORGOTTEN}
 
 
-def read_chain(db: sqlite3.Connection, run_id: str) -> list[NodeRow]:
-    """By the id of any attempt of a top-level run."""
-    row = db.execute("SELECT family FROM runs WHERE id = ?", (run_id,)).fetchone()
-    return read_nodes(db, row[0]) if row else []
+def _row_at(db: sqlite3.Connection, place: int) -> NodeRow:
+    query = f"SELECT {', '.join(NodeRow._fields)} FROM nodes WHERE rowid = ?"
+    return NodeRow(*db.execute(query, (place,)).fetchone())

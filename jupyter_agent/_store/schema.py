@@ -90,7 +90,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             answer TEXT NOT NULL,
             PRIMARY KEY (first_id, key)
         ) WITHOUT ROWID""",
-        # The nodes of a workflow that a resume need not run. `run_id` is the first attempt.
+        # The nodes of a workflow that a resume need not run. `run_id` is the run that did it.
         # `value` is null if the output could not be stored, and then `lost` says why.
         """CREATE TABLE nodes (
             run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -231,6 +231,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # An arrival is a version of a path, and each path has at most one that is not `replaced`.
         "ALTER TABLE arrivals ADD COLUMN gone INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE arrivals ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE arrivals ADD COLUMN taken INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE arrivals ADD COLUMN seconds REAL",
         "UPDATE arrivals SET seconds = max(0, ended - started)",
         # A file that was only saved again was stored as a duplicate of itself.
@@ -271,6 +272,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "DROP TABLE sightings",
         # A digest of how the node was set up when it ran. Empty where that is not known.
         "ALTER TABLE nodes ADD COLUMN recipe TEXT NOT NULL DEFAULT ''",
+        # Earlier formats kept all nodes under the first run, whichever run had finished them.
+        """UPDATE nodes SET run_id = coalesce((
+            SELECT later.id FROM runs AS first JOIN runs AS later USING (family)
+            WHERE first.id = nodes.run_id AND json_extract(later.setup, '$.first') = first.id
+            AND CASE nodes.status WHEN 'skipped' THEN EXISTS (
+                SELECT 1 FROM events WHERE events.run_id = later.id
+                AND instr(event, '"Skipped `' || nodes.node || '`')
+            ) ELSE EXISTS (
+                SELECT 1 FROM attempts WHERE attempts.run_id = later.id
+                AND attempts.node = nodes.node
+            ) END ORDER BY later.rowid DESC LIMIT 1
+        ), run_id) WHERE run_id IN (SELECT resumed_from FROM runs)""",
         # What the workflow editor has not saved to the workflow's file yet.
         "CREATE TABLE drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL)",
     ),

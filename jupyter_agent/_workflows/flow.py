@@ -39,6 +39,8 @@ class Flow:
     """A digest of each agent, once it is `bound`."""
     verdicts: Verdicts = field(default_factory=Verdicts)
     mend: "Callable[[], Flow] | None" = None
+    has_unsaved_edits: bool = False
+    """The editor held some when this version was taken for a retry."""
 
     @classmethod
     def of(

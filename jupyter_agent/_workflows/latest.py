@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
 from .._runtime.calls.functions import options_of
+from . import drafts
 from .agents import check_agents
 from .binding import bound
 from .flow import Flow
@@ -28,6 +29,8 @@ class Owner(Protocol):
 
 class Latest:
     def __init__(self, flow: Flow) -> None:
+        self.draft_key = drafts.key_of(flow)
+        """Under which an editor keeps this workflow's unsaved edits."""
         self._is_following = False
         self._owner: list[Variable] = []
         self._source: list[Variable] = []
@@ -68,6 +71,7 @@ class Latest:
                 self.take(flow)
                 self._as_listed = listed
                 self._note_agents()
+                return replace(self.flow, has_unsaved_edits=self.draft_key in drafts.read_all())
             return self.flow
 
     def reread(self) -> None:

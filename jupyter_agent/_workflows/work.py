@@ -1,8 +1,7 @@
 """A workflow's run, new or resumed."""
 
 import functools
-import sqlite3
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,28 +10,29 @@ from .._core.commands import FollowUp, Resume
 from .._core.errors import ConfigError
 from .._core.graph import Graph, how_to_resume
 from .._core.quota import Quota, overlay
-from .._core.states import CallStatus, State
+from .._core.states import State
 from .._core.text import advice
 from .._runs.config import JupyterAgent
 from .._runs.open_store import open_store
 from .._runs.run import Run
 from .._runs.work import ONLY_WHERE_SET, Prepared, Start, Work, work_of
 from .._runtime.run.execution import Execution
-from .._store import arrivals
-from .._store.nodes import NodeRow, read_nodes
-from .._store.runs import Stored, latest_attempt, read_family
+from .._store.nodes import read_nodes
+from .._store.runs import Stored
 from .._store.store import SqliteStore
 from .cap import draw_on_watchers_cap
 from .engine import values
-from .engine.engine import Engine, Resumed
+from .engine.engine import AfterNode, Engine, Resumed
 from .engine.recipes import is_other_code, is_outdated, recipe_of, renamed_nodes
 from .engine.results import Result, Results, from_rows
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
-from .marks import has_changed
+from .moves import Moves
+from .origin import Origin, SameFiles
 
 _BOUND_ABOVE = overlay(ONLY_WHERE_SET, Quota(usd=None, concurrency=None))
 """Not stored as asked for, or a resume by hand would have no cap."""
+_NOT_SAVED = "This retry left out your unsaved edits. To use them, press Save in the editor."
 
 
 class Nodes(Work):
@@ -44,10 +44,8 @@ class Nodes(Work):
     results: dict[str, Result]
     path: Path | None
     folder: Path
-    first_id = ""
-    """Of the first attempt, under which the results are stored."""
     may_be_watched = True
-    """Whether a watcher may have started that."""
+    """Whether a watcher may have started its first attempt."""
     code: Mapping[str, str]
     """A digest of each agent."""
     ids: Mapping[str, str]
@@ -92,8 +90,10 @@ class WorkflowWork(Nodes):
         self._renamed: dict[str, str] = {}
         self._lost: dict[str, str] = {}
         self._unadvised: Execution | None = None
-        self.between_nodes: Callable[[Execution], Awaitable[None]] | None = None
-        self._watcher: tuple[SqliteStore, str, str, dict[str, Any]] | None = None
+        self._moves, self._moved = Moves(), list[str]()
+        self.after_node: AfterNode | None = None
+        self._origin: Origin | None = None
+        """Set only if a person resumes a watcher's run, which frees it from none of its rules."""
 
     def _take(self, flow: Flow) -> None:
         self._flow, self.code = flow, flow.code
@@ -118,15 +118,12 @@ class WorkflowWork(Nodes):
         before = work_of(earlier, Nodes) if earlier else None
         if earlier and before:
             self._go_on_from(earlier, before)
+            if not self._is_part:
+                store = open_store(settings) if before.may_be_watched else None
+                family = earlier._execution.family
+                self._follow_moves(before, Origin.of(store, family) if store else None)
         else:
             self.trigger = values.own_copy(self.trigger)
-        # That a person resumes it frees no run from the cap of the watcher that started it.
-        is_by_hand = before and before.may_be_watched and not is_watched
-        if earlier and is_by_hand and (store := open_store(settings)):
-            family = earlier._execution.family
-            if found := store.call(lambda db: arrivals.watcher_of(db, family)):
-                _check_same_files(store, family, Path(found[1]))
-            self._watcher, self.may_be_watched = found and (store, *found), bool(found)
         defaults = _BOUND_ABOVE if self._is_part or is_watched else ONLY_WHERE_SET
         return Prepared(
             name=self.definition.name,
@@ -141,7 +138,6 @@ class WorkflowWork(Nodes):
     def _go_on_from(self, earlier: Run, before: Nodes) -> None:
         # Its history and its watcher's cap go by the name that it began with.
         self.definition = replace(self.definition, name=before.definition.name)
-        self.first_id = before.first_id
         self._renamed = renamed = renamed_nodes(before.definition, self.definition)
         ids = {
             call.call_id: before.ids.get(call.call_id, call.name) for call in earlier._record.calls
@@ -152,8 +148,24 @@ class WorkflowWork(Nodes):
         self._lost = {name: each.lost for name, each in results.items() if each.lost}
         if not self._is_part:  # whose node gives the input anew, and keeps the output
             self.results = results
-        if not (self._is_part or self._is_watched):  # whose folder may have been renamed
             self.trigger, self.trigger_lost = before.trigger, before.trigger_lost
+
+    def _follow_moves(self, before: Nodes, origin: Origin | None) -> None:
+        moves = self._moves
+        moves.add(before.folder, self.folder)
+        if origin:
+            # The store learns of a new name only when the folder is watched again.
+            old, stored = origin.folder_in(self.trigger), Path(origin.folder)
+            folder = stored if stored.exists() else moves.follow(old)
+            moves.add(old, folder, is_known=True)
+            if not self._is_watched:
+                self._origin, self.may_be_watched = origin, True
+                self.after_node = SameFiles(origin, folder).after_node
+        self.trigger = moves.follow(self.trigger)
+        for name, result in self.results.items():
+            if (output := moves.follow(result.output)) is not result.output:
+                self.results[name] = replace(result, output=output)
+                self._moved.append(name)
 
     def to_resume(self) -> Mapping[str, Result]:
         """A class that was missing may have been defined since."""
@@ -163,16 +175,18 @@ class WorkflowWork(Nodes):
         }
 
     def claim(self, run: Run, earlier: Run | None) -> None:
-        self.first_id, execution = self.first_id or run.id, run._execution
+        execution = run._execution
         if execution.journal:
             self._saved_trigger  # noqa: B018  (here, and not on the store's thread)
         is_own = not execution.parent and not self._is_watched  # which has its own Retry
         self._unadvised = execution if is_own else None
-        self._kept = Results(execution, self.first_id, self.results, self._recipe)
+        self._kept = Results(execution, self.results, self._recipe)
         for old, new in self._renamed.items():
             self._kept.rename(old, new)
-        if self._watcher:
-            draw_on_watchers_cap(execution, *self._watcher)
+        for name in self._moved:
+            self._kept.restate(name)
+        if origin := self._origin:
+            draw_on_watchers_cap(execution, origin.store, origin.key, origin.folder, origin.quota)
 
     def _recipe(self, node: str) -> str:
         return recipe_of(self.definition.nodes[node], self.definition, self.code)
@@ -188,7 +202,9 @@ class WorkflowWork(Nodes):
             counted=not self._is_part,
             resumed=Resumed(self.ids, self._lost, redo),
         )
-        engine.between_nodes = self.between_nodes
+        engine.after_node = self.after_node
+        if self._flow.has_unsaved_edits:
+            run.note(_NOT_SAVED)
         await engine.run()
 
     def conclude(self) -> None:
@@ -208,7 +224,6 @@ class WorkflowWork(Nodes):
             "definition": self.definition.document,
             "path": self.path and str(self.path),
             "folder": str(self.folder),
-            "first": self.first_id,
             "part": self._is_part,
             "code": self.code,
             "ids": self.ids,
@@ -246,6 +261,9 @@ class WorkflowWork(Nodes):
             found.insert(
                 0, f"the file `{self.path.name}` has gone, so this is how it was last read"
             )
+        if self._moved:
+            gone, now = min(self._moves.folders.items())
+            found.insert(0, f"the folder `{gone}` is now `{now}`, also in the finished outputs")
         more = [f"and {len(found) - 10:,} more"] if len(found) > 10 else []
         return "" if self._is_part else "; ".join(found[:10] + more)
 
@@ -254,7 +272,6 @@ class StoredWorkflowWork(Nodes):
     def __init__(self, stored: Stored, store: SqliteStore) -> None:
         setup = self._setup = stored.setup
         self._store, self._id, self._name = store, stored.record.id, stored.record.created.agent
-        self.first_id = setup["first"] or stored.record.id
         self.path, self.folder = setup["path"] and Path(setup["path"]), Path(setup["folder"])
         self.code, self.ids = setup.get("code", {}), setup.get("ids", {})
 
@@ -280,35 +297,4 @@ class StoredWorkflowWork(Nodes):
     @property
     def results(self) -> dict[str, Result]:  # type: ignore[override]
         """Read each time: it may be going elsewhere, and its classes may be defined by now."""
-        return from_rows(self._store.read(self._own_rows))
-
-    def _own_rows(self, db: sqlite3.Connection) -> list[NodeRow]:
-        """All attempts share the rows, so one that was resumed has only those that it bears out."""
-        rows = read_nodes(db, self.first_id)
-        if latest_attempt(db, self._id) == self._id:
-            return rows
-        calls = read_family(db, self._id)[self._id].record.calls
-        ends = {self.ids.get(call.call_id, call.name): call.status for call in calls}
-        own: dict[str, NodeRow] = {}
-        for row in rows:  # in the order in which they finished
-            if node := self.definition.nodes.get(row.node):
-                end = ends.get(node.id)
-                is_reached = all(n in own or ends.get(n) is CallStatus.SUCCESS for n in node.needs)
-                goes_on = node.on_error in ("continue", "fallback")
-                is_own = {
-                    "success": end is CallStatus.SUCCESS,
-                    "continued": goes_on and end not in (None, CallStatus.CANCELLED),
-                    "skipped": node.condition is not None and end is None and is_reached,
-                }
-                if is_own[row.status]:
-                    own[node.id] = row
-        return list(own.values())
-
-
-def _check_same_files(store: SqliteStore, family: str, folder: Path) -> None:
-    for path, mark, digest in store.call(lambda db: arrivals.files_of(db, family)):
-        if has_changed(folder / path, mark, digest):
-            raise ConfigError(
-                f"This run cannot be resumed, because {path!r} has changed since it read that "
-                "file. Watch the folder again, and the new version will run from the start."
-            )
+        return from_rows(self._store.read(lambda db: read_nodes(db, self._id)))

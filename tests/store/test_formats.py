@@ -11,7 +11,7 @@ import pytest
 from jupyter_agent import Budget, Memory, Workflow, history, load_run, metrics
 from jupyter_agent._runs.host import Host
 from jupyter_agent._runtime.model import recorder
-from jupyter_agent._store import codec, schema
+from jupyter_agent._store import codec, nodes, schema
 from tests.store.formats.make import FLOW, INBOX, SCOPE, labeller
 from tests.support.runs import results, scripted, statuses, until
 
@@ -181,3 +181,22 @@ def test_an_attempt_of_format_2_is_only_a_bound_if_part_of_its_run_was():
         schema.migrate(db)
         found = db.execute("SELECT run_id = ?, usd_up_to FROM attempts", (unsure,))
         assert set(found) == {(1, 0.5), (0, 0)}
+
+
+def test_a_node_of_format_3_goes_to_the_attempt_that_finished_it():
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(SAVED[2].read_text("utf-8"))
+        (first,) = db.execute("SELECT run_id FROM nodes WHERE node = 'load'").fetchone()
+        db.executescript(f"""
+            CREATE TEMP TABLE later AS SELECT * FROM runs WHERE id = '{first}';
+            UPDATE later SET id = 'later', resumed_from = id;
+            INSERT INTO runs SELECT * FROM later;
+            INSERT INTO attempts VALUES ('later', 'totals', 'add', 'add', 'success', 0, 0, 0, 0, 0);
+            INSERT INTO events VALUES ('later', 2, '{{"text":"Skipped `more`, since"}}');
+            INSERT INTO nodes VALUES
+                ('{first}', 'add', 'success', NULL, '', '3'),
+                ('{first}', 'more', 'skipped', NULL, '', 'null');
+        """)
+        schema.migrate(db)
+        found = [[row.node for row in nodes.read_nodes(db, each)] for each in (first, "later")]
+    assert found == [["load"], ["load", "add", "more"]]

@@ -28,6 +28,7 @@ from tests.mcp_servers.launch import HERE, connected, is_gone, use
 from tests.support.chat_server import calls
 from tests.support.kernel import running_kernel
 from tests.support.runs import ended, results, scripted, statuses, until
+from tests.workflows.watching import ONCE, reader
 
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows has this")
 TEXT = "Zoë € 日本語 Ý"
@@ -195,6 +196,8 @@ def test_a_junction_does_not_lead_out_of_the_folder(tmp_path):
     *found, refused = results(run)
     assert [("shared.txt" in each, "private" in each) for each in found] == [(True, False)] * 2
     assert "leads outside the folder" in refused
+    watcher = reader([]).watch(top / "shared", **ONCE).wait()
+    assert list(watcher.results["file"]) == ["shared.txt"]
 
 
 def test_a_pattern_may_have_backslashes(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_agent import ConfigError, Workflow
 from jupyter_agent._values.formats.rewriting import is_same
-from jupyter_agent._workflows.editor import unsaved
+from jupyter_agent._workflows import drafts
 from tests.workflows.helpers import echo, node
 from tests.workflows.test_editor import Page, editor_of, load, needs
 
@@ -226,7 +226,7 @@ def test_unsaved_edits_are_there_when_the_cell_runs_again(path, monkeypatch, res
     page.edit("set", "0", "id", "first")
     page.edit("set", "0", "input", "half: [")
     if restarts:
-        unsaved._in_memory.clear()
+        drafts._in_memory.clear()
     page = Page(load(source))
     assert "your unsaved edits" in page.wait_for(lambda: page.page.text)
     assert "half: [" in page.edit("select", "0")
@@ -243,7 +243,7 @@ def test_unsaved_edits_are_there_when_the_cell_runs_again(path, monkeypatch, res
 def test_unsaved_edits_follow_a_file_that_is_renamed_but_not_a_copy(path, restarts):
     editor_of(load(path)).set("3", "timeout", "5")
     if restarts:
-        unsaved._in_memory.clear()
+        drafts._in_memory.clear()
     (copy := path.with_stem("copy")).write_bytes(path.read_bytes())
     assert not editor_of(load(copy)).look().has_edits
     renamed = path.rename(path.with_stem("renamed"))
@@ -262,7 +262,7 @@ def test_edits_that_hold_a_key_are_not_stored(path, home, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", key := "w4x9-k2m7-q5z1-r8v3")
     editor_of(load(path)).set("3", "input", f"key: {key}")
     assert editor_of(load(path)).look().has_edits
-    unsaved._in_memory.clear()
+    drafts._in_memory.clear()
     assert not editor_of(load(path)).look().has_edits
 
 

@@ -7,7 +7,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from jupyter_agent import ConfigError, Workflow
+from jupyter_agent import ConfigError, Workflow, load_run
+from jupyter_agent._cards.views.watcher_view import WatcherScene
 from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._core.commands import Resume, Submit
 from jupyter_agent._runs.commands import INBOX
@@ -16,9 +17,11 @@ from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._runtime.calls.functions import options_of
 from jupyter_agent._workflows import variables
 from jupyter_agent._workflows.editor.editor import Editor
+from jupyter_agent._workflows.watching.watcher import _WatcherHandle
 from tests.cards.fakes import parsed
 from tests.support.runs import ended, scripted, until
 from tests.workflows.helpers import failure_of, flow_of, node
+from tests.workflows.watching import ONCE, drop
 
 pytestmark = pytest.mark.filterwarnings("ignore:Resuming")
 
@@ -276,6 +279,40 @@ def test_a_finished_node_that_was_mended_runs_again_if_a_person_says_so(person, 
     assert ran == ["aside", "after", *["after"] * bool(shared)]
     (asked,) = person.questions
     assert "`count` has changed" in asked.message and "also repeats `after`." in asked.message
+
+
+def test_each_stored_attempt_keeps_the_outputs_that_it_had(person):
+    def version(name, count):
+        return flow_of(node(name, "count"), node("boom"), count=count)
+
+    choosing(person, "Run again from there")
+    ids = []
+    for name, count in [("a", lambda: 1), ("b", lambda: 1), ("b", lambda: 2), ("b", lambda: 1 / 0)]:
+        ids.append(failure_of(version(name, count).run, resume=ids[-1] if ids else None).run.id)
+        for each in ids:
+            RUNS.forget(each)
+    assert [load_run(each).output for each in ids] == [{"a": 1}, {"b": 1}, {"b": 2}, {}]
+
+
+@pytest.mark.parametrize("way", ["Retry", "Retry failed"])
+def test_a_retry_says_that_it_left_out_unsaved_edits(cell, tmp_path, home, way):
+    flow = cell(LOAD)["flow"]
+    drop(tmp_path / "in", "a")
+    failed = failure_of(flow.run).run if way == "Retry" else flow.watch("in", **ONCE).wait()
+
+    def card_after_retry():
+        nonlocal failed
+        if way == "Retry":
+            return run_bundle(Handle(failed := retry(failed)))["text/html"]
+        failed.retry_failed()
+        return repr(WatcherScene(_WatcherHandle(failed.wait())).draw())
+
+    editor = Editor(flow._latest)
+    editor.set("1", "input", "by: 2")
+    cell(LOAD)
+    assert "left out your unsaved edits" in card_after_retry()
+    editor.save("", keep=False)
+    assert "unsaved" not in card_after_retry()
 
 
 def test_a_finished_agent_whose_tool_was_mended_has_changed(person):

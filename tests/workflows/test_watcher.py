@@ -1,6 +1,7 @@
 import itertools
 import os
 import shutil
+import sys
 import threading
 import time
 from datetime import datetime
@@ -42,8 +43,9 @@ def test_only_the_files_that_were_asked_for_run(inbox, tmp_path, polling, monkey
     for name in (".a.jpg", "~$a.jpg", "a.tmp", "a.jpg.part", "a.txt", ".git/a.jpg", "a/b/c/d.jpg"):
         drop(inbox, name)
     drop(tmp_path, "album/inside.jpg")
-    (inbox / "link.jpg").symlink_to(tmp_path / "album/inside.jpg")
-    os.mkfifo(inbox / "pipe.jpg")
+    if os.name == "posix":
+        (inbox / "link.jpg").symlink_to(tmp_path / "album/inside.jpg")
+        os.mkfifo(inbox / "pipe.jpg")
     wanted = ["A {{x}} 图.JPG", "a/b/c.jpg"]
     for name in wanted:
         drop(inbox, name)
@@ -55,6 +57,13 @@ def test_only_the_files_that_were_asked_for_run(inbox, tmp_path, polling, monkey
     trigger = results.loc["a/b/c.jpg", "output"]["echo"]["trigger"]
     assert (trigger["filePath"], trigger["fileName"]) == (str(inbox / "a/b/c.jpg"), "c.jpg")
     assert datetime.fromisoformat(trigger["timestamp"]).tzinfo
+
+
+def test_a_pattern_may_have_the_systems_own_slash(inbox):
+    for name in ("a.csv", "sub/b.csv"):
+        drop(inbox, name)
+    watcher = reader([]).watch(inbox, f"sub{os.sep}*.csv", **ONCE).wait()
+    assert list(watcher.results["file"]) == ["sub/b.csv"]
 
 
 def test_duplicates_can_be_skipped_and_what_came_meanwhile_is_picked_up(inbox, home):
@@ -116,7 +125,7 @@ def test_a_failed_file_is_moved_with_its_reason_and_can_be_retried(inbox):
 def test_retry_failed_resumes_also_after_the_watch_has_ended(inbox, tmp_path, moves):
     first, outcomes = [], iter([0, 1])
     agents = {"a": lambda: first.append(1), "b": lambda: 1 / next(outcomes)}
-    drop(inbox, os.fsdecode(b"odd\xff"))
+    drop(inbox, os.fsdecode(b"odd\xff") if sys.platform == "linux" else "odd")
     options = {"settle": 0, "existing": True, "duration": 0}
     flow = flow_of(node("a"), node("b"), **agents)
     watcher = flow.watch(inbox, **options, failed=tmp_path / "failed" if moves else None).wait()

@@ -1,5 +1,7 @@
 """Each path has a present state, and each version of a path runs once."""
 
+import contextlib
+import os
 import random
 import shutil
 import time
@@ -10,10 +12,10 @@ import pytest
 
 from jupyter_agent import ConfigError, metrics, tool
 from jupyter_agent._workflows.marks import mark_of
-from jupyter_agent._workflows.watching import folder
+from jupyter_agent._workflows.watching import span
 from jupyter_agent._workflows.watching.watcher import _WatcherHandle
 from tests.support.runs import until
-from tests.workflows.helpers import flow_of, node
+from tests.workflows.helpers import failure_of, flow_of, node
 from tests.workflows.watching import ONCE, PATH, drop, reach, reader, unheard
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -260,15 +262,83 @@ def test_a_question_about_a_version_that_is_gone_is_withdrawn(inbox, person):
     until(lambda: watcher.results["output"].tolist() == [{"first": "new"}])
 
 
-def test_content_that_was_moved_away_unread_is_not_done(inbox, tmp_path):
+@pytest.mark.parametrize("use", ["reads", "overwrites", "removes", "moves"])
+def test_a_node_that_is_working_cannot_touch_a_newer_version(inbox, tmp_path, use):
+    done, saves = [], ["newer"]
+    act = {
+        "reads": Path.read_text,
+        "overwrites": lambda path: path.write_text("tidy"),
+        "removes": Path.unlink,
+        "moves": lambda path: shutil.move(path, tmp_path),
+    }[use]
+
+    def work(path: Path):
+        text = path.read_text()
+        if saves:
+            unheard(drop, inbox, "a", saves.pop())
+        act(path)
+        done.append(text)
+
+    drop(inbox, "a", "old")
+    watcher = reader([], read=work).watch(inbox, **ONCE).wait()
+    assert (done, watcher.versions["state"].tolist()) == (["newer"], ["skipped", "done"])
+
+
+def versions_of_the_run():
+    (only,) = span._listening.values()
+    return only.versions
+
+
+def test_a_version_that_a_program_took_away_unread_is_not_done(inbox):
     def archive(path: Path):
         unheard(drop, inbox, "a", "newer")
-        shutil.move(path, tmp_path)
+        until(lambda: versions_of_the_run().changed)
+        unheard(path.unlink)
 
     drop(inbox, "a")
     results = reader([], read=archive).watch(inbox, **ONCE).wait().results
     assert results["state"].tolist() == ["failed"]
     assert "never processed" in results["error"][0]
+
+
+@pytest.mark.parametrize("polling", [False, True])
+def test_an_upload_after_a_nodes_own_edit_is_not_taken_for_that_edit(inbox, polling):
+    read = []
+
+    def tidy(path: Path):
+        read.append(path.read_text())
+        path.write_text("tidied")
+        if len(read) == 1:
+            until(lambda: not versions_of_the_run()._editing)
+            unheard(path.write_text, "an upload")
+
+    drop(inbox, "a", "old")
+    reader([], read=tidy).watch(inbox, **ONCE, polling=polling).wait()
+    assert read == ["old", "an upload"]
+
+
+def test_a_node_may_take_its_time_over_its_own_edit(inbox):
+    def append(path: Path):
+        with path.open("a") as file:
+            for _ in range(2):
+                print("more", file=file, flush=True)
+                versions_of_the_run().glance()
+
+    drop(inbox, "a")
+    assert reader([], read=append).watch(inbox, **ONCE).wait().versions["state"].item() == "done"
+
+
+def test_a_run_that_is_resumed_by_hand_stops_when_its_file_changes(inbox):
+    def read(path: Path):
+        assert is_mended
+        drop(inbox, "a", "newer")
+
+    drop(inbox, "a", "old")
+    is_mended, flow = False, reader([], read=read)
+    watcher = flow.watch(inbox, **ONCE).wait()
+    is_mended = True
+    assert failure_of(flow.run, resume=watcher.results["run"][0]).code == "file_changed"
+    assert states(watcher) == {"a": "failed"}
 
 
 def test_a_batch_is_run_again_without_the_old_version(inbox):
@@ -302,18 +372,25 @@ def test_a_node_may_tidy_its_file_in_place(inbox, is_heard, runs):
     assert (states(watcher), len(watcher.versions)) == ({"a": "done"}, runs)
 
 
-@pytest.mark.parametrize("system", ["posix", "windows"])
-def test_a_locked_file_is_waited_for(inbox, system, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(13, "Permission denied")
+@contextlib.contextmanager
+def locked(path):
+    if os.name == "nt":  # as Excel and a copy in Explorer hold it, shared with nobody
+        import _winapi
 
-    with (inbox / "a").open("w") as file, monkeypatch.context() as patch:
-        if system == "posix":
-            fcntl = pytest.importorskip("fcntl")
+        handle = _winapi.CreateFile(str(path), _winapi.GENERIC_WRITE, 0, 0, 3, 0, 0)
+        yield
+        _winapi.CloseHandle(handle)
+    else:
+        import fcntl
+
+        with path.open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-        else:
-            patch.setattr(folder, "digest_of", refuse)
-        print("half", file=file, flush=True)
+            yield
+
+
+def test_a_locked_file_is_waited_for(inbox):
+    drop(inbox, "a", "half\n")
+    with locked(inbox / "a"):
         watcher = reader([]).watch(inbox, settle=0, existing=True)
         (waiting,) = until(lambda: _WatcherHandle(watcher).look().latest["queued"])
         assert "another program" in waiting.error.lower()

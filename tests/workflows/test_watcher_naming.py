@@ -6,13 +6,16 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
+import polars as pl
 import pytest
 
 from jupyter_agent import ConfigError, Workflow, load_run
 from jupyter_agent._runs.host import Cell, Host
+from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._workflows.watching import watcher as watching
 from tests.support.runs import results, until
-from tests.workflows.helpers import flow_of, node
+from tests.workflows.helpers import failure_of, flow_of, node
 from tests.workflows.watching import ONCE, PATH, drop, reach
 
 pytestmark = [pytest.mark.usefixtures("home"), pytest.mark.filterwarnings("ignore:Resuming")]
@@ -152,6 +155,43 @@ def test_a_watcher_follows_its_folder(bills, tmp_path, how):
     if "anew" in how:
         (old / "in").mkdir(parents=True)
     bills.check_goes_on(bills.load(name="bills"), new / "in", failed=new / "failed")
+
+
+@pytest.mark.parametrize("way", ["Retry failed", "by hand", "no watcher"])
+def test_finished_outputs_follow_a_renamed_folder(tmp_path, way):
+    old, new, got = tmp_path / "old", tmp_path / "new", []
+
+    def outputs(top):
+        table = (pl if way == "by hand" else pd).DataFrame({"at": [str(top / "in" / "a")]})
+        others = [f"See {old}", f"{old}er", str(tmp_path / "gone")]
+        return {"path": top / "out", "text": f"{top / 'in'}\n", "table": table, "others": others}
+
+    def load(top):
+        nodes = [node("make"), node("use", input=PATH | {"made": "{{make.output}}"})]
+        (top / "flow.json").write_text(json.dumps({"name": "test", "nodes": nodes}))
+        agents = {"make": lambda: outputs(old), "use": lambda **given: got.append(given) or 1 / 0}
+        return Workflow.load(top / "flow.json", agents=agents)
+
+    drop(old / "in", "a")
+    if way == "no watcher":
+        first = failure_of(load(old).run, {"filePath": str(old / "in" / "a")}).run.id
+    else:
+        (first,) = load(old).watch(old / "in", **ONCE).wait().results["run"]
+    old.rename(new)
+    latest = first
+    for _ in range(2):
+        restart()
+        RUNS.forget(latest)
+        if way == "Retry failed":
+            watcher = load(new).watch(new / "in", **ONCE).wait()
+            watcher.retry_failed()
+            (latest,) = watcher.wait().results["run"]
+        else:
+            latest = failure_of(load(new).run, resume=latest).run.id
+        given, wanted = got.pop(), outputs(new)
+        assert given["made"].pop("table").equals(wanted.pop("table"))
+        assert given == {"path": str(new / "in" / "a"), "made": wanted}
+    assert load_run(first).output["make"]["path"] == old / "out"
 
 
 def test_a_copy_of_the_folder_is_another_folder(bills, inbox, tmp_path):

@@ -238,8 +238,13 @@ def _listed(state: str, file: ListedFile, watch: WatcherStatus) -> Node:
 
 
 def _notes(watch: WatcherStatus) -> str:
-    """What the reader needs to match the counts with the folder."""
+    """What the reader needs to make sense of the counts."""
     notes = []
+    if watch.has_unsaved_edits:
+        notes.append(
+            "The last retry left out your unsaved edits. To use them, press Save in the editor "
+            "and then retry or watch again."
+        )
     if any(watch.counts[each] > len(watch.latest[each]) for each in ("failed", "skipped", "done")):
         notes.append("Only the latest files are listed here. See watcher.results for all of them.")
     if gone := watch.done_and_gone:

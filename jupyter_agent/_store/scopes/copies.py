@@ -18,6 +18,7 @@ _RUN_COLUMNS = (
     *("usage", "held", "prompt", "text", "output", "created", "setup"),
 )
 _NAMING_RUNS = ("id", "family", "parent_id", "resumed_from", "created", "setup")
+_PARTS = {"events": "seq, event", "nodes": "node, status, error, lost, value, recipe"}
 _STRING = re.compile(r"\w+")
 
 
@@ -118,7 +119,7 @@ def _copy_runs(
         marks = ", ?" * len(values)
         db.execute(f"INSERT INTO runs (scope, {columns}) VALUES (?{marks})", (target, *values))
         db.execute("INSERT INTO copies VALUES (?)", (new,))
-        db.execute(
-            "INSERT INTO events SELECT ?, seq, event FROM events WHERE run_id = ?", (new, old)
-        )
+        for table, rest in _PARTS.items():
+            query = f"INSERT INTO {table} SELECT ?, {rest} FROM {table} WHERE run_id = ?"
+            db.execute(query, (new, old))
     return ids

@@ -34,7 +34,7 @@ class Editor:
 
     def __init__(self, latest: Latest) -> None:
         self._latest, self._shelf = latest, Shelf(latest.flow)
-        self.key = self._shelf.key
+        self.key = latest.draft_key = self._shelf.key
         self._past, self._future = deque[Unsaved](maxlen=_UNDONE), list[Unsaved]()
         self._lock = threading.RLock()
         self._show(self._shelf.take() or self._unedited())

@@ -24,6 +24,8 @@ from .workers import Delegate
 
 Workers = Mapping[str, Tool | Delegate]
 """By node."""
+AfterNode = Callable[[Execution, bool], Awaitable[None]]
+"""Is told whether the node succeeded and nothing follows it. It may stop the run."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,7 @@ class Engine:
     ) -> None:
         self._run, self._definition, self._workers = run, definition, workers
         self._trigger, self._results = trigger, kept
-        self.between_nodes: Callable[[Execution], Awaitable[None]] | None = None
-        """Awaited after a node that others follow. It may stop the run."""
+        self.after_node: AfterNode | None = None
         self._errors: dict[str, str] = {}
         self._failure: AgentError | None = None
         self._steps = definition.having("step")
@@ -213,9 +214,11 @@ class Engine:
     async def _finish(self, node: Node, calls: NodeCalls, alone: bool) -> None:
         run, outcome = self._run, await calls.finish()
         is_followed = self._followers.get(node.id) or self._definition.having("finally")
-        if self.between_nodes and is_followed and node.role == "step":
-            await self.between_nodes(run)
-        if outcome.status is CallStatus.SUCCESS:
+        has_succeeded = outcome.status is CallStatus.SUCCESS
+        is_undone = node.compensate and not has_succeeded  # which a stop would prevent
+        if self.after_node and node.role == "step" and not is_undone:
+            await self.after_node(run, has_succeeded and not is_followed)
+        if has_succeeded:
             self._release(node)
             return
         error = self._errors[node.id] = outcome.error or outcome.text

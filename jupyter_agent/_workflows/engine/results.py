@@ -1,6 +1,7 @@
 """What the nodes of one run, and of the runs that it resumes, have come to."""
 
 import asyncio
+import contextlib
 import functools
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -48,10 +49,9 @@ class Results:
     """A node's row is on disk no later than its call's result, so rows say what has finished."""
 
     def __init__(
-        self, run: Execution, first_id: str, known: dict[str, Result], recipe: Callable[[str], str]
+        self, run: Execution, known: dict[str, Result], recipe: Callable[[str], str]
     ) -> None:
-        self.known, self.recipe = known, recipe
-        self._run, self._first_id = run, first_id
+        self._run, self.known, self.recipe = run, known, recipe
 
     async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
         """Without `wait`, the row shares a commit with the next node's start.
@@ -70,7 +70,7 @@ class Results:
         except Exception as error:
             lost = str(error) if isinstance(error, values.NotStorable) else "not plain data"
         row = nodes.NodeRow(node, result.status, result.error, lost, value, result.recipe)
-        written = self._write(functools.partial(nodes.keep_node, first_id=self._first_id, row=row))
+        written = self._write(functools.partial(nodes.keep_node, run_id=self._run.id, row=row))
         if wait:
             await save(self._run)
         else:
@@ -84,7 +84,7 @@ class Results:
         """As the store has them."""
         if not (self._run.journal and isinstance(store := self._run.store, Database)):
             return {}
-        return from_rows(store.call(lambda db: nodes.read_nodes(db, self._first_id)))
+        return from_rows(store.call(lambda db: nodes.read_nodes(db, self._run.id)))
 
     def is_outdated(self, node: str) -> bool:
         return is_outdated(self.known[node].recipe, self.recipe(node))
@@ -93,14 +93,20 @@ class Results:
         """Its output stands for the node as that is set up now."""
         recipe = self.recipe(node)
         self.known[node] = replace(self.known[node], recipe=recipe)
-        self._write(lambda db: nodes.keep_recipe(db, self._first_id, node, recipe))
+        self._write(lambda db: nodes.change_node(db, self._run.id, node, recipe=recipe))
 
     def rename(self, old: str, new: str) -> None:
-        self._write(lambda db: nodes.rename_node(db, self._first_id, old, new))
+        self._write(lambda db: nodes.change_node(db, self._run.id, old, node=new))
+
+    def restate(self, node: str) -> None:
+        """Stores its output again, which has been changed though the node has not run."""
+        with contextlib.suppress(values.NotStorable):
+            value, _ = values.store(self.known[node].output)
+            self._write(lambda db: nodes.change_node(db, self._run.id, node, value=value))
 
     def forget(self, names: list[str]) -> None:
         if names := [name for name in names if self.known.pop(name, None)]:
-            self._write(lambda db: nodes.forget_nodes(db, self._first_id, names))
+            self._write(lambda db: nodes.forget_nodes(db, self._run.id, names))
 
     def count(self, attempt: nodes.AttemptRow) -> None:
         self._write(lambda db: nodes.keep_attempt(db, self._run.id, attempt))

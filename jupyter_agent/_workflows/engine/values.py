@@ -4,6 +4,7 @@ The stored form is that of `_values.data`, JSON that can only become data, with 
 instances of classes that this process has already defined. Nothing is unpickled or imported.
 """
 
+import contextlib
 import dataclasses
 import datetime as dt
 import enum
@@ -29,6 +30,7 @@ from . import same_type
 MOST_BYTES = 256 * 10**6
 """Of one stored value."""
 
+_TIGHT = (",", ":")
 _SCALARS = (type(None), bool, int, float, str)
 _CONTAINERS = (list, tuple, set, frozenset, dict, bytes, bytearray)
 _DATA = (
@@ -64,7 +66,7 @@ def store(value: Any, room: int = MOST_BYTES) -> tuple[str, str]:
         return [tag, *(encode(each, tag == "array") for each in parts)]
 
     try:
-        text = json.dumps(encode(value), separators=(",", ":"))
+        text = json.dumps(encode(value), separators=_TIGHT)
     except (RuntimeError, ValueError, TypeError) as error:  # it holds itself, or is being changed
         raise NotStorable(f"not plain data ({one_line(str(error), 80)})") from None
     if needles().spans(text):  # hidden, it would reach the next node as the mark
@@ -85,6 +87,24 @@ def restore(text: str) -> tuple[Any, str]:
     of_classes = {tag: functools.partial(instance, build) for tag, build in _INSTANCES.items()}
     value = data.decode(json.loads(text), data.BUILDERS | same_type.BUILDERS | of_classes)
     return value, missing[0] if missing else ""
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """With each text and path inside it changed. If none changes, the very same value."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, list):
+            return [part[0], *map(visit, part[1:])]
+        return change(part) if isinstance(part, str) else part
+
+    with contextlib.suppress(NotStorable):
+        text, is_inexact = store(value)
+        if (
+            not is_inexact
+            and (new := json.dumps(visit(json.loads(text)), separators=_TIGHT)) != text
+        ):
+            return restore(new)[0]
+    return value
 
 
 def _parts(value: Any, room: int) -> tuple[Any, ...]:

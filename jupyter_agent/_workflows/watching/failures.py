@@ -107,7 +107,13 @@ def _move_aside(source: Path, target: Path, reason: str) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(OSError):  # a name too long for more: `results` has the reason
         _reason(target).write_text(f"{reason}\n", "utf-8", "backslashreplace")
-    shutil.move(source, target)
+    try:
+        shutil.move(source, target)
+    except OSError:  # Windows lets a file that is open be copied, and then not removed
+        for made in (target, _reason(target)) if source.exists() else ():
+            with contextlib.suppress(OSError):
+                made.unlink()
+        raise
 
 
 def _move_back(aside: Path, source: Path) -> None:

@@ -36,10 +36,15 @@ def list_files(options: Options, folder: str = "") -> Iterator[str]:
         return
     for name, is_folder in entries:
         path = f"{folder}/{name}" if folder else name
-        if is_folder and options.enters(path):
+        if is_folder and options.enters(path) and not _is_linked(options.folder / path):
             yield from list_files(options, path)
         elif not is_folder and options.wants(path):
             yield path
+
+
+def _is_linked(path: Path) -> bool:
+    """Whether it is reached through a link, or a junction, which Windows lists as a folder."""
+    return Path(os.path.realpath(path)) != path
 
 
 class Scanner(threading.Thread):
@@ -145,7 +150,7 @@ class Scanner(threading.Thread):
 
     def _notice(self, absolute: Path) -> None:
         path = absolute.relative_to(self._options.folder).as_posix()
-        if os.path.realpath(absolute) != str(absolute):  # through a link
+        if _is_linked(absolute):
             return
         if os.path.isdir(absolute):  # noqa: PTH112  (which never raises)
             # A folder that is moved in is one notice. Polling tells of each file by itself.

@@ -1,7 +1,7 @@
 """Which versions of which files are to run, and in what order. One thread uses it.
 
-Each version of a path runs once. A file is looked at again when its turn comes, after each node and
-when its run ends, so that a run is only ever credited to the content that it read.
+Each version of a path runs once. A file is looked at again when its turn comes, and all through its
+run, so that a run is only ever credited to the content that it read.
 """
 
 import sqlite3
@@ -17,7 +17,7 @@ from .failures import Failures
 from .folder import Sighting, list_files
 from .lineage import HELD_FROM, REFUSED_FROM, Lineage
 from .options import Options
-from .span import CLOCK_SECONDS, Span
+from .span import Span
 
 _OWN = "The workflow wrote this file."
 _FEEDS_ITSELF = (
@@ -94,7 +94,8 @@ class Intake:
             self.passed_over.pop(path, None)
             account.store.write(lambda db: arrivals.stop_passing_over(db, account.id, path))
         elif known.state == "running":  # and it is looked at again when that ends
-            next(span for span in self.lineage.going if path in span.versions).check(path)
+            going = (span.versions for span in self.lineage.going)
+            next(each for each in going if path in each.known).check(path)
             return
         if mark is None:
             if known:
@@ -240,17 +241,18 @@ class Intake:
 
     def end(self, span: Span, at: float) -> None:
         """Call first, and then what says how it ended."""
-        span.check()
+        span.versions.check()
         span.close()
         self.lineage.end(span, at)
         self._make_way(span.group)
-        self.interrupted.difference_update(span.versions)
-        self.interrupted.update(span.changed)
+        self.interrupted.difference_update(span.versions.known)
+        self.interrupted.update(span.versions.changed)
         for each in span.group:
-            mark, digest = span.versions[each.path]
+            mark, digest = span.versions.known[each.path]
             now = self._mark(each)
             seconds = (each.seconds or 0) + max(0, at - span.start)
-            self.account.change([each], mark=mark, digest=digest, gone=not now, seconds=seconds)
+            where = {"gone": not now, "taken": not now}
+            self.account.change([each], mark=mark, digest=digest, seconds=seconds, **where)
             if now and not is_unchanged(now, mark):
                 self.to_read.append(each.path)
         for path, mark in span.own_files():
@@ -278,12 +280,13 @@ class Intake:
 
     def run_again(self, span: Span, *, succeeded: bool) -> None:
         """After a run during which some of its files changed."""
-        others = [each for each in span.group if each.path not in span.changed]
+        changed = span.versions.changed
+        others = [each for each in span.group if each.path not in changed]
         for each in span.group:
-            if each.path in span.changed and each.gone:
+            if each.path in changed and each.gone:
                 self.fail([each], _NEVER_READ, move=False)
                 self.account.change([each], digest="")
-            elif each.path in span.changed:
+            elif each.path in changed:
                 each.generation += 1
                 self.start_afresh([each], "The file changed during its run.")
         if succeeded:
@@ -314,4 +317,5 @@ def _is_same_version(known: Arrival, sighting: Sighting, mark: str) -> bool:
 
 
 def _left_during_run(origin: Arrival, moved: Arrival) -> bool:
-    return (origin.started or 0) - CLOCK_SECONDS <= changed_at(moved.mark) <= (origin.ended or 0)
+    """The time alone would not do: on Windows a move changes none of a file's times."""
+    return origin.taken and changed_at(moved.mark) <= (origin.ended or 0)

@@ -63,7 +63,8 @@ class Options:
             )
         del given["pattern"]
         excluded = tuple(each for each in (failed, home) if each and folder in each.parents)
-        return cls(**given, patterns=[caseless(each) for each in patterns], excluded=excluded)
+        patterns = [caseless(each).replace(os.sep, "/") for each in patterns]
+        return cls(**given, patterns=patterns, excluded=excluded)
 
     def make_folders(self) -> None:
         for folder in filter(None, (self.folder, self.failed)):

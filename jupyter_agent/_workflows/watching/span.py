@@ -1,11 +1,10 @@
-"""What happens to the watched folder during one run: what the run writes, and what others change.
+"""What happens to the watched folder during one run: what the run reads and writes there.
 
 Python's audit events tell what a node's own code writes. A program or a native library is not
 heard. Its file counts as the run's own only if it changed during the run, a node names it, its name
 is made from that of the run's file, and no node has listed the folder.
 """
 
-import contextlib
 import functools
 import math
 import os
@@ -20,9 +19,10 @@ from ..._runs.run import Run
 from ..._runtime import forks
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.scope import CallScope, current_call
-from ..marks import changed_at, digest_of, is_unchanged, mark_of, stamp
+from ..marks import changed_at, mark_of
 from .account import Group
 from .options import Options
+from .versions import Versions
 
 CLOCK_SECONDS = 0.02
 """File times come from a coarse clock, which lags."""
@@ -33,15 +33,15 @@ _listening: dict[str, "Span"] = forks.own({})
 """By top-level run."""
 
 
+class FileChanged(OSError):
+    """Keeps a node from reading, overwriting or removing a version that is not its run's."""
+
+
 class Span:
     def __init__(self, options: Options, run: Run, group: Group, *, by_content: bool) -> None:
-        """With `by_content`, a file that is saved again as it was has not changed."""
         self.group, self.start = group, time.time()
-        self.versions = {each.path: (each.mark, each.digest) for each in group}
-        """The mark and the digest of each of its files, with the run's own edits."""
-        self.changed: set[str] = set()
-        """Those that somebody else has changed."""
-        self._options, self._run, self._by_content = options, run, by_content
+        self.versions = Versions(options.folder, group, by_content=by_content)
+        self._options, self._run = options, run
         self._written: dict[str, CallScope] = {}
         self._has_listed = False
         _add_hook()
@@ -50,26 +50,6 @@ class Span:
     def close(self) -> None:
         del _listening[self._run.id]
 
-    def check(self, *paths: str) -> bool:
-        """Any thread. Whether one of its files is no longer the version that it began with."""
-        for path in paths or list(self.versions):
-            absolute, (known, digest) = self._options.folder / path, self.versions[path]
-            mark = mark_of(absolute)
-            if mark is None or is_unchanged(mark, known) or path in self.changed:
-                continue
-            is_own = self._was_heard(path, mark)
-            # If it was saved during the run, a node may have read it half written.
-            is_same = is_own or self._by_content or stamp(mark) == stamp(known)
-            try:
-                now = digest_of(absolute) if is_same else None
-            except OSError:
-                now = digest if is_own or stamp(mark) == stamp(known) else None
-            if now and (is_own or now == digest):
-                self.versions[path] = (mark, now)
-            else:
-                self.changed.add(path)
-        return bool(self.changed)
-
     def wrote(self, path: str, mark: str) -> bool:
         if self._was_heard(path, mark):
             return True
@@ -77,7 +57,7 @@ class Span:
 
     def own_files(self) -> Iterator[tuple[str, str]]:
         """The paths and marks of the other files that it wrote."""
-        for path in {*self._written, *self._named()}.difference(self.versions):
+        for path in {*self._written, *self._named()}.difference(self.versions.known):
             mark = self._options.wants(path) and mark_of(self._options.folder / path)
             if mark and self.wrote(path, mark):
                 yield path, mark
@@ -99,7 +79,7 @@ class Span:
         for _, (text, holder) in texts:
             if path := self._inside(text):
                 named.setdefault(holder, set()).add(path)
-        own = self.versions.keys()
+        own = self.versions.known.keys()
         if any(holder and paths & own and paths - own for holder, paths in named.items()):
             return set()  # a program has listed the folder
         if not (others := set().union(*named.values()) - own):
@@ -119,15 +99,17 @@ class Span:
         """Just before it happens, which is the last chance to look at a file that is to go."""
         if event in ("os.listdir", "os.scandir"):
             self._has_listed |= self._inside(arguments[0] or ".") is not None
-        elif event != "open" or arguments[2] & (os.O_CREAT | os.O_TRUNC | os.O_RDWR):
-            paths = [self._inside(each) for each in arguments[: 1 if event == "open" else 2]]
-            for path in paths:
-                if path in self.versions and self._written.get(path) is not call:
-                    self.check(path)
-            # Opening another's file for update may be no more than a test for a lock.
-            is_test = event == "open" and not arguments[2] & (os.O_CREAT | os.O_TRUNC)
-            if paths[-1] and (paths[-1] in self.versions or not is_test):
-                self._written[paths[-1]] = call
+            return
+        paths = [self._inside(each) for each in arguments[: 1 if event == "open" else 2]]
+        makes = event != "open" or arguments[2] & (os.O_CREAT | os.O_TRUNC)
+        # Opening another's file for update may be no more than a test for a lock.
+        writes = makes or arguments[2] & (os.O_RDWR | os.O_WRONLY)
+        for path in filter(None, paths):
+            is_target = bool(writes) and path is paths[-1]
+            if path in self.versions.known and not self.versions.before_use(path, writes=is_target):
+                raise FileChanged(f"{path} changed during this run, and will run from the start.")
+        if makes and paths[-1]:
+            self._written[paths[-1]] = call
 
 
 def span_of(run: Execution) -> Span:
@@ -150,9 +132,13 @@ def _texts(value: Any, holder: int = 0, depth: int = 0) -> Iterator[tuple[str, i
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if _listening and event in _EVENTS:
-        with contextlib.suppress(Exception):  # an error here would fail the node's own operation
+        try:
             if (call := current_call()) and (span := _listening.get(call.run.root.id)):
                 span.hear(call, event, arguments)
+        except FileChanged:
+            raise
+        except Exception:  # any other would fail the node's own operation for nothing
+            return
 
 
 @functools.cache

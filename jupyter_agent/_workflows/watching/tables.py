@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ..._store import arrivals
-from ..._store.nodes import NodeRow, read_chain
+from ..._store.nodes import NodeRow, read_nodes
+from ..._store.runs import latest_attempt
 from ..._store.store import SqliteStore
 from ..engine.results import from_rows
 
@@ -23,7 +24,8 @@ def file_table(
             for each in arrivals.read_arrivals(db, watcher)
             if not each.replaced or (with_replaced and each.run_id)
         ]
-        return found, {id: read_chain(db, id) for each in found if (id := each.run_id)}
+        ids = {each.run_id for each in found if each.run_id}
+        return found, {id: read_nodes(db, latest_attempt(db, id)) for id in ids}
 
     found, stored = store.read(read)
     outputs = {

@@ -32,9 +32,10 @@ from ..cap import Cap
 from ..flow import Flow
 from .account import Account
 from .intake import Intake
-from .manager import Manager, Snapshot
+from .manager import Manager
 from .naming import Presence, claim_for, likeness_of
 from .options import Options
+from .snapshot import Snapshot
 from .triggers import sample_trigger
 
 if TYPE_CHECKING:
@@ -300,6 +301,7 @@ class _WatcherHandle:
             done_and_gone=now.done_and_gone,
             passed_over=now.passed_over,
             can_retry=_watchers.get(watcher._key) is watcher,
+            has_unsaved_edits=watcher._flow.has_unsaved_edits,
         )
 
     def going(self) -> list[tuple[Handle, tuple[str, ...]]]:
