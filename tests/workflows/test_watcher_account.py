@@ -289,6 +289,7 @@ def versions_of_the_run():
     return only.versions
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Looking so often would hinder uploads there")
 def test_a_version_that_a_program_took_away_unread_is_not_done(inbox):
     def archive(path: Path):
         unheard(drop, inbox, "a", "newer")

@@ -1,3 +1,4 @@
+import contextlib
 import contextvars
 from pathlib import Path
 
@@ -13,7 +14,12 @@ def drop(folder, name, text=None):
     """Whole, so that a busy machine cannot show half of it."""
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / ".draft").write_text(ascii(name) if text is None else text)
-    (folder / ".draft").replace(folder / name)
+
+    def replace():
+        with contextlib.suppress(PermissionError):  # on Windows, while the watcher looks at it
+            return (folder / ".draft").replace(folder / name)
+
+    until(replace)
 
 
 def reader(seen, **agents):

@@ -49,7 +49,7 @@ class Versions:
     def glance(self) -> None:
         """As `check`, at any moment. It catches a version that is gone again by the next check."""
         with self._looking():
-            for path in list(self._editing) if self._by_content else self.known:
+            for path in self._to_glance_at():
                 if path not in self._editing or self._has_finished_writing(path):
                     self._look_at(path)
 
@@ -72,11 +72,18 @@ class Versions:
             finally:
                 self._is_looking = False
 
+    def _to_glance_at(self) -> list[str]:
+        if os.name == "nt":  # where a file cannot be replaced while anybody is looking at it
+            return list(filter(self._is_due, self._editing))
+        return list(self._editing if self._by_content else self.known)
+
+    def _is_due(self, path: str) -> bool:
+        return time.monotonic() - self._editing[path] > _OPENING_SECONDS
+
     def _has_finished_writing(self, path: str) -> bool:
         absolute = self._folder / path
         has_begun = mark_of(absolute) != self.known[path].mark
-        is_due = time.monotonic() - self._editing[path] > _OPENING_SECONDS
-        return (has_begun or is_due) and not _is_open(absolute)
+        return (has_begun or self._is_due(path)) and not _is_open(absolute)
 
     def _look_at(self, path: str) -> None:
         is_own = path in self._editing
