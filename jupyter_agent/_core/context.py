@@ -6,7 +6,7 @@ remembered. What the model knows is worked out from the items that it still sees
 after a branch, a summary, a stop or a restart.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -55,8 +55,8 @@ class Nearby:
     """Of the nearest code above."""
     seen: Sequence[Shown] = ()
     """Of the cells above whose outputs the model is told."""
-    shown: Callable[[], Sequence[Shown]] = tuple
-    """Of all the cells above."""
+    shown: Callable[[Collection[str]], Sequence[Shown]] = lambda only: ()
+    """Of the cells above that have one of these ids or codes, or of all if none is given."""
     codes: Callable[[], Mapping[str, str]] = dict
     """Of all the code cells, by id."""
 

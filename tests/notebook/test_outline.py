@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+import uuid
 from dataclasses import replace
 
 import pytest
@@ -385,7 +386,6 @@ def test_with_no_page_an_answer_is_checked_by_the_outputs_that_the_model_saw(des
             "Done." if r.messages[-1].role == "tool" else call("python", code="1")
         )
     reads = "print(open('data').read())"
-    numbers = itertools.count()
 
     def is_asked(data, **cells):
         restart()
@@ -394,7 +394,7 @@ def test_with_no_page_an_answer_is_checked_by_the_outputs_that_the_model_saw(des
         for id, text in cells.items():
             desk.run(id, text)
         desk.save(*(code(id, text) for id, text in cells.items()), age=-9)  # stripped
-        desk.ask(f"ask{next(numbers)}", "--new")
+        desk.ask(uuid.uuid4().hex, "--new")  # the same cell, run again, would be asked anew
         return bool(desk.last.usage.requests)
 
     log = "import time; print(time.strftime('%Y-%m-%d %H:%M:%S.') + str(time.time_ns()))"

@@ -42,7 +42,7 @@ def nearby(
         notes_below=[digest(each, 6) for each in notes if has_notes],
         code=list(itertools.islice(gists, _CODE_ABOVE))[::-1],
         seen=list(_shown([each for each in cells if each in told], keys)),
-        shown=functools.cache(lambda: list(_shown(cells, keys))),
+        shown=lambda only: list(_shown(cells, keys, only)),
         codes=lambda: {e.id: gist(e.source) for e in layout.entries if not e.is_note},
     )
 
@@ -51,13 +51,15 @@ def gist(code: str) -> str:
     return _gist(code.rstrip("\n"), needles())
 
 
-def _shown(cells: Sequence[Entry], keys: Needles) -> Iterator[Shown]:
+def _shown(cells: Sequence[Entry], keys: Needles, only: Collection[str] = ()) -> Iterator[Shown]:
     latest, is_changed = -1, False
     for entry in cells:
         if not (code := _gist(entry.source, keys)):
             continue
         is_changed |= entry.ran is None
         latest = max(latest, entry.ran or 0)
+        if only and code not in only and entry.id not in only:
+            continue
         texts = _texts(entry)
         text = "\n".join(filter(None, texts[:2]))
         source = entry.source[:_CELL_CHARACTERS]

@@ -36,7 +36,7 @@ def after_edits(recorded: str, now: Nearby, prompt: str, steps: Sequence[Step]) 
             return not said.isdisjoint(set(_WORD.findall(shown.text)))
         return shown.code in codes or bool(shown.cell and shown.cell in cells)
 
-    return list(filter(counts, now.shown()))
+    return list(filter(counts, now.shown(())))
 
 
 def cells_named(around: Nearby, steps: Sequence[Step]) -> str:
@@ -55,7 +55,7 @@ def _ids_in(steps: Sequence[Step]) -> set[str]:
 def changed(recorded: str, around: Nearby) -> Shown | None:
     """The first that is no longer as the model saw it. A deleted cell tells it nothing new."""
     seen = _read(recorded)
-    now = around.shown() if seen else ()
+    now = around.shown({name for s in seen for name in (s.code, s.cell)}) if seen else ()
     for code in dict.fromkeys(each.code for each in seen):
         before = [each for each in seen if each.code == code]
         cells = [each for each in now if each.code == code]
