@@ -16,6 +16,27 @@ WIND = """\
 import plotly.data
 wind = plotly.data.wind()"""
 
+CARS = """\
+from vega_datasets import local_data
+cars = local_data.cars()"""
+
+AIRPORTS = """\
+from vega_datasets import local_data
+airports = local_data.airports()"""
+
+MARKETS = """\
+from vega_datasets import local_data
+prices = local_data.stocks()
+jobs = local_data.us_employment()"""
+
+BARLEY = """\
+from vega_datasets import local_data
+barley = local_data.barley()"""
+
+ELECTION = """\
+import plotly.data
+votes = plotly.data.election()"""
+
 TUNING = {
     "nests": (RAW, {
         "Leaving out birds of unknown sex, how many grams heavier on average are male Gentoos "
@@ -42,30 +63,6 @@ TUNING = {
         "What percentage of the total frequency is in the weakest class of wind?":
             "100 * wind[wind.strength == '0-1'].frequency.sum() / wind.frequency.sum()",
     }),
-}  # fmt: skip
-
-CARS = """\
-from vega_datasets import local_data
-cars = local_data.cars()"""
-
-AIRPORTS = """\
-from vega_datasets import local_data
-airports = local_data.airports()"""
-
-MARKETS = """\
-from vega_datasets import local_data
-prices = local_data.stocks()
-jobs = local_data.us_employment()"""
-
-BARLEY = """\
-from vega_datasets import local_data
-barley = local_data.barley()"""
-
-ELECTION = """\
-import plotly.data
-votes = plotly.data.election()"""
-
-HELD_OUT = {
     "cars": (CARS, {
         "A car's make is the first word of its name. Which make with at least 20 cars has the "
         "best average mileage?":
@@ -130,5 +127,71 @@ HELD_OUT = {
             ".apply(lambda row: row.nlargest(2).diff(-1).iloc[0], axis=1).min()",
         "How many districts with Saint in their name were won with a majority?":
             "(votes.district.str.contains('Saint') & (votes.result == 'majority')).sum()",
+    }),
+}  # fmt: skip
+
+GERMS = """\
+from vega_datasets import local_data
+germs = local_data.burtin()"""
+
+WAR = """\
+from vega_datasets import local_data
+deaths = local_data.crimea()"""
+
+WHEAT = """\
+from vega_datasets import local_data
+history = local_data.wheat()"""
+
+WORLD = """\
+import plotly.data
+world = plotly.data.gapminder()"""
+
+HELD_OUT = {
+    "germs": (GERMS, {
+        "Each drug's column is the dose that it takes. For how many Gram-negative bacteria does "
+        "Neomycin take a lower dose than Streptomycin?":
+            "len(germs.query('Gram_Staining == \"negative\" and Neomycin < Streptomycin'))",
+        "Leaving out the genus 'other', which genus has the highest average Penicillin dose?":
+            "germs[germs.Genus != 'other'].groupby('Genus').Penicillin.mean().idxmax()",
+        "How many different first words do the names of the Gram-positive bacteria have?":
+            "germs[germs.Gram_Staining == 'positive'].Bacteria.str.split().str[0].nunique()",
+        "For how many bacteria is Penicillin's dose the lowest of the three drugs?":
+            "(germs.Penicillin < germs[['Streptomycin', 'Neomycin']].min(axis=1)).sum()",
+    }),
+    "war": (WAR, {
+        "What percentage of all deaths in 1855 were from disease?":
+            "deaths[deaths.date.dt.year == 1855].pipe(lambda year: 100 * year.disease.sum()"
+            " / year[['wounds', 'other', 'disease']].sum().sum())",
+        "How many died of wounds in the month with the most deaths of all causes?":
+            "deaths.wounds[deaths[['wounds', 'other', 'disease']].sum(axis=1).idxmax()]",
+        "In how many months did fewer die of disease than in the month before?":
+            "(deaths.disease.diff() < 0).sum()",
+        "In which year was the monthly average of deaths from other causes lowest?":
+            "int(deaths.groupby(deaths.date.dt.year).other.mean().idxmin())",
+    }),
+    "wheat": (WHEAT, {
+        "In which year did wheat cost the most weeks of wages?":
+            "history.year[(history.wheat / history.wages).idxmax()]",
+        "By how much was the average wage of 1700 to 1799 above that of 1600 to 1699?":
+            "history.groupby(history.year // 100).wages.mean().diff()[17]",
+        "What was the average price of wheat in the years whose wage is missing?":
+            "history[history.wages.isna()].wheat.mean()",
+        "Among the years with wheat above its median price, what was the lowest wage?":
+            "history[history.wheat > history.wheat.median()].wages.min()",
+    }),
+    "world": (WORLD, {
+        "What percentage of the people of 2007 lived in countries with a life expectancy below 60?":
+            "world[world.year == 2007].pipe(lambda now: 100 * now[now.lifeExp < 60]['pop'].sum()"
+            " / now['pop'].sum())",
+        "Which African country gained the most years of life expectancy from 1952 to 2007?":
+            "world[world.continent == 'Africa'].pivot(index='country', columns='year',"
+            " values='lifeExp').pipe(lambda each: each[2007] - each[1952]).idxmax()",
+        "Which continent had the second largest total GDP in 1982?":
+            "world[world.year == 1982].pipe(lambda then: (then['pop'] * then.gdpPercap)"
+            ".groupby(then.continent).sum()).nlargest(2).index[1]",
+        "In 1997, how many countries were richer per head than the average country of their own "
+        "continent?":
+            "world[world.year == 1997].pipe(lambda then: then.gdpPercap"
+            " > then.groupby('continent').gdpPercap.transform('mean')).sum()",
     }),
 }  # fmt: skip
