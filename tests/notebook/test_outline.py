@@ -108,6 +108,16 @@ def desk(home, tmp_path, monkeypatch):
     return Desk(tmp_path / "n.ipynb", monkeypatch)
 
 
+def test_an_output_that_no_replay_could_check_is_not_sent(desk):
+    desk.save(
+        code("above", "len(old)", printed("1200")),
+        code("ask", "%%agent\nWhy?"),
+        code("below", "len(new)", printed("3400")),
+    )
+    told = desk.ask("ask")
+    assert "1200" in told and "len(new)\n<output cut/>" in told and "3400" not in told
+
+
 def test_a_small_notebook_goes_whole_and_without_our_own_cells(desk):
     card = new_output("display_data", {MIME: {"run_ids": []}, "text/plain": "an old card"})
     plot = new_output("display_data", {"image/png": "AAAA", "text/plain": "<Figure>"})

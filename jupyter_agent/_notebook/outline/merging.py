@@ -22,6 +22,8 @@ class Entry:
     """Its last run, also if it has been edited since."""
     has_all_outputs: bool = True
     """Not if they are only the part that IPython keeps."""
+    is_below: bool = False
+    """Than the question's cell. Run All has not reached it then, so no replay could check it."""
     after: str = ""
     """The id of the entry above."""
 
@@ -74,6 +76,7 @@ def merge(
                 ran=order if order is not None and executed[order].source == source else None,
                 run=None if order is None else executed[order],
                 has_all_outputs=place not in in_part,
+                is_below=above is not None,
                 after=entries[-1].id if entries else "",
             )
             entries.append(entry)

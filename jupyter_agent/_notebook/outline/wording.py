@@ -68,6 +68,7 @@ class Writer:
         after = f" after={entry.after}" if entry.after else ""
         unrun = "" if entry.is_note or entry.ran is not None else " unrun"
         lines = [f"<{tag} id={entry.id}{after}{unrun}>", text]
+        level = BRIEF if entry.is_below else level
         lines += self._results(entry, level, passwords)
         return Form("\n".join([*lines, f"</{tag}>"]), len(source) > limit, level > BRIEF)
 
