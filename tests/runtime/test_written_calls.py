@@ -222,9 +222,10 @@ def test_arguments_that_come_as_json_text():
         (r"print('a\nb')  # split at \n or so", ""),
         ("x = 1  # \\nx = 2\nx", ""),
         (r"const x = 1;\nx", ""),
+        ("re.findall(r'\bday\b', text)", r"re.findall(r'\bday\b', text)"),
     ],
 )
-def test_line_ends_that_were_escaped_twice(written, meant):
+def test_code_that_was_escaped_too_often_or_too_little(written, meant):
     def run_code(code: str):
         return code
 

@@ -14,6 +14,8 @@ _CODE = frozenset(["code", "command", "query", "script", "sql"])
 """The parameters whose text is run. In any other, a fence may be what was meant."""
 _PYTHON_PART = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1|#.*?(?=\\n|$)|\\[nt]""")
 """A string, a comment, or an escape that is in neither."""
+_WORD_BOUNDARY = "\b", r"\b"
+"""A pattern's, which JSON reads as a backspace when the model has not doubled its backslash."""
 
 
 def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
@@ -35,7 +37,7 @@ def as_meant(call: ModelCall, tools: Sequence[ToolSpec]) -> ModelCall:
         if isinstance(arguments[name], str):
             arguments[name] = unfenced(arguments[name])
     if isinstance(arguments.get("code"), str):
-        arguments["code"] = _with_line_ends(arguments["code"])
+        arguments["code"] = _with_line_ends(arguments["code"]).replace(*_WORD_BOUNDARY)
     return replace(call, arguments=arguments)
 
 
@@ -63,7 +65,7 @@ def _is_plain(given: Any, fields: Mapping[str, Any]) -> bool:
                 or field.get("type") != "string"
                 or "``" in value
                 or "~~~" in value
-                or (name == "code" and "\\n" in value)
+                or (name == "code" and ("\\n" in value or "\b" in value))
             ):
                 return False
         elif type(value) in (dict, list):
