@@ -3,11 +3,17 @@
 import asyncio
 
 import pandas as pd
-from smolagents import CodeAgent, OpenAIServerModel
+from smolagents import ChatMessage, CodeAgent, OpenAIServerModel
 
 from jupyter_agent._providers import resolve_model
 from jupyter_agent._providers.local.model import DEFAULTS
 from jupyter_agent._providers.local.server import running_server
+
+
+class Limited(CodeAgent):
+    def provide_final_answer(self, task):
+        """Out of steps, it would make one request more than `%%agent` may."""
+        return ChatMessage("assistant", "Out of steps")
 
 
 def ask_smolagents(model, namespace, question, steps, tokens):
@@ -22,7 +28,7 @@ def ask_smolagents(model, namespace, question, steps, tokens):
         temperature=DEFAULTS["temperature"],
         extra_body={"chat_template_kwargs": DEFAULTS["chat_template_kwargs"]},
     )
-    agent = CodeAgent([], client, additional_authorized_imports=["*"], verbosity_level=-1)
+    agent = Limited([], client, additional_authorized_imports=["*"], verbosity_level=-1)
     tables = {name: each for name, each in namespace.items() if isinstance(each, pd.DataFrame)}
     try:
         answer = str(agent.run(question, additional_args=tables, max_steps=steps))
