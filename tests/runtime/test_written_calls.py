@@ -239,6 +239,7 @@ def test_code_that_was_escaped_too_often_or_too_little(written, meant):
         ("", '"}}\n</tool_call>', ["42"]),
         ("<tool_response>\n", '"}}\n</tool_response>', ["42"]),
         ("</think>\n", '"}}', ["42"]),
+        ("It should be:\n\n", '"}}', ["42"]),
         ("", '"}}\n</think>\nThe result is 41.', []),
         ("", "\n  }\n}", []),
     ],

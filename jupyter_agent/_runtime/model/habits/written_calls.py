@@ -156,7 +156,7 @@ def _bare(text: str, request: ModelRequest) -> Written | None:
     text = text.strip()
     starts = [each.start() for each in _LAST_BLOCK.finditer(text)][-_MOST_BLOCKS:]
     for start in dict.fromkeys([0, *starts]):
-        said, block = text[:start].strip(), text[start:]
+        said, block = text[:start].strip(), text[start:].lstrip()
         body = unfenced(block).strip()
         if said.count("```") % 2 or block.startswith("```py") or _is_typed_answer(body, request):
             continue
