@@ -26,17 +26,30 @@ def test_they_begin_each_request_and_join_no_conversation(model, instructions, i
     chat = agent.chat()
     assert chat.run("How many?").code == "6 * 7"
     chat.run("Sure?")
-    before = 14 * is_shown
+    before = 26 * is_shown
     assert [len(each.messages) - before for each in agent.model.requests] == [1, 3, 5]
     assert all(each.messages[before].text.endswith("How many?") for each in agent.model.requests)
 
 
+@pytest.mark.parametrize(("name", "is_urged"), [("python", True), ("absent", False)])
+def test_it_is_told_to_try_again_only_after_its_code_has_raised(name, is_urged):
+    replies = call(name, code="1 / 0"), "No."
+    tools = [python(namespace={})]
+    agent = scripted(*replies, tools=tools, instructions=DATA_ANALYST, approve="auto")
+    agent.model.name = "local:owner/repo"
+    agent.run("How many?")
+    assert ("another tool call" in agent.model.requests[-1].messages[-1].text) is is_urged
+
+
 def test_their_code_runs_on_such_a_table(capsys):
-    times = ["2024-01-02 09:10", "2024-01-02 11:00", "2024-01-03 09:00"]
-    paid = ["card", "cash", "card"]
-    sales = pd.DataFrame(
-        {"shop": [1, 2, 3], "time": times, "amount": [600, 900, 500], "paid": paid}
-    )
+    rows = [(1, "tea", "2023-01-02 09:10", 30, 10)] * 40
+    rows += [(1, "oil", "2024-01-02 11:00", 30, 20), (2, "oil", "2024-01-03 09:00", 5, 30)]
+    names = {"sales": pd.DataFrame(rows, columns=["shop", "item", "time", "card", "cash"])}
     for _, steps, _ in worked_examples._TURNS:
-        exec(steps[-1][1], {"sales": sales})
-    assert capsys.readouterr().out.split() == ["1", "2", "75.0"]
+        for code, _ in steps:
+            try:
+                exec(code, names)
+            except KeyError as error:
+                print(error)
+    printed = capsys.readouterr().out.split()
+    assert printed == ["1", "1", "'product'", "oil", "1", "1", "25.0"]

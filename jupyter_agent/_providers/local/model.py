@@ -25,7 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "timeout": 900,  # the server takes one request at a time, so a silence may only be a queue
     "chat_template_kwargs": {"enable_thinking": False},  # which takes minutes on a CPU
 }
-_AFTER_AN_ERROR = {"temperature": 0.8}  # at 0, a small model makes the same call again
+_AFTER_AN_ERROR = {"temperature": 0.6}  # at 0, a small model makes the same call again
 
 
 class LocalModel:
