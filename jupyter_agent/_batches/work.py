@@ -196,7 +196,7 @@ class BatchWork(TableWork):
         self._closing = self._failures = ""
 
     def _take_grounds(self, start: Start, earlier: Run | None, before: TableWork | None) -> Grounds:
-        """Work that goes on in one kernel is one occasion: after a click, a stop or a pilot."""
+        """Work that goes on in one kernel is one sitting: after a click, a stop or a pilot."""
         last = before._grounds if isinstance(before, BatchWork) else None
         has_finished = earlier and earlier.state is State.SUCCEEDED
         follows_pilot = bool(before and before.is_pilot and not self.is_pilot)

@@ -3,7 +3,7 @@
 A basis has a digest for each such thing, under `owner<tab>label`. An owner is a tool, or is empty
 for what all rows rest on. A row's basis leaves out the tools that it did not call.
 
-What came from a server, another program or native code has no digest. It counts by the occasion,
+What came from a server, another program or native code has no digest. It counts by the sitting,
 which is new for each attempt that does not go on from the last.
 """
 
@@ -85,9 +85,9 @@ class Grounds:
         """`trusted` has the owners whose changes do not count."""
         self._job = (agent, plan, settings)
         self._is_on_workers, self._trusted = is_on_workers, trusted
-        self._occasion: str = last._occasion if last and goes_on else uuid.uuid4().hex[:16]
+        self._sitting: str = last._sitting if last and goes_on else uuid.uuid4().hex[:16]
         self.to_redo: set[str] = last.to_redo if last and goes_on else set()
-        """The rows for which the person has chosen new answers on this occasion."""
+        """The rows for which the person has chosen new answers on this sitting."""
         self.reads = reads.Reads()
         self._owned: dict[str, dict[str, str]] = {}
         self._folders: dict[str, list[Path]] = {}
@@ -216,7 +216,7 @@ class Grounds:
         return self._of_code[key]
 
     def _unseen(self, name: str, source: str) -> dict[str, str]:
-        return {_got_by(name) + source: self._occasion}
+        return {_got_by(name) + source: self._sitting}
 
     def _fill_in(self, last: "Grounds") -> None:
         """A click begins an attempt on a thread that cannot use a `sqlite3` connection."""
@@ -265,7 +265,7 @@ class Grounds:
             elif owner == _STAMP:
                 self._known[key] = of_stamp(Path(label.partition("`")[2][:-1]))
             elif owner == UNSEEN:
-                self._known[key] = self._occasion
+                self._known[key] = self._sitting
             elif owner == PACKAGE:
                 self._known[key] = UNSURE + version_of(label.split("`")[1])
             elif owner == _DATABASE:
