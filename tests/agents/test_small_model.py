@@ -282,7 +282,7 @@ def test_a_local_models_answer_begins_with_no_empty_line(make, server):
     assert make(model="local:owner/repo").run("Is it?").text == "Yes.\n\nIt is."
 
 
-@pytest.mark.parametrize(("own", "used"), [({}, [0, 0.8, 0]), ({"temperature": 0}, [0, 0, 0])])
+@pytest.mark.parametrize(("own", "used"), [({}, [0, 0.6, 0]), ({"temperature": 0}, [0, 0, 0])])
 def test_a_local_model_samples_only_after_an_error(make, server, own, used):
     server.script(calls(("python", {"code": "1 / 0"})), calls(("python", {"code": "1"})), "One.")
     make(model="local:owner/repo", settings=own).run("How many?")
