@@ -15,7 +15,7 @@ from IPython.core.magic import no_var_expand
 from .._api.agent import Agent
 from .._core.errors import ConfigError
 from .._core.quota import Quota
-from .._core.text import counted
+from .._core.text import counted, uncoloured
 from .._core.tool import Tool
 from .._doctor import doctor
 from .._runs.config import JupyterAgent
@@ -34,7 +34,7 @@ _NO_PYTHON = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        usage = " ".join(self.format_usage().split())
+        usage = " ".join(uncoloured(self.format_usage()).split())
         raise UsageError(f"{message}. The question goes on the next lines; {usage}")
 
 

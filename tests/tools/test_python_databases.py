@@ -57,7 +57,8 @@ def test_sqlite_keeps_its_transaction_its_result_and_its_settings(tmp_path):
 
 
 def test_sqlite_that_cannot_be_read_says_why_and_takes_no_lock(tmp_path):
-    db, other = sqlite(tmp_path / "a.db", timeout=600), sqlite3.connect(tmp_path / "a.db", 0)
+    db = sqlite(tmp_path / "a.db", timeout=600)
+    other = sqlite3.connect(tmp_path / "a.db", timeout=0)
     with ThreadPoolExecutor() as pool:
         assert "only the thread that made it" in pool.submit(describe, db).result()[0]
     db.execute("BEGIN")

@@ -68,7 +68,7 @@ def of_database(path: Path) -> str:
     if stamps and stamps[0] <= _MOST_DATABASE_BYTES:
         with contextlib.suppress(sqlite3.Error):  # it is locked, or is not SQLite's
             uri = f"{sqlite_uri(path.absolute())}?mode=ro"
-            with contextlib.closing(sqlite3.connect(uri, 1, uri=True)) as connection:
+            with contextlib.closing(sqlite3.connect(uri, timeout=1, uri=True)) as connection:
                 return UNSURE + xxhash.xxh3_64_hexdigest(pages(connection, "main"))
     return UNSURE + digest(stamps)
 

@@ -74,7 +74,9 @@ class _Kernel(CallElsewhere):
 def main(trusted: bool, account: tuple[int, int] | None) -> NoReturn:
     kernel = _Kernel()
     serve_only(kernel)  # type: ignore[arg-type]
-    faulthandler.enable(all_threads=False)
+    # A crash is reported by its last lines, where the C stack would crowd out Python's.
+    only_python = {"c_stack": False} if sys.version_info >= (3, 14) else {}
+    faulthandler.enable(all_threads=False, **only_python)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)  # type: ignore[union-attr]
     try:

@@ -40,7 +40,7 @@ class SQLite(Database):
                 prefix = () if name == "main" else (name,)
                 if file and connection.in_transaction:  # which would keep the lock of our read
                     uri = f"{sqlite_uri(Path(file))}?mode=ro"
-                    second = sqlite3.connect(uri, wait / 1000, uri=True)
+                    second = sqlite3.connect(uri, timeout=wait / 1000, uri=True)
                     stack.callback(second.close)
                     entries += _entries(second.cursor(), "main", prefix)
                     caveat = " (without uncommitted ones)"

@@ -263,7 +263,7 @@ def test_the_scratch_folder_is_bounded(monkeypatch):
     write = "open(os.environ['TMPDIR'] + f'/{n}', 'wb').write(bytes(%d))"
     one, many, endless, unnamed, mapped, left = told(
         libc(n=0),
-        write % 200_000,
+        write % 2_000_000,  # far more than a file's buffer, whose flush could fail unseen
         "for n in range(5): " + write % 60_000,
         "import itertools, time\nfor n in itertools.count(): time.sleep(0.001); " + write % 1,
         "import tempfile, time; held = [tempfile.TemporaryFile(buffering=0) for _ in range(5)]\n"

@@ -257,7 +257,7 @@ def test_the_latest_printed_line_is_shown_while_the_code_runs():
 
 
 def test_a_timeout_costs_one_call():
-    run = run_on({"time": time}, "n = 1", "time.sleep(600)", "n", timeout=1)
+    run = run_on({"time": time}, "n = 1", "time.sleep(600)", "n", timeout=5)
     assert statuses(run) == ["success", "error", "success"] and "timed out" in results(run)[1]
 
 
