@@ -147,6 +147,8 @@ def test_it_cannot_read_hidden_files_other_folders_or_the_store(folder, tmp_path
         path.write_text("private words")
     nested = ("shop/.env.local", "shop/app/.streamlit/secrets.toml", "shop/.db_password")
     (folder / "shop/app/.streamlit").mkdir(parents=True)
+    for number in range(1100):  # however many folders are nearer
+        (folder / f"part{number}").mkdir()
     for name in (*nested, "shop/app/notes.txt"):
         (folder / name).write_text("words")
     (folder / "link").symlink_to(tmp_path / "a")

@@ -1,7 +1,6 @@
 """What the copy may read and write, as Landlock rules. A rule can only grant, never except."""
 
 import contextlib
-import itertools
 import os
 import re
 import site
@@ -42,8 +41,6 @@ _KEEPS_KEYS = re.compile(
     r"|netrc|pgpass|my\.cnf|npmrc|pypirc|databrickscfg)",
     re.IGNORECASE,
 )
-_MOST_FOLDERS = 1000
-_MOST_NAMES = 20_000
 
 
 def restrict(scratch: str, private: Iterable[str], version: int) -> None:
@@ -86,9 +83,9 @@ def visible_entries() -> set[tuple[str, int]]:
 
 
 def _hidden(working: list[str]) -> Iterator[str]:
-    """All that is hidden at the top, and where people keep keys in the nearest subfolders."""
+    """All that is hidden at the top, and where people keep keys in any subfolder."""
     folders: list[str] = []
-    below = itertools.islice(_entries(itertools.islice(folders, _MOST_FOLDERS)), _MOST_NAMES)
+    below = _entries(folders)  # which reads on as the list grows
     for entries in (_entries(working), below):
         for each in entries:
             if not each.name.startswith("."):
