@@ -9,11 +9,13 @@ from .._core.text import counted, dollars
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
 from .grounds.basis import Grounds, Verdict
+from .grounds.on_disk import UNSURE
 from .job import Job, question_of, variant
 from .kin import Attempt
 from .rows import Rows
 
 _MOST_NAMED = 5
+_OTHER_TOOLS = {"\tthe tools or the version of Python": UNSURE}
 
 
 @dataclass
@@ -105,6 +107,7 @@ def carry_over(
     def rank(answer: Answer) -> tuple[bool, bool, bool]:
         return not judge(answer).holds, bool(judge(answer).changed), answer.status != "succeeded"
 
+    doubted = job.resting_on(grounds.whole | _OTHER_TOOLS)
     questions = rows.keys(salt)
     chosen: dict[str, str] = {}
     left: dict[str, list[Answer]] = {}
@@ -118,11 +121,13 @@ def carry_over(
             carried.vary(key, judge(own[each]))
         if own.get(key, PENDING).status != "succeeded":
             left[question] = [own[each] for each in made]
-    for question, answer, is_own in _of_kin(job, kin, rows, salt) if left else ():
+    for question, answer, is_own in _of_kin(job, kin, rows, salt, doubted) if left else ():
         if question in left:
             before = job.answers.get(chosen[question], PENDING)
             left[question].append(answer if is_own else answer.taken(before))
     for question, found in left.items():
+        # One whose grounds were not known was given some when it was first carried over.
+        found = [each for each in found if each.basis not in ("", doubted)] or found
         if best := min(found, key=rank, default=None):
             key = chosen[question]
             if not judge(best).holds:
@@ -142,9 +147,13 @@ def _variants(answers: Mapping[str, Answer], question: str) -> Iterator[tuple[st
 
 
 def _of_kin(
-    job: Job, kin: Sequence[Attempt], rows: Rows, salt: str
+    job: Job, kin: Sequence[Attempt], rows: Rows, salt: str, doubted: str
 ) -> Iterator[tuple[str, Answer, bool]]:
-    """Each answer under its question's key in this attempt, and whether it is this job's."""
+    """Each answer under its question's key in this attempt, and whether it is this job's.
+
+    `doubted` is the basis of those that other tools may have given.
+    """
+    sure = {each.salt for each in kin if not each.may_have_other_tools}
     renamed: dict[str, dict[str, str]] = {}
     for first_id, theirs in dict.fromkeys((each.first_id, each.salt) for each in kin):
         is_own = first_id == job.first_id
@@ -155,4 +164,5 @@ def _of_kin(
         for key, answer in job.answers_of(first_id, list(renamed[theirs])).items():
             question = renamed[theirs].get(question_of(key))
             if question and answer.has_work and (is_own or answer.saved_usd is None):
-                yield question, answer, is_own
+                basis = answer.basis or ("" if theirs in sure else doubted)
+                yield question, answer._replace(basis=basis), is_own

@@ -1,22 +1,16 @@
 """What decides a row's answer, besides the row."""
 
-import ast
 import hashlib
 import inspect
 import json
-import sys
-import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
-from .._runtime.calls.reloading import bytecode_of
 from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
-
-PYTHON = sys.implementation.cache_tag
-"""Each version compiles the same source to other bytecode."""
+from .sources import as_recorded
 
 
 def digest(value: Any) -> str:
@@ -24,14 +18,22 @@ def digest(value: Any) -> str:
 
 
 def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
-    """Digests, by the names that a message gives the parts."""
-    parts = {"prompt": template, **_parts(agent, bytecode_of), "model": plan.model.name}
+    """Digests, by the names that a message gives the parts.
+
+    A tool's code is left out. It is part of the basis of each row that called it.
+    """
+    parts = {"prompt": template, **_parts(agent, lambda _: "None"), "model": plan.model.name}
     return {name: digest(part) for name, part in parts.items()}
 
 
 def portable_outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
     """For a recording, which is read under other versions of Python."""
-    return outline(agent, plan, template) | {"tools": digest(_parts(agent, source_of)["tools"])}
+    return outline(agent, plan, template) | {"tools": tools_with(agent, as_recorded)}
+
+
+def tools_with(agent: AgentSpec, code_of: Callable[[Any], Any]) -> str:
+    """A digest of the tools and their code."""
+    return digest(_parts(agent, code_of)["tools"])
 
 
 def is_closed(agent: AgentSpec, plan: Plan) -> bool:
@@ -81,10 +83,3 @@ def _tool(given: Any, source: object, code_of: Callable[[Any], Any]) -> Any:
         return [spec, _parts(given, code_of)]
     function = inspect.unwrap(given) if callable(given) else None
     return [spec, code_of(function)]
-
-
-def source_of(function: Any) -> Any:
-    try:
-        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
-    except (AttributeError, OSError, SyntaxError):  # no function, or a lambda in a longer line
-        return bytecode_of(function)

@@ -32,7 +32,7 @@ from .answers import PENDING, Answer
 from .asking.workers import Sheet, Workers
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over
-from .definition import PYTHON, changed_parts, digest, is_closed, outline, portable_outline, source
+from .definition import changed_parts, digest, is_closed, outline, source
 from .findings import Findings
 from .grounds.basis import PACKAGE, UNSEEN, Grounds
 from .job import Job
@@ -91,11 +91,9 @@ class BatchWork(TableWork):
         self.plan, self._settings = self.agent._plan(settings), settings
         self.outline = outline(self.agent, self.plan, self.template)
         store, scope, salt = open_store(settings), current_host().scope(), digest(self.outline)
-        self._tools = portable_outline(self.agent, self.plan, self.template)["tools"]
-        asked = (self.name, self.outline, self.agent.settings, self._tools)
-        self._kin = find_kin(store, scope, *asked)
+        self._kin = find_kin(store, scope, self.name, self.outline, self.agent)
         resumed = work_of(start.resume, TableWork).first_id if start.resume else ""
-        name = self.name or derived_name(store, self._kin, salt, self.rows.keys(salt), resumed)
+        name = self.name or derived_name(store, self._kin, salt, self.rows.keys, resumed)
         self.job = Job(store, scope, name, source(self.agent, self.plan))
         named = self.job.last_attempt()
         last = start.resume or named
@@ -172,8 +170,6 @@ class BatchWork(TableWork):
             "outline": self.outline,
             **asdict(self.form),
             "max_tokens": self.agent.settings.get("max_tokens"),
-            "tools": self._tools,
-            "python": PYTHON,
             "caps": asdict(self.caps),
             "pilot": self.is_pilot,
             "layout": self.layout.id,

@@ -3,7 +3,11 @@
 import itertools
 from pathlib import Path
 
+from jupyter_agent._batches.definition import outline, tools_with
+from jupyter_agent._batches.grounds.basis import Grounds
+from jupyter_agent._batches.sources import as_recorded
 from jupyter_agent._batches.work import BatchWork
+from jupyter_agent._runtime.calls.reloading import bytecode_of
 from jupyter_agent.testing import call
 from tests.batches.helpers import answering, asked
 
@@ -29,7 +33,20 @@ def ask(tool, called="rate", arguments=(), rows=("call", "plain"), **options):
     return output["output"][0], sorted(set(asked(agent)))
 
 
-def as_stored_by_a_release(patch):
-    save, new = BatchWork.save, ("max_tokens", "caps", "tools", "python")
-    patch.setattr(BatchWork, "save", lambda w: {k: v for k, v in save(w).items() if k not in new})
-    patch.setattr("jupyter_agent._batches.job.Job.resting_on", lambda job, basis: "")
+def as_stored_by_a_release(patch, store_format=3):
+    """With the tools' bytecode in the outline. Format 4 added their source, and rows' bases."""
+    save = BatchWork.save
+
+    def with_bytecode(agent, *rest):
+        return outline(agent, *rest) | {"tools": tools_with(agent, bytecode_of)}
+
+    def older(work):
+        if store_format == 4:
+            return save(work) | {"tools": tools_with(work.agent, as_recorded)}
+        return {key: each for key, each in save(work).items() if key not in ("max_tokens", "caps")}
+
+    patch.setattr("jupyter_agent._batches.work.outline", with_bytecode)
+    patch.setattr(BatchWork, "save", older)
+    patch.setattr(Grounds, "_add_sources", lambda grounds: None)
+    if store_format == 3:
+        patch.setattr("jupyter_agent._batches.job.Job.resting_on", lambda job, basis: "")

@@ -240,10 +240,10 @@ def test_a_recording_does_not_bring_an_outdated_answer_back(monkeypatch):
 def test_another_python_pays_for_nothing_unasked(name, monkeypatch):
     rate = cell("def rate(): return 1")["rate"]
     with monkeypatch.context() as older:
-        for module in ("work", "kin", "grounds.basis"):
-            older.setattr(f"jupyter_agent._batches.{module}.PYTHON", "cpython-30")
-        for module in ("definition", "grounds.reach"):
-            older.setattr(f"jupyter_agent._batches.{module}.bytecode_of", lambda _: "other")
+        older.setattr("jupyter_agent._batches.grounds.basis.PYTHON", "cpython-30")
+        for module in ("basis", "reach"):
+            name_there = f"jupyter_agent._batches.grounds.{module}.bytecode_of"
+            older.setattr(name_there, lambda _: "other")
         ask(rate, name=name)
     RUNS.start_afresh()
     with pytest.raises(ConfigError, match=r"the version of Python may have outdated .* 1 row"):

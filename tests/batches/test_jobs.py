@@ -53,7 +53,8 @@ def first():
 
 
 def second():
-    return 2
+    """Looks again."""
+    return 1
 
 
 @pytest.mark.parametrize("name", ["reviews", None])

@@ -13,12 +13,12 @@ from tests.batches.helpers import answering, asked, words
 from tests.support.runs import ended
 
 
-@pytest.mark.parametrize("name", ["reviews", None])
+@pytest.mark.parametrize("options", [{"name": "reviews"}, {}, {"reuse": False}])
 @pytest.mark.parametrize("is_old", [False, True])
-def test_raising_max_tokens_pays_for_the_cut_rows_only(name, is_old, monkeypatch):
+def test_raising_max_tokens_pays_for_the_cut_rows_only(options, is_old, monkeypatch):
     def run(limit):
         agent = answering(lambda text: text * 20, settings={"max_tokens": limit})
-        return agent.batch(["a", "long one"], "{}", name=name).run(), asked(agent)
+        return agent.batch(["a", "long one"], "{}", **options).run(), asked(agent)
 
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match="1 row of 2 failed"):
         if is_old:

@@ -8,6 +8,7 @@ which is new for each attempt that does not go on from the last.
 """
 
 import os
+import sys
 import types
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,11 +21,13 @@ from ..._core.items import ToolCall
 from ..._core.record import RunRecord
 from ..._core.tool import Tool, Use
 from ..._runs.config import JupyterAgent
+from ..._runtime.calls.reloading import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook
 from ...tools._python.fingerprints import ABSENT, compiled
-from ..definition import PYTHON, configured, digest
+from ..definition import configured, digest
+from ..sources import source_of
 from . import reads
 from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path, of_stamp
 from .packages import packages_of, version_of
@@ -37,12 +40,15 @@ Drift = Mapping[str, Sequence[Sequence[str]]]
 Those in one chain differ only by what the job did. A change between attempts begins another.
 """
 
+PYTHON = sys.implementation.cache_tag
 ENDPOINT = f"\t{SERVER}"
 MODEL = "the configured model"
 _PATH, _DATABASE, _VARIABLE = "/", "%", "="
 """Owners of files, of databases' files and, before a tool's name, of its code's variables."""
 _OWN = "+"
 """Before a tool's name, the owner of what it changes itself."""
+SOURCE = "#"
+"""Before a key, that of the same thing with its functions' source in place of their bytecode."""
 UNSEEN, PACKAGE = "!", "@"
 """Owners of what a tool got where no job can look, and of the versions of packages."""
 OF_PYTHON = f"{PACKAGE}\tthe version of Python"
@@ -99,6 +105,7 @@ class Grounds:
         self.functions: list[Callable[..., Any]] = []
         """The user's, which the digests know by their bytecode."""
         self._add(agent, plan, "")
+        self._add_sources()
         if last:
             self._fill_in(last)
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
@@ -137,14 +144,23 @@ class Grounds:
         changed: dict[str, None] = {}
         unsure: dict[str, None] = {}
         unseen: dict[str, None] = {}
-        for key, then in basis.items():
+        for key, then in self.as_compiled_here(basis).items():
             owner, _, label = key.partition("\t")
             now = self.now(key)
             is_own_doing = any(then in chain and now in chain for chain in _chains(drift, key))
             if not (now == then or is_own_doing or UNREAD in now or owner in self._trusted):
                 is_unsure = doubts_all or key in drift or now == ABSENT or UNSURE in then + now
+                # With the source of only one of the two, it may just have been compiled otherwise.
+                sources = basis.get(SOURCE + key, ABSENT), self.now(SOURCE + key)
+                is_unsure |= sources.count(ABSENT) == 1
                 (unseen if owner == UNSEEN else unsure if is_unsure else changed)[label] = None
         return Verdict(tuple(changed), tuple(unsure), tuple(unseen))
+
+    def as_compiled_here(self, basis: Basis) -> Basis:
+        """With this process's bytecode for each function whose source is the same."""
+        own = {key: then for key, then in basis.items() if not key.startswith(SOURCE)}
+        same = (key for key in own if basis.get(SOURCE + key) == self.now(SOURCE + key) != ABSENT)
+        return own | {key: self.now(key) for key in same}
 
     def renewed(self, basis: Basis) -> Basis:
         owners = {key.partition("\t")[0] for key in basis}
@@ -198,6 +214,16 @@ class Grounds:
         self.functions += reach.functions
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
+
+    def _add_sources(self) -> None:
+        written = {digest(bytecode_of(each)): source_of(each) for each in self.functions}
+        for found in self._owned.values():
+            for key, digests in list(found.items()):
+                codes = [each for each in written if each in digests]
+                if codes and all(map(written.get, codes)):
+                    for each in codes:
+                        digests = digests.replace(each, digest(written[each]))
+                    found[SOURCE + key] = digests
 
     def _of_packages(self, name: str, reach: Reach) -> dict[str, str]:
         versions, unseen = packages_of(reach.modules, reach.names)

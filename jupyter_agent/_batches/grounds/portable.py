@@ -7,9 +7,21 @@ from pathlib import Path
 
 from ..._runtime.calls.reloading import bytecode_of
 from ..._runtime.model.digests import SERVER
-from ...tools._python.fingerprints import of_variable
-from ..definition import digest, source_of
-from .basis import HIDDEN_FILE, LISTING, MODEL, OF_PYTHON, UNSEEN, Basis, Drift, Grounds, Verdict
+from ...tools._python.fingerprints import ABSENT, of_variable
+from ..definition import digest
+from ..sources import as_recorded
+from .basis import (
+    HIDDEN_FILE,
+    LISTING,
+    MODEL,
+    OF_PYTHON,
+    SOURCE,
+    UNSEEN,
+    Basis,
+    Drift,
+    Grounds,
+    Verdict,
+)
 from .on_disk import UNSURE
 
 NOT_RECORDED = (SERVER, MODEL, LISTING, HIDDEN_FILE)
@@ -32,7 +44,7 @@ class Portable:
         apart = (*NOT_RECORDED, self._python)
         return {
             key: "" if key.startswith(UNSEEN) else self._anywhere(_OR.join(chain_of(key, each)))
-            for key, each in sorted(basis.items())
+            for key, each in sorted(self._grounds.as_compiled_here(basis).items())
             if not (key == OF_PYTHON or key.partition("\t")[2].startswith(apart))
         }
 
@@ -44,6 +56,8 @@ class Portable:
             now = self._grounds.now(key)
             is_same = self._anywhere(now) in then.split(_OR)
             basis[key] = now if is_same else UNSURE * (_OR in then) + then
+            if (source := self._grounds.now(SOURCE + key)) != ABSENT:
+                basis[SOURCE + key] = source if is_same else then
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 
     def _anywhere(self, digests: str) -> str:
@@ -53,5 +67,5 @@ class Portable:
 
     @functools.cached_property
     def _names(self) -> dict[str, str]:
-        code = {digest(bytecode_of(f)): digest(source_of(f)) for f in self._grounds.functions}
+        code = {digest(bytecode_of(f)): digest(as_recorded(f)) for f in self._grounds.functions}
         return code | {of_variable("", sys.executable): "python"}

@@ -29,6 +29,7 @@ from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
+from ..sources import codes_in
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .packages import REMOTE
 from .writes import Mark, read_by, written_by
@@ -188,7 +189,7 @@ class Reach:
     def _reached_by(self, function: types.FunctionType) -> Iterator[tuple[str, Any, Trail]]:
         code, space = function.__code__, function.__globals__
         reached: dict[str, Any] = {}
-        for inner in _codes(code):
+        for inner in codes_in(code):
             self.names.update(inner.co_names)
             for each in dis.get_instructions(inner):
                 if each.opname in ("LOAD_GLOBAL", "LOAD_NAME") and each.argval in space:
@@ -227,7 +228,7 @@ class Reach:
         self, function: types.FunctionType, reached: dict[str, Any]
     ) -> Iterator[tuple[str, Any, Trail]]:
         """As in `os.environ["RATE"]` and `table.query("price < @most")`."""
-        codes, space = list(_codes(function.__code__)), function.__globals__
+        codes, space = list(codes_in(function.__code__)), function.__globals__
         used = {name for code in codes for name in code.co_names}
         given = (*(each for code in codes for each in code.co_consts), *reached.values())
         texts = dict.fromkeys(each for each in given if type(each) is str)
@@ -288,7 +289,7 @@ class Reach:
 
     def _note_imports_in(self, file: Path) -> None:
         with contextlib.suppress(OSError, SyntaxError, ValueError):
-            for code in _codes(compile(file.read_bytes(), file, "exec", dont_inherit=True)):
+            for code in codes_in(compile(file.read_bytes(), file, "exec", dont_inherit=True)):
                 self.names.update(code.co_names)
                 for each in dis.get_instructions(code):
                     if each.opname == "IMPORT_NAME":
@@ -367,13 +368,6 @@ def _wrapped_by(value: Any) -> list[Any]:
         return [value.__func__]
     inner = inspect.getattr_static(value, "__wrapped__", None)
     return [inner] if callable(inner) and not _is_users_class(type(value)) else []
-
-
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _codes(each)
 
 
 def _pickled(value: Any) -> str:
