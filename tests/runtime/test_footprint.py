@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import itertools
+import socket
 import subprocess
 import sys
 import threading
@@ -76,6 +77,30 @@ def test_neither_idle_connections_nor_timers_keep_a_job_alive(server, home):
     event_loops.call(int)
     gc.collect()
     assert job() is None
+
+
+def test_a_connection_that_is_stopped_at_any_step_of_its_opening_is_closed():
+    async def stopped_after(steps):
+        loop = asyncio.get_running_loop()
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            opening = loop.create_task(loop.create_connection(Noting, sock=ours))
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            opening.cancel()
+            await asyncio.wait([opening])
+            if not opening.cancelled():
+                opening.result()[0].close()
+            await asyncio.sleep(0)
+            assert all(each.is_closing() for each in made)
+            return opening.cancelled()
+
+    class Noting(asyncio.Protocol):
+        def connection_made(self, transport):
+            made.append(transport)
+
+    made = []
+    assert {event_loops.submit(stopped_after(n)).result() for n in range(10)} == {True, False}
 
 
 def test_requests_behind_the_cap_go_in_order_and_are_not_all_looked_at_each_time():

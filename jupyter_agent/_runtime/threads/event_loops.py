@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import Context
 from typing import Any, TypeVar
 
 from .. import forks
@@ -21,11 +22,23 @@ _HELPERS = ("jupyter-agent-helper", "jupyter-agent-card", "jupyter-agent-watcher
 _FORK_SECONDS = 5.0
 
 
+class _RuntimeLoop(asyncio.SelectorEventLoop):
+    async def create_connection(self, *args: Any, **options: Any) -> Any:
+        """A connection keeps the context that opened it, which could hold a whole run."""
+        opening = self.create_task(super().create_connection(*args, **options), context=Context())
+        try:
+            return await opening
+        except asyncio.CancelledError:
+            if not (opening.cancelled() or opening.exception()):  # the stop came just too late
+                opening.result()[0].close()
+            raise
+
+
 class LoopThread(threading.Thread):
     def __init__(self, level: int) -> None:
         super().__init__(name=f"jupyter-agent-{'tools' if level else 'runtime'}", daemon=True)
         self.level = level
-        self.loop = asyncio.SelectorEventLoop() if level == 0 else asyncio.new_event_loop()
+        self.loop = _RuntimeLoop() if level == 0 else asyncio.new_event_loop()
         if level == 0:
             self.loop.set_default_executor(ThreadPoolExecutor(thread_name_prefix=_HELPERS[0]))
 
