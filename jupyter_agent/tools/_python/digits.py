@@ -55,7 +55,8 @@ class _Call:
             self._rounding = _pandas_rounding()
         if "numpy" in new:
             self._stack.enter_context(_exact_arrays(sys.modules["numpy"]))
-            if hasattr(printer := sys.modules.get("numpy._core.arrayprint"), "_array2string"):
+            core = "core" if sys.modules["numpy"].__version__.startswith("1.") else "_core"
+            if hasattr(printer := sys.modules.get(f"numpy.{core}.arrayprint"), "_array2string"):
                 self.divert(printer, "_array2string", _array_text)
 
     def divert(self, owner: Any, name: str, hook: Callable[..., Any]) -> None:
