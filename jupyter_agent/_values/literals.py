@@ -1,5 +1,6 @@
 """Short text for a value, made without running any code of a type that we do not know."""
 
+import builtins
 import datetime
 import decimal
 import itertools
@@ -13,7 +14,11 @@ from .secrets import scrub
 MAX_STRING = 120
 MAX_ITEMS = 8
 
-_CONTAINERS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", dict: "{}"}
+FROZEN_DICTS = (builtins.frozendict,) if hasattr(builtins, "frozendict") else ()
+"""Python 3.15's `frozendict` is no subclass of `dict`."""
+DICTS = (dict, *FROZEN_DICTS)
+
+_CONTAINERS = {list: "[]", tuple: "()"} | dict.fromkeys((set, frozenset, *DICTS), "{}")
 _DATES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 
 
@@ -24,6 +29,11 @@ def is_a(value: Any, module: str, *names: str) -> bool:
     """
     kinds = (getattr(sys.modules.get(module), name, None) for name in names)
     return any(kind is not None and issubclass(type(value), kind) for kind in kinds)
+
+
+def is_lazy_import(value: Any) -> bool:
+    """What `lazy import` binds a name to, until the name is first used."""
+    return is_a(value, "types", "LazyImportType")
 
 
 def is_container(value: Any) -> bool:
@@ -71,7 +81,7 @@ def literal(value: Any, depth: int = 2) -> str:
         return scalar(value) or f"<{kind.__name__}>"
     if not depth:
         return f"<{kind.__name__} of {len(value):,}>"
-    if kind is dict:
+    if kind in DICTS:
         items = [
             f"{literal(key, 1)}: {HIDDEN if is_secret_name(key) else literal(item, depth - 1)}"
             for key, item in list(itertools.islice(value.items(), MAX_ITEMS))

@@ -1,6 +1,7 @@
 """What a replay rests on: the prompt, the model, the data that was used and the tools' results."""
 
 import datetime as dt
+import sys
 import threading
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from jupyter_agent import Agent, Quota, tool
 from jupyter_agent._core.commands import Approve, RetryCall
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runtime.calls.functions import make_tool
+from jupyter_agent._values.literals import literal
 from jupyter_agent.testing import call
 from jupyter_agent.tools import python
 from jupyter_agent.tools._python.fingerprints import of_variable
@@ -53,6 +55,16 @@ def test_only_the_data_that_its_code_used_counts(edit, why):
     run = ask(DATA + edit, "Anew.")
     assert run.text == ("Anew." if why else "Done.")
     assert run._record.notes == ([f"The model was asked, since {why}."] if why else [])
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="it has neither")
+def test_a_frozendict_and_a_lazy_import_count_by_their_content():
+    made = "a, b = frozendict(n=1), frozendict(n=2)\nlazy import threading"
+    exec(made, found := {})
+    assert of_variable("x", found["a"]) != of_variable("x", found["b"])
+    assert found["threading"] is not threading
+    assert of_variable("x", found["threading"]) == of_variable("x", threading)
+    assert literal(found["a"]) == "{'n': 1}"
 
 
 @pytest.mark.parametrize("edit", ["cutoff = 1.5", "other = [3]"])

@@ -74,6 +74,22 @@ def of(code):
     return fingerprint(namespace, None, use)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "[duckdb.sql('from df') for _ in 'ab']",
+        "def top(): return duckdb.sql('from df')",
+        "for query in ['from df', 'select 1']: duckdb.sql(query)",
+        "class Report:\n    rows: int = len(df)",
+        "class Report:\n    rows: df.schema['v']",
+        "try: duckdb.sql('')\nexcept OSError: top = df\ndf = None",
+        "top: int = len(df)",
+    ],
+)
+def test_every_python_finds_the_same_variables_in_code(code):
+    assert of(code).keys() - {"duckdb"} == {"df"}
+
+
 def test_the_digests_that_releases_recorded_still_match():
     released = {"df": "d98f8585026a9224", "lazy": "b084eaf231d2bb27", "con": "9cbd3e9849864902"}
     now = of("df, lazy, con")

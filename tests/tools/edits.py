@@ -1,5 +1,8 @@
 """Ways of editing `x`. Each is a setup, the model's code, and perhaps how to see the result."""
 
+import sys
+from importlib.metadata import version
+
 FLOATS = "x = pd.DataFrame({'a': [1., np.nan, 3.], 'b': [4., 5., 6.]})"
 MASKED = "x = pd.DataFrame({'a': pd.array([1, None], dtype='Int64')})"
 KINDS = "x = pd.DataFrame({'a': pd.Categorical(['u', 'v'], pd.Index(['u', 'v'], dtype=object))})"
@@ -15,8 +18,13 @@ MODULE = (
     "exec('LIMIT = 1\\nSEEN = []\\n'"
     "'def note():\\n global LIMIT; LIMIT += 1; SEEN.append(1)', vars(x))\n"
 )
-# What scikit-learn does with `copy=False`.
+# What scikit-learn before 1.10 does with `copy=False`.
 UNLOCK = "\nv.flags.writeable = True; v[0] = 9"
+IMPUTE = "from sklearn.impute import SimpleImputer; SimpleImputer(copy=False).fit_transform({})"
+SCALER = FLOATS + "\nfrom sklearn.preprocessing import StandardScaler as S; scaler = S(copy=False)"
+COLUMN = "np.asarray(x.a.array)[:, None]"
+# Later versions copy a table that they are handed, so there is no edit.
+SKLEARN_UNLOCKS = [*map(int, version("scikit-learn").split(".")[:2])] < [1, 10]
 
 AROUND_COPY_ON_WRITE = [
     (FLOATS, "x['a'].array[0] = 9"),
@@ -33,14 +41,9 @@ AROUND_COPY_ON_WRITE = [
     (FLOATS, "getattr(x.a, 'arr' + 'ay').__setitem__(0, 9)"),
     (FLOATS, "x.a.agg('array')[0] = 9"),
     (FLOATS, "x.agg(lambda column: column.array.__setitem__(0, 9) or 1)"),
-    (
-        FLOATS,
-        "from sklearn.impute import SimpleImputer; SimpleImputer(copy=False).fit_transform(x)",
-    ),
-    (
-        FLOATS + "\nfrom sklearn.preprocessing import StandardScaler as S; scaler = S(copy=False)",
-        "scaler.fit_transform(x)",
-    ),
+    (FLOATS, IMPUTE.format(COLUMN)),
+    (SCALER, f"scaler.fit_transform({COLUMN})"),
+    *[(FLOATS, IMPUTE.format("x")), (SCALER, "scaler.fit_transform(x)")] * SKLEARN_UNLOCKS,
     (MASKED, "x['a'].values[0] = 9"),
     (MASKED, "x['a'].array[0] = pd.NA"),
     (MASKED, "x['a'].array[1] = 2"),
@@ -137,6 +140,7 @@ ARRAYS = [
 ]
 
 OBJECTS = [
+    *[("x = frozendict(a=[1])", "x['a'].append(2)")] * (sys.version_info >= (3, 15)),
     ("class P:\n    __slots__ = ('n',)\nx = P(); x.n = 1", "del x.n", "hasattr(x, 'n')"),
     ("class L(list):\n    __slots__ = ('n',)\nx = L(); x.n = 1", "x.n = 2", "x.n"),
     ("class Tag(str): pass\nx = Tag('a'); x.n = 1", "x.n = 2", "x.n"),

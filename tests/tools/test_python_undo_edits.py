@@ -13,6 +13,7 @@ from jupyter_agent._runtime.run import execution
 from jupyter_agent.testing import ScriptedModel, call
 from jupyter_agent.tools import python
 from jupyter_agent.tools._python.undo import frames, states, survey, watch
+from jupyter_agent.tools._python.variables import data_variables
 from tests.tools import edits
 from tests.tools.undoing import agent, changes, do, table
 
@@ -94,6 +95,19 @@ def test_the_state_of_a_module_is_restored(monkeypatch, name, code, look):
     monkeypatch.setitem(sys.modules, "own_module", None)
     with decimal.localcontext():
         assert_restored(name, edits.MODULE, code, look)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="it has no `lazy import`")
+def test_a_lazy_import_counts_as_what_it_imports(monkeypatch, tmp_path):
+    (tmp_path / "own_module.py").write_text("SEEN = []")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "own_module", None)  # so that it is forgotten afterwards
+    del sys.modules["own_module"]
+    exec("lazy import json, missing_module\nlazy from own_module import SEEN", namespace := {})
+    assert data_variables(namespace, None) == {}
+    run = do(namespace, "SEEN.append(json.dumps(1))\nif not SEEN: missing_module")
+    assert changes(run) == {"SEEN": ("changed", "0 → 1 items", True)}
+    assert run.undo().restored == ("SEEN",) and namespace["SEEN"] == []
 
 
 @pytest.mark.parametrize("setup", edits.THROUGH_A_LIBRARY)

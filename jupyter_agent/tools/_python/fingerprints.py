@@ -11,6 +11,7 @@ import contextlib
 import dis
 import inspect
 import json
+import math
 import re
 import textwrap
 import types
@@ -24,7 +25,7 @@ import xxhash
 from ..._core.tool import Use
 from ..._runtime.model.digests import portable, refined
 from ..._values.credentials import is_secret_name, without_secrets
-from ..._values.literals import is_a, scalar
+from ..._values.literals import DICTS, is_a, is_lazy_import, scalar
 from ..._values.secrets import scrub
 from ..._values.tables import Table, as_table
 from ..._values.tables.listing import MAX_DETAILED
@@ -35,6 +36,7 @@ from .variables import data_variables, describe_value
 
 ABSENT = "absent"
 
+_LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
 _MOST_LEVELS = 30
 _MANY = 50
 _AT_ONCE = 100_000
@@ -107,38 +109,59 @@ def compiled(calls: Sequence[Mapping[str, Any]]) -> list[types.CodeType]:
     return found
 
 
-def _inner(code: types.CodeType) -> Iterator[types.CodeType]:
-    return (each for each in code.co_consts if isinstance(each, types.CodeType))
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    """With those inside it. Whether a comprehension or an annotation has one depends on Python."""
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _codes(each)
 
 
 def _stored(code: types.CodeType) -> set[str]:
     return {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_NAME"}
 
 
-def _loaded(code: types.CodeType) -> set[str]:
-    own = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
-    return own.union(*map(_loaded, _inner(code)))
+def _is_load(step: dis.Instruction) -> bool:
+    """Of a variable, and not of what Python keeps for itself, as `__annotations__`."""
+    return step.opname in _LOADS and not step.argval.endswith("__")
+
+
+def _loaded(*codes: types.CodeType) -> set[str]:
+    steps = (step for code in codes for each in _codes(code) for step in dis.get_instructions(each))
+    return {step.argval for step in steps if _is_load(step)}
 
 
 def _needed(code: types.CodeType) -> set[str]:
     """What it reads before it has assigned it."""
     needed: set[str] = set()
-    stored: set[str] = set()
+    stored: dict[str, int] = {}
     for each in dis.get_instructions(code):
+        # By line too, since Python 3.12 and later move `except` blocks to the end.
+        line = (each.positions and each.positions.lineno) or 0
         if each.opname == "STORE_NAME":
-            stored.add(each.argval)
-        elif each.opname in ("LOAD_NAME", "LOAD_GLOBAL") and each.argval not in stored:
+            stored[each.argval] = min(line, stored.get(each.argval, line))
+        elif _is_load(each) and stored.get(each.argval, math.inf) > line:
             needed.add(each.argval)
-    return needed | (set().union(*map(_loaded, _inner(code))) - stored)
+    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return needed | (_loaded(*inner) - stored.keys())
 
 
 def _queried(code: types.CodeType, namespace: dict[str, Any]) -> set[str]:
     """DuckDB and polars find a table by its variable's name, as in `sql("from sales")`."""
-    if {"sql", "execute", "query"}.isdisjoint(code.co_names):
+    codes = list(_codes(code))
+    if all({"sql", "execute", "query"}.isdisjoint(each.co_names) for each in codes):
         return set()
-    text = " ".join(each for each in code.co_consts if type(each) is str)
+    text = " ".join(text for each in codes for text in _texts(each.co_consts))
     names = set(re.findall(r"\w+", text)) - _stored(code)
     return {name for name in names if as_table(namespace.get(name))}
+
+
+def _texts(constants: Iterable[Any]) -> Iterator[str]:
+    for each in constants:
+        if type(each) is str:
+            yield each
+        elif type(each) in (tuple, frozenset):  # what Python makes of a list or a set of them
+            yield from _texts(each)
 
 
 def of_variables(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, str]:
@@ -176,6 +199,8 @@ def _parts(value: Any, walk: _Walk) -> Iterator[Any]:
         yield value
     elif kind is int or scalar(value):
         yield hex(value) if kind is int else scalar(value)
+    elif is_lazy_import(value):
+        yield from _parts(value.resolve(), walk)
     elif kind is types.ModuleType:
         yield vars(value).get("__name__", "")
     elif kind is types.FunctionType:
@@ -192,15 +217,15 @@ def _parts(value: Any, walk: _Walk) -> Iterator[Any]:
 
 def _members(value: Any, walk: _Walk) -> Iterator[Any]:
     kind = type(value)
-    if issubclass(kind, list | tuple | dict) and len(value) > _MANY:
-        yield from _in_bulk(list(value.items() if issubclass(kind, dict) else value), walk)
+    if issubclass(kind, (list, tuple, *DICTS)) and len(value) > _MANY:
+        yield from _in_bulk(list(value.items() if issubclass(kind, DICTS) else value), walk)
     elif issubclass(kind, list | tuple):
         yield str(len(value))
         yield from (part for each in value for part in _parts(each, walk))
     elif issubclass(kind, set | frozenset):
         is_text = len(value) > _MANY and set(map(type, value)) in ({str}, {int})
         yield from _in_bulk(sorted(value if is_text else (_of(v, walk) for v in value)), walk)
-    elif issubclass(kind, dict):
+    elif issubclass(kind, DICTS):
         yield str(len(value))
         for key, each in list(value.items()):
             yield from _parts(key, walk)

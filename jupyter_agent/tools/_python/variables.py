@@ -8,7 +8,7 @@ from typing import Any
 from ..._runtime.shell import current_shell
 from ..._values.credentials import HIDDEN, is_secret_name
 from ..._values.databases import NotRead, as_database
-from ..._values.literals import is_a, is_container, literal, scalar
+from ..._values.literals import is_a, is_container, is_lazy_import, literal, scalar
 from ..._values.tables import as_table
 from ..._values.tables.adapter import failures
 from ..._values.tables.description import describe_table, kind_of
@@ -65,7 +65,9 @@ def _is_data(value: Any, namespace: dict[str, Any]) -> bool:
         # What a script left after `%run` keeps that script's globals, which lose their name.
         is_scripts = value.__globals__.get("__name__", "__main__") == "__main__"
         return value.__globals__ is namespace or (is_scripts and value.__module__ == "__main__")
-    if issubclass(kind, type | types.ModuleType | types.BuiltinFunctionType):
+    if issubclass(kind, type | types.ModuleType | types.BuiltinFunctionType) or is_lazy_import(
+        value
+    ):
         return False
     return str(kind.__module__).partition(".")[0] not in ("jupyter_agent", "typing", "__future__")
 

@@ -22,6 +22,8 @@ BULK_ITEMS = 1000
 
 _BULK_DEPTH = 6
 _DESCRIPTIONS = ("__doc__", "__name__", "__hash__")
+_HINT_MAKERS = ("__annotate__", "__annotate_func__")
+"""Python's own functions for a class's annotations, which lead to all of the notes on it."""
 
 
 class State:
@@ -323,6 +325,7 @@ class Attributes(State):
             for name, each in {**vars(value), "__name__": value.__name__}.items()
             # Python and libraries keep their notes on a class under such names.
             if not name.startswith("__") or name in _DESCRIPTIONS or callable(each)
+            if name not in _HINT_MAKERS
         }
         self.parts = [*self._own.values(), *inherited]
 

@@ -1,5 +1,6 @@
 """Finds everything that a call's code can get at, and saves it."""
 
+import contextlib
 import gc
 import sys
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...._runtime.shell import current_shell
-from ...._values.literals import is_a
+from ...._values.literals import is_a, is_lazy_import
 from .buffers import Allowance, Room, owner, standing_still
 from .columns import Column, Labels
 from .frames import Frame, copy_on_write
@@ -93,7 +94,15 @@ class Survey:
             if not names and known == (len(self.members), len(self._owners)):
                 return
             for name in names:
-                self._take(name, roots[name])
+                is_lazy = is_lazy_import(roots[name])
+                self._take(name, self._imported(name) if is_lazy else roots[name])
+
+    def _imported(self, name: str) -> Any:
+        """Or the code's first use of the name would rebind it, and reach what was not saved."""
+        if name in self._reach.needed:
+            with contextlib.suppress(Exception):  # the code gets the error, if it uses the name
+                self.variables[name] = self._namespace[name] = self.variables[name].resolve()
+        return self.variables[name]
 
     def _within_reach(self) -> set[str]:
         hidden = getattr(current_shell(), "user_ns_hidden", {})

@@ -10,7 +10,7 @@ import types
 import weakref
 from typing import Any
 
-from ...._values.literals import is_a
+from ...._values.literals import FROZEN_DICTS, is_a
 from ...._values.tables import as_table
 from .columnar import Columnar
 from .columns import Column, Labels
@@ -44,6 +44,7 @@ States = dict[int, State]
 _CONTAINERS = (*Items.KINDS, tuple, frozenset)
 _VIEWS: tuple[type, ...] = (
     types.MappingProxyType,
+    *FROZEN_DICTS,
     type({}.keys()),
     type({}.values()),
     type({}.items()),
