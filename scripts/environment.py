@@ -14,6 +14,11 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 _CHROMIUM = "chromium-headless-shell"  # which needs less CPU than the whole browser
+_OLDEST_KERNEL = (
+    "ipykernel==6.29.5; python_version < '3.15'",
+    "ipykernel==6.30.0; python_version >= '3.15'",  # where 6.29 fails as it is imported
+    "nest-asyncio",
+)
 
 
 def start(program: str, *args: object, **options) -> subprocess.Popen:
@@ -59,13 +64,12 @@ def set_up(extra: str) -> None:
         # These mostly wait for downloads, so they run beside the build.
         beside = [pool.submit(_install_servers), pool.submit(_install_debian_programs)]
         _install_package(extra)
-        # To test on another pandas than the newest, as in PANDAS="pandas<3".
+        # To test on another pandas than the newest, as in PANDAS="pandas==2.1.* pyarrow<26".
         if pandas := os.environ.get("PANDAS"):
-            _install(pandas)
+            _install(*pandas.split())
         # The oldest kernel that we support, which tests put ahead of the newest on PYTHONPATH.
         if not (VENV / "ipykernel6" / "ipykernel").is_dir():
-            oldest = "ipykernel==6.29.5", "nest-asyncio"
-            _install("--target", VENV / "ipykernel6", "--no-deps", *oldest)
+            _install("--target", VENV / "ipykernel6", "--no-deps", *_OLDEST_KERNEL)
         for each in beside:
             each.result()
     if sys.platform == "linux" and not shutil.which(_CHROMIUM):

@@ -77,7 +77,7 @@ def server():
 
 @pytest.fixture(scope="module", params=VERSIONS)
 def kernel(request, tmp_path_factory):
-    """Shared by a module's tests, once on ipykernel 6.29 and once on the newest."""
+    """Shared by a module's tests, once on the oldest ipykernel and once on the newest."""
     with running_kernel(request.param, cwd=tmp_path_factory.mktemp("kernel")) as kernel:
         yield kernel
 

@@ -16,8 +16,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11", pandas: "pandas<3" }
-          - { os: ubuntu-latest, python: "3.13", pandas: "pandas>=3" }
+          # pandas 2.1 brings NumPy 1.26, on which pyarrow 26 and later fail to import.
+          - { os: ubuntu-latest, python: "3.11", pandas: "pandas==2.1.* pyarrow<26" }
+          - { os: ubuntu-latest, python: "3.13", pandas: "pandas<3" }
+          - { os: ubuntu-latest, python: "3.15", pandas: "pandas>=3" }
           # These run the tests in tests/portable.txt.
           - { os: windows-latest, python: "3.13", pandas: "pandas>=3" }
           - { os: macos-latest, python: "3.13", pandas: "pandas>=3" }

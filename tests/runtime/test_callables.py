@@ -5,7 +5,6 @@ import enum
 import functools
 import itertools
 import math
-import operator
 from typing import Annotated, NotRequired, TypedDict, Unpack
 
 import pydantic
@@ -128,7 +127,7 @@ def test_what_cannot_be_offered_rightly_is_refused_by_name():
         (Scaler.method, "`method` takes `self`"),
         (lambda: 1, "<lambda>"),
         (max, "`max`"),
-        (operator.itemgetter(0), "`itemgetter`"),
+        (functools.partial(max, 0), "`max`"),
         ({"name": "double"}, "double.* is not a tool"),
     ]:
         with pytest.raises(ConfigError, match=why):
