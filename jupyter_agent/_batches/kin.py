@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._agents.spec import AgentSpec
-from .._runtime.calls.reloading import bytecode_of
+from .._runtime.calls.bytecode import bytecode_of
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .definition import changed_parts, digest, of_settings, tools_with

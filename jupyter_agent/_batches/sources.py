@@ -14,10 +14,9 @@ import linecache
 import textwrap
 import types
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
-from .._runtime.calls.reloading import bytecode_of
+from .._runtime.calls.bytecode import bytecode_of, codes_in
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -39,13 +38,6 @@ def as_recorded(function: Any) -> Any:
         with contextlib.suppress(OSError, SyntaxError):  # a lambda in a longer statement
             return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
     return bytecode_of(function)
-
-
-def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from codes_in(each)
 
 
 @functools.lru_cache(maxsize=32)

@@ -7,7 +7,7 @@ from jupyter_agent._batches.definition import outline, tools_with
 from jupyter_agent._batches.grounds.basis import Grounds
 from jupyter_agent._batches.sources import as_recorded
 from jupyter_agent._batches.work import BatchWork
-from jupyter_agent._runtime.calls.reloading import bytecode_of
+from jupyter_agent._runtime.calls.bytecode import bytecode_of
 from jupyter_agent.testing import call
 from tests.batches.helpers import answering, asked
 

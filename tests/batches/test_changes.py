@@ -42,6 +42,21 @@ from tests.batches.helpers import answering
             "`r.txt`",
         ),
         ("import os\nos.environ['RATE'] = '@'\ndef rate(): return os.getenv('RATE')", "`$RATE`"),
+        (
+            "import os\nos.environ['RATE'] = '@'\n"
+            "def rate(): return ''.join(os.getenv(n, '') for n in ['RATE', 'NO_RATE'])",
+            "`$RATE`",
+        ),
+        (
+            "import os\nos.environ['RATE'] = '@'\nnames = ['RATE']\n"
+            "def rate(): return os.getenv(names[0])",
+            "`$RATE`",
+        ),
+        pytest.param(
+            "N = @\nd = frozendict(f=lambda: N)\ndef rate(): return d['f']()",
+            "`N`",
+            marks=pytest.mark.skipif(sys.version_info < (3, 15), reason="it has no frozendict"),
+        ),
         ("X = @\ndef rate(): return globals()['X']", "`X`"),
         (
             "import pandas as pd\nmost, t = @, pd.DataFrame({'a': [1, 2]})\n"

@@ -11,7 +11,7 @@ from jupyter_agent._batches.sources import as_recorded
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT
 from jupyter_agent._runs.registry import RUNS
-from jupyter_agent._runtime.calls.reloading import bytecode_of
+from jupyter_agent._runtime.calls.bytecode import bytecode_of
 from tests.batches.cells import as_stored_by_a_release, ask, cell
 
 _cells = itertools.count()

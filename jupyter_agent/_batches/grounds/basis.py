@@ -21,7 +21,7 @@ from ..._core.items import ToolCall
 from ..._core.record import RunRecord
 from ..._core.tool import Tool, Use
 from ..._runs.config import JupyterAgent
-from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.calls.bytecode import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.calls.bytecode import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ...tools._python.fingerprints import ABSENT, of_variable
 from ..definition import digest

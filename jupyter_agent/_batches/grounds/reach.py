@@ -21,15 +21,14 @@ from typing import Any
 
 import xxhash
 
-from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.calls.bytecode import LOADS, bytecode_of, codes_in, texts_in
 from ..._values.credentials import is_secret_name
 from ..._values.databases import NotRead, as_database
 from ..._values.databases.sqlite import SQLite
-from ..._values.literals import is_a, scalar
+from ..._values.literals import DICTS, is_a, is_lazy_import, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
-from ..sources import codes_in
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .packages import REMOTE
 from .writes import Mark, read_by, written_by
@@ -109,7 +108,7 @@ class Reach:
 
     def _read(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         """Its own digest, and the label, value and trail of each of its parts."""
-        kind = type(value)
+        kind = type(value := value.resolve() if is_lazy_import(value) else value)
         if kind is str or issubclass(kind, PurePath):
             self._note_path(text := str(value), trail)
             return UNSURE * bool(_MADE_ANEW.search(text[:1000])) + of_variable("", value), []
@@ -123,7 +122,7 @@ class Reach:
         if id(value) in self._seen and kind is not tuple:  # equal tuples may be one object or two
             return "", []
         self._seen[id(value)] = value
-        if issubclass(kind, dict | list | tuple | set | frozenset):
+        if issubclass(kind, (*DICTS, list, tuple, set, frozenset)):
             return self._container(label, value, trail)
         if kind is types.FunctionType and _is_users(value.__globals__):
             self.functions.append(value)
@@ -141,7 +140,7 @@ class Reach:
     def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         if len(value) > _MOST_MEMBERS or isinstance(value, set | frozenset):
             return self._in_bulk(label, value, trail)
-        if not isinstance(value, dict):
+        if not isinstance(value, DICTS):
             return str(len(value)), [(label, each, trail) for each in value]
         keys = of_variable("", list(value))
         if all(type(key) is str and key.isidentifier() for key in value):
@@ -150,7 +149,7 @@ class Reach:
 
     def _in_bulk(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         """Of its members, only the user's functions and classes are followed."""
-        members = list(value.values() if isinstance(value, dict) else value)
+        members = list(value.values() if isinstance(value, DICTS) else value)
         kinds = set(map(type, members))
         for each in {type(each): each for each in members}.values():
             self._note_home(each)
@@ -192,7 +191,7 @@ class Reach:
         for inner in codes_in(code):
             self.names.update(inner.co_names)
             for each in dis.get_instructions(inner):
-                if each.opname in ("LOAD_GLOBAL", "LOAD_NAME") and each.argval in space:
+                if each.opname in LOADS and each.argval in space:
                     reached[each.argval] = space[each.argval]
                 elif each.opname == "IMPORT_NAME":
                     self._note_import(each.argval)
@@ -231,7 +230,8 @@ class Reach:
         codes, space = list(codes_in(function.__code__)), function.__globals__
         used = {name for code in codes for name in code.co_names}
         given = (*(each for code in codes for each in code.co_consts), *reached.values())
-        texts = dict.fromkeys(each for each in given if type(each) is str)
+        short_lists = (tuple(e) for e in given if type(e) is list and len(e) <= _MOST_MEMBERS)
+        texts = dict.fromkeys(texts_in((*given, *short_lists)))
         if used & {"environ", "getenv"}:
             for name in texts:
                 is_name = name.isupper() or name in os.environ  # a recording shows it

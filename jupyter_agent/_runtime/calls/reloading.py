@@ -1,7 +1,6 @@
 """Notices that a function has been changed in place, as `%autoreload` does."""
 
 import inspect
-import types
 from collections.abc import Callable, Iterator
 from typing import Any, get_args
 
@@ -43,16 +42,3 @@ def _classes(hints: tuple[Any, ...], seen: set[int]) -> Iterator[type]:
             fields = getattr(hint, "__annotations__", {}) if isinstance(hint, type) else {}
             inner = tuple(fields.values()) if isinstance(fields, dict) else ()
             yield from _classes((*get_args(hint), *inner), seen)
-
-
-def bytecode_of(function: Any) -> Any:
-    return _code(getattr(function, "__code__", None))
-
-
-def _code(code: Any) -> Any:
-    """A function's behaviour, without its comments or its place in a file."""
-    if isinstance(code, frozenset):  # its order differs from process to process
-        return sorted(map(repr, code))
-    if not isinstance(code, types.CodeType):
-        return repr(code)
-    return [code.co_code.hex(), code.co_names, list(map(_code, code.co_consts))]

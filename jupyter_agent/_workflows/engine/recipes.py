@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._agents.spec import AgentSpec
 from ..._core.tool import Tool
-from ..._runtime.calls.reloading import bytecode_of
+from ..._runtime.calls.bytecode import bytecode_of
 from ..._runtime.model.digests import digest
 from ..format.definition import Definition, Node
 from ..format.renaming import with_references_renamed

@@ -23,6 +23,7 @@ from typing import Any
 import xxhash
 
 from ..._core.tool import Use
+from ..._runtime.calls.bytecode import LOADS, codes_in, texts_in
 from ..._runtime.model.digests import portable, refined
 from ..._values.credentials import is_secret_name, without_secrets
 from ..._values.literals import DICTS, is_a, is_lazy_import, scalar
@@ -36,7 +37,6 @@ from .variables import data_variables, describe_value
 
 ABSENT = "absent"
 
-_LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS")
 _MOST_LEVELS = 30
 _MANY = 50
 _AT_ONCE = 100_000
@@ -109,25 +109,19 @@ def compiled(calls: Sequence[Mapping[str, Any]]) -> list[types.CodeType]:
     return found
 
 
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
-    """With those inside it. Whether a comprehension or an annotation has one depends on Python."""
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _codes(each)
-
-
 def _stored(code: types.CodeType) -> set[str]:
     return {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_NAME"}
 
 
 def _is_load(step: dis.Instruction) -> bool:
     """Of a variable, and not of what Python keeps for itself, as `__annotations__`."""
-    return step.opname in _LOADS and not step.argval.endswith("__")
+    return step.opname in LOADS and not step.argval.endswith("__")
 
 
 def _loaded(*codes: types.CodeType) -> set[str]:
-    steps = (step for code in codes for each in _codes(code) for step in dis.get_instructions(each))
+    steps = (
+        step for code in codes for each in codes_in(code) for step in dis.get_instructions(each)
+    )
     return {step.argval for step in steps if _is_load(step)}
 
 
@@ -148,20 +142,12 @@ def _needed(code: types.CodeType) -> set[str]:
 
 def _queried(code: types.CodeType, namespace: dict[str, Any]) -> set[str]:
     """DuckDB and polars find a table by its variable's name, as in `sql("from sales")`."""
-    codes = list(_codes(code))
+    codes = list(codes_in(code))
     if all({"sql", "execute", "query"}.isdisjoint(each.co_names) for each in codes):
         return set()
-    text = " ".join(text for each in codes for text in _texts(each.co_consts))
+    text = " ".join(text for each in codes for text in texts_in(each.co_consts))
     names = set(re.findall(r"\w+", text)) - _stored(code)
     return {name for name in names if as_table(namespace.get(name))}
-
-
-def _texts(constants: Iterable[Any]) -> Iterator[str]:
-    for each in constants:
-        if type(each) is str:
-            yield each
-        elif type(each) in (tuple, frozenset):  # what Python makes of a list or a set of them
-            yield from _texts(each)
 
 
 def of_variables(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, str]:

@@ -65,9 +65,8 @@ def _is_data(value: Any, namespace: dict[str, Any]) -> bool:
         # What a script left after `%run` keeps that script's globals, which lose their name.
         is_scripts = value.__globals__.get("__name__", "__main__") == "__main__"
         return value.__globals__ is namespace or (is_scripts and value.__module__ == "__main__")
-    if issubclass(kind, type | types.ModuleType | types.BuiltinFunctionType) or is_lazy_import(
-        value
-    ):
+    is_code = issubclass(kind, type | types.ModuleType | types.BuiltinFunctionType)
+    if is_code or is_lazy_import(value):
         return False
     return str(kind.__module__).partition(".")[0] not in ("jupyter_agent", "typing", "__future__")
 

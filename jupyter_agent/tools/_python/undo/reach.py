@@ -8,6 +8,8 @@ import types
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...._runtime.calls.bytecode import texts_in
+
 # With these, code can use a variable that it does not name.
 _ROAMING = {"globals", "locals", "vars", "eval", "exec", "__main__", "ctypes"}
 _ROAMING_ATTRIBUTES = {
@@ -71,7 +73,7 @@ class Reach:
             elif each.opname in ("STORE_ATTR", "DELETE_ATTR"):
                 self.assigned.add(each.argval)
         self.attributes |= set(code.co_names) - used
-        self.strings |= {each for each in code.co_consts if type(each) is str}
+        self.strings |= set(texts_in(code.co_consts))
         for inner in code.co_consts:
             if isinstance(inner, types.CodeType):
                 used |= self.add_function(inner, of_notebook=of_notebook)
