@@ -59,7 +59,7 @@ def own_settings(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True, scope="module")
+@pytest.fixture(autouse=True)
 def own_keys():
     """A key that outlived its test would change other tests' text: it is hidden there, and a stream
     holds back an end that could begin it. A random key may begin with any character.
