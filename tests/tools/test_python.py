@@ -132,6 +132,7 @@ def test_code_with_a_syntax_error_does_not_start(last):
     namespace = {}
     result = run(f"x = 1\n{last}", namespace)
     assert result.error.startswith("SyntaxError")
+    assert ".py" not in result.details and "Traceback" not in result.details
     assert "x" not in namespace
 
 

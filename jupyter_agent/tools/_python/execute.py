@@ -93,12 +93,19 @@ def _told(transcript: Transcript, ending: str) -> str:
 def _read(code: str, namespace: dict[str, Any]) -> tuple[ast.Module, str]:
     filename = f"{CODE_FILE}{hashlib.sha256(code.encode(errors='replace')).hexdigest()[:6]}>"
     try:
-        return _parse(code, filename), filename
+        return _as_cell(code, filename, namespace), filename
+    except Exception as error:  # nothing has run, so its frames are all the parser's
+        raise error.with_traceback(None) from None
+
+
+def _as_cell(code: str, filename: str, namespace: dict[str, Any]) -> ast.Module:
+    try:
+        return _parse(code, filename)
     except SyntaxError:
         shell = current_shell()
         if shell is None or namespace is not shell.user_ns:
             raise
-    return _parse(shell.input_transformer_manager.transform_cell(code), filename), filename
+    return _parse(shell.input_transformer_manager.transform_cell(code), filename)
 
 
 def _parse(source: str, filename: str) -> ast.Module:
