@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_agent import Agent, Price, Quota, QuotaExceeded, delete_run, history
+from jupyter_agent import Agent, Price, Quota, QuotaExceeded, Workflow, delete_run, history
 from jupyter_agent._runs.open_store import open_store
 from jupyter_agent._store.metrics import read_metrics
-from jupyter_agent.testing import ScriptedModel
+from jupyter_agent.testing import ScriptedModel, call
 from tests.notebook.identity.helpers import ask, chat, label, save, tick
 
 HEAD = {"head": "import os", "more": "import re"}
@@ -149,6 +149,25 @@ def test_resuming_or_deleting_in_a_copy_leaves_the_original(worked, start):
     reopened(start, "a.ipynb")
     assert [run.state for run in chat()._conversation.runs] == ["succeeded", "exhausted"]
     assert label("a", "b") == 0
+
+
+def test_a_copy_keeps_the_outputs_of_a_workflow_that_a_turn_ran(worked, start):
+    flow = Workflow.load({"nodes": [{"id": "a", "agent": "a"}]}, agents={"a": lambda: (1, 2)})
+
+    def report():
+        return flow.run().state
+
+    def its_run():
+        ((child,),) = chat()._conversation.runs[-1]._record.children.values()
+        return child.id
+
+    worked()
+    Agent(ScriptedModel([call("report"), "ok"]), tools=[report]).chat("main").run("Report")
+    original = its_run()
+    copy("a.ipynb", "b.ipynb")
+    reopened(start, "b.ipynb")
+    assert its_run() != original
+    assert flow.inspect(its_run())["output"].tolist() == [(1, 2)]
 
 
 def test_a_copy_at_the_old_name_does_not_rob_the_renamed_original(worked, start):
