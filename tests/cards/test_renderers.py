@@ -17,6 +17,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from jupyter_agent import ConfigError, JavaScriptCard, renderer
+from jupyter_agent._cards.renderers import bundles
+from jupyter_agent._cards.views import run_card
 from jupyter_agent._cards.views.run_card import LiveCard
 from jupyter_agent._cards.widget.static import run_bundle
 from jupyter_agent._cards.wire import MIME
@@ -214,6 +216,27 @@ def test_a_slow_renderer_holds_up_only_its_own_call(frontend):
     go_on.set()
     frontend.wait_for(lambda: "drawn at last" in frontend.bundles[-1]["text/html"])
     assert "drawn at last" in frontend.page.text
+
+
+def test_a_cell_gives_up_on_a_slow_renderer_though_its_page_says_hello_late(frontend, monkeypatch):
+    monkeypatch.setattr(run_card, "_SLOW_RENDERER_SECONDS", 0.01)
+    go_on = threading.Event()
+    renderer(Animal)(lambda call: go_on.wait(60) and "drawn at last")
+    run = FedRun()
+    card = LiveCard(run, frontend, interactive=True)
+    run.call("slow", Animal())
+    run.end()
+    threading.Timer(0.05, frontend.hello).start()
+    card.finish()
+    assert card.connected and "drawn at last" not in frontend.bundles[-1]["text/html"]
+    go_on.set()
+
+
+@pytest.mark.parametrize("encode", [bytes, lambda data: base64.b64encode(data).decode()])
+def test_the_limit_on_an_image_is_the_same_in_base64(encode, monkeypatch):
+    monkeypatch.setattr(bundles, "_RICH_CHARACTERS", 3000)
+    assert result_of(Displayed({"image/png": encode(b"x" * 3000)})).img
+    assert "Too large" in result_of(Displayed({"image/png": encode(b"x" * 3003)})).text
 
 
 def test_outputs_keep_their_order():

@@ -180,10 +180,11 @@ def _framed(html: str | None) -> Node | None:
 
 
 def _image(mime: str, data: str | bytes, metadata: Mapping[str, Any], text: str) -> Node:
-    if len(data) > _RICH_CHARACTERS:
-        return _too_large(len(data))
     if mime == "image/svg+xml" and isinstance(data, str):
         data = encodable(data).encode()  # as an image, an SVG runs and fetches nothing
+    size = len(data) * 3 // 4 if isinstance(data, str) else len(data)  # text is base64
+    if size > _RICH_CHARACTERS:
+        return _too_large(size)
     source = f"data:{mime};base64,{data if isinstance(data, str) else _base64(data)}"
     alt = str(metadata.get("alt") or text or "Image")[:200]
     image: Markup = tag("img", "", src=source, alt=alt, width=metadata.get("width"))

@@ -59,11 +59,14 @@ class LiveCard(Surface):
                 shell.events.register("post_run_cell", _note_error)  # it ignores a repeat
         self._open()
 
-    def _patience(self) -> float | None:
+    def _wait_for_drawing(self) -> None:
         if self.scene.run.record.state is not State.SUCCEEDED:
-            return super()._patience()
+            super()._wait_for_drawing()
+            return
         # A page gets the drawing whenever it comes, and a runner saves what is there at the end.
-        return _SLOW_RENDERER_SECONDS if self.connected else None
+        # A quick run ends before its page has said hello, so that is looked at after the wait.
+        while not (self._published.wait(_SLOW_RENDERER_SECONDS) or self.connected):
+            pass
 
     def _listen(self, run: RunHandle) -> Callable[[], None]:
         """Code, or another card, may correct a batch's rows."""

@@ -88,11 +88,11 @@ class Surface:
     def finish(self) -> None:
         """Return once the output holds the work that has ended."""
         self._painter.wake(hurry=True)
-        self._published.wait(self._patience())
+        self._wait_for_drawing()
 
-    def _patience(self) -> float | None:
-        """How many seconds a stopped cell waits for a slow renderer."""
-        return _PATIENCE_SECONDS
+    def _wait_for_drawing(self) -> None:
+        """A stopped cell waits only a moment for a slow renderer."""
+        self._published.wait(_PATIENCE_SECONDS)
 
     def _open(self) -> None:
         """Take a place in the cell, on the cell's thread."""
