@@ -20,10 +20,13 @@ KeyboardInterrupt
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
-Code = Literal["", "interrupt", "watcher", "file_changed", "other_limit", "large_prompt"]
+Code = Literal[
+    "", "interrupt", "watcher", "file_changed", "other_limit", "large_prompt", "bad_attachment"
+]
 """Stopped by an interrupt, with its watcher, or since its watched file changed.
 Ended by a limit that is not the run's own.
-Refused, since the prompt alone passes the window or the quota."""
+Refused, since the prompt alone passes the window or the quota.
+Not sent, since a file in the prompt cannot be read. Other prompts would not meet that."""
 
 
 class ExpectedEnding:

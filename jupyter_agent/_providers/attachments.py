@@ -71,9 +71,9 @@ def _rewrite(message: Message, accepted: tuple[str, ...], *, must_read: bool) ->
         if each.media_type == PDF:
             try:
                 text = f"The text of {each.name or 'an attached PDF'}:\n{_pdf_text(each)}"
-            except ConfigError:
+            except ConfigError as error:
                 if must_read:
-                    raise
+                    raise ConfigError(str(error), code="bad_attachment") from error
         texts.append(text)
     kept = tuple(each for each in message.attachments if each.media_type in accepted)
     return replace(message, text="\n\n".join(filter(None, texts)), attachments=kept)

@@ -47,7 +47,10 @@ class Images:
             for place, each in enumerate(sendable):
                 if each is None and is_prompt:
                     name = message.attachments[place].name or "An image in the prompt"
-                    raise ConfigError(f"{name} is damaged or too large to read. Save it again.")
+                    raise ConfigError(
+                        f"{name} is damaged or too large to read. Save it again.",
+                        code="bad_attachment",
+                    )
                 if each and each.media_type in IMAGES:
                     places, room = places - 1, room - len(each.data)
                     is_refused = not self._accepted.get(hash(each.data), True)

@@ -103,9 +103,10 @@ def agent_worker(node: Node, agent: AgentSpec, approve: str | None) -> Delegate:
     unnamed = [] if () in named else [key for key in node.input if (key,) not in named]
 
     def work(arguments: dict[str, Any], earlier: Run | None) -> tuple[Work, Run | None]:
-        if earlier and earlier.items:
+        parts = _parts(arguments, unnamed)
+        if earlier and earlier.items and not _is_to_read_again(earlier, parts):
             return AgentWork(agent, needs_whole=True), earlier
-        return AgentWork(agent, read_ask(_parts(arguments, unnamed), None), needs_whole=True), None
+        return AgentWork(agent, read_ask(parts, None), needs_whole=True), None
 
     async def run(
         scope: CallScope, arguments: dict[str, Any], earlier_id: str | None, _: bool
@@ -118,6 +119,13 @@ def agent_worker(node: Node, agent: AgentSpec, approve: str | None) -> Delegate:
         return child.output
 
     return Delegate(run)
+
+
+def _is_to_read_again(earlier: Run, parts: list[Any]) -> bool:
+    """Files may have been mended, and it costs nothing to read them if no request got through."""
+    paths = [Path(part).expanduser() for part in parts if isinstance(part, os.PathLike)]
+    is_unpaid = len(earlier.items) == 1 and not earlier.usage.tokens
+    return bool(paths) and is_unpaid and all(map(os.path.exists, paths))
 
 
 def _parts(arguments: dict[str, Any], unnamed: list[str]) -> list[Any]:

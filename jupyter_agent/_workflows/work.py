@@ -27,6 +27,7 @@ from .engine.recipes import is_other_code, is_outdated, recipe_of, renamed_nodes
 from .engine.results import Result, Results, from_rows
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
+from .format.renaming import following
 from .moves import Moves
 from .origin import Origin, SameFiles
 
@@ -248,7 +249,7 @@ class WorkflowWork(Nodes):
                 continue
             elif name not in new.nodes or name not in old.nodes:
                 found.append(f"node `{name}` is {'new' if name in new.nodes else 'gone'}")
-            elif old.nodes[name].source != new.nodes[name].source:
+            elif following(old.nodes[name].source, renamed) != new.nodes[name].source:
                 found.append(f"node `{name}` has changed")
         for name, code in self.code.items():
             is_declared_anew = old.agents.get(name) != new.agents.get(name)

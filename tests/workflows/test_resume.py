@@ -16,10 +16,12 @@ import numpy as np
 import pandas as pd
 import pydantic
 import pytest
+from PIL import Image
 
 from jupyter_agent import (
     Agent,
     ModelError,
+    Quota,
     delete_run,
     history,
     load_run,
@@ -27,7 +29,7 @@ from jupyter_agent import (
 )
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._workflows.engine import values
-from jupyter_agent.testing import call
+from jupyter_agent.testing import ScriptedModel, call
 from tests.support.runs import scripted, until
 from tests.workflows.helpers import calls, failure_of, flow_of, node
 
@@ -311,3 +313,41 @@ def test_deleting_a_run_deletes_its_nodes(home):
     db = sqlite3.connect(home / "history.db")
     assert [db.execute(f"SELECT * FROM {t}").fetchall() for t in ("nodes", "attempts")] == [[], []]
     db.close()
+
+
+@pytest.mark.parametrize("fault", ["damaged", "too long"])
+def test_a_retry_reads_the_attachment_again_if_it_was_never_sent(tmp_path, server, fault):
+    path = tmp_path / ("a.gif" if fault == "damaged" else "a.txt")
+    path.write_bytes(b"GIF89a and no more" if fault == "damaged" else b"word " * 20_000)
+    agent = Agent(
+        "openai-chat:test", base_url=server.base_url, quota=Quota(tokens=20_000, usd=None)
+    )
+    flow = flow_of(node("a", prompt="Hi", attach=[str(path)]), a=agent)
+    failed = failure_of(flow.run, quota=Quota(usd=None, tokens=10**6)).run
+    assert not server.requests
+    if fault == "damaged":
+        Image.new("L", (1, 1)).save(path)
+    else:
+        path.write_text("short")
+    assert flow.run(resume=failed).output == {"a": "done"}
+
+
+def test_a_retry_sends_an_attachment_that_was_cleaned_up_since(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("the only copy")
+    model = ScriptedModel([ModelError("down", refused=True), "ok"])
+    flow = flow_of(node("a", prompt="Hi", attach=[str(path)]), a=Agent(model))
+    failed = failure_of(flow.run).run
+    path.unlink()
+    assert flow.run(resume=failed).output == {"a": "ok"}
+    assert "the only copy" in model.requests[-1].messages[-1].text
+
+
+def test_a_node_that_only_follows_a_new_id_has_not_changed():
+    def flow(first):
+        last = node("boom", needs=[first], input={"x": f"{{{{{first}.output}}}}"})
+        return flow_of(node(first, "echo"), last)
+
+    failed = failure_of(flow("old").run).run
+    with pytest.warns(UserWarning, match=r"node `old` is now called `new`\."):
+        failure_of(flow("new").run, resume=failed)

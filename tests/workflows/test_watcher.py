@@ -292,6 +292,17 @@ def test_a_file_that_cannot_be_attached_fails_alone(inbox):
     assert watcher.wait().counts["failed"] == 1
 
 
+@pytest.mark.parametrize(("name", "start"), [("a.pdf", b"%PDF-1.4"), ("a.gif", b"GIF89a")])
+def test_a_file_that_is_found_damaged_as_it_is_sent_fails_alone(inbox, server, name, start):
+    drop(inbox, "b.txt")
+    (inbox / name).write_bytes(start + b" and no more")
+    agent = Agent("openai-chat:test", base_url=server.base_url, price=Price(1, 1))
+    reads = node("a", prompt="Hi", attach=["{{trigger.filePath}}"])
+    results = flow_of(reads, a=agent).watch(inbox, **ONCE).wait().results.set_index("file")
+    assert results["state"].to_dict() == {name: "failed", "b.txt": "done"}
+    assert f"{name} is damaged" in results["error"][name]
+
+
 def test_a_watchers_run_that_is_resumed_by_hand_has_a_cap(inbox):
     drop(inbox, "a.txt")
     flow = flow_of(node("boom"))

@@ -73,6 +73,7 @@ _BY_KIND = {
 }
 _REPEATS = Look("Going in circles", "repeat", "warn", "A clearer prompt may help.", _CONTINUE)
 _TOO_LONG = Look("Prompt too long", "layers", "warn", "", ())
+_UNREADABLE = Look("A file cannot be read", "warning", "warn", "", ())
 _ABANDONED = Look(
     "Something may still be running",
     "warning",
@@ -90,6 +91,8 @@ def look_of(state: State, ending: Ending) -> Look:
         return _REPEATS
     if ending.code == "large_prompt" and not ending.limit:
         return _TOO_LONG
+    if ending.code == "bad_attachment":
+        return _UNREADABLE
     return _BY_KIND.get(ending.kind, _STOPPED if state is State.CANCELLED else _UNEXPECTED)
 
 

@@ -17,6 +17,15 @@ def with_references_renamed(source: Mapping[str, Any], old: str, new: str) -> di
     return source
 
 
+def following(source: Mapping[str, Any], renamed: Mapping[str, str]) -> Mapping[str, Any]:
+    """The node as it would be if it had only followed these new ids."""
+    for old, new in renamed.items():
+        source = with_references_renamed(source, old, new)
+    if isinstance(needs := source.get("needs"), list):
+        source = {**source, "needs": [renamed.get(each, each) for each in needs]}
+    return source
+
+
 def renamed_handler(handler: Any, old: str, new: str) -> Any:
     return {"compensate": new} if handler == {"compensate": old} else _renamed(handler, old, new)
 
