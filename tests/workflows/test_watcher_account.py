@@ -442,3 +442,32 @@ def test_an_upload_that_a_node_only_names_is_run(inbox, how):
 
 
 # Workflows with no name
+
+
+@pytest.mark.parametrize("way", ["saved", "copied back", "dragged back", "dismissed", "mended"])
+def test_a_failed_file_that_comes_again_as_it_was_keeps_its_finished_nodes(inbox, way):
+    reads, rates = [], {}
+
+    def read(path: Path):
+        reads.append(path.name)
+
+    def convert():
+        return rates["USD"]
+
+    nodes = node("read", input=PATH), node("convert", needs=["read"])
+    flow = flow_of(*nodes, read=read, convert=convert)
+    options = ONCE | ({"failed": inbox / "failed"} if way.endswith("back") else {})
+    for name in ("a.txt", "b.txt"):
+        drop(inbox, name)
+    first = flow.watch(inbox, **options).wait()
+    rates["USD"] = 1
+    if way == "dismissed":
+        first.dismiss_failed("a.txt")
+    if way == "dragged back":
+        (inbox / "failed" / "a.txt").rename(inbox / "a.txt")
+    else:
+        drop(inbox, "a.txt", "mended" if way == "mended" else None)
+        os.utime(inbox / "a.txt", (1, 1))
+    assert states(flow.watch(inbox, **options).wait()) == {"a.txt": "done", "b.txt": "failed"}
+    assert reads.count("a.txt") == (2 if way in ("dismissed", "mended") else 1)
+    assert (inbox / "failed" / "a.txt.error.txt").exists() == (way == "copied back")

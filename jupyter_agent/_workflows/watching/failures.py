@@ -48,14 +48,25 @@ class Failures:
                 if mended := [each for each in account.having("failed") if each.id in ids]:
                     account.change(mended, state="done", error=None)
         for each in (*account.having("failed"), *account.having("skipped")):
-            if each.moved_to and not os.path.lexists(each.moved_to):
+            # One that was dragged back into the folder waits there for the scanner.
+            has_left = each.moved_to and not os.path.lexists(each.moved_to)
+            if has_left and not os.path.lexists(self._options.folder / each.path):
                 account.retire(each)
 
-    def bring_back(self) -> list[Group]:
+    def take_back(self, arrival: Arrival, mark: str) -> None:
+        """Somebody has put it in the folder again."""
+        if arrival.moved_to and not os.path.lexists(arrival.moved_to):
+            with contextlib.suppress(OSError):
+                _reason(Path(arrival.moved_to)).unlink()
+        self._account.change([arrival], mark=mark, moved_to=None, gone=False)
+
+    def bring_back(self, run_id: str | None = None) -> list[Group]:
         """The failed files that can be tried again, by run."""
         self.review()
         groups: dict[str, Group] = {}
         for each in self._account.having("failed"):
+            if run_id not in (None, each.run_id):
+                continue
             if not (each.gone or mark_of(self._options.folder / each.path)):
                 self._account.retire(each)
             elif each.digest or not each.gone:  # else there is nothing left to run

@@ -100,6 +100,9 @@ class Intake:
         if mark is None:
             if known:
                 self._has_left(known)
+        elif known and self._is_offered_again(known, sighting, mark):
+            self.failures.take_back(known, mark)
+            self.retry_failed(known)
         elif known is None or not _is_same_version(known, sighting, mark):
             self._arrive(sighting, mark)
         elif not sighting.problem:
@@ -112,6 +115,13 @@ class Intake:
             account.change([known], error=sighting.problem)
         if not sighting.problem and (group := self.unread.pop(path, None)):
             self._queue(group)
+
+    def _is_offered_again(self, known: Arrival, sighting: Sighting, mark: str) -> bool:
+        """Whether somebody has saved a failed file as it was, so that its run can go on."""
+        is_as_failed = known.state == "failed" and known.run_id and known.digest == sighting.digest
+        is_anew = known.moved_to or stamp(mark) != stamp(known.mark)
+        is_ours = self.lineage.generation(sighting.changed)
+        return bool(is_as_failed and is_anew and not (sighting.problem or is_ours))
 
     def _arrive(self, sighting: Sighting, mark: str) -> None:
         path, generation = sighting.path, self.lineage.generation(sighting.changed)
@@ -162,8 +172,9 @@ class Intake:
         self.fresh += self.held
         self.held = []
 
-    def retry_failed(self) -> int:
-        groups = self.failures.bring_back()
+    def retry_failed(self, only: Arrival | None = None) -> int:
+        """With `only`, just the files of its run."""
+        groups = self.failures.bring_back(only.run_id if only else None)
         for group in groups:
             self.account.change(group, state="queued", error=None, generation=0)
             self._queue(group)
