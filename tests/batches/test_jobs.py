@@ -331,3 +331,15 @@ def test_a_full_store_stops_the_job_and_loses_no_answer(monkeypatch):
     assert len(asked(agent)) < 120
     sizes["store_mb"] = 100
     assert (set(job.run().output["_status"]), len(asked(agent))) == ({"succeeded"}, 150)
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.pdf", b"%PDF-1.4"), ("a.gif", b"GIF89a")])
+def test_a_file_that_is_found_damaged_as_it_is_sent_costs_only_its_row(
+    server, tmp_path, name, start
+):
+    (tmp_path / name).write_bytes(start + b" and no more")
+    (tmp_path / "b.txt").write_text("fine")
+    agent = Agent("openai-chat:test", base_url=server.base_url, price=Price(1, 1))
+    job = agent.batch([tmp_path / name, tmp_path / "b.txt"], "Read {}", quota=Quota(concurrency=1))
+    with pytest.warns(UserWarning, match=f"{name} is damaged"):
+        assert job.run().output["_status"].tolist() == ["failed", "succeeded"]

@@ -273,7 +273,7 @@ class Workers:
     def _ends_job(self, row: Execution, *, is_retry: bool) -> bool:
         """Whether the row's error is none of its own, and would be that of the others too."""
         error = row.error
-        if isinstance(error, AgentError) and error.code == "large_prompt":
+        if isinstance(error, AgentError) and error.code in ("large_prompt", "bad_attachment"):
             return False
         if isinstance(error, QuotaExceeded) and (
             error.limit == "budget" or limit_above(row.record, self.run.account)
