@@ -13,35 +13,59 @@ import inspect
 import linecache
 import textwrap
 import types
-from collections import defaultdict
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
 
-from .._runtime.calls.bytecode import bytecode_of, codes_in
+from .._runtime.calls.bytecode import behaviour_of, bytecode_of, codes_in
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
+class _Definition(NamedTuple):
+    line: int
+    nodes: list[ast.AST]
+    """The functions that begin on that line."""
+    place: int
+    """Which of them it is, if it is a lambda."""
+
+
 def source_of(function: Any) -> tuple[list[str], int] | None:
-    """The functions that begin on its line, and which of them it is."""
-    if not isinstance(code := getattr(function, "__code__", None), types.CodeType):
-        return None
-    linecache.checkcache(code.co_filename)
-    text = "".join(linecache.getlines(code.co_filename))
-    found = _definitions(text, code.co_flags & __future__.annotations.compiler_flag).get(code)
-    return (list(map(ast.unparse, found[0])), found[1]) if found else None
+    found = _find(getattr(function, "__code__", None))
+    return (list(map(ast.unparse, found.nodes)), found.place) if found else None
 
 
 def as_recorded(function: Any) -> Any:
     """Its whole lines, as a recording has them, or its bytecode if they do not tell it apart."""
-    source = source_of(function)
-    if source and (function.__code__.co_name != "<lambda>" or len(source[0]) == 1):
+    found = _find(getattr(function, "__code__", None))
+    if found and (function.__code__.co_name != "<lambda>" or len(found.nodes) == 1):
         with contextlib.suppress(OSError, SyntaxError):  # a lambda in a longer statement
-            return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function.__code__))))
+            return ast.unparse(tree_of(function.__code__))
     return bytecode_of(function)
 
 
+def tree_of(code: types.CodeType) -> ast.Module:
+    """Of its whole lines. Raises `OSError` if it has none, and `SyntaxError`."""
+    if found := _find(code):
+        code = code.replace(co_firstlineno=found.line)
+    return ast.parse(textwrap.dedent(inspect.getsource(code)))
+
+
+def _find(code: Any) -> _Definition | None:
+    if not isinstance(code, types.CodeType):
+        return None
+    linecache.checkcache(code.co_filename)
+    text = "".join(linecache.getlines(code.co_filename))
+    known = _definitions(text, code.co_flags & __future__.annotations.compiler_flag)
+    return known.get(code) or known.get(_without_lines(code))
+
+
+def _without_lines(code: types.CodeType) -> str:
+    """`%autoreload` numbers a function's lines anew, and an edit above it moves them."""
+    return repr([code.co_name, code.co_varnames, code.co_exceptiontable, behaviour_of(code)])
+
+
 @functools.lru_cache(maxsize=32)
-def _definitions(text: str, flags: int) -> dict[types.CodeType, tuple[list[ast.AST], int]]:
+def _definitions(text: str, flags: int) -> dict[types.CodeType | str, _Definition]:
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError):
@@ -50,14 +74,14 @@ def _definitions(text: str, flags: int) -> dict[types.CodeType, tuple[list[ast.A
     for node in ast.walk(tree):
         if isinstance(node, _Function):
             on_line[[*getattr(node, "decorator_list", ()), node][0].lineno].append(node)
-    found: dict[types.CodeType, tuple[list[ast.AST], int]] = {}
+    found: dict[types.CodeType | str, _Definition] = {}
     flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     for body in (tree.body, *([each] for each in tree.body)):  # IPython compiles each on its own
-        lambdas = defaultdict[int, list[types.CodeType]](list)
+        lambdas = Counter[int]()
         with contextlib.suppress(SyntaxError):
             module = compile(ast.Module(body, []), "", "exec", flags, dont_inherit=True)
-            for code in codes_in(module):
-                beside = lambdas[code.co_firstlineno]
-                beside += [code] * (code.co_name == "<lambda>")
-                found.setdefault(code, (on_line[code.co_firstlineno], len(beside)))
+            for code in list(codes_in(module))[1:]:
+                lambdas[line := code.co_firstlineno] += code.co_name == "<lambda>"
+                for key in (code, _without_lines(code)):
+                    found.setdefault(key, _Definition(line, on_line[line], lambdas[line]))
     return found

@@ -129,3 +129,13 @@ def test_a_releases_job_with_the_same_bytecode_needs_no_question(store_format, m
         as_stored_by_a_release(patch, store_format)
         ask(in_kernel(TOOLS[0]), reuse=False)
     assert ask(in_kernel(TOOLS[0]), reuse=False) == ("1", [])
+
+
+def test_an_edit_that_autoreload_patches_in_is_known_by_its_source():
+    loaded, edited = in_file(TOOLS[0]), TOOLS[0].replace("floor", "ceil")
+    ask(loaded)
+    Path(path := loaded.__code__.co_filename).write_text(edited)
+    exec(compile(edited.splitlines()[1], path, "exec"), patch := {})
+    loaded.__code__ = patch["rate"].__code__
+    assert [ask(loaded), ask(in_file(edited))] == [("2", ["call"]), ("2", [])]
+    assert as_recorded(loaded) == as_recorded(in_file(edited))

@@ -1,6 +1,5 @@
 """What a tool or middleware can reach: the user's code, variables and files, and packages."""
 
-import ast
 import contextlib
 import datetime as dt
 import dis
@@ -11,7 +10,6 @@ import os
 import pickle
 import re
 import sys
-import textwrap
 import time
 import types
 from collections.abc import Iterable, Iterator
@@ -29,6 +27,7 @@ from ..._values.literals import DICTS, is_a, is_lazy_import, scalar
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
+from ..sources import tree_of
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .packages import REMOTE
 from .writes import Mark, read_by, written_by
@@ -214,7 +213,7 @@ class Reach:
 
     def _parse(self, code: types.CodeType, reached: dict[str, Any]) -> None:
         try:
-            tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
+            tree = tree_of(code)
         except (OSError, SyntaxError):  # what it changes still shows once it has run
             self._loaded.update(("variable", name) for name in reached)
             return

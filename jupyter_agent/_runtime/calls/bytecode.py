@@ -25,13 +25,13 @@ def texts_in(constants: Iterable[Any]) -> Iterator[str]:
 
 
 def bytecode_of(function: Any) -> Any:
-    return _code(getattr(function, "__code__", None))
+    return behaviour_of(getattr(function, "__code__", None))
 
 
-def _code(code: Any) -> Any:
-    """A function's behaviour, without its comments or its place in a file."""
+def behaviour_of(code: Any) -> Any:
+    """Without its comments or its place in a file."""
     if isinstance(code, frozenset):  # its order differs from process to process
         return sorted(map(repr, code))
     if not isinstance(code, types.CodeType):
         return repr(code)
-    return [code.co_code.hex(), code.co_names, list(map(_code, code.co_consts))]
+    return [code.co_code.hex(), code.co_names, list(map(behaviour_of, code.co_consts))]
