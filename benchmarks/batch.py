@@ -36,7 +36,8 @@ def measure(server: Server, rows: int, concurrency: int) -> Sample:
     quota = Quota(usd=5, concurrency=concurrency)
 
     def label(part: pd.DataFrame, name: str) -> pd.DataFrame:
-        return agent.batch(part, "Label: {text}", output=Label, quota=quota, name=name).run().output
+        job = agent.batch(part, "Label: {text}", output=Label, quota=quota, name=name, reuse=False)
+        return job.run().output
 
     def mark(event) -> None:
         if event.type == "rows_changed":
