@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .._core.commands import Question
 from .._core.errors import ConfigError, RunCancelled
-from .._core.text import counted, dollars
+from .._core.text import counted, dollars, listed
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
 from .grounds.basis import Grounds, Verdict
@@ -58,8 +58,7 @@ class Carried:
 
 def _listed(names: Iterable[str]) -> str:
     each = sorted(set(names))
-    more = f" and {len(each) - _MOST_NAMED:,} more" * (len(each) > _MOST_NAMED)
-    return ", ".join(each[:_MOST_NAMED]) + more
+    return " and ".join(each) if len(each) == 2 else listed(each, _MOST_NAMED)
 
 
 async def wants_to_keep(run: Execution, carried: Carried, keys: Sequence[str]) -> bool:

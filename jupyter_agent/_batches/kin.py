@@ -1,4 +1,4 @@
-"""The stored attempts that asked what a job asks, perhaps under another `max_tokens` or salt."""
+"""The stored attempts that asked what a job asks, perhaps under another `max_tokens`."""
 
 import functools
 import json

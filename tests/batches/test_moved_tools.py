@@ -139,3 +139,9 @@ def test_an_edit_that_autoreload_patches_in_is_known_by_its_source():
     loaded.__code__ = patch["rate"].__code__
     assert [ask(loaded), ask(in_file(edited))] == [("2", ["call"]), ("2", [])]
     assert as_recorded(loaded) == as_recorded(in_file(edited))
+
+
+def test_an_installed_tools_edit_is_seen_under_the_same_version(monkeypatch):
+    monkeypatch.setattr("jupyter_agent._batches.grounds.reach._is_users", lambda space: False)
+    answers = [ask(in_file(f"def rate(): return {n}")) for n in (1, 2, 2)]
+    assert answers == [("1", ["call", "plain"]), ("2", ["call"]), ("2", [])]

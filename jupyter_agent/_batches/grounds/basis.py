@@ -7,6 +7,7 @@ What came from a server, another program or native code has no digest. It counts
 which is new for each attempt that does not go on from the last.
 """
 
+import inspect
 import os
 import sys
 import types
@@ -200,6 +201,7 @@ class Grounds:
                 self._coders[source.name] = source
             else:
                 self._reach(source.name, source.name, getattr(given, "rests_on", None) or given)
+                self._add_code(source.name, inspect.unwrap(given) if callable(given) else None)
                 if getattr(given, "rests_on", None) or (self._is_on_workers and source.portable):
                     self._owned[source.name] |= self._unseen(source.name, reads.PROGRAM)
 
@@ -214,6 +216,13 @@ class Grounds:
         self.functions += reach.functions
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
+
+    def _add_code(self, name: str, function: Any) -> None:
+        """A tool's own code counts even in a package, which may change under the same version."""
+        code, found = digest(bytecode_of(function)), self._owned[name]
+        if hasattr(function, "__code__") and not any(code in each for each in found.values()):
+            found |= {f"{name}\tthe code of `{name}`": code, OF_PYTHON: UNSURE + PYTHON}
+            self.functions.append(function)
 
     def _add_sources(self) -> None:
         written = {digest(bytecode_of(each)): source_of(each) for each in self.functions}
