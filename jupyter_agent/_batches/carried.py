@@ -28,6 +28,8 @@ class Carried:
     """Those that hold, and were stored under another key or job."""
     outdated: dict[str, tuple[Answer, Verdict]] = field(default_factory=dict)
     """Of the rows that have none that holds, the nearest."""
+    unfinished: dict[str, str] = field(default_factory=dict)
+    """For those of them that are this job's own and not finished, the key that they are under."""
     varied: dict[str, set[str]] = field(default_factory=dict)
     """What has changed, for the rows with any answer that does not hold."""
 
@@ -50,10 +52,14 @@ class Carried:
         return ", and ".join(filter(None, words))
 
     def keep(self, keys: Sequence[str]) -> dict[str, Answer]:
-        """Their outdated answers, as if they had been given on today's grounds."""
+        """Their outdated answers, as if they had been given on today's grounds.
+
+        An unfinished one leaves its old key, since going on from it twice would repeat its calls.
+        """
+        emptied = {self.unfinished[key]: PENDING for key in keys if key in self.unfinished}
         kept = {key: self.outdated.pop(key)[0] for key in keys}
         renewed = {basis: self.renew(basis) for basis in {each.basis for each in kept.values()}}
-        return {key: each._replace(basis=renewed[each.basis]) for key, each in kept.items()}
+        return emptied | {key: a._replace(basis=renewed[a.basis]) for key, a in kept.items()}
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -121,7 +127,8 @@ def carry_over(
         if own.get(key, PENDING).status != "succeeded":
             left[question] = [own[each] for each in made]
     for question, answer, is_own in _of_kin(job, kin, rows, salt, doubted) if left else ():
-        if question in left:
+        # An unfinished one counts only if no later attempt can have gone on from it.
+        if question in left and (answer.status == "succeeded" or not left[question]):
             before = job.answers.get(chosen[question], PENDING)
             left[question].append(answer if is_own else answer.taken(before))
     for question, found in left.items():
@@ -132,6 +139,9 @@ def carry_over(
             if not judge(best).holds:
                 carried.outdated[key] = (best, judge(best))
                 carried.vary(key, judge(best))
+                for old, each in _variants(job.answers, question):
+                    if each is best and best.status != "succeeded":
+                        carried.unfinished[key] = old
             elif best is not job.answers.get(key):
                 carried.answers[key] = best
     carried.keys = [chosen[question] for question in questions]

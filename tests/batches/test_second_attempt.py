@@ -1,13 +1,15 @@
 """A job that is run again with a higher limit, a name or a new table pays for no row twice."""
 
+import itertools
 import re
 
 import pytest
 
-from jupyter_agent import ModelError, Quota, QuotaExceeded
+from jupyter_agent import Agent, ModelError, Price, Quota, QuotaExceeded
 from jupyter_agent._core.commands import Resume
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.registry import RUNS
+from jupyter_agent.testing import ScriptedModel, call
 from tests.batches.cells import as_stored_by_a_release, ask, cell
 from tests.batches.helpers import answering, asked, words
 from tests.support.runs import ended
@@ -83,3 +85,26 @@ def test_a_changed_job_counts_its_rows_in_plain_words(capsys):
         answering().batch(list(rows), prompt, name="n").run()
     said = re.findall(r"so (.*)\.", capsys.readouterr().err)
     assert said == ["its row is asked", "all 2 rows are asked"]
+
+
+@pytest.mark.filterwarnings("ignore:1 row of")
+@pytest.mark.parametrize("limits", [(100, 100, 100), (100, 200, 300)])
+def test_an_unfinished_row_that_was_kept_is_not_gone_on_from_twice(limits):
+    space = cell("def pay(step: int):\n  return step * RATE")
+    paid = []
+
+    def run(rate, limit, last_step):
+        def reply(request):
+            step = sum(message.role == "tool" for message in request.messages)
+            if step == last_step:
+                return ModelError("Down.") if step < 3 else "done"
+            paid.append(step)
+            return call("pay", step=step)
+
+        space["RATE"] = rate
+        model = ScriptedModel(itertools.repeat(reply), price=Price(1, 1))
+        agent = Agent(model, tools=[space["pay"]], settings={"max_tokens": limit})
+        return agent.batch(["a"], "{}", name="payments", on_change="keep").run()
+
+    runs = list(map(run, (1, 2, 1), limits, (1, 2, 3)))
+    assert (runs[-1].output["output"][0], paid) == ("done", [0, 1, 2])
