@@ -139,8 +139,8 @@ def carry_over(
             if not judge(best).holds:
                 carried.outdated[key] = (best, judge(best))
                 carried.vary(key, judge(best))
-                for old, each in _variants(job.answers, question):
-                    if each is best and best.status != "succeeded":
+                for old, answer in _variants(job.answers, question):
+                    if answer is best and best.status != "succeeded":
                         carried.unfinished[key] = old
             elif best is not job.answers.get(key):
                 carried.answers[key] = best
