@@ -1,5 +1,6 @@
 """Which of the answers that a notebook has paid for still answer a table's rows."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -112,7 +113,13 @@ def carry_over(
     def rank(answer: Answer) -> tuple[bool, bool, bool]:
         return not judge(answer).holds, bool(judge(answer).changed), answer.status != "succeeded"
 
-    doubted = job.resting_on(grounds.whole | _OTHER_TOOLS)
+    @functools.cache
+    def doubted(basis: str) -> str:
+        return job.resting_on({**job.bases.get(basis, grounds.whole), **_OTHER_TOOLS})
+
+    def is_known(answer: Answer) -> bool:
+        return not _OTHER_TOOLS.items() <= job.bases.get(answer.basis, _OTHER_TOOLS).items()
+
     questions = rows.keys(salt)
     chosen: dict[str, str] = {}
     left: dict[str, list[Answer]] = {}
@@ -133,7 +140,7 @@ def carry_over(
             left[question].append(answer if is_own else answer.taken(before))
     for question, found in left.items():
         # One whose grounds were not known was given some when it was first carried over.
-        found = [each for each in found if each.basis not in ("", doubted)] or found
+        found = [each for each in found if is_known(each)] or found
         if best := min(found, key=rank, default=None):
             key = chosen[question]
             if not judge(best).holds:
@@ -156,11 +163,11 @@ def _variants(answers: Mapping[str, Answer], question: str) -> Iterator[tuple[st
 
 
 def _of_kin(
-    job: Job, kin: Sequence[Attempt], rows: Rows, salt: str, doubted: str
+    job: Job, kin: Sequence[Attempt], rows: Rows, salt: str, doubted: Callable[[str], str]
 ) -> Iterator[tuple[str, Answer, bool]]:
     """Each answer under its question's key in this attempt, and whether it is this job's.
 
-    `doubted` is the basis of those that other tools may have given.
+    `doubted` gives the basis of those that other tools may have given.
     """
     sure = {each.salt for each in kin if not each.may_have_other_tools}
     renamed: dict[str, dict[str, str]] = {}
@@ -173,5 +180,5 @@ def _of_kin(
         for key, answer in job.answers_of(first_id, list(renamed[theirs])).items():
             question = renamed[theirs].get(question_of(key))
             if question and answer.has_work and (is_own or answer.saved_usd is None):
-                basis = answer.basis or ("" if theirs in sure else doubted)
+                basis = answer.basis if theirs in sure else doubted(answer.basis)
                 yield question, answer._replace(basis=basis), is_own

@@ -60,13 +60,14 @@ def find_kin(
     compiled, written = tools_with(agent, bytecode_of), tools_with(agent, as_recorded)
     found = store.read(lambda db: jobs.attempts(db, scope, name or "", DERIVED)) if store else []
     alike = [(job, s, has_these_tools(s)) for job, s in found if differs_in_tools_at_most(s)]
-    # Up to store format 3, nothing tells an edited tool from one that was compiled otherwise.
-    is_edited = any("max_tokens" in setup and not is_same for _, setup, is_same in alike)
-    may_be_same = compiled != outline["tools"] and not is_edited
+    # In those, nothing tells an edited tool from one that was compiled otherwise. Once a job has
+    # gone on with other tools, the person has decided about its older answers.
+    edited = {job for job, s, same in alike if "max_tokens" in s and not (same or "tools" in s)}
+    has_code = compiled != outline["tools"]
     return [
         Attempt(job, setup["first"], digest(setup["outline"]), setup["whole"], not is_same)
         for job, setup, is_same in alike
-        if is_same or may_be_same
+        if is_same or (has_code and job not in edited)
     ]
 
 
@@ -85,11 +86,11 @@ def derived_name(
         return DERIVED + salt
     asked = functools.cache(lambda salt: set(keys_of(salt)))
 
-    def nearness(attempt: Attempt) -> tuple[bool, bool, float]:
+    def nearness(attempt: Attempt) -> tuple[bool, bool, bool, float]:
         text = store.read(lambda db: jobs.read_one(db, attempt.first_id, attempt.layout))
         known = set(map(question_of, json.loads(text)["keys"])) if text else set()
         share = len(asked(attempt.salt) & known) / max(1, min(len(asked(salt)), len(known)))
-        return share >= 0.5, attempt.salt == salt, share
+        return share >= 0.5, attempt.salt == salt, not attempt.may_have_other_tools, share
 
     if name := next((each.name for each in kin if each.first_id == resumed), None):
         return name

@@ -47,6 +47,6 @@ def as_stored_by_a_release(patch, store_format=3):
 
     patch.setattr("jupyter_agent._batches.work.outline", with_bytecode)
     patch.setattr(BatchWork, "save", older)
-    patch.setattr(Grounds, "_add_sources", lambda grounds: None)
+    patch.setattr(Grounds, "_add_forms", lambda grounds: None)
     if store_format == 3:
         patch.setattr("jupyter_agent._batches.job.Job.resting_on", lambda job, basis: "")

@@ -69,6 +69,23 @@ from tests.batches.helpers import answering
             "d = [P(@) for _ in range(101)]\ndef rate(): return d[0].n",
             "`d`",
         ),
+        ("d = [(n, lambda: @) for n in range(101)]\ndef rate(): return d[0][1]()", "`d[...]`"),
+        (
+            "__name__ = '__main__'\nclass P: pass\nd = [(P(),) for _ in range(101)]\n"
+            "for (p,) in d: p.n, p.other = @, d[0][0]\ndef rate(): return d[0][0].n",
+            "`d[...]`",
+        ),
+        (
+            "class P: __slots__ = ['n']\nd = [P() for _ in range(101)]\n"
+            "for p in d: p.n = @\ndef rate(): return d[0].n",
+            "`d[...]`",
+        ),
+        ("N = @\nd = [{'f': lambda: N}] * 101\ndef rate(): return d[0]['f']()", "`N`"),
+        (
+            "def f(a, b): return a\nif @ == 2:\n  def f(b, a): return b\n"
+            "def rate(): return f(a=1, b=2)",
+            "`f`",
+        ),
     ],
 )
 def test_a_change_that_a_tool_can_reach_redoes_the_rows_that_called_it(
@@ -106,6 +123,15 @@ READS = "def rate(): return db.execute('select a from t').fetchall()[0][0]"
             "import os\nos.makedirs('r1/@')\ndef rate(n=1): return max(os.listdir(f'r{n}'))",
             "the list of files in `r1`",
         ),
+        (
+            "import re\nd = [re.compile('@')] * 101\ndef rate(): return d[0].pattern",
+            "`d[...]`",
+        ),
+        (
+            "from fractions import Fraction\nd = dict.fromkeys(range(101), {Fraction(@)})\n"
+            "def rate(): return int(max(d[0]))",
+            "`d[...]`",
+        ),
         (f"import sqlite3\ndb = sqlite3.connect('r')\n{FILLED}{READS}", "`r`"),
         (f"import sqlite3\ndb = sqlite3.connect(':memory:').cursor()\n{FILLED}{READS}", "`db`"),
         (
@@ -126,7 +152,7 @@ def test_a_file_or_database_that_a_tool_reads_is_in_doubt_once_it_changes(source
     rate = cell(source.replace("@", "1"))["rate"]
     assert [ask(rate), ask(rate)] == [("1", ["call", "plain"]), ("1", [])]
     rate = cell(source.replace("@", "2"))["rate"]
-    with pytest.raises(ConfigError, match=f"A change in {named} may"):
+    with pytest.raises(ConfigError, match=re.escape(f"A change in {named} may")):
         ask(rate)
     assert [ask(rate, on_change="redo"), ask(rate)] == [("2", ["call"]), ("2", [])]
 

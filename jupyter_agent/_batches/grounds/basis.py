@@ -22,7 +22,7 @@ from ..._core.items import ToolCall
 from ..._core.record import RunRecord
 from ..._core.tool import Tool, Use
 from ..._runs.config import JupyterAgent
-from ..._runtime.calls.bytecode import bytecode_of
+from ..._runtime.calls.bytecode import bytecode_of, steps_of
 from ..._runtime.model.digests import SERVER
 from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook
@@ -48,8 +48,8 @@ _PATH, _DATABASE, _VARIABLE = "/", "%", "="
 """Owners of files, of databases' files and, before a tool's name, of its code's variables."""
 _OWN = "+"
 """Before a tool's name, the owner of what it changes itself."""
-SOURCE = "#"
-"""Before a key, that of the same thing with its functions' source in place of their bytecode."""
+SOURCE, STEPS = FORMS = ("#", "~")
+"""Before a key, that of the same thing with its functions' source or steps for their bytecode."""
 UNSEEN, PACKAGE = "!", "@"
 """Owners of what a tool got where no job can look, and of the versions of packages."""
 OF_PYTHON = f"{PACKAGE}\tthe version of Python"
@@ -105,8 +105,10 @@ class Grounds:
         """For the calls to a toolset's tools, whose names are not known yet."""
         self.functions: list[Callable[..., Any]] = []
         """The user's, which the digests know by their bytecode."""
+        self._code: dict[str, list[Callable[..., Any]]] = {}
+        self._steady: dict[str, str] = {}
         self._add(agent, plan, "")
-        self._add_sources()
+        self._add_forms()
         if last:
             self._fill_in(last)
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
@@ -151,17 +153,27 @@ class Grounds:
             is_own_doing = any(then in chain and now in chain for chain in _chains(drift, key))
             if not (now == then or is_own_doing or UNREAD in now or owner in self._trusted):
                 is_unsure = doubts_all or key in drift or now == ABSENT or UNSURE in then + now
-                # With the source of only one of the two, it may just have been compiled otherwise.
-                sources = basis.get(SOURCE + key, ABSENT), self.now(SOURCE + key)
-                is_unsure |= sources.count(ABSENT) == 1
+                # Code that the two have in no common form may just have been compiled otherwise.
+                forms = self._forms(basis, key)
+                is_unsure |= bool(forms) and all(ABSENT in pair for pair in forms)
                 (unseen if owner == UNSEEN else unsure if is_unsure else changed)[label] = None
         return Verdict(tuple(changed), tuple(unsure), tuple(unseen))
 
     def as_compiled_here(self, basis: Basis) -> Basis:
-        """With this process's bytecode for each function whose source is the same."""
-        own = {key: then for key, then in basis.items() if not key.startswith(SOURCE)}
-        same = (key for key in own if basis.get(SOURCE + key) == self.now(SOURCE + key) != ABSENT)
-        return own | {key: self.now(key) for key in same}
+        """With this process's digest for the code that does the same, and for no other."""
+        found = {key: then for key, then in basis.items() if not key.startswith(FORMS)}
+        for key, bytecode in found.items():
+            if shared := [pair for pair in self._forms(basis, key) if ABSENT not in pair]:
+                if any(then == now for then, now in shared):
+                    found[key] = self.now(key)
+                elif bytecode == self.now(key):  # as when a statement has left a `try`
+                    found[key] = UNSURE * (STEPS + key not in basis) + shared[0][0]
+        return found
+
+    def _forms(self, basis: Basis, key: str) -> list[tuple[str, str]]:
+        """Then and now, for each that either has."""
+        pairs = ((basis.get(form + key, ABSENT), self.now(form + key)) for form in FORMS)
+        return [pair for pair in pairs if pair != (ABSENT, ABSENT)]
 
     def renewed(self, basis: Basis) -> Basis:
         owners = {key.partition("\t")[0] for key in basis}
@@ -211,9 +223,11 @@ class Grounds:
             for name, each in digests.items():
                 key = f"{whose}\t`{name}`"
                 found[key] = found.get(key, "") + each
+                self._code.setdefault(key, []).extend(reach.functions.get(name, ()))
         found |= self._of_packages(label, reach)
         found |= {OF_PYTHON: UNSURE + PYTHON} if reach.functions else {}
-        self.functions += reach.functions
+        self.functions += (each for some in reach.functions.values() for each in some)
+        self._steady |= reach.steady
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
 
@@ -221,18 +235,25 @@ class Grounds:
         """A tool's own code counts even in a package, which may change under the same version."""
         code, found = digest(bytecode_of(function)), self._owned[name]
         if hasattr(function, "__code__") and not any(code in each for each in found.values()):
-            found |= {f"{name}\tthe code of `{name}`": code, OF_PYTHON: UNSURE + PYTHON}
+            key = f"{name}\tthe code of `{name}`"
+            found |= {key: code, OF_PYTHON: UNSURE + PYTHON}
+            self._code[key] = [function]
             self.functions.append(function)
 
-    def _add_sources(self) -> None:
-        written = {digest(bytecode_of(each)): source_of(each) for each in self.functions}
+    def _add_forms(self) -> None:
         for found in self._owned.values():
             for key, digests in list(found.items()):
-                codes = [each for each in written if each in digests]
-                if codes and all(map(written.get, codes)):
-                    for each in codes:
-                        digests = digests.replace(each, digest(written[each]))
-                    found[SOURCE + key] = digests
+                written = steps = digests
+                for whole, steady in self._steady.items():
+                    steps = steps.replace(whole, steady)
+                has_steps, sources = any(each in digests for each in self._steady), []
+                for function in self._code.get(key, ()):
+                    if (code := digest(bytecode_of(function))) in digests:
+                        sources.append(source := source_of(function))
+                        written = written.replace(code, digest(source), 1)
+                        steps = steps.replace(code, digest(steps_of(function)), 1)
+                found |= {SOURCE + key: written} if sources and all(sources) else {}
+                found |= {STEPS + key: steps} if sources or has_steps else {}
 
     def _of_packages(self, name: str, reach: Reach) -> dict[str, str]:
         versions, unseen = packages_of(reach.modules, reach.names)

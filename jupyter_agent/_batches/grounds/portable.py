@@ -16,6 +16,7 @@ from .basis import (
     MODEL,
     OF_PYTHON,
     SOURCE,
+    STEPS,
     UNSEEN,
     Basis,
     Drift,
@@ -42,9 +43,12 @@ class Portable:
             return next((chain for chain in drift.get(key, ()) if then in chain), [then])
 
         apart = (*NOT_RECORDED, self._python)
+        here = self._grounds.as_compiled_here(basis)
+        # Code without source is recorded by its bytecode, which does not tell all.
+        steps = {STEPS + k for k in here if self._grounds.now(SOURCE + k) == ABSENT} & basis.keys()
         return {
             key: "" if key.startswith(UNSEEN) else self._anywhere(_OR.join(chain_of(key, each)))
-            for key, each in sorted(self._grounds.as_compiled_here(basis).items())
+            for key, each in sorted({**here, **{key: basis[key] for key in steps}}.items())
             if not (key == OF_PYTHON or key.partition("\t")[2].startswith(apart))
         }
 
@@ -56,7 +60,9 @@ class Portable:
             now = self._grounds.now(key)
             is_same = self._anywhere(now) in then.split(_OR)
             basis[key] = now if is_same else UNSURE * (_OR in then) + then
-            if (source := self._grounds.now(SOURCE + key)) != ABSENT:
+            if (
+                source := self._grounds.now(SOURCE + key)
+            ) != ABSENT and STEPS + key not in recorded:
                 basis[SOURCE + key] = source if is_same else then
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 

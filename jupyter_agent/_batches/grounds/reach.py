@@ -7,7 +7,6 @@ import functools
 import importlib.util
 import inspect
 import os
-import pickle
 import re
 import sys
 import time
@@ -28,12 +27,14 @@ from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
 from ..sources import tree_of
+from .objects import attributes, in_order, pickled
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .packages import REMOTE
 from .writes import Mark, read_by, written_by
 
-_MOST_MEMBERS, _MOST_LEVELS, _MOST_BYTES = 100, 40, 10**9
+_MOST_MEMBERS, _MOST_LEVELS = 100, 40
 _ADDRESS = re.compile(r"(?!http|file|sqlite)[a-z][\w+]*://")
+_CODE = (types.FunctionType, types.MethodType, functools.partial, type)
 _YEAR = 365 * 86_400
 _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 """A date, a random id or a temporary file's name, which a restart may well change."""
@@ -53,7 +54,10 @@ class Reach:
         self._folders: list[tuple[Trail, Path]] = []
         self.databases: list[Path] = []
         self._seen: dict[int, Any] = {}
-        self.functions: list[types.FunctionType] = []
+        self.functions: dict[str, list[types.FunctionType]] = {}
+        """By the name of the digest that has their bytecode."""
+        self.steady: dict[str, str] = {}
+        """For a large container's digest, one that does not tell a cell's code from a file's."""
         self._parsed: set[types.CodeType] = set()
         self._written: set[Mark] = set()
         self._loaded: set[Mark] = set()
@@ -64,11 +68,14 @@ class Reach:
         """All that its code has."""
         self._members: list[tuple[str, str, Any]] = []
         """Of the user's classes and modules. One counts only once some code has named it."""
+        self._left: list[tuple[str, list[Any], Trail]] = []
+        """What large containers hold besides data. It comes last, so that its own names count."""
+        self._opened: set[tuple[Trail, int]] = set()
         self._visit(label, value, (), 0)
-        while named := [each for each in self._members if each[0] in self.names]:
-            self._members = [each for each in self._members if each[0] not in self.names]
-            for name, where, member in named:
-                self._visit(where, member, (("member", name), ("variable", name)), 0)
+        self._visit_members()
+        while self._left:
+            self._visit_left(*self._left.pop(0))
+            self._visit_members()
 
     @property
     def digests(self) -> dict[str, str]:
@@ -95,6 +102,30 @@ class Reach:
     @property
     def folders(self) -> list[Path]:
         return [path for trail, path in self._folders if self._written.isdisjoint(trail)]
+
+    def _visit_members(self) -> None:
+        while named := [each for each in self._members if each[0] in self.names]:
+            self._members = [each for each in self._members if each[0] not in self.names]
+            for name, where, member in named:
+                self._visit(where, member, (("member", name), ("variable", name)), 0)
+
+    def _visit_left(self, label: str, values: list[Any], trail: Trail) -> None:
+        kinds: dict[type, list[Any]] = {}
+        for each in values:
+            if (trail, id(each)) not in self._opened:  # they may hold each other
+                kinds.setdefault(type(each), []).append(each)
+        self._opened.update((trail, id(each)) for each in values)
+        for kind, alike in kinds.items():
+            self._note_home(alike[0])
+            if issubclass(kind, _CODE):
+                for each in alike:
+                    self._visit(label, each, trail, 0)
+            elif _is_users_class(kind):
+                self._note_members(kind)
+                self._visit(label, list(map(attributes, alike)), trail, 0)
+            else:
+                with contextlib.suppress(Exception):  # they have no content to compare
+                    self._of_library(label, alike, trail)
 
     def _visit(self, label: str, value: Any, trail: Trail, level: int) -> None:
         try:
@@ -124,7 +155,7 @@ class Reach:
         if issubclass(kind, (*DICTS, list, tuple, set, frozenset)):
             return self._container(label, value, trail)
         if kind is types.FunctionType and _is_users(value.__globals__):
-            self.functions.append(value)
+            self.functions.setdefault(label, []).append(value)
             return digest(bytecode_of(value)), list(self._reached_by(value))
         if kind is types.ModuleType or issubclass(kind, type):
             self._note_members(value)
@@ -133,7 +164,7 @@ class Reach:
             return "", [(label, each, trail) for each in inner]
         if kind is types.SimpleNamespace or _is_users_class(kind):
             self._note_members(kind)
-            return kind.__name__, _named(label, _attributes(value), trail, "{}.{}")
+            return kind.__name__, _named(label, attributes(value), trail, "{}.{}")
         return self._of_library(label, value, trail) if self._takes_digests else "", []
 
     def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
@@ -147,7 +178,7 @@ class Reach:
         return keys, [(label, each, trail) for key, each in value.items() if not _is_key(key, each)]
 
     def _in_bulk(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
-        """Of its members, only the user's functions and classes are followed."""
+        """Its plain data is read at once. Code and other objects are followed at any depth."""
         members = list(value.values() if isinstance(value, DICTS) else value)
         kinds = set(map(type, members))
         for each in {type(each): each for each in members}.values():
@@ -160,8 +191,17 @@ class Reach:
         if isinstance(value, set | frozenset):  # whose order differs between kernels
             states = sorted(of_variable("", each) for each in states)
             functions.sort(key=lambda each: each.__qualname__)
-        whole = of_variable("", [value, states]) if self._takes_digests else ""
-        return whole, [(label, each, trail) for each in functions]
+        parts = [(label, each, trail) for each in functions]
+        if not self._takes_digests:
+            return "", parts
+        left: list[Any] = []
+        whole = steady = of_variable("", [value, states], left)
+        if any(type(each) is not list or each for each in left):
+            self.steady[whole := of_variable("", [value, states])] = steady
+            read = [each for each in members if type(each) in own and hasattr(each, "__dict__")]
+            others = in_order(left, {*map(id, read), *map(id, functions)})
+            self._left.append((label.removesuffix("[...]") + "[...]", list(others), trail))
+        return whole, parts
 
     def _of_database(self, database: SQLite) -> str:
         """Nothing tells which of its tables a tool reads."""
@@ -181,7 +221,7 @@ class Reach:
             return digest(value.__name__)
         if not (isinstance(value, Iterator) or "random" in type(value).__module__):
             held = (*trail, *(("holder", name) for _, name in trail))
-            self._found.append((label, held, UNSURE + _pickled(value)))
+            self._found.append((label, held, UNSURE + pickled(value)))
         return type(value).__name__
 
     def _reached_by(self, function: types.FunctionType) -> Iterator[tuple[str, Any, Trail]]:
@@ -339,15 +379,6 @@ def _is_users_class(kind: type) -> bool:
     return module is None or _is_users(vars(module))
 
 
-def _attributes(value: Any) -> dict[str, Any]:
-    """Without those that a `cached_property` fills in."""
-    members = inspect.getmembers_static(type(value))
-    slots = (name for name, each in members if inspect.ismemberdescriptor(each))
-    cached = {name for name, each in members if isinstance(each, functools.cached_property)}
-    found = {name: getattr(value, name, None) for name in slots} | getattr(value, "__dict__", {})
-    return {n: each for n, each in found.items() if n not in cached and not n.startswith("__")}
-
-
 def _wrapped_by(value: Any) -> list[Any]:
     if isinstance(value, types.MethodType):
         return [value.__func__, value.__self__]
@@ -367,23 +398,3 @@ def _wrapped_by(value: Any) -> list[Any]:
         return [value.__func__]
     inner = inspect.getattr_static(value, "__wrapped__", None)
     return [inner] if callable(inner) and not _is_users_class(type(value)) else []
-
-
-def _pickled(value: Any) -> str:
-    """Raises for what holds a socket or a lock, or is too large."""
-    hashed, size = xxhash.xxh3_64(), 0
-
-    def write(data: Any) -> None:
-        nonlocal size
-        hashed.update(data)
-        if (size := size + memoryview(data).nbytes) > _MOST_BYTES:
-            raise OverflowError
-
-    class Steady(pickle.Pickler):
-        def persistent_id(self, part: Any) -> str | None:
-            return of_variable("", part) if type(part) in (set, frozenset) else None
-
-    pickler = Steady(types.SimpleNamespace(write=write), 4)
-    pickler.fast = True  # or the bytes would depend on which equal values are one object
-    pickler.dump(value)
-    return hashed.hexdigest()

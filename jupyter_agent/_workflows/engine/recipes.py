@@ -3,12 +3,12 @@
 import functools
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._agents.spec import AgentSpec
 from ..._core.tool import Tool
-from ..._runtime.calls.bytecode import bytecode_of
+from ..._runtime.calls.bytecode import bytecode_of, steps_of
 from ..._runtime.model.digests import digest
 from ..format.definition import Definition, Node
 from ..format.renaming import with_references_renamed
@@ -17,14 +17,19 @@ _DECIDING = ("agent", "input", "prompt", "attach", "if")
 
 
 def code_of(agent: Any, declared: Mapping[str, Any]) -> str:
-    """A digest of an agent, after the version of Python that it holds for."""
+    """Digests of an agent, after the version of Python that they hold for."""
+    by_steps = _digest_by(steps_of, agent, declared).partition(":")[2]
+    return f"{_digest_by(bytecode_of, agent, declared)}:{by_steps}"
+
+
+def _digest_by(read: Callable[[Any], Any], agent: Any, declared: Mapping[str, Any]) -> str:
     if isinstance(agent, AgentSpec):
         model, output = getattr(agent.model, "name", agent.model), agent._parts.output
         parts = [agent.instructions, model, output and output.schema]
         for tool in agent._parts.tools:
             if isinstance(tool, Tool):  # the code of our own tools changes with each release
                 is_ours = str(getattr(tool.function, "__module__", "")).startswith("jupyter_agent.")
-                parts += [tool.name, "" if is_ours else code_of(tool.function, {})]
+                parts += [tool.name, "" if is_ours else _digest_by(read, tool.function, {})]
     else:
         function = agent.func if isinstance(agent, functools.partial) else agent
         function = inspect.unwrap(function) if callable(function) else None
@@ -33,13 +38,15 @@ def code_of(agent: Any, declared: Mapping[str, Any]) -> str:
             *(getattr(function, "__kwdefaults__", None) or {}).values(),
         ]
         plain = [each for each in defaults if type(each) in (str, int, float, bool)]
-        parts = [bytecode_of(function), plain, declared.get("command")]
+        parts = [read(function), plain, declared.get("command")]
     return f"{sys.implementation.cache_tag}:{digest(parts)}"
 
 
 def is_other_code(old: str, new: str) -> bool:
     """Another version of Python compiles the same function differently, so then nobody knows."""
-    return old != new and old.partition(":")[0] == new.partition(":")[0]
+    # A run from an earlier release has only the first digest, which is of the bytecode.
+    is_same = [then == now for then, now in zip(old.split(":"), new.split(":"), strict=False)]
+    return is_same[0] and not is_same[-1]
 
 
 def task_of(node: Node, definition: Definition) -> str:

@@ -16,7 +16,7 @@ import re
 import textwrap
 import types
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -48,6 +48,7 @@ class _Walk:
     """The objects that hold the one in hand."""
     cells: list[str] = field(default_factory=list)
     """A digest of each table of polars or Arrow that was met."""
+    left: list[Any] | None = None
 
 
 def fingerprint(namespace: dict[str, Any], names: Sequence[str] | None, use: Use) -> dict[str, str]:
@@ -154,10 +155,14 @@ def of_variables(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, s
     return {n: of_variable(n, namespace[n]) if n in namespace else ABSENT for n in names}
 
 
-def of_variable(name: str, value: Any) -> str:
+def of_variable(name: str, value: Any, left: list[Any] | None = None) -> str:
+    """With `left`, functions and objects count only by their names, and are added to it.
+
+    Those in a set are added as one list, since their order differs between kernels.
+    """
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own
-    walk = _Walk()
+    walk = _Walk(left=left)
     digest = _of(value, walk)
     return refined(digest, _digest(walk.cells)) if walk.cells else digest
 
@@ -189,6 +194,9 @@ def _parts(value: Any, walk: _Walk) -> Iterator[Any]:
         yield from _parts(value.resolve(), walk)
     elif kind is types.ModuleType:
         yield vars(value).get("__name__", "")
+    elif kind is types.FunctionType and walk.left is not None:
+        walk.left.append(value)
+        yield value.__name__
     elif kind is types.FunctionType:
         yield _source(value) if value.__module__ == "__main__" else value.__name__
     elif is_a(value, "pandas", "DataFrame", "Series", "Index"):
@@ -198,7 +206,7 @@ def _parts(value: Any, walk: _Walk) -> Iterator[Any]:
         yield from _array(value, walk)
     elif id(value) not in walk.path and len(walk.path) < _MOST_LEVELS:
         yield value.__name__ if issubclass(kind, type) else kind.__name__
-        yield from _members(value, _Walk(walk.path | {id(value)}, walk.cells))
+        yield from _members(value, _Walk(walk.path | {id(value)}, walk.cells, walk.left))
 
 
 def _members(value: Any, walk: _Walk) -> Iterator[Any]:
@@ -209,6 +217,9 @@ def _members(value: Any, walk: _Walk) -> Iterator[Any]:
         yield str(len(value))
         yield from (part for each in value for part in _parts(each, walk))
     elif issubclass(kind, set | frozenset):
+        if walk.left is not None:
+            walk.left.append(unordered := list[Any]())
+            walk = replace(walk, left=unordered)
         is_text = len(value) > _MANY and set(map(type, value)) in ({str}, {int})
         yield from _in_bulk(sorted(value if is_text else (_of(v, walk) for v in value)), walk)
     elif issubclass(kind, DICTS):
@@ -216,12 +227,14 @@ def _members(value: Any, walk: _Walk) -> Iterator[Any]:
         for key, each in list(value.items()):
             yield from _parts(key, walk)
             yield from () if is_secret_name(key) and scalar(each) else _parts(each, walk)
-    elif kind is types.SimpleNamespace or kind.__module__ == "__main__":
+    elif kind is types.SimpleNamespace or (kind.__module__ == "__main__" and walk.left is None):
         yield from _members(getattr(value, "__dict__", {}), walk)
     elif (table := as_table(value)) and not table.lazy:
         walk.cells.append(_digest(_cells(table, walk)))
         if is_a(value, "polars", "DataFrame"):
             yield f"{value.shape} {value.columns}"
+    elif walk.left is not None:
+        walk.left.append(value)
 
 
 def _cells(table: Table, walk: _Walk) -> Iterator[Any]:
