@@ -9,7 +9,7 @@ from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted, dollars, listed
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
-from .grounds.basis import Grounds, Verdict
+from .grounds.basis import FORMAT, Grounds, Verdict
 from .grounds.on_disk import UNSURE
 from .job import Job, question_of, variant
 from .kin import Attempt
@@ -118,7 +118,9 @@ def carry_over(
         return job.resting_on({**job.bases.get(basis, grounds.whole), **_OTHER_TOOLS})
 
     def is_known(answer: Answer) -> bool:
-        return not _OTHER_TOOLS.items() <= job.bases.get(answer.basis, _OTHER_TOOLS).items()
+        basis = job.bases.get(answer.basis, _OTHER_TOOLS)
+        is_doubted = _OTHER_TOOLS.items() <= basis.items()
+        return not is_doubted and (FORMAT in basis or judge(answer).holds)
 
     questions = rows.keys(salt)
     chosen: dict[str, str] = {}

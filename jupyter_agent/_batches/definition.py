@@ -10,7 +10,6 @@ from .._agents.spec import AgentSpec
 from .._core.tool import Tool
 from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
-from .sources import as_recorded
 
 
 def digest(value: Any) -> str:
@@ -24,11 +23,6 @@ def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
     """
     parts = {"prompt": template, **_parts(agent, lambda _: "None"), "model": plan.model.name}
     return {name: digest(part) for name, part in parts.items()}
-
-
-def portable_outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:
-    """For a recording, which is read under other versions of Python."""
-    return outline(agent, plan, template) | {"tools": tools_with(agent, as_recorded)}
 
 
 def tools_with(agent: AgentSpec, code_of: Callable[[Any], Any]) -> str:

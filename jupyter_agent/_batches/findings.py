@@ -1,12 +1,13 @@
 """What an attempt finds answered already, and so what it has to ask."""
 
+import functools
 from collections.abc import Container, Sequence
 
 from .._core.text import counted
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer, Corrected
 from .carried import Carried, wants_to_keep
-from .grounds.basis import ENDPOINT, Grounds
+from .grounds.basis import ENDPOINT, FORMAT, Grounds
 from .job import Job
 from .recorded import Recorded
 from .review.live import Review
@@ -52,10 +53,13 @@ class Findings:
         anywhere = job.resting_on({key: each for key, each in whole.items() if key != ENDPOINT})
         self.found = {key: job.answers[key] for key in (*carried.answers, *unpaid.answers)}
         """What the store does not have under these keys yet."""
+        completed = functools.cache(lambda old: job.resting_on(grounds.completed(job.bases[old])))
         for key in carried.keys:
             if (answer := job.answers.get(key, PENDING)).has_work and not answer.basis:
                 basis = anywhere if key in unpaid.recorded else here
                 self.found[key] = answer._replace(basis=basis)
+            elif answer.basis in job.bases and FORMAT not in job.bases[answer.basis]:
+                self.found[key] = answer._replace(basis=completed(answer.basis))
         job.answers |= self.found
 
     @property

@@ -18,11 +18,12 @@ from .._store.recording_files import file_words, unreadable
 from .._values.copies import scrub_data
 from .._values.secrets import scrub
 from .answers import PENDING, Answer
-from .definition import changed_parts, digest, is_closed, portable_outline
+from .definition import changed_parts, digest, is_closed, outline, tools_with
 from .grounds.basis import Grounds, Verdict
 from .grounds.portable import Portable
 from .job import Job
 from .rows import Rows
+from .sources import as_recorded
 
 _writing = forks.lock()
 
@@ -49,13 +50,15 @@ class Recorded:
         self._judged: dict[str, tuple[str, Verdict]] = {}
         self._author = Author(host)
         self._takes_any_name = reuse and self._is_closed
-        outline = portable_outline(agent, plan, template)
+        parts = outline(agent, plan, template)
+        self._written = tools_with(agent, as_recorded)
+        """Older recordings have the tools' source in their outline."""
         if not self._is_closed:  # its tools may read them
-            outline["parameters"] = digest(host.parameters())
+            parts["parameters"] = digest(host.parameters())
         whose = (self._author.name, name or "")
-        path = folder / f"{file_words(name or template)}-{digest([whose, outline])[:8]}{SUFFIX}"
+        path = folder / f"{file_words(name or template)}-{digest([whose, parts])[:8]}{SUFFIX}"
         prompt = one_line(scrub(template), 1000)
-        self._job = RecordedJob(path, *whose, prompt, plan.model.name, reuse, outline)
+        self._job = RecordedJob(path, *whose, prompt, plan.model.name, reuse, parts)
 
     def read(
         self, keys: Sequence[str], own: Mapping[str, Answer]
@@ -150,6 +153,8 @@ class Recorded:
 
     def _changes(self, job: RecordedJob) -> list[str]:
         parts = changed_parts(job.outline, self._job.outline)
+        if job.outline.get("tools") == self._written:
+            parts = [part for part in parts if part != "tools"]
         if self._plan.model_is_default:  # whoever was sent the folder need not choose a model
             parts = [part for part in parts if part != "model"]
         if job.name != self._job.name and not self._takes_any_name:

@@ -8,7 +8,7 @@ from .._core.text import counted, one_line
 from .._core.usage import Usage
 from .._runtime.model.recorder import only_replays
 from .answers import PENDING, Answer
-from .grounds.basis import Verdict
+from .grounds.basis import FORMAT, Verdict
 from .grounds.portable import NOT_RECORDED
 from .job import Job
 from .recorded import Recorded
@@ -58,7 +58,7 @@ def find_unpaid(
     found.outdated = {key: (each.taken(own[key]), why) for key, (each, why) in outdated.items()}
     for key, answer in holding.items():
         is_beyond_it = any(label.startswith(NOT_RECORDED) for label in varied.get(key, ()))
-        is_checked = (answer is None or answer.basis) and not is_beyond_it
+        is_checked = (not answer or FORMAT in job.bases.get(answer.basis, {})) and not is_beyond_it
         if key in varied and not (is_checked or strict):
             continue
         found.recorded.add(key)

@@ -33,6 +33,13 @@ def ask(tool, called="rate", arguments=(), rows=("call", "plain"), **options):
     return output["output"][0], sorted(set(asked(agent)))
 
 
+def with_older_bases(patch):
+    """They have no format, and know a function by its bytecode."""
+    for module in ("reach", "basis"):
+        patch.setattr(f"jupyter_agent._batches.grounds.{module}.steps_of", bytecode_of)
+    patch.setattr("jupyter_agent._batches.grounds.basis.FORMAT", "#\tanother")
+
+
 def as_stored_by_a_release(patch, store_format=3):
     """With the tools' bytecode in the outline. Format 4 added their source, and rows' bases."""
     save = BatchWork.save
@@ -47,6 +54,7 @@ def as_stored_by_a_release(patch, store_format=3):
 
     patch.setattr("jupyter_agent._batches.work.outline", with_bytecode)
     patch.setattr(BatchWork, "save", older)
-    patch.setattr(Grounds, "_add_forms", lambda grounds: None)
+    with_older_bases(patch)
+    patch.setattr(Grounds, "_add_sources", lambda grounds: None)
     if store_format == 3:
         patch.setattr("jupyter_agent._batches.job.Job.resting_on", lambda job, basis: "")

@@ -63,11 +63,11 @@ from tests.batches.helpers import answering
             "def rate(): return len(t.query('a <= \\x40most'))",
             "`most`",
         ),
-        ("d = {n: lambda: @ for n in range(101)}\ndef rate(): return d[0]()", "`d`"),
+        ("d = {n: lambda: @ for n in range(101)}\ndef rate(): return d[0]()", "`d[...]`"),
         (
             "class P:\n  def __init__(self, n): self.n = n\n"
             "d = [P(@) for _ in range(101)]\ndef rate(): return d[0].n",
-            "`d`",
+            "`d[...]`",
         ),
         ("d = [(n, lambda: @) for n in range(101)]\ndef rate(): return d[0][1]()", "`d[...]`"),
         (
@@ -283,7 +283,7 @@ def test_another_python_pays_for_nothing_unasked(name, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr("jupyter_agent._batches.grounds.basis.PYTHON", "cpython-30")
         for module in ("basis", "reach"):
-            name_there = f"jupyter_agent._batches.grounds.{module}.bytecode_of"
+            name_there = f"jupyter_agent._batches.grounds.{module}.steps_of"
             older.setattr(name_there, lambda _: "other")
         ask(rate, name=name)
     RUNS.start_afresh()

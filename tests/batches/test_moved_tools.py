@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from jupyter_agent import ConfigError
-from jupyter_agent._batches.grounds.basis import Grounds
+from jupyter_agent._batches.definition import outline, tools_with
 from jupyter_agent._batches.sources import as_recorded
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._runtime.calls.bytecode import bytecode_of
 from jupyter_agent.testing import call
-from tests.batches.cells import as_stored_by_a_release, ask, cell
+from tests.batches.cells import as_stored_by_a_release, ask, cell, with_older_bases
 from tests.batches.helpers import answering, asked
 from tests.batches.moved import IN_ELSE, IN_TRY, TOOLS, in_file, in_kernel
 
@@ -46,7 +46,7 @@ def test_a_move_is_free_and_an_edit_pays_without_source_too(source):
 
 def test_a_release_that_kept_no_steps_asks_where_there_is_no_source(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Grounds, "_add_forms", lambda grounds: None)
+        with_older_bases(patch)
         ask(in_kernel(TOOLS[0], has_source=False))
     exec(TOOLS[0], space := {"__name__": "cells"})
     with pytest.raises(ConfigError, match=r"change in `rate` may have outdated .* 1 row"):
@@ -124,6 +124,31 @@ def test_a_moved_tools_recording_serves_another_store(record, home, monkeypatch)
     monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-other")
     assert ask(in_kernel(TOOLS[1])) == ("1", [])
     assert ask(in_file(TOOLS[1].replace("floor", "ceil"))) == ("2", ["call"])
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_recording_serves_with_and_without_source(first, record, home, monkeypatch):
+    record()
+    ask(in_kernel(TOOLS[0], has_source=first))
+    monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-other")
+    assert ask(in_kernel(TOOLS[0], has_source=not first)) == ("1", [])
+    assert ask(in_file(TOOLS[0].replace("floor", "ceil"))) == ("2", ["call"])
+
+
+def test_a_releases_recording_still_serves(record, home, monkeypatch):
+    def with_source(agent, *rest):
+        return outline(agent, *rest) | {"tools": tools_with(agent, as_recorded)}
+
+    record()
+    with monkeypatch.context() as patch:
+        with_older_bases(patch)
+        patch.setattr("jupyter_agent._batches.recorded.outline", with_source)
+        patch.setattr("jupyter_agent._batches.grounds.basis.Grounds.has_code", lambda *_: False)
+        ask(in_kernel(TOOLS[1]))
+    (file,) = Path("recorded").glob("*.jsonl")
+    monkeypatch.setenv("JUPYTER_AGENT_HOME", f"{home}-other")
+    assert ask(in_file(TOOLS[1])) == ("1", [])
+    assert list(Path("recorded").glob("*.jsonl")) == [file]
 
 
 @pytest.mark.parametrize("is_recorded", [False, True])
@@ -206,6 +231,6 @@ def test_an_edit_that_autoreload_patches_in_is_known_by_its_source():
 
 
 def test_an_installed_tools_edit_is_seen_under_the_same_version(monkeypatch):
-    monkeypatch.setattr("jupyter_agent._batches.grounds.reach._is_users", lambda space: False)
+    monkeypatch.setattr("jupyter_agent._batches.grounds.objects.is_users", lambda space: False)
     answers = [ask(in_file(f"def rate(): return {n}")) for n in (1, 2, 2)]
     assert answers == [("1", ["call", "plain"]), ("2", ["call"]), ("2", [])]

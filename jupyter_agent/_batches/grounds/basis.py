@@ -48,8 +48,10 @@ _PATH, _DATABASE, _VARIABLE = "/", "%", "="
 """Owners of files, of databases' files and, before a tool's name, of its code's variables."""
 _OWN = "+"
 """Before a tool's name, the owner of what it changes itself."""
-SOURCE, STEPS = FORMS = ("#", "~")
-"""Before a key, that of the same thing with its functions' source or steps for their bytecode."""
+SOURCE = "#"
+"""Before a key, that of the same thing with its functions' source in place of their steps."""
+FORMAT = f"{SOURCE}\tformat"
+"""A basis without it is from a release that knew functions by their bytecode, and saw less."""
 UNSEEN, PACKAGE = "!", "@"
 """Owners of what a tool got where no job can look, and of the versions of packages."""
 OF_PYTHON = f"{PACKAGE}\tthe version of Python"
@@ -96,19 +98,17 @@ class Grounds:
         self.to_redo: set[str] = last.to_redo if last and goes_on else set()
         """The rows for which the person has chosen new answers on this sitting."""
         self.reads = reads.Reads()
-        self._owned: dict[str, dict[str, str]] = {}
+        self._owned: dict[str, dict[str, str]] = {"": {FORMAT: "2"}}
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
         self._variables: dict[str, str] = {}
         self._of_code: dict[tuple[str, str], Basis] = {}
         self._of_servers: dict[str, str] = {}
         """For the calls to a toolset's tools, whose names are not known yet."""
-        self.functions: list[Callable[..., Any]] = []
-        """The user's, which the digests know by their bytecode."""
-        self._code: dict[str, list[Callable[..., Any]]] = {}
-        self._steady: dict[str, str] = {}
+        self._functions: dict[str, list[tuple[str, Callable[..., Any]]]] = {}
+        """Those that each key stands for, with their digests."""
         self._add(agent, plan, "")
-        self._add_forms()
+        self._add_sources()
         if last:
             self._fill_in(last)
         self._known = {key: each for found in self._owned.values() for key, each in found.items()}
@@ -153,32 +153,41 @@ class Grounds:
             is_own_doing = any(then in chain and now in chain for chain in _chains(drift, key))
             if not (now == then or is_own_doing or UNREAD in now or owner in self._trusted):
                 is_unsure = doubts_all or key in drift or now == ABSENT or UNSURE in then + now
-                # Code that the two have in no common form may just have been compiled otherwise.
-                forms = self._forms(basis, key)
-                is_unsure |= bool(forms) and all(ABSENT in pair for pair in forms)
+                is_unsure |= FORMAT not in basis and "`" in label  # code or a variable
                 (unseen if owner == UNSEEN else unsure if is_unsure else changed)[label] = None
         return Verdict(tuple(changed), tuple(unsure), tuple(unseen))
 
     def as_compiled_here(self, basis: Basis) -> Basis:
-        """With this process's digest for the code that does the same, and for no other."""
-        found = {key: then for key, then in basis.items() if not key.startswith(FORMS)}
-        for key, bytecode in found.items():
-            if shared := [pair for pair in self._forms(basis, key) if ABSENT not in pair]:
-                if any(then == now for then, now in shared):
-                    found[key] = self.now(key)
-                elif bytecode == self.now(key):  # as when a statement has left a `try`
-                    found[key] = UNSURE * (STEPS + key not in basis) + shared[0][0]
+        """With this process's digest for the code that is the same."""
+        found = {key: then for key, then in basis.items() if not key.startswith(SOURCE)}
+        for key in found.keys() & self._functions.keys():
+            sources = basis.get(SOURCE + key, ABSENT), self.now(SOURCE + key)
+            if ABSENT not in sources:
+                is_same = sources[0] == sources[1]
+            else:
+                is_same = FORMAT not in basis and found[key] == self.spelled(key, bytecode_of)
+            found[key] = self.now(key) if is_same else found[key]
         return found
 
-    def _forms(self, basis: Basis, key: str) -> list[tuple[str, str]]:
-        """Then and now, for each that either has."""
-        pairs = ((basis.get(form + key, ABSENT), self.now(form + key)) for form in FORMS)
-        return [pair for pair in pairs if pair != (ABSENT, ABSENT)]
+    def has_code(self, key: str) -> bool:
+        return key in self._functions
+
+    def spelled(self, key: str, form: Callable[[Any], Any], digests: str | None = None) -> str:
+        """Its digests, with each function in another form."""
+        digests = self.now(key) if digests is None else digests
+        for steps, function in self._functions.get(key, ()):
+            digests = digests.replace(steps, digest(form(function)), 1)
+        return digests
 
     def renewed(self, basis: Basis) -> Basis:
         owners = {key.partition("\t")[0] for key in basis}
         added = (key for owner in owners for key in self._owned.get(owner, ()))
         return {key: self.now(key) for key in (*basis, *added)}
+
+    def completed(self, basis: Basis) -> Basis:
+        """An older release's that holds, with what that release did not see."""
+        added = {key: each for key, each in self.renewed(basis).items() if key != ENDPOINT}
+        return {**added, **self.as_compiled_here(basis)}
 
     def drift(self, so_far: Drift) -> Drift:
         """With what has changed since the attempt began."""
@@ -223,37 +232,27 @@ class Grounds:
             for name, each in digests.items():
                 key = f"{whose}\t`{name}`"
                 found[key] = found.get(key, "") + each
-                self._code.setdefault(key, []).extend(reach.functions.get(name, ()))
+                if whose == owner and name in reach.functions:
+                    self._functions.setdefault(key, []).extend(reach.functions[name])
         found |= self._of_packages(label, reach)
         found |= {OF_PYTHON: UNSURE + PYTHON} if reach.functions else {}
-        self.functions += (each for some in reach.functions.values() for each in some)
-        self._steady |= reach.steady
+        found |= self._unseen(label, f"`{reach.unread[0]}`") if reach.unread else {}
         found |= {_key(_DATABASE, path): of_database(path) for path in reach.databases}
         self._folders.setdefault(owner, []).extend(reach.folders)
 
     def _add_code(self, name: str, function: Any) -> None:
         """A tool's own code counts even in a package, which may change under the same version."""
-        code, found = digest(bytecode_of(function)), self._owned[name]
+        code, found = digest(steps_of(function)), self._owned[name]
         if hasattr(function, "__code__") and not any(code in each for each in found.values()):
             key = f"{name}\tthe code of `{name}`"
             found |= {key: code, OF_PYTHON: UNSURE + PYTHON}
-            self._code[key] = [function]
-            self.functions.append(function)
+            self._functions[key] = [(code, function)]
 
-    def _add_forms(self) -> None:
+    def _add_sources(self) -> None:
         for found in self._owned.values():
-            for key, digests in list(found.items()):
-                written = steps = digests
-                for whole, steady in self._steady.items():
-                    steps = steps.replace(whole, steady)
-                has_steps, sources = any(each in digests for each in self._steady), []
-                for function in self._code.get(key, ()):
-                    if (code := digest(bytecode_of(function))) in digests:
-                        sources.append(source := source_of(function))
-                        written = written.replace(code, digest(source), 1)
-                        steps = steps.replace(code, digest(steps_of(function)), 1)
-                found |= {SOURCE + key: written} if sources and all(sources) else {}
-                found |= {STEPS + key: steps} if sources or has_steps else {}
+            for key in found.keys() & self._functions.keys():
+                if all(source_of(function) for _, function in self._functions[key]):
+                    found[SOURCE + key] = self.spelled(key, source_of, found[key])
 
     def _of_packages(self, name: str, reach: Reach) -> dict[str, str]:
         versions, unseen = packages_of(reach.modules, reach.names)

@@ -5,18 +5,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..._runtime.calls.bytecode import bytecode_of
 from ..._runtime.model.digests import SERVER
 from ...tools._python.fingerprints import ABSENT, of_variable
-from ..definition import digest
 from ..sources import as_recorded
 from .basis import (
+    FORMAT,
     HIDDEN_FILE,
     LISTING,
     MODEL,
     OF_PYTHON,
+    PYTHON,
     SOURCE,
-    STEPS,
     UNSEEN,
     Basis,
     Drift,
@@ -29,12 +28,16 @@ NOT_RECORDED = (SERVER, MODEL, LISTING, HIDDEN_FILE)
 """The starts of the labels of what each reader has their own of."""
 _OR = "|"
 """Between the digests of a thing that changed while the job ran."""
+_STEPS = "~"
+"""Before the key of some code, that of its steps. They need no source, but the same Python."""
 
 
 class Portable:
     def __init__(self, grounds: Grounds) -> None:
         self._grounds = grounds
         self._python = f"`{Path(sys.executable).name}`"
+        self._executable = of_variable("", sys.executable)
+        self._written = functools.cache(as_recorded)
 
     def to_record(self, basis: Basis, drift: Drift) -> Basis:
         """Without what each reader has their own of."""
@@ -42,36 +45,38 @@ class Portable:
         def chain_of(key: str, then: str) -> Sequence[str]:
             return next((chain for chain in drift.get(key, ()) if then in chain), [then])
 
-        apart = (*NOT_RECORDED, self._python)
-        here = self._grounds.as_compiled_here(basis)
-        # Code without source is recorded by its bytecode, which does not tell all.
-        steps = {STEPS + k for k in here if self._grounds.now(SOURCE + k) == ABSENT} & basis.keys()
-        return {
-            key: "" if key.startswith(UNSEEN) else self._anywhere(_OR.join(chain_of(key, each)))
-            for key, each in sorted({**here, **{key: basis[key] for key in steps}}.items())
-            if not (key == OF_PYTHON or key.partition("\t")[2].startswith(apart))
-        }
+        apart, found = (*NOT_RECORDED, self._python), {}
+        for key, each in self._grounds.as_compiled_here(basis).items():
+            if not (key == OF_PYTHON or key.partition("\t")[2].startswith(apart)):
+                chain = (self._anywhere(key, link) for link in chain_of(key, each))
+                found[key] = "" if key.startswith(UNSEEN) else _OR.join(chain)
+                found |= {_STEPS + key: self._here(each)} if self._grounds.has_code(key) else {}
+        found |= {FORMAT: basis[FORMAT]} if FORMAT in basis else {}
+        return dict(sorted(found.items()))
 
     def from_record(self, recorded: Basis, drift: Drift) -> tuple[Basis, Verdict]:
         """In this process's digests, wherever they stand for the same."""
         model = f"\t{MODEL}"
         basis = {model: self._grounds.now(model)}
-        for key, then in recorded.items():
-            now = self._grounds.now(key)
-            is_same = self._anywhere(now) in then.split(_OR)
-            basis[key] = now if is_same else UNSURE * (_OR in then) + then
-            if (
-                source := self._grounds.now(SOURCE + key)
-            ) != ABSENT and STEPS + key not in recorded:
-                basis[SOURCE + key] = source if is_same else then
+        for key in (each for each in recorded if not each.startswith(_STEPS)):
+            then, steps = recorded[key], recorded.get(_STEPS + key, "")
+            now, source = self._grounds.now(key), self._grounds.now(SOURCE + key)
+            is_comparable = steps.startswith(f"{PYTHON} ")
+            is_same = steps == self._here(now) or (
+                (source != ABSENT or not is_comparable)  # else it is bytecode, which tells less
+                and self._anywhere(key, now) in then.split(_OR)
+            )
+            is_unsure = _OR in then or (bool(steps) and not is_comparable)
+            basis[key] = now if is_same else UNSURE * is_unsure + then
+            basis |= {SOURCE + key: source} if is_same and source != ABSENT else {}
         return basis, self._grounds.judge(basis, drift, has_crashed=False)
 
-    def _anywhere(self, digests: str) -> str:
-        for here, anywhere in self._names.items():
-            digests = digests.replace(here, anywhere)
-        return digests.replace(UNSURE, "")  # which may depend on today's date
+    def _anywhere(self, key: str, digests: str) -> str:
+        return self._plain(self._grounds.spelled(key, self._written, digests))
 
-    @functools.cached_property
-    def _names(self) -> dict[str, str]:
-        code = {digest(bytecode_of(f)): digest(as_recorded(f)) for f in self._grounds.functions}
-        return code | {of_variable("", sys.executable): "python"}
+    def _here(self, digests: str) -> str:
+        return f"{PYTHON} {self._plain(digests)}"
+
+    def _plain(self, digests: str) -> str:
+        """Without the marks of doubt, which may depend on today's date."""
+        return digests.replace(self._executable, "python").replace(UNSURE, "")

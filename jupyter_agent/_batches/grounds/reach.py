@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import dis
+import enum
 import functools
 import importlib.util
 import inspect
@@ -11,14 +12,15 @@ import re
 import sys
 import time
 import types
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from pathlib import Path, PurePath
 from typing import Any
 
 import xxhash
 
-from ..._runtime.calls.bytecode import LOADS, bytecode_of, codes_in, texts_in
+from ..._runtime.calls.bytecode import LOADS, codes_in, steps_of, texts_in
 from ..._values.credentials import is_secret_name
 from ..._values.databases import NotRead, as_database
 from ..._values.databases.sqlite import SQLite
@@ -27,7 +29,19 @@ from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
 from ..definition import digest
 from ..sources import tree_of
-from .objects import attributes, in_order, pickled
+from .credentials import is_credential, without_credentials
+from .members import Member, Members
+from .objects import (
+    CONTAINERS,
+    attributes,
+    in_order,
+    is_users,
+    is_users_class,
+    is_users_function,
+    pickled,
+    subclassed_in,
+    wrapped_by,
+)
 from .on_disk import LIBRARIES, UNREAD, UNSURE, named_path, of_path
 from .packages import REMOTE
 from .writes import Mark, read_by, written_by
@@ -35,6 +49,8 @@ from .writes import Mark, read_by, written_by
 _MOST_MEMBERS, _MOST_LEVELS = 100, 40
 _ADDRESS = re.compile(r"(?!http|file|sqlite)[a-z][\w+]*://")
 _CODE = (types.FunctionType, types.MethodType, functools.partial, type)
+_REFLECTING = {"getattr", "vars", "__dict__", "attrgetter", "methodcaller", "getmembers"}
+_PERHAPS: Mark = ("perhaps", "")
 _YEAR = 365 * 86_400
 _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 """A date, a random id or a temporary file's name, which a restart may well change."""
@@ -44,38 +60,47 @@ Trail = tuple[Mark, ...]
 
 
 class Reach:
-    """`used` has the methods that are called from outside."""
+    """`used` has the methods that are called from outside. With None, all members count."""
 
     def __init__(
-        self, label: str, value: Any, used: Iterable[str] = (), *, takes_digests: bool = True
+        self, label: str, value: Any, used: Iterable[str] | None = (), *, takes_digests: bool = True
     ) -> None:
-        self._takes_digests = takes_digests
+        self._takes_digests, self._takes_all = takes_digests, used is None
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
         self.databases: list[Path] = []
-        self._seen: dict[int, Any] = {}
-        self.functions: dict[str, list[types.FunctionType]] = {}
-        """By the name of the digest that has their bytecode."""
-        self.steady: dict[str, str] = {}
-        """For a large container's digest, one that does not tell a cell's code from a file's."""
+        self._seen: dict[Hashable, tuple[str, int, Any]] = {}
+        """Each object's first label, and how many others had that label before it."""
+        self._labels = Counter[str]()
+        self.functions: dict[str, list[tuple[str, types.FunctionType]]] = {}
+        """With their digests, by label."""
+        self._steps = functools.cache(lambda function: digest(steps_of(function)))
+        self.unread: list[str] = []
+        """The labels of what could not be read, and so may change unseen."""
         self._parsed: set[types.CodeType] = set()
         self._written: set[Mark] = set()
         self._loaded: set[Mark] = set()
         self.modules: set[str] = set()
         """The dotted names of what it uses that is not the user's own Python."""
         self._imported: set[str] = set()
-        self.names = {"__call__", "__getitem__", "__getattr__", "__init__", *used}
+        self.names = {"__call__", "__getitem__", "__getattr__", "__init__", *(used or ())}
         """All that its code has."""
-        self._members: list[tuple[str, str, Any]] = []
-        """Of the user's classes and modules. One counts only once some code has named it."""
+        self._members = Members(self._is_copy)
         self._left: list[tuple[str, list[Any], Trail]] = []
-        """What large containers hold besides data. It comes last, so that its own names count."""
+        """What tables and large containers hold besides data."""
         self._opened: set[tuple[Trail, int]] = set()
         self._visit(label, value, (), 0)
-        self._visit_members()
-        while self._left:
-            self._visit_left(*self._left.pop(0))
-            self._visit_members()
+        while (
+            self._visit_members(self._members.take(self.names))
+            or self._visit_left()
+            or self._visit_reflected()
+        ):
+            pass
+        for owner, names in self._members.taken.items():  # so that a new member shows
+            names = [name for name in names if ("member", name) not in self._written]
+            listed = names if isinstance(owner, enum.EnumType) else sorted(names)
+            marks = (_PERHAPS,) if self.names & _REFLECTING else ()
+            self._found.append((f"{owner.__name__}.*", marks, digest(listed)))
 
     @property
     def digests(self) -> dict[str, str]:
@@ -83,7 +108,7 @@ class Reach:
         found: dict[str, str] = {}
         for label, trail, each in self._found:
             if self._written.isdisjoint(trail):
-                found[label] = found.get(label, "") + each
+                found[label] = found.get(label, "") + UNSURE * (_PERHAPS in trail) + each
         return found
 
     @property
@@ -103,35 +128,46 @@ class Reach:
     def folders(self) -> list[Path]:
         return [path for trail, path in self._folders if self._written.isdisjoint(trail)]
 
-    def _visit_members(self) -> None:
-        while named := [each for each in self._members if each[0] in self.names]:
-            self._members = [each for each in self._members if each[0] not in self.names]
-            for name, where, member in named:
-                self._visit(where, member, (("member", name), ("variable", name)), 0)
+    def _visit_members(self, due: list[Member], *marks: Mark) -> bool:
+        for owner, name, member, _ in due:
+            trail = (("member", name), ("variable", name), *marks)
+            self._visit(f"{owner.__name__}.{name}", member, trail, 0)
+        return bool(due)
 
-    def _visit_left(self, label: str, values: list[Any], trail: Trail) -> None:
-        kinds: dict[type, list[Any]] = {}
-        for each in values:
-            if (trail, id(each)) not in self._opened:  # they may hold each other
+    def _visit_reflected(self) -> bool:
+        """Code that calls `getattr` may reach any member."""
+        reflects = self._takes_all or bool(self.names & _REFLECTING)
+        return reflects and self._visit_members(self._members.take_the_rest(), _PERHAPS)
+
+    def _is_copy(self, one: type, other: type) -> bool:
+        return self._takes_all or Reach("", one, None).digests == Reach("", other, None).digests
+
+    def _visit_left(self) -> bool:
+        due, self._left = self._left, []
+        for label, values, trail in due:
+            kinds: dict[type, list[Any]] = {}
+            for each in values:
                 kinds.setdefault(type(each), []).append(each)
-        self._opened.update((trail, id(each)) for each in values)
-        for kind, alike in kinds.items():
-            self._note_home(alike[0])
-            if issubclass(kind, _CODE):
-                for each in alike:
-                    self._visit(label, each, trail, 0)
-            elif _is_users_class(kind):
-                self._note_members(kind)
-                self._visit(label, list(map(attributes, alike)), trail, 0)
-            else:
-                with contextlib.suppress(Exception):  # they have no content to compare
+            for kind, alike in kinds.items():
+                self._note_home(alike[0])
+                if issubclass(kind, _CODE) or wrapped_by(alike[0]):
+                    for each in alike:
+                        self._visit(label, each, trail, 0)
+                elif is_users_class(kind):
+                    self._members.note(kind)
+                    new = [each for each in alike if (trail, id(each)) not in self._opened]
+                    self._opened.update((trail, id(each)) for each in new)  # one may hold another
+                    self._visit(label, list(map(_state_of, new)), trail, 0)
+                else:
                     self._of_library(label, alike, trail)
+        return bool(due)
 
     def _visit(self, label: str, value: Any, trail: Trail, level: int) -> None:
         try:
             own, parts = self._read(label, value, trail) if level < _MOST_LEVELS else ("", [])
-        except Exception:  # a connection or a lock, which has no content to compare
+        except Exception:  # its own code has raised
             own, parts = type(value).__name__, []
+            self.unread.append(label)
         self._found.append((label, trail, own))
         for name, part, way in parts:
             self._visit(name, part, way, level + 1)
@@ -148,60 +184,86 @@ class Reach:
             return self._of_database(database) if self._takes_digests else "", []
         self._note_home(value)
         if is_a(value, "numpy", "ndarray") or ((table := as_table(value)) and not table.lazy):
-            return of_variable("", value) if self._takes_digests else "", []
-        if id(value) in self._seen and kind is not tuple:  # equal tuples may be one object or two
-            return "", []
-        self._seen[id(value)] = value
-        if issubclass(kind, (*DICTS, list, tuple, set, frozenset)):
-            return self._container(label, value, trail)
-        if kind is types.FunctionType and _is_users(value.__globals__):
-            self.functions.setdefault(label, []).append(value)
-            return digest(bytecode_of(value)), list(self._reached_by(value))
-        if kind is types.ModuleType or issubclass(kind, type):
-            self._note_members(value)
+            return self._of_data(label, value, trail), []
+        if issubclass(kind, enum.Enum) and is_users_class(kind):
+            self._members.note(kind)
+            return digest([kind.__name__, _state_of(value)]), []
+        if is_owner := kind is types.ModuleType or issubclass(kind, type):
+            self._members.note(value)
+        if (again := self._met_before(label, value)) is not None:
+            return again, []
+        if issubclass(kind, CONTAINERS):
+            own, parts = self._container(label, value, trail)
+            if kind not in CONTAINERS:
+                self._members.note(kind)
+                parts += _named(label, _extras_of(value), trail, "{}.{}")
+            return own, parts
+        if is_users_function(value):
+            self.functions.setdefault(label, []).append((self._steps(value), value))
+            added = {name: each for name, each in vars(value).items() if not name.startswith("_")}
+            parts = [*self._reached_by(value), *_named(label, added, trail, "{}.{}")]
+            return self._steps(value), parts
+        if is_owner:
             return digest(value.__name__), []
-        if inner := _wrapped_by(value):
+        if inner := wrapped_by(value):
             return "", [(label, each, trail) for each in inner]
-        if kind is types.SimpleNamespace or _is_users_class(kind):
-            self._note_members(kind)
+        if kind is types.SimpleNamespace or is_users_class(kind):
+            self._members.note(kind)
             return kind.__name__, _named(label, attributes(value), trail, "{}.{}")
         return self._of_library(label, value, trail) if self._takes_digests else "", []
+
+    def _met_before(self, label: str, value: Any) -> str | None:
+        """Says where. A cell that was run again leaves copies of its functions and classes."""
+        if type(value) is tuple:  # equal ones may be one object or two
+            return None
+        key: Hashable = id(self._members.original(value))
+        if is_users_function(value):
+            held = _held_by(value) | vars(value)
+            held.pop("__class__", None)
+            ids = (repr(each) if scalar(each) else id(each) for each in held.values())
+            key = (id(value.__globals__), value.__qualname__, self._steps(value), *ids)
+        if key in self._seen:
+            place = self._seen[key][:2]
+            return "" if place == (label, 0) else digest(place)
+        self._seen[key] = label, self._labels[label], value
+        self._labels[label] += 1
+        return None
 
     def _container(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
         if len(value) > _MOST_MEMBERS or isinstance(value, set | frozenset):
             return self._in_bulk(label, value, trail)
         if not isinstance(value, DICTS):
             return str(len(value)), [(label, each, trail) for each in value]
-        keys = of_variable("", list(value))
+        keys, entries = self._of_data(label, list(value), trail), without_credentials(value)
         if all(type(key) is str and key.isidentifier() for key in value):
-            return keys, _named(label, value, trail, "{}[{!r}]")
-        return keys, [(label, each, trail) for key, each in value.items() if not _is_key(key, each)]
+            return keys, [(f"{label}[{k!r}]", entries[k], (*trail, ("member", k))) for k in entries]
+        self._note_subclasses(list(value))
+        return keys, [(label, each, trail) for each in entries.values()]
 
     def _in_bulk(self, label: str, value: Any, trail: Trail) -> tuple[str, list[Any]]:
-        """Its plain data is read at once. Code and other objects are followed at any depth."""
         members = list(value.values() if isinstance(value, DICTS) else value)
-        kinds = set(map(type, members))
         for each in {type(each): each for each in members}.values():
             self._note_home(each)
-        own = {k for k in kinds if k is not types.FunctionType and _is_users_class(k)}
-        for kind in sorted(own, key=lambda each: each.__qualname__):
-            self._note_members(kind)
-        states = [getattr(each, "__dict__", 0) for each in members if type(each) in own]
-        functions = [each for each in members if type(each) is types.FunctionType]
-        if isinstance(value, set | frozenset):  # whose order differs between kernels
-            states = sorted(of_variable("", each) for each in states)
-            functions.sort(key=lambda each: each.__qualname__)
-        parts = [(label, each, trail) for each in functions]
         if not self._takes_digests:
-            return "", parts
+            return "", [(label, each, trail) for each in members if is_users_function(each)]
+        extras = (_extras_of(e) for e in self._note_subclasses(value) if isinstance(e, DICTS))
+        return self._of_data(label, [value, list(filter(None, extras))], trail), []
+
+    def _note_subclasses(self, container: Any) -> list[Any]:
+        found = list(subclassed_in(container))
+        for kind in sorted(set(map(type, found)), key=lambda each: each.__qualname__):
+            self._members.note(kind)
+        return found
+
+    def _of_data(self, label: str, value: Any, trail: Trail) -> str:
         left: list[Any] = []
-        whole = steady = of_variable("", [value, states], left)
-        if any(type(each) is not list or each for each in left):
-            self.steady[whole := of_variable("", [value, states])] = steady
-            read = [each for each in members if type(each) in own and hasattr(each, "__dict__")]
-            others = in_order(left, {*map(id, read), *map(id, functions)})
-            self._left.append((label.removesuffix("[...]") + "[...]", list(others), trail))
-        return whole, parts
+        found = of_variable("", value, left) if self._takes_digests else ""
+        self._leave(label, left, trail)
+        return found
+
+    def _leave(self, label: str, left: list[Any], trail: Trail) -> None:
+        if values := in_order(left):
+            self._left.append((label.removesuffix("[...]") + "[...]", values, trail))
 
     def _of_database(self, database: SQLite) -> str:
         """Nothing tells which of its tables a tool reads."""
@@ -221,7 +283,9 @@ class Reach:
             return digest(value.__name__)
         if not (isinstance(value, Iterator) or "random" in type(value).__module__):
             held = (*trail, *(("holder", name) for _, name in trail))
-            self._found.append((label, held, UNSURE + pickled(value)))
+            with contextlib.suppress(Exception):  # a lock or a connection has no content to compare
+                self._found.append((label, held, UNSURE + pickled(value, left := list[Any]())))
+                self._leave(label, left, held)
         return type(value).__name__
 
     def _reached_by(self, function: types.FunctionType) -> Iterator[tuple[str, Any, Trail]]:
@@ -237,17 +301,12 @@ class Reach:
             for text in inner.co_consts:
                 if type(text) is str and text.strip("./~"):
                     self._note_path(text, ())
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):  # it has no value yet
-                reached[name] = cell.cell_contents
-        names = code.co_varnames[: code.co_argcount]
-        reached |= zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
-        reached |= function.__kwdefaults__ or {}
+        reached |= _held_by(function)
         if code not in self._parsed:
             self._parsed.add(code)
             self._parse(code, reached)
         for name, value in reached.items():
-            if not (_is_key(name, value) or name in ("__file__", "__name__")):
+            if not (is_credential(name, value) or name in ("__file__", "__name__")):
                 yield name, value, (("variable", name),)
         yield from self._named_in_text(function, reached)
 
@@ -280,16 +339,8 @@ class Reach:
         if used & {"query", "eval"}:
             names += re.findall(r"@(\w+)", " ".join(texts))
         for name in names:
-            if name in space and name not in reached and not _is_key(name, space[name]):
+            if name in space and name not in reached and not is_credential(name, space[name]):
                 yield name, space[name], (("variable", name),)
-
-    def _note_members(self, owner: Any) -> None:
-        spaces = filter(_is_users_class, owner.__mro__) if isinstance(owner, type) else [owner]
-        for space in spaces:
-            if isinstance(space, type) or _is_users(vars(space)):
-                for name, member in list(vars(space).items()):
-                    if not _is_key(name, member):
-                        self._members.append((name, f"{space.__name__}.{name}", member))
 
     def _note_home(self, value: Any) -> None:
         if isinstance(value, types.ModuleType):
@@ -301,8 +352,8 @@ class Reach:
             named = [value] if inspect.isroutine(value) else kind.__mro__
             homes = [(getattr(e, "__module__", ""), getattr(e, "__name__", "")) for e in named]
         for home, name in homes:
-            module = sys.modules.get(home or "")
-            if module and not (_is_users(vars(module)) and not _is_native(module.__spec__)):
+            space = getattr(sys.modules.get(home or ""), "__dict__", {})
+            if space and (not is_users(space) or _is_native(space.get("__spec__"))):
                 self.modules.add(f"{home}.{name}")
 
     def _note_import(self, name: str, *, counts: bool = True) -> None:
@@ -349,13 +400,31 @@ def _named(label: str, members: dict[str, Any], trail: Trail, form: str) -> list
     return [
         (form.format(label, name), each, (*trail, ("member", name)))
         for name, each in list(members.items())
-        if not _is_key(name, each)
+        if not is_credential(name, each)
     ]
 
 
-def _is_key(name: Any, value: Any) -> bool:
-    """A new password changes no answer, and a digest of one can be guessed."""
-    return type(value) in (str, bytes) and is_secret_name(name)
+def _held_by(function: types.FunctionType) -> dict[str, Any]:
+    """Its closure and its defaults."""
+    code, held = function.__code__, {}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # it has no value yet
+            held[name] = cell.cell_contents
+    names = code.co_varnames[: code.co_argcount]
+    held |= zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+    return held | (function.__kwdefaults__ or {})
+
+
+def _state_of(value: Any) -> Any:
+    """An enum's values are read with its class."""
+    return value.name if isinstance(value, enum.Enum) else attributes(value)
+
+
+def _extras_of(container: Any) -> dict[str, Any]:
+    """What it has besides its items."""
+    factory = container.default_factory if isinstance(container, defaultdict) else None
+    own = attributes(container) if is_users_class(type(container)) else {}
+    return own | ({"default_factory": factory} if factory else {})
 
 
 def _may_be_the_clock(value: Any) -> bool:
@@ -363,38 +432,5 @@ def _may_be_the_clock(value: Any) -> bool:
     return is_recent or isinstance(value, dt.date)
 
 
-def _is_users(space: dict[str, Any]) -> bool:
-    """Whether these globals are a notebook's or a module's that is not installed."""
-    if file := space.get("__file__"):
-        return not str(file).startswith(LIBRARIES)
-    return space.get("__spec__") is None
-
-
 def _is_native(spec: ModuleSpec | None) -> bool:
     return str(spec and spec.origin).endswith(tuple(EXTENSION_SUFFIXES))
-
-
-def _is_users_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return module is None or _is_users(vars(module))
-
-
-def _wrapped_by(value: Any) -> list[Any]:
-    if isinstance(value, types.MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, types.BuiltinMethodType):  # as in `rates.get`
-        return [value.__name__, value.__self__]
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    if is_a(value, "sqlite3", "Cursor"):
-        return [value.connection]
-    if is_a(value, "sqlalchemy.orm", "Session"):
-        return [value.bind]
-    if isinstance(value, property):
-        return [value.fget]
-    if isinstance(value, functools.cached_property):
-        return [value.func]
-    if isinstance(value, staticmethod | classmethod):
-        return [value.__func__]
-    inner = inspect.getattr_static(value, "__wrapped__", None)
-    return [inner] if callable(inner) and not _is_users_class(type(value)) else []

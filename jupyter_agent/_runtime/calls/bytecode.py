@@ -72,4 +72,5 @@ def _steps(code: Any) -> Any:
         for each in found[start:end]:
             each.append(handler)
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    return [parameters, list(texts_in(code.co_consts[:1])), found]
+    docstring = [each for each in code.co_consts[:1] if type(each) is str]
+    return [parameters, docstring, found]

@@ -158,7 +158,7 @@ def of_variables(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, s
 def of_variable(name: str, value: Any, left: list[Any] | None = None) -> str:
     """With `left`, functions and objects count only by their names, and are added to it.
 
-    Those in a set are added as one list, since their order differs between kernels.
+    A set's order differs between kernels, so it adds one list: each member's digest and `left`.
     """
     if is_secret_name(name) and scalar(value):
         return "secret"  # a digest of a password can be guessed, and each person has their own
@@ -217,11 +217,8 @@ def _members(value: Any, walk: _Walk) -> Iterator[Any]:
         yield str(len(value))
         yield from (part for each in value for part in _parts(each, walk))
     elif issubclass(kind, set | frozenset):
-        if walk.left is not None:
-            walk.left.append(unordered := list[Any]())
-            walk = replace(walk, left=unordered)
         is_text = len(value) > _MANY and set(map(type, value)) in ({str}, {int})
-        yield from _in_bulk(sorted(value if is_text else (_of(v, walk) for v in value)), walk)
+        yield from _in_bulk(sorted(value if is_text else _of_each(value, walk)), walk)
     elif issubclass(kind, DICTS):
         yield str(len(value))
         for key, each in list(value.items()):
@@ -235,6 +232,14 @@ def _members(value: Any, walk: _Walk) -> Iterator[Any]:
             yield f"{value.shape} {value.columns}"
     elif walk.left is not None:
         walk.left.append(value)
+
+
+def _of_each(members: Iterable[Any], walk: _Walk) -> list[str]:
+    if walk.left is None:
+        return [_of(each, walk) for each in members]
+    found = [(_of(each, own := replace(walk, left=[])), own.left) for each in members]
+    walk.left.append([pair for pair in found if pair[1]])
+    return [digest for digest, _ in found]
 
 
 def _cells(table: Table, walk: _Walk) -> Iterator[Any]:

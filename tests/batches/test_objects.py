@@ -1,0 +1,167 @@
+"""What a tool reaches through classes, containers and libraries' objects."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from jupyter_agent import ConfigError
+from jupyter_agent._batches.grounds.credentials import is_credential, without_credentials
+from jupyter_agent._batches.grounds.reach import Reach
+from jupyter_agent._runs.registry import RUNS
+from tests.batches.cells import ask, cell, with_older_bases
+
+IMPORTS = """import collections, dataclasses, enum, functools, re, types, typing
+import pandas as pd, pydantic
+"""
+TUPLE = "class T(typing.NamedTuple):\n  a: int\n  def f(self): return §\n"
+# Each has a set-up, and what the tool returns, which is the number that stands for §.
+REDONE = [
+    ("N = §\nt = pd.DataFrame({'f': [lambda: N]})", "t.f[0]()"),
+    ("class E(enum.Enum):\n  a = §", "E['a'].value"),
+    ("E = enum.Enum('E', 'a b'[: 2 * § - 1])", "len(E)"),
+    ("class E(enum.Enum):\n  a = §\nd = [E.a] * 101", "d[0].value"),
+    ("class P(pydantic.BaseModel):\n  n: int = §", "P().n"),
+    (
+        "class Q(pydantic.BaseModel):\n  n: int = §\n"
+        "class P(pydantic.BaseModel):\n  q: list[Q] | None",
+        "P(q=[{}]).q[0].n",
+    ),
+    (
+        "class P(pydantic.BaseModel):\n  n: int\n  @pydantic.field_validator('n')\n"
+        "  @classmethod\n  def _check(cls, n): return §",
+        "P(n=0).n",
+    ),
+    ("JOIN_KEY = '§'", "JOIN_KEY"),
+    ("key = '§'", "key"),
+    ("d = {'password': '§', 'card': 'cards'}", "min(d.values())"),
+    ("d = collections.defaultdict(lambda: §)", "d.copy()[0]"),
+    ("d = [collections.defaultdict(lambda: §)] * 101", "d[0].copy()[0]"),
+    (f"{TUPLE}d = [T(0)]", "d[0].f()"),
+    (f"{TUPLE}d = {{n: [T(n)] for n in range(101)}}", "d[0][0].f()"),
+    ("t = collections.namedtuple('T', ['a b', 'b a'][§ - 1])(1, 2)", "t.a"),
+    ("class P:\n  def __str__(self): return '§'\np = P()", "str(p)"),
+    ("class P:\n  if § == 2: __len__ = lambda self: 0\np = P()", "1 if p else 2"),
+    ("class D(dict):\n  def __missing__(self, key): return §\nd = D()", "d[0]"),
+    ("@functools.singledispatch\ndef f(x): ...\nf.register(int, lambda x: §)", "f(0)"),
+    ("def f(): return f.n\nf.n = §", "f()"),
+    ("d = types.MappingProxyType({0: §})", "d[0]"),
+    ("d = {0: §}.values()", "sum(d)"),
+    ("f, g = (lambda: 1), (lambda: 2)\nd = [f, g, [f, g][§ - 1]]", "d[2]()"),
+    ("d = {('a', lambda: §), ('b', lambda: 3 - §)}", "min(d)[1]()"),
+    ("N = §\nd = collections.deque([lambda: N])", "d[0]()"),
+]
+DOUBTED = [
+    ("d = {re.compile('§'): 0}", "next(iter(d)).pattern"),
+    ("t = pd.DataFrame({'p': [re.compile('§')]})", "t.p[0].pattern"),
+    ("class C:\n  ab = §", "getattr(C, ''.join('ab'))"),
+]
+
+
+def tool(setup, returned, number=1, module="cells"):
+    RUNS.start_afresh()
+    source = f"__name__ = {module!r}\n{IMPORTS}{setup}\ndef rate(): return {returned}"
+    return cell(source.replace("§", str(number)))["rate"]
+
+
+@pytest.mark.parametrize("case", REDONE)
+def test_an_edit_is_paid_for_and_a_restart_is_not(case):
+    answers = [ask(tool(*case, number)) for number in (1, 1, 2)]
+    assert answers == [("1", ["call", "plain"]), ("1", []), ("2", ["call"])]
+
+
+@pytest.mark.parametrize("case", DOUBTED)
+def test_an_edit_that_may_not_matter_is_asked_about(case):
+    assert [ask(tool(*case)), ask(tool(*case))] == [("1", ["call", "plain"]), ("1", [])]
+    with pytest.raises(ConfigError, match="may have outdated"):
+        ask(tool(*case, 2))
+
+
+def test_a_method_that_no_code_names_is_no_change():
+    case = ("class P:\n  def one(self): return 1\n  def other(self): return §", "P().one()")
+    assert [ask(tool(*case, number))[1] for number in (1, 2)] == [["call", "plain"], []]
+
+
+@pytest.mark.parametrize(
+    ("defined", "held", "returned"),
+    [
+        ("class P:\n  def f(self): return §", "p = P()", "p.f() * P().f()"),
+        ("@dataclasses.dataclass\nclass P:\n  n: int = §", "p = P()", "p.n * P().n"),
+        ("class E(enum.Enum):\n  a = §", "d = {'a': E.a}", "d['a'].value * E.a.value"),
+        ("def f(): return §", "d = {'a': f}", "d['a']() * f()"),
+    ],
+)
+def test_running_only_the_cell_that_defines_it_is_free_until_it_is_edited(defined, held, returned):
+    rate = tool(f"{defined}\n{held}", returned)
+    assert ask(rate)[1]
+    for number, paid in (("1", []), ("2", ["call"])):
+        exec(defined.replace("§", number), rate.__globals__)
+        assert ask(rate) == (number, paid)
+
+
+def test_it_sees_a_notebook_whose_variables_were_reset(monkeypatch):
+    monkeypatch.delattr(sys.modules["__main__"], "__spec__")
+    monkeypatch.delattr(sys.modules["__main__"], "__file__", raising=False)
+    answers = [ask(tool("N = §", "N", number, "__main__")) for number in (1, 1, 2)]
+    assert answers == [("1", ["call", "plain"]), ("1", []), ("2", ["call"])]
+
+
+def test_what_cannot_be_read_is_asked_about_on_every_rerun():
+    case = ("class D(list):\n  def __iter__(self): raise OSError\nd = D([1])", "d[0]")
+    ask(tool(*case))
+    with pytest.raises(ConfigError, match="what `rate` got from `d`"):
+        ask(tool(*case))
+
+
+def test_the_order_of_sets_does_not_show_in_any_process(monkeypatch):
+    Path("job.py").write_text(
+        "import enum\nfrom jupyter_agent._batches.grounds.reach import Reach\n"
+        "E = enum.Enum('E', 'a b c d')\nrules = {(n, lambda n=n: n) for n in 'abcd'}\n"
+        "bare = {lambda: 1, lambda: 2, *[lambda n=n: n for n in 'abcd'], *E}\n"
+        "def rate(): return [w for w in (*rules, *bare) if w not in {'a', 'b', 'c', 'd'}]\n"
+        "print(Reach('rate', rate).digests)"
+    )
+    printed = set()
+    for seed in "123":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        printed.add(subprocess.check_output([sys.executable, "job.py"], text=True))
+    assert len(printed) == 1
+    assert "bare[...]" in printed.pop()
+
+
+def test_a_releases_answer_rests_from_then_on_upon_what_it_did_not_see(monkeypatch):
+    case = ("class P:\n  def __str__(self): return '§'\np = P()", "str(p)")
+    with monkeypatch.context() as patch:
+        with_older_bases(patch)
+        patch.setattr("jupyter_agent._batches.grounds.members.Members.note", lambda *given: None)
+        ask(tool(*case))
+    assert [ask(tool(*case)), ask(tool(*case, 2))] == [("1", []), ("2", ["call"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_one"),
+    [
+        ("JOIN_KEY", "sku", False),
+        ("MERGE_KEY", "customer_identifier", False),
+        ("stop_token", "</s>", False),
+        ("key", "k3J9x0Qm2Lp7Zr4Tv8", True),
+        ("JOIN_KEY", "sk-" + "a1B2" * 6, True),
+        ("API_KEY", "short", True),
+        ("DB_PASSWORD", "plain words", True),
+    ],
+)
+def test_a_credential_is_told_from_data(name, value, is_one):
+    assert is_credential(name, value) == is_one
+
+
+@pytest.mark.parametrize(
+    "entries", [{}, {"user": "analyst"}, {"dbname": "sales"}, {"threshold": 0.5}]
+)
+def test_a_password_among_settings_is_left_out(entries):
+    assert without_credentials({"password": "winter", **entries}) == entries
+
+
+def test_a_fields_default_password_is_left_out():
+    case = ("class P(pydantic.BaseModel):\n  password: str = 'winter§'", "P()")
+    assert Reach("", tool(*case, 1)).digests == Reach("", tool(*case, 2)).digests
