@@ -10,6 +10,7 @@ from jupyter_agent import ConfigError
 from jupyter_agent._batches.grounds.credentials import is_credential, without_credentials
 from jupyter_agent._batches.grounds.reach import Reach
 from jupyter_agent._runs.registry import RUNS
+from jupyter_agent.tools import python
 from tests.batches.cells import ask, cell, with_older_bases
 
 IMPORTS = """import collections, dataclasses, enum, functools, re, types, typing
@@ -76,6 +77,17 @@ def test_an_edit_that_may_not_matter_is_asked_about(case):
     assert [ask(tool(*case)), ask(tool(*case))] == [("1", ["call", "plain"]), ("1", [])]
     with pytest.raises(ConfigError, match="may have outdated"):
         ask(tool(*case, 2))
+
+
+@pytest.mark.parametrize("case", [*REDONE, *DOUBTED])
+def test_the_models_code_rests_on_the_same(case):
+    def run(number):
+        coder = python(namespace=tool(*case, number).__globals__)
+        return len(ask(coder, "python", {"code": case[1]}, rows=["call"])[1])
+
+    assert [run(1), run(1)] == [1, 0]
+    with pytest.raises(ConfigError, match="may have outdated"):
+        run(2)
 
 
 def test_a_method_that_no_code_names_is_no_change():

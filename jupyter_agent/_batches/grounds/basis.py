@@ -12,7 +12,7 @@ import os
 import sys
 import types
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -33,6 +33,7 @@ from . import reads
 from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path, of_stamp
 from .packages import packages_of, version_of
 from .reach import Reach
+from .variables import inside
 
 Basis = Mapping[str, str]
 Drift = Mapping[str, Sequence[Sequence[str]]]
@@ -46,6 +47,8 @@ ENDPOINT = f"\t{SERVER}"
 MODEL = "the configured model"
 _PATH, _DATABASE, _VARIABLE = "/", "%", "="
 """Owners of files, of databases' files and, before a tool's name, of its code's variables."""
+_INSIDE = "&"
+"""Before the key of such a variable, that of the code and the objects in it."""
 _OWN = "+"
 """Before a tool's name, the owner of what it changes itself."""
 SOURCE = "#"
@@ -137,7 +140,7 @@ class Grounds:
             use = Use(words=words, calls=made, earlier_calls=made, memo=self._variables)
             found = self._used_by(tool, use)
             self._known |= found
-            basis |= found
+            basis |= found | self._inside(found)
         return basis
 
     def judge(self, basis: Basis, drift: Drift, *, has_crashed: bool) -> Verdict:
@@ -187,7 +190,7 @@ class Grounds:
     def completed(self, basis: Basis) -> Basis:
         """An older release's that holds, with what that release did not see."""
         added = {key: each for key, each in self.renewed(basis).items() if key != ENDPOINT}
-        return {**added, **self.as_compiled_here(basis)}
+        return {**added, **self._inside(basis), **self.as_compiled_here(basis)}
 
     def drift(self, so_far: Drift) -> Drift:
         """With what has changed since the attempt began."""
@@ -312,6 +315,10 @@ class Grounds:
         found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
         return {f"{_VARIABLE}{tool.name}\t`{name}`": UNSURE + each for name, each in found.items()}
 
+    def _inside(self, keys: Iterable[str]) -> dict[str, str]:
+        found = (_INSIDE + key for key in keys if key.startswith(_VARIABLE))
+        return {key: self.now(key) for key in found if self.now(key) != ABSENT}
+
     def now(self, key: str) -> str:
         if key not in self._known:
             owner, _, label = key.partition("\t")
@@ -328,6 +335,11 @@ class Grounds:
             elif owner.startswith(_VARIABLE) and (tool := self._coders.get(owner[1:])):
                 call = {"code": label[1:-1].partition(".")[0]}
                 self._known |= self._used_by(tool, Use(calls=[call], memo=self._variables))
+            elif owner.startswith(_INSIDE) and (tool := self._coders.get(owner[2:])):
+                space, name = tool.namespace() if tool.namespace else {}, label[1:-1]
+                digests, functions = inside(name, space.get(name))
+                self._known[key] = digests or ABSENT
+                self._functions |= {key: list(functions)} if functions else {}
         return self._known.get(key, ABSENT)
 
 
