@@ -62,10 +62,10 @@ def is_secret_name(name: object) -> bool:
     """For a variable, a column or a key, such as `DB_PASSWORD` or `apiKey`."""
     if type(name) is not str:
         return False
-    return bool(_SECRET_NAME.search(_spaced(name)))
+    return bool(_SECRET_NAME.search(spaced(name)))
 
 
-def _spaced(name: str) -> str:
+def spaced(name: str) -> str:
     return " ".join(_WORDS.findall(name[:200])).lower()
 
 
@@ -136,7 +136,7 @@ def in_command_line(words: Sequence[str]) -> Iterator[Named]:
 
 def names_a_credential(name: str) -> bool:
     """Stricter than `is_secret_name`, for where a mistake would hide more than one value."""
-    return is_secret_name(name) and not _ABOUT_A_SECRET.search(_spaced(name))
+    return is_secret_name(name) and not _ABOUT_A_SECRET.search(spaced(name))
 
 
 def _is_random(step: str) -> bool:

@@ -9,10 +9,11 @@ which is new for each attempt that does not go on from the last.
 
 import inspect
 import os
+import re
 import sys
 import types
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -33,7 +34,7 @@ from . import reads
 from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path, of_stamp
 from .packages import packages_of, version_of
 from .reach import Reach
-from .variables import inside
+from .variables import inside, with_members
 
 Basis = Mapping[str, str]
 Drift = Mapping[str, Sequence[Sequence[str]]]
@@ -105,6 +106,7 @@ class Grounds:
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
         self._variables: dict[str, str] = {}
+        self._unread: set[str] = set()
         self._of_code: dict[tuple[str, str], Basis] = {}
         self._of_servers: dict[str, str] = {}
         """For the calls to a toolset's tools, whose names are not known yet."""
@@ -140,7 +142,9 @@ class Grounds:
             use = Use(words=words, calls=made, earlier_calls=made, memo=self._variables)
             found = self._used_by(tool, use)
             self._known |= found
-            basis |= found | self._inside(found)
+            basis |= found | self._inside(
+                found, set(re.findall(r"\w+", " ".join(str(each.get("code")) for each in made)))
+            )
         return basis
 
     def judge(self, basis: Basis, drift: Drift, *, has_crashed: bool) -> Verdict:
@@ -258,7 +262,7 @@ class Grounds:
                     found[SOURCE + key] = self.spelled(key, source_of, found[key])
 
     def _of_packages(self, name: str, reach: Reach) -> dict[str, str]:
-        versions, unseen = packages_of(reach.modules, reach.names)
+        versions, unseen = packages_of(reach.code.modules, reach.code.names)
         found = {f"{PACKAGE}\tthe version of `{n}`": UNSURE + each for n, each in versions.items()}
         return found | (self._unseen(name, f"`{unseen[0].lstrip('_')}`") if unseen else {})
 
@@ -315,9 +319,16 @@ class Grounds:
         found = tool.fingerprint(replace(use, reads_schemas=False)) if tool.fingerprint else {}
         return {f"{_VARIABLE}{tool.name}\t`{name}`": UNSURE + each for name, each in found.items()}
 
-    def _inside(self, keys: Iterable[str]) -> dict[str, str]:
-        found = (_INSIDE + key for key in keys if key.startswith(_VARIABLE))
-        return {key: self.now(key) for key in found if self.now(key) != ABSENT}
+    def _inside(self, keys: Iterable[str], words: Container[str] = ()) -> dict[str, str]:
+        found = {}
+        for owner, _, label in (each.partition("\t") for each in keys):
+            if owner.startswith(_VARIABLE) and (tool := self._coders.get(owner[1:])):
+                value = tool.namespace().get(label[1:-1]) if tool.namespace else None
+                for name in with_members(label[1:-1], value, words):
+                    if self.now(key := f"{_INSIDE}{owner}\t`{name}`") != ABSENT:
+                        found[key] = self.now(key)
+                    found |= self._unseen(tool.name, f"`{name}`") if key in self._unread else {}
+        return found
 
     def now(self, key: str) -> str:
         if key not in self._known:
@@ -336,8 +347,9 @@ class Grounds:
                 call = {"code": label[1:-1].partition(".")[0]}
                 self._known |= self._used_by(tool, Use(calls=[call], memo=self._variables))
             elif owner.startswith(_INSIDE) and (tool := self._coders.get(owner[2:])):
-                space, name = tool.namespace() if tool.namespace else {}, label[1:-1]
-                digests, functions = inside(name, space.get(name))
+                space = tool.namespace() if tool.namespace else {}
+                digests, functions, is_doubtful = inside(space, label[1:-1])
+                self._unread.update([key] * is_doubtful)
                 self._known[key] = digests or ABSENT
                 self._functions |= {key: list(functions)} if functions else {}
         return self._known.get(key, ABSENT)

@@ -8,17 +8,20 @@ import pickle
 import sys
 import types
 from collections.abc import ItemsView, Iterator, KeysView, ValuesView
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import xxhash
 
 from ..._values.literals import DICTS, is_a
 from ...tools._python.fingerprints import of_variable
+from .credentials import is_credential
 from .on_disk import LIBRARIES
 
 CONTAINERS = (*DICTS, list, tuple, set, frozenset)
 _PLAIN = (*CONTAINERS, str, int, float)
-_MOST_LEVELS, _MOST_BYTES = 30, 10**9
+_MOST_LEVELS, _MOST_ATTRIBUTES, _MOST_BYTES = 30, 100, 10**9
+_ADDRESS = "_stop_words_id"
+"""Where scikit-learn's vectorizers keep a place in memory."""
 
 
 def is_users(space: dict[str, Any]) -> bool:
@@ -74,6 +77,8 @@ def wrapped_by(value: Any) -> list[Any]:
         return [dict(value)]
     if isinstance(value, KeysView | ValuesView | ItemsView):
         return [list(value)]
+    if get_origin(value) is Literal:  # which may have been made from a set
+        return sorted(get_args(value), key=repr)
     if origin := get_origin(value):  # as in `list[Rate]`
         is_named = isinstance(origin, type) and origin is not types.UnionType
         return [origin, *get_args(value)] if is_named else [*get_args(value)]
@@ -98,7 +103,10 @@ def pickled(value: Any, left: list[Any]) -> str:
             raise OverflowError
 
     class Steady(pickle.Pickler):
-        def persistent_id(self, part: Any) -> str | None:
+        def persistent_id(self, part: Any) -> Any:
+            if type(part) is dict and len(part) <= _MOST_ATTRIBUTES:
+                kept = {n: e for n, e in part.items() if n != _ADDRESS and not is_credential(n, e)}
+                return kept if len(kept) < len(part) else None
             is_code = is_users_class(part) if isinstance(part, type) else is_users_function(part)
             is_apart = is_code or type(part) in (set, frozenset)
             return of_variable("", part, left) if is_apart else None
