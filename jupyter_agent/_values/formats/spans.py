@@ -96,6 +96,7 @@ def body_start(text: str, span: Span) -> int | None:
 def comments_in(text: str) -> list[str]:
     found, done = [], 0
     for token in yaml.scan(_without_tabs(text), yaml.SafeLoader):
+        assert token.start_mark and token.end_mark
         start, end = token.start_mark.index, token.end_mark.index
         if getattr(token, "style", None) in ("|", ">"):  # its first line may have one
             start = text.index("\n", start)
