@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from .._core.commands import Question
 from .._core.errors import ConfigError, RunCancelled
 from .._core.text import counted, dollars, listed
+from .._reach.digests import UNSURE
 from .._runtime.run.execution import Execution
 from .answers import PENDING, Answer
 from .grounds.basis import FORMAT, Grounds, Verdict
-from .grounds.on_disk import UNSURE
 from .job import Job, question_of, variant
 from .kin import Attempt
 from .rows import Rows

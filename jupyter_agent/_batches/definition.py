@@ -1,19 +1,14 @@
 """What decides a row's answer, besides the row."""
 
-import hashlib
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.tool import Tool
+from .._reach.digests import digest
 from .._runtime.model.digests import NO_EFFECT
 from .._runtime.model.plan import Plan
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def outline(agent: AgentSpec, plan: Plan, template: str) -> dict[str, str]:

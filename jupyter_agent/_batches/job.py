@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._core.errors import ConfigError, StoreError
+from .._reach.digests import digest
 from .._runs.history import load_run
 from .._runs.registry import RUNS
 from .._runs.run import Run
@@ -13,7 +14,7 @@ from .._store.journal import RunJournal
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .answers import Answer
-from .definition import changed_parts, digest
+from .definition import changed_parts
 from .grounds.basis import Basis, Drift
 from .layout import Layout
 

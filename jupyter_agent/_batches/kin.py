@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._agents.spec import AgentSpec
+from .._reach.digests import digest
+from .._reach.sources import as_recorded
 from .._runtime.calls.bytecode import bytecode_of
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
-from .definition import changed_parts, digest, of_settings, tools_with
+from .definition import changed_parts, of_settings, tools_with
 from .job import DERIVED, question_of
-from .sources import as_recorded
 
 _ROUND = (None, *range(1, 1000), *range(1000, 200_001, 50), *range(1024, 262_145, 64))
 """Up to store format 3, an attempt kept only a digest of its `max_tokens`."""

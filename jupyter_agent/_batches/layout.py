@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import ConfigError
+from .._reach.digests import digest
 from .._store import codec
 from .._store.scopes import jobs
 from .._store.store import SqliteStore
 from .._values import data
 from .._values.copies import scrub_data
 from .._values.tables import Table, as_table
-from .definition import digest
 
 MOST_BYTES = 256 * 10**6
 """Of a query's rows, as they are stored."""

@@ -9,6 +9,8 @@ from typing import Any
 
 from .._agents.spec import AgentSpec
 from .._core.text import one_line
+from .._reach.digests import digest
+from .._reach.sources import as_recorded
 from .._runs.authors import Author
 from .._runs.host import current_host
 from .._runtime import forks
@@ -18,12 +20,11 @@ from .._store.recording_files import file_words, unreadable
 from .._values.copies import scrub_data
 from .._values.secrets import scrub
 from .answers import PENDING, Answer
-from .definition import changed_parts, digest, is_closed, outline, tools_with
+from .definition import changed_parts, is_closed, outline, tools_with
 from .grounds.basis import Grounds, Verdict
 from .grounds.portable import Portable
 from .job import Job
 from .rows import Rows
-from .sources import as_recorded
 
 _writing = forks.lock()
 

@@ -18,6 +18,7 @@ from .._core.items import UserMessage
 from .._core.quota import given, overlay
 from .._core.states import State
 from .._core.text import counted
+from .._reach.digests import digest
 from .._runs.config import JupyterAgent
 from .._runs.history import latest_attempt
 from .._runs.host import current_host
@@ -32,7 +33,7 @@ from .answers import PENDING, Answer
 from .asking.workers import Sheet, Workers
 from .caps import Caps, amounts, still_raised
 from .carried import carry_over
-from .definition import changed_parts, digest, is_closed, outline, source
+from .definition import changed_parts, is_closed, outline, source
 from .findings import Findings
 from .grounds.basis import PACKAGE, UNSEEN, Grounds
 from .job import Job

@@ -12,6 +12,7 @@ from .._runtime.run.scope import CallScope
 from .agents import agent_worker, all_misfits, make_declared, run_child
 from .engine.questions import Verdicts
 from .engine.recipes import code_of
+from .engine.uses import Reader
 from .engine.workers import Delegate, as_tool, tool_for
 from .flow import Flow
 from .format.definition import Node, define
@@ -45,7 +46,8 @@ def bound(flow: Flow) -> Flow:
 
     workers = {name: worker(node) for name, node in definition.nodes.items()}
     code = {name: code_of(each, definition.agents.get(name, {})) for name, each in agents.items()}
-    return replace(flow, workers=workers, code=code, verdicts=Verdicts())
+    reader = Reader({node.agent: agents[node.agent] for node in definition.nodes.values()})
+    return replace(flow, workers=workers, code=code, reader=reader, verdicts=Verdicts())
 
 
 def _with_own_quota(flow: Flow, node: Node, tool: Tool) -> Delegate:

@@ -14,6 +14,7 @@ from .._core.tool import Tool, ToolError
 from .._runtime.cluster import check_executor
 from .agents import all_misfits, check_agents
 from .engine.questions import Verdicts
+from .engine.uses import Reader
 from .engine.workers import Delegate
 from .format import files
 from .format.definition import Definition, Node, define
@@ -37,6 +38,7 @@ class Flow:
     executor: Any = None
     code: Mapping[str, str] = field(default_factory=dict)
     """A digest of each agent, once it is `bound`."""
+    reader: Reader = field(default_factory=lambda: Reader({}))
     verdicts: Verdicts = field(default_factory=Verdicts)
     mend: "Callable[[], Flow] | None" = None
     has_unsaved_edits: bool = False

@@ -29,15 +29,19 @@ class Origin:
 
     def folder_in(self, trigger: Any) -> Path:
         """The watched folder, under the name that the run's trigger knows it by."""
-        match trigger:
-            case {"filePaths": [*paths]}:
-                first = min(map(Path, paths)).parts
-            case {"filePath": path}:
-                first = Path(path).parts
-            case _:  # of a workflow that one of the watcher's nodes ran
-                first = ()
+        first = min(map(Path, paths_in(trigger)), default=Path()).parts
         name = min(Path(path) for path, *_ in self.files).parts
         return Path(*first[: -len(name)]) if first[-len(name) :] == name else Path(self.folder)
+
+
+def paths_in(trigger: Any) -> list[str]:
+    """Of a watcher's files."""
+    match trigger:
+        case {"filePaths": [*paths]}:
+            return paths
+        case {"filePath": path}:
+            return [path]
+    return []  # of a workflow that one of the watcher's nodes ran
 
 
 class SameFiles:

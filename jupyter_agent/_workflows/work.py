@@ -1,5 +1,7 @@
 """A workflow's run, new or resumed."""
 
+import asyncio
+import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,27 +14,32 @@ from .._core.graph import Graph, how_to_resume
 from .._core.quota import Quota, overlay
 from .._core.states import State
 from .._core.text import advice
+from .._reach.hearing import listening
 from .._runs.config import JupyterAgent
 from .._runs.open_store import open_store
 from .._runs.run import Run
 from .._runs.work import ONLY_WHERE_SET, Prepared, Start, Work, work_of
 from .._runtime.run.execution import Execution
+from .._runtime.threads.stopping import Stopped
 from .._store.nodes import read_nodes
 from .._store.runs import Stored
 from .._store.store import SqliteStore
 from .cap import draw_on_watchers_cap
 from .engine import values
 from .engine.engine import AfterNode, Engine, Resumed
-from .engine.recipes import is_other_code, is_outdated, recipe_of, renamed_nodes
+from .engine.files import Files
+from .engine.recipes import Recipes, is_other_code, renamed_nodes
 from .engine.results import Result, Results, from_rows
+from .engine.uses import Reading
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
 from .format.renaming import following
 from .moves import Moves
-from .origin import Origin, SameFiles
+from .origin import Origin, SameFiles, paths_in
 
 _BOUND_ABOVE = overlay(ONLY_WHERE_SET, Quota(usd=None, concurrency=None))
 """Not stored as asked for, or a resume by hand would have no cap."""
+_READING_SECONDS, _READING_AFTER_STOP = 2.0, 0.3
 _NOT_SAVED = "This retry left out your unsaved edits. To use them, press Save in the editor."
 
 
@@ -125,6 +132,12 @@ class WorkflowWork(Nodes):
                 self._follow_moves(before, Origin.of(store, family) if store else None)
         else:
             self.trigger = values.own_copy(self.trigger)
+        reading = self._flow.reader.recent()
+        files = Files(paths_in(self.trigger) if self.may_be_watched else (), reading.databases)
+        self._recipes = recipes = Recipes(self.definition, self.code, reading, files)
+        steps = (node.id for node in self.definition.having("step") if node.id in self.results)
+        found = ((name, recipes.changes(name, self.results[name].recipe)) for name in steps)
+        self._outdated = {name: changes for name, changes in found if changes}
         defaults = _BOUND_ABOVE if self._is_part or is_watched else ONLY_WHERE_SET
         return Prepared(
             name=self.definition.name,
@@ -164,8 +177,10 @@ class WorkflowWork(Nodes):
                 self.after_node = SameFiles(origin, folder).after_node
         self.trigger = moves.follow(self.trigger)
         for name, result in self.results.items():
-            if (output := moves.follow(result.output)) is not result.output:
-                self.results[name] = replace(result, output=output)
+            output, files = moves.follow(result.output), moves.follow(result.recipe.files)
+            if output is not result.output or files is not result.recipe.files:
+                recipe = replace(result.recipe, files=files)
+                self.results[name] = replace(result, output=output, recipe=recipe)
                 self._moved.append(name)
 
     def to_resume(self) -> Mapping[str, Result]:
@@ -181,16 +196,13 @@ class WorkflowWork(Nodes):
             self._saved_trigger  # noqa: B018  (here, and not on the store's thread)
         is_own = not execution.parent and not self._is_watched  # which has its own Retry
         self._unadvised = execution if is_own else None
-        self._kept = Results(execution, self.results, self._recipe)
+        self._kept = Results(execution, self.results, self._recipes, self._outdated)
         for old, new in self._renamed.items():
             self._kept.rename(old, new)
         for name in self._moved:
             self._kept.restate(name)
         if origin := self._origin:
             draw_on_watchers_cap(execution, origin.store, origin.key, origin.folder, origin.quota)
-
-    def _recipe(self, node: str) -> str:
-        return recipe_of(self.definition.nodes[node], self.definition, self.code)
 
     async def _body(self, run: Execution) -> None:
         redo = functools.partial(self._flow.verdicts.redo, is_shared=self._is_watched)
@@ -206,7 +218,23 @@ class WorkflowWork(Nodes):
         engine.after_node = self.after_node
         if self._flow.has_unsaved_edits:
             run.note(_NOT_SAVED)
-        await engine.run()
+        store = run.store.path if isinstance(run.store, SqliteStore) else None
+        try:
+            with listening(run, store, self._recipes.files.hear):
+                await engine.run()
+        except (Exception, Stopped):
+            await self._accept_own_changes(run)
+            raise
+
+    async def _accept_own_changes(self, run: Execution) -> None:
+        """While it had the caller's thread, nobody else could change a variable."""
+        end = Reading()
+        if self.results and run.lane.foreground:
+            seconds = _READING_AFTER_STOP if run.stopping.is_set else _READING_SECONDS
+            with contextlib.suppress(TimeoutError):  # then a retry asks
+                end = await asyncio.wait_for(asyncio.to_thread(self._flow.reader.read), seconds)
+        if not run.record.state.final:
+            self._kept.accept_own_changes(end)
 
     def conclude(self) -> None:
         """The error may be all that is left after a restart. A card and a terminal say it apart."""
@@ -243,8 +271,11 @@ class WorkflowWork(Nodes):
         old, new, renamed = before.definition, self.definition, self._renamed
         found = [f"node `{name}` is now called `{to}`" for name, to in renamed.items()]
         for name in {**old.nodes, **new.nodes}:
-            if name in self.results and is_outdated(self.results[name].recipe, self._recipe(name)):
+            if "" in (changes := self._outdated.get(name, [])):
                 found.append(f"node `{name}` has changed, but has its output from before")
+            elif changes:
+                what = ", ".join(changes[:5])
+                found.append(f"node `{name}` has its output from before a change to {what}")
             elif name in renamed or name in renamed.values():
                 continue
             elif name not in new.nodes or name not in old.nodes:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jupyter_agent._batches.definition import outline, tools_with
 from jupyter_agent._batches.grounds.basis import Grounds
-from jupyter_agent._batches.sources import as_recorded
 from jupyter_agent._batches.work import BatchWork
+from jupyter_agent._reach.sources import as_recorded
 from jupyter_agent._runtime.calls.bytecode import bytecode_of
 from jupyter_agent.testing import call
 from tests.batches.helpers import answering, asked
@@ -35,8 +35,8 @@ def ask(tool, called="rate", arguments=(), rows=("call", "plain"), **options):
 
 def with_older_bases(patch):
     """They have no format, and know a function by its bytecode."""
-    for module in ("reach", "basis"):
-        patch.setattr(f"jupyter_agent._batches.grounds.{module}.steps_of", bytecode_of)
+    for module in ("_reach.reach", "_batches.grounds.basis"):
+        patch.setattr(f"jupyter_agent.{module}.steps_of", bytecode_of)
     patch.setattr("jupyter_agent._batches.grounds.basis.FORMAT", "#\tanother")
 
 

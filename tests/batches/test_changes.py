@@ -282,8 +282,8 @@ def test_another_python_pays_for_nothing_unasked(name, monkeypatch):
     rate = cell("def rate(): return 1")["rate"]
     with monkeypatch.context() as older:
         older.setattr("jupyter_agent._batches.grounds.basis.PYTHON", "cpython-30")
-        for module in ("basis", "reach"):
-            name_there = f"jupyter_agent._batches.grounds.{module}.steps_of"
+        for module in ("_reach.reach", "_batches.grounds.basis"):
+            name_there = f"jupyter_agent.{module}.steps_of"
             older.setattr(name_there, lambda _: "other")
         ask(rate, name=name)
     RUNS.start_afresh()

@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_agent import ConfigError
 from jupyter_agent._batches.definition import outline, tools_with
-from jupyter_agent._batches.sources import as_recorded
+from jupyter_agent._reach.sources import as_recorded
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.host import SCRIPT
 from jupyter_agent._runs.registry import RUNS
@@ -231,6 +231,6 @@ def test_an_edit_that_autoreload_patches_in_is_known_by_its_source():
 
 
 def test_an_installed_tools_edit_is_seen_under_the_same_version(monkeypatch):
-    monkeypatch.setattr("jupyter_agent._batches.grounds.objects.is_users", lambda space: False)
+    monkeypatch.setattr("jupyter_agent._reach.objects.is_users", lambda space: False)
     answers = [ask(in_file(f"def rate(): return {n}")) for n in (1, 2, 2)]
     assert answers == [("1", ["call", "plain"]), ("2", ["call"]), ("2", [])]

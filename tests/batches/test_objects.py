@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from jupyter_agent import ConfigError
-from jupyter_agent._batches.grounds.credentials import DOUBTFUL, is_credential, screened
-from jupyter_agent._batches.grounds.reach import Reach
+from jupyter_agent._reach.credentials import DOUBTFUL, is_credential, screened
+from jupyter_agent._reach.reach import Reach
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent.tools import python
 from tests.batches.cells import ask, cell, with_older_bases
@@ -152,7 +152,7 @@ def test_the_order_of_sets_does_not_show_in_any_process(monkeypatch):
         "class P(pydantic.BaseModel): n: typing.Literal[tuple(set('abcd'))]\n"
         "from sklearn.feature_extraction.text import TfidfVectorizer\n"
         "words = TfidfVectorizer(stop_words=['the']).fit(['one two'])\n"
-        "from jupyter_agent._batches.grounds.reach import Reach\n"
+        "from jupyter_agent._reach.reach import Reach\n"
         "E = enum.Enum('E', 'a b c d')\nrules = {(n, lambda n=n: n) for n in 'abcd'}\n"
         "bare = {lambda: 1, lambda: 2, *[lambda n=n: n for n in 'abcd'], *E}\n"
         "def rate(): return [w for w in (A, P, words, *rules, *bare)"
@@ -171,7 +171,7 @@ def test_a_releases_answer_rests_from_then_on_upon_what_it_did_not_see(monkeypat
     case = ("class P:\n  def __str__(self): return '§'\np = P()", "str(p)")
     with monkeypatch.context() as patch:
         with_older_bases(patch)
-        patch.setattr("jupyter_agent._batches.grounds.members.Members.note", lambda *given: None)
+        patch.setattr("jupyter_agent._reach.members.Members.note", lambda *given: None)
         ask(tool(*case))
     assert ask(tool(*case)) == ("1", [])
     with pytest.raises(ConfigError, match=r"`P\.__str__` may"):

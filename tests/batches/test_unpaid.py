@@ -140,8 +140,8 @@ def test_a_recording_is_not_served_after_what_a_tool_reads_has_changed(
     data = the_file(folder).read_bytes()
     with monkeypatch.context() as other_python:
         other_python.setattr("jupyter_agent._batches.grounds.portable.PYTHON", "cpython-30")
-        for module in ("reach", "basis"):
-            name = f"jupyter_agent._batches.grounds.{module}.steps_of"
+        for module in ("_reach.reach", "_batches.grounds.basis"):
+            name = f"jupyter_agent.{module}.steps_of"
             other_python.setattr(name, lambda function: function.__name__)
         assert (run(2), the_file(folder).read_bytes()) == ((["1", "b"], set()), data)
     monkeypatch.setitem(globals(), "RATE", 2)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from jupyter_agent import Agent, ConfigError, ModelError, Price, Quota, QuotaExceeded
-from jupyter_agent._batches.grounds import mentions, objects, reads
 from jupyter_agent._core.commands import Resume, Submit
+from jupyter_agent._reach import hearing, mentions, objects
 from jupyter_agent._runs import recordings
 from jupyter_agent._runs.commands import INBOX
 from jupyter_agent._runs.host import SCRIPT
@@ -157,7 +157,7 @@ def test_an_upgrade_of_a_package_or_of_one_that_it_needs_is_seen(monkeypatch):
     install("vat", 1, "from vat_data import N", "Requires-Dist: Vat.Data (>=1)")
     install("vat_data", 1, "N = 1")
     monkeypatch.syspath_prepend(site)
-    for module in (mentions, objects, reads):
+    for module in (mentions, objects, hearing):
         monkeypatch.setattr(module, "LIBRARIES", (*module.LIBRARIES, str(site)))
     assert [run(), run()] == [("1", ["call", "plain"]), ("1", [])]
     install("vat_data", 2, "N = 20")

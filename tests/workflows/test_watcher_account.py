@@ -231,16 +231,21 @@ def test_a_run_does_not_go_on_with_another_version(inbox, saves):
 
 
 def test_a_change_while_the_watcher_is_down_starts_the_file_afresh(inbox, person):
-    published = []
+    published, read = [], []
+
+    def note(path):
+        read.append(path.name)
+
     for name in "ab":
         drop(inbox, name, name)
-    watcher = two_reads(published, needs_approval=True).watch(inbox, settle=0, existing=True)
+    flow = two_reads(published, note, needs_approval=True)
+    watcher = flow.watch(inbox, settle=0, existing=True)
     reach(watcher, waiting=2)
     watcher.stop()
     drop(inbox, "a", "new")
     drop(inbox, "b", "b")
-    read = []
-    two_reads(published, lambda path: read.append(path.name)).watch(inbox, **ONCE).wait()
+    read.clear()
+    two_reads(published, note).watch(inbox, **ONCE).wait()
     assert (sorted(published), read) == ([("b", "b"), ("new", "new")], ["a"])
 
 

@@ -8,6 +8,7 @@ from ..._core.errors import ContextOverflow, OutputError
 from ..._core.ledger import cut_short
 from ..._core.model import LARGE_MAX_TOKENS, Message, ModelRequest
 from ..._core.text import setting
+from ..._reach.digests import digest
 from ..._runtime.model.compaction import Compactor, for_provider
 from ..._runtime.model.no_replay import NoReplay
 from ..._runtime.model.output import InvalidAnswer, OutputType
@@ -19,7 +20,6 @@ from ..._runtime.run.middleware import pass_through
 from ..._runtime.run.saving import save
 from ..._values.prompts import Prompt
 from ..._values.secrets import scrub
-from ..definition import digest
 
 _INSTRUCTIONS = (
     "A task concerns a document that is too long to read at once. You get the task and one part of "

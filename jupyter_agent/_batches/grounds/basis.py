@@ -22,18 +22,20 @@ from ..._agents.spec import AgentSpec
 from ..._core.items import ToolCall
 from ..._core.record import RunRecord
 from ..._core.tool import Tool, Use
+from ..._reach.digests import UNREAD, UNSURE, digest
+from ..._reach.hearing import PROGRAM
+from ..._reach.on_disk import named_path, of_database, of_path, of_stamp
+from ..._reach.packages import packages_of, version_of
+from ..._reach.reach import Reach
+from ..._reach.sources import source_of
 from ..._runs.config import JupyterAgent
 from ..._runtime.calls.bytecode import bytecode_of, steps_of
 from ..._runtime.model.digests import SERVER
 from ..._runtime.model.plan import Plan
 from ..._runtime.run.middleware import Hook
 from ...tools._python.fingerprints import ABSENT, compiled
-from ..definition import configured, digest
-from ..sources import source_of
-from . import reads
-from .on_disk import UNREAD, UNSURE, named_path, of_database, of_path, of_stamp
-from .packages import packages_of, version_of
-from .reach import Reach
+from ..definition import configured
+from .reads import Reads
 from .variables import inside, with_members
 
 Basis = Mapping[str, str]
@@ -101,7 +103,7 @@ class Grounds:
         self._sitting: str = last._sitting if last and goes_on else uuid.uuid4().hex[:16]
         self.to_redo: set[str] = last.to_redo if last and goes_on else set()
         """The rows for which the person has chosen new answers on this sitting."""
-        self.reads = reads.Reads()
+        self.reads = Reads()
         self._owned: dict[str, dict[str, str]] = {"": {FORMAT: "2"}}
         self._folders: dict[str, list[Path]] = {}
         self._coders: dict[str, Tool] = {}
@@ -231,7 +233,7 @@ class Grounds:
                 self._reach(source.name, source.name, getattr(given, "rests_on", None) or given)
                 self._add_code(source.name, inspect.unwrap(given) if callable(given) else None)
                 if getattr(given, "rests_on", None) or (self._is_on_workers and source.portable):
-                    self._owned[source.name] |= self._unseen(source.name, reads.PROGRAM)
+                    self._owned[source.name] |= self._unseen(source.name, PROGRAM)
 
     def _reach(self, owner: str, label: str, value: Any, used: Sequence[str] = ()) -> None:
         reach, found = Reach(label, value, ("list_tools", *used)), self._owned.setdefault(owner, {})

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..._reach.digests import UNSURE
+from ..._reach.sources import as_recorded
 from ..._runtime.model.digests import SERVER
 from ...tools._python.fingerprints import ABSENT, of_variable
-from ..sources import as_recorded
 from .basis import (
     FORMAT,
     HIDDEN_FILE,
@@ -22,7 +23,6 @@ from .basis import (
     Grounds,
     Verdict,
 )
-from .on_disk import UNSURE
 
 NOT_RECORDED = (SERVER, MODEL, LISTING, HIDDEN_FILE)
 """The starts of the labels of what each reader has their own of."""

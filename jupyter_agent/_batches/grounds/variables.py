@@ -4,13 +4,13 @@ import types
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..._reach.credentials import DOUBTFUL, screened
+from ..._reach.digests import UNREAD, UNSURE
+from ..._reach.objects import is_users
+from ..._reach.reach import Reach
 from ..._values.credentials import is_secret_name
 from ..._values.literals import is_a, scalar
 from ..._values.tables import as_table
-from .credentials import DOUBTFUL, screened
-from .objects import is_users
-from .on_disk import UNREAD, UNSURE
-from .reach import Reach
 
 _DEEPEST = 4
 

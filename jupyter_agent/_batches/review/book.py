@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 from weakref import WeakSet
 
+from ..._reach.digests import digest
 from ..._runs.authors import Author
 from ..._runs.host import current_host
 from ..._runtime import forks
@@ -16,7 +17,6 @@ from ..._store.scopes import corrections
 from ..._store.scopes.corrections import Correction, Topic
 from ..._store.scopes.notebooks import ID_LENGTH
 from ..._store.store import SqliteStore
-from ..definition import digest
 
 _books: dict[tuple[object, str], "Book"] = forks.own({})
 

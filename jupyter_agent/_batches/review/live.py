@@ -9,13 +9,13 @@ from typing import Any
 from ..._core.commands import Question
 from ..._core.errors import ConfigError, RunCancelled
 from ..._core.text import counted, one_line
+from ..._reach.digests import digest
 from ..._runs.host import current_host
 from ..._runtime.model.output import OutputType
 from ..._runtime.run.execution import Execution
 from ..._store.scopes.corrections import Topic
 from ..._values.secrets import scrub
 from ..answers import PENDING, Answer
-from ..definition import digest
 from ..job import Job
 from ..layout import Layout
 from ..output import Form

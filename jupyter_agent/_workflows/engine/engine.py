@@ -18,7 +18,7 @@ from ..format.definition import Definition, Node
 from ..format.templates import fill
 from .aftermath import Aftermath
 from .calls import NodeCalls, NodeFailed, Surroundings, last_begun
-from .questions import listed
+from .questions import Changed, listed
 from .results import Result, Results
 from .workers import Delegate
 
@@ -34,7 +34,7 @@ class Resumed:
     """By the id of an earlier call, its node's id, where that has been renamed since."""
     lost: Mapping[str, str]
     """By node, what its output was, if that did not outlive its process."""
-    redo: Callable[[Execution, list[str], list[str]], Awaitable[bool]]
+    redo: Callable[[Execution, Changed, list[str]], Awaitable[bool]]
     """Asks whether to run again the finished nodes that have changed, and those after them."""
 
 
@@ -101,7 +101,7 @@ class Engine:
         """A fault often lies in a node that finished, whose old output would fail the run again."""
         run, results = self._run, self._results
         finished = [node for node in self._steps if node.id in results.known]
-        changed = [node.id for node in finished if results.is_outdated(node.id)]
+        changed = {n.id: results.outdated[n.id] for n in finished if n.id in results.outdated}
         if not (changed and run.inherited.can_ask):
             return
         reached, unseen = set(changed), list(changed)
@@ -237,7 +237,7 @@ class Engine:
                     NodeFailed(f"Node `{node.id}` failed: {error} So did its fallback: {problem}")
                 )
                 return
-            await self._results.keep(node.id, Result("continued", output, error))
+            await self._results.keep(node.id, Result("continued", output, error), calls.arguments)
             self._release(node)
         else:
             self._fail(calls.failure(outcome))

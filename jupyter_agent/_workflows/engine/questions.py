@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._core.commands import Question, Submit
@@ -17,6 +17,8 @@ from .values import mismatch
 
 HAPPENED, AGAIN, FAIL = "It did happen, go on", "Run it again", "Fail the node"
 _KEEP, _REDO = "Keep the old output", "Run again from there"
+Changed = Mapping[str, Sequence[str]]
+"""By node, what has changed since it finished. An empty text stands for the node itself."""
 _OUTPUT = {
     "type": "object",
     "properties": {"output": {"type": "string", "title": "Output"}},
@@ -65,9 +67,9 @@ class Verdicts:
         self._open: dict[str, tuple[tuple[str, ...], Execution]] = {}
 
     async def redo(
-        self, run: Execution, changed: Sequence[str], after: Sequence[str], *, is_shared: bool
+        self, run: Execution, changed: Changed, after: Sequence[str], *, is_shared: bool
     ) -> bool:
-        key = (*changed, "", *after)
+        key = (*changed, "", *after, "", *causes(changed))
         if key not in self._given:
             asked = _about_changes(changed, after, is_shared=is_shared)
             self._open[asked.id] = (key, run)
@@ -82,9 +84,19 @@ class Verdicts:
         return bool(self._given[key])
 
 
-def _about_changes(changed: Sequence[str], after: Sequence[str], *, is_shared: bool) -> Question:
-    verb = "has changed since it" if len(changed) == 1 else "have changed since they"
-    message = f"{listed(changed)} {verb} finished."
+def causes(changed: Changed) -> list[str]:
+    return list(dict.fromkeys(each for some in changed.values() for each in some if each))
+
+
+def _about_changes(changed: Changed, after: Sequence[str], *, is_shared: bool) -> Question:
+    own = [name for name, found in changed.items() if "" in found]
+    others = {name: found for name, found in changed.items() if name not in own}
+    verb = "has changed since it" if len(own) == 1 else "have changed since they"
+    message = f"{listed(own)} {verb} finished. " if own else ""
+    if others:
+        what = one_line(", ".join(causes(others)), 1000)
+        message += f"Since {listed(others)} finished, there has been a change to {what}."
+    message = message.strip()
     if after:
         message += f" Running again from there also repeats {listed(after)}."
     if is_shared:
@@ -92,5 +104,5 @@ def _about_changes(changed: Sequence[str], after: Sequence[str], *, is_shared: b
     return Question(call_id="", tool="", kind="choice", message=message, choices=(_KEEP, _REDO))
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     return one_line(", ".join(f"`{name}`" for name in names), 1000)

@@ -2,9 +2,11 @@
 
 import functools
 import inspect
+import json
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from ..._agents.spec import AgentSpec
 from ..._core.tool import Tool
@@ -12,6 +14,8 @@ from ..._runtime.calls.bytecode import bytecode_of, steps_of
 from ..._runtime.model.digests import digest
 from ..format.definition import Definition, Node
 from ..format.renaming import with_references_renamed
+from .files import Files, Stamps, changed, restamped
+from .uses import Reading, Used
 
 _DECIDING = ("agent", "input", "prompt", "attach", "if")
 
@@ -57,13 +61,63 @@ def task_of(node: Node, definition: Definition) -> str:
     return digest(task)
 
 
-def recipe_of(node: Node, definition: Definition, code: Mapping[str, str]) -> str:
-    return f"{task_of(node, definition)} {code.get(node.agent, '')}"
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    task: str = ""
+    code: str = ""
+    used: Used = field(default_factory=dict)
+    files: Stamps = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        """A run from an earlier release has fewer parts, or none."""
+        task, code, rest = [*text.split(" ", 2), "", ""][:3]
+        return cls(task, code, *json.loads(rest or "[]"))
+
+    def __str__(self) -> str:
+        return f"{self.task} {self.code} {json.dumps([self.used, self.files])}"
 
 
-def is_outdated(old: str, new: str) -> bool:
-    (old_task, _, old_code), (task, _, code) = old.partition(" "), new.partition(" ")
-    return bool(old) and (old_task != task or is_other_code(old_code, code))
+@dataclass(frozen=True)
+class Recipes:
+    """The nodes as they are set up when an attempt begins."""
+
+    definition: Definition
+    code: Mapping[str, str]
+    reading: Reading
+    files: Files
+
+    def of(self, node: str, arguments: Any = None) -> Recipe:
+        """A node that was skipped has no arguments, and has used nothing."""
+        agent = self._agent_of(node)
+        task = task_of(self.definition.nodes[node], self.definition)
+        if arguments is None:
+            return Recipe(task, self.code.get(agent, ""))
+        files = self.files.of(node, self.reading.files.get(agent, ()), arguments)
+        return Recipe(task, self.code.get(agent, ""), self.reading.names.get(agent, {}), files)
+
+    def renewed(self, node: str, old: Recipe) -> Recipe:
+        used = self.reading.names.get(self._agent_of(node), {}) if old.used else {}
+        return replace(self.of(node), used=used, files=restamped(old.files))
+
+    def with_own_changes(self, node: str, old: Recipe, end: Reading) -> Recipe:
+        now = end.names.get(self._agent_of(node), {})
+        used = {name: now.get(name, then) for name, then in old.used.items()}
+        return replace(old, used=used, files=self.files.with_own_writes(old.files))
+
+    def changes(self, node: str, old: Recipe) -> list[str]:
+        """What has changed since it finished. An empty text stands for the node itself."""
+        new = self.of(node)
+        if old.task and (old.task != new.task or is_other_code(old.code, new.code)):
+            return [""]
+        found = self.reading.changes(self._agent_of(node), old.used)
+        names = [name and f"`{name}`" for name in found]
+        if names and old.code.partition(":")[0] != new.code.partition(":")[0]:
+            names = ["the version of Python"]  # which hides whether its code has too
+        return [*names, *(f"`{name}`" for name in changed(old.files))]
+
+    def _agent_of(self, node: str) -> str:
+        return self.definition.nodes[node].agent
 
 
 def renamed_nodes(old: Definition, new: Definition) -> dict[str, str]:

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import sqlite3
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..._runtime.run.execution import Execution
@@ -13,7 +13,8 @@ from ..._runtime.run.saving import save
 from ..._store import nodes
 from ..._store.sqlite.database import Database
 from . import values
-from .recipes import is_outdated
+from .recipes import Recipe, Recipes
+from .uses import Reading
 
 _SHARING_SECONDS = 0.005
 _QUICK_BYTES = 20_000
@@ -29,7 +30,7 @@ class Result:
     error: str | None = None
     lost: str = ""
     """What the output was, if it did not outlive its process as that, as in "a Connection"."""
-    recipe: str = ""
+    recipe: Recipe = field(default_factory=Recipe)
 
 
 def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
@@ -41,7 +42,8 @@ def from_rows(rows: Iterable[nodes.NodeRow]) -> dict[str, Result]:
             lost = lost or missing
         except Exception as error:  # another version of pandas, say, or a damaged row
             lost = f"stored in a form that can no longer be read ({type(error).__name__})"
-        found[row.node] = Result(row.status, output, row.error, lost, row.recipe)  # type: ignore[arg-type]
+        recipe = Recipe.read(row.recipe)
+        found[row.node] = Result(row.status, output, row.error, lost, recipe)  # type: ignore[arg-type]
     return found
 
 
@@ -49,16 +51,25 @@ class Results:
     """A node's row is on disk no later than its call's result, so rows say what has finished."""
 
     def __init__(
-        self, run: Execution, known: dict[str, Result], recipe: Callable[[str], str]
+        self,
+        run: Execution,
+        known: dict[str, Result],
+        recipes: Recipes,
+        outdated: dict[str, list[str]],
     ) -> None:
-        self._run, self.known, self.recipe = run, known, recipe
+        self._run, self.known, self._recipes = run, known, recipes
+        self.outdated = outdated
+        """By node, what has changed since it finished."""
 
-    async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
+    async def keep(
+        self, node: str, result: Result, arguments: Any = None, *, wait: bool = True
+    ) -> None:
         """Without `wait`, the row shares a commit with the next node's start.
 
         That is safe only if no event of the run is waiting to be written, and could overtake it.
         """
-        self.known[node] = result = replace(result, recipe=self.recipe(node))
+        self.known[node] = result = replace(result, recipe=self._recipes.of(node, arguments))
+        self.outdated.pop(node, None)
         if not self._run.journal:
             return
         value, lost = None, ""
@@ -69,7 +80,7 @@ class Results:
                 value, lost = await asyncio.to_thread(values.store, result.output)
         except Exception as error:
             lost = str(error) if isinstance(error, values.NotStorable) else "not plain data"
-        row = nodes.NodeRow(node, result.status, result.error, lost, value, result.recipe)
+        row = nodes.NodeRow(node, result.status, result.error, lost, value, str(result.recipe))
         written = self._write(functools.partial(nodes.keep_node, run_id=self._run.id, row=row))
         if wait:
             await save(self._run)
@@ -86,23 +97,33 @@ class Results:
             return {}
         return from_rows(store.call(lambda db: nodes.read_nodes(db, self._run.id)))
 
-    def is_outdated(self, node: str) -> bool:
-        return is_outdated(self.known[node].recipe, self.recipe(node))
-
     def accept(self, node: str) -> None:
         """Its output stands for the node as that is set up now."""
-        recipe = self.recipe(node)
+        del self.outdated[node]
+        self._change(node, self._recipes.renewed(node, self.known[node].recipe))
+
+    def accept_own_changes(self, end: Reading) -> None:
+        """What the attempt has done to files and variables does not outdate its nodes."""
+        for node in self.known.keys() - self.outdated.keys():
+            old = self.known[node].recipe
+            if (new := self._recipes.with_own_changes(node, old, end)) != old:
+                self._change(node, new)
+
+    def _change(self, node: str, recipe: Recipe) -> None:
         self.known[node] = replace(self.known[node], recipe=recipe)
-        self._write(lambda db: nodes.change_node(db, self._run.id, node, recipe=recipe))
+        self._write(lambda db: nodes.change_node(db, self._run.id, node, recipe=str(recipe)))
 
     def rename(self, old: str, new: str) -> None:
         self._write(lambda db: nodes.change_node(db, self._run.id, old, node=new))
 
     def restate(self, node: str) -> None:
-        """Stores its output again, which has been changed though the node has not run."""
-        with contextlib.suppress(values.NotStorable):
-            value, _ = values.store(self.known[node].output)
-            self._write(lambda db: nodes.change_node(db, self._run.id, node, value=value))
+        """Stores its output and recipe again, which have changed though the node has not run."""
+        result = self.known[node]
+        self._change(node, result.recipe)
+        if not result.lost:
+            with contextlib.suppress(values.NotStorable):
+                value, _ = values.store(result.output)
+                self._write(lambda db: nodes.change_node(db, self._run.id, node, value=value))
 
     def forget(self, names: list[str]) -> None:
         if names := [name for name in names if self.known.pop(name, None)]:

@@ -12,8 +12,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import xxhash
 
-from ..._values.literals import DICTS, is_a
-from ...tools._python.fingerprints import of_variable
+from .._values.literals import DICTS, is_a
+from ..tools._python.fingerprints import of_variable
 from .credentials import is_credential
 from .on_disk import LIBRARIES
 

@@ -16,14 +16,14 @@ from typing import Any
 
 import xxhash
 
-from ..._runtime.calls.bytecode import steps_of
-from ..._values.databases import NotRead, as_database
-from ..._values.databases.sqlite import SQLite
-from ..._values.literals import DICTS, is_a, is_lazy_import, scalar
-from ..._values.tables import as_table
-from ...tools._python.fingerprints import of_variable
-from ..definition import digest
+from .._runtime.calls.bytecode import steps_of
+from .._values.databases import NotRead, as_database
+from .._values.databases.sqlite import SQLite
+from .._values.literals import DICTS, is_a, is_lazy_import, scalar
+from .._values.tables import as_table
+from ..tools._python.fingerprints import of_variable
 from .credentials import DOUBTFUL, screened
+from .digests import UNREAD, UNSURE, digest
 from .members import Member, Members
 from .mentions import Mentions, Trail, held_by
 from .objects import (
@@ -36,7 +36,7 @@ from .objects import (
     subclassed_in,
     wrapped_by,
 )
-from .on_disk import UNREAD, UNSURE, named_path, of_path
+from .on_disk import named_path, of_path
 from .packages import REMOTE
 
 _MOST_MEMBERS, _MOST_LEVELS = 100, 40
@@ -48,7 +48,11 @@ _MADE_ANEW = re.compile(r"\d{4}-?\d\d-?\d\d|[0-9a-f]{8}|\btmp\w{8}\b")
 
 
 class Reach:
-    """`used` has the methods that are called from outside. With None, all of a class's may be."""
+    """`used` has the methods that are called from outside. With None, all of a class's may be.
+
+    Those that share a `memo` read each table and each library's object once. `parts_of` gives
+    what stands for an object of a library, where the caller knows that.
+    """
 
     def __init__(
         self,
@@ -58,10 +62,16 @@ class Reach:
         *,
         takes_digests: bool = True,
         compares_classes: bool = True,
+        reads_files: bool = True,
+        memo: dict[int, Any] | None = None,
+        parts_of: Callable[[Any], list[Any]] = lambda value: [],
     ) -> None:
+        self._parts_of = parts_of
+        self._reads_files, self._memo = reads_files, {} if memo is None else memo
         self._takes_digests, self._compares_classes = takes_digests, compares_classes
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
+        self._files: list[tuple[Trail, Path]] = []
         self.databases: list[Path] = []
         self._seen: dict[Hashable, tuple[str, int, Any]] = {}
         """Each object's first label, and how many others had that label before it."""
@@ -106,6 +116,11 @@ class Reach:
     @property
     def folders(self) -> list[Path]:
         return [path for trail, path in self._folders if self.code.written.isdisjoint(trail)]
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that were not read."""
+        return [path for trail, path in self._files if self.code.written.isdisjoint(trail)]
 
     def _follow(self) -> None:
         while self._visit_members(self._members.take(self.code.names)) or self._visit_left():
@@ -154,18 +169,24 @@ class Reach:
             for each in values:
                 kinds.setdefault(type(each), []).append(each)
             for kind, alike in kinds.items():
-                self.code.note_home(alike[0])
-                if issubclass(kind, _CODE) or wrapped_by(alike[0]):
-                    for each in alike:
-                        self._visit(label, each, trail, 0)
-                elif is_users_class(kind):
-                    self._members.note(kind)
-                    new = [each for each in alike if (trail, id(each)) not in self._opened]
-                    self._opened.update((trail, id(each)) for each in new)  # one may hold another
-                    self._visit(label, list(map(_state_of, new)), trail, 0)
-                else:
-                    self._of_library(label, alike, trail)
+                try:
+                    self._visit_alike(label, kind, alike, trail)
+                except Exception:  # its own code has raised
+                    self.unread.append(label)
         return bool(due)
+
+    def _visit_alike(self, label: str, kind: type, alike: list[Any], trail: Trail) -> None:
+        self.code.note_home(alike[0])
+        if issubclass(kind, _CODE) or self._parts_of(alike[0]) or wrapped_by(alike[0]):
+            for each in alike:
+                self._visit(label, each, trail, 0)
+        elif is_users_class(kind):
+            self._members.note(kind)
+            new = [each for each in alike if (trail, id(each)) not in self._opened]
+            self._opened.update((trail, id(each)) for each in new)  # one may hold another
+            self._visit(label, list(map(_state_of, new)), trail, 0)
+        else:
+            self._of_library(label, alike, trail)
 
     def _visit(self, label: str, value: Any, trail: Trail, level: int) -> None:
         try:
@@ -213,7 +234,7 @@ class Reach:
             return self._steps(value), parts
         if is_owner:
             return digest(value.__name__), []
-        if inner := wrapped_by(value):
+        if inner := self._parts_of(value) or wrapped_by(value):
             return "", [(label, each, trail) for each in inner]
         if kind is types.SimpleNamespace or is_users_class(kind):
             self._members.note(kind)
@@ -255,7 +276,7 @@ class Reach:
         if not self._takes_digests:
             return "", [(label, each, trail) for each in members if is_users_function(each)]
         extras = (_extras_of(e) for e in self._note_subclasses(value) if isinstance(e, DICTS))
-        return self._of_data(label, [value, list(filter(None, extras))], trail), []
+        return self._of_data(label, [value, list(filter(None, extras))], trail, value), []
 
     def _note_subclasses(self, container: Any) -> list[Any]:
         found = list(subclassed_in(container))
@@ -263,15 +284,20 @@ class Reach:
             self._members.note(kind)
         return found
 
-    def _of_data(self, label: str, value: Any, trail: Trail) -> str:
-        left: list[Any] = []
-        found = of_variable("", value, left) if self._takes_digests else ""
-        self._leave(label, left, trail)
-        return found
+    def _of_data(self, label: str, data: Any, trail: Trail, value: Any = None) -> str:
+        """`value` is what the data was taken from."""
+        read = functools.partial(of_variable, "", data)
+        value = data if value is None else value
+        return self._once(label, value, trail, read) if self._takes_digests else ""
 
-    def _leave(self, label: str, left: list[Any], trail: Trail) -> None:
-        if values := in_order(left):
+    def _once(self, label: str, value: Any, trail: Trail, read: Callable[[list[Any]], str]) -> str:
+        if id(value) not in self._memo:
+            found = read(left := list[Any]())
+            self._memo[id(value)] = found, in_order(left), value  # held, so that the id stays its
+        found, values, _ = self._memo[id(value)]
+        if values:
             self._left.append((label.removesuffix("[...]") + "[...]", values, trail))
+        return str(found)
 
     def _of_database(self, database: SQLite) -> str:
         """Nothing tells which of its tables a tool reads."""
@@ -292,8 +318,8 @@ class Reach:
         if not (isinstance(value, Iterator) or "random" in type(value).__module__):
             held = (*trail, *(("holder", name) for _, name in trail))
             with contextlib.suppress(Exception):  # a lock or a connection has no content to compare
-                self._found.append((label, held, UNSURE + pickled(value, left := list[Any]())))
-                self._leave(label, left, held)
+                found = self._once(label, value, held, functools.partial(pickled, value))
+                self._found.append((label, held, UNSURE + found))
         return type(value).__name__
 
     def _note_path(self, text: str, trail: Trail) -> None:
@@ -303,8 +329,10 @@ class Reach:
             trail = (*trail, ("file", text))
             if path.is_dir():
                 self._folders.append((trail, path))
-            else:
+            elif self._reads_files:
                 self._found.append((path.name, trail, of_path(path)))
+            else:
+                self._files.append((trail, path))
 
 
 def _named(label: str, members: dict[str, Any], trail: Trail, form: str) -> list[Any]:

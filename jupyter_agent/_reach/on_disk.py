@@ -12,22 +12,17 @@ from pathlib import Path
 
 import xxhash
 
-from ..._values.databases.sqlite import pages
-from ..._values.small_files import sqlite_uri
-from ...tools._files.folder import is_hidden
-from ...tools._python.fingerprints import ABSENT
-from ..definition import digest
-
-UNSURE = "?"
-"""Begins the digest of a thing that can differ though it means the same."""
-UNREAD = f"{UNSURE}unread"
-"""In place of a digest that cannot be taken now, as of a connection on another thread."""
+from .._values.databases.sqlite import pages
+from .._values.small_files import sqlite_uri
+from ..tools._files.folder import is_hidden
+from ..tools._python.fingerprints import ABSENT
+from .digests import UNSURE, digest
 
 LIBRARIES = (
     *site.getsitepackages(),
     site.getusersitepackages(),
     sysconfig.get_path("stdlib") + os.sep,
-    str(Path(__file__).parents[2]) + os.sep,
+    str(Path(__file__).parents[1]) + os.sep,
 )
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
@@ -60,17 +55,23 @@ def of_path(path: Path) -> str:
 
 def of_database(path: Path) -> str:
     """Only SQLite opens it, since closing a file drops the locks that this process has on it."""
-    stamps = []
-    for suffix in ("", "-wal"):  # writes go to the log first, and readers leave one empty
-        with contextlib.suppress(OSError):
-            stat = Path(f"{path}{suffix}").stat()
-            stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
+    stamps = database_stamps(path)
     if stamps and stamps[0] <= _MOST_DATABASE_BYTES:
         with contextlib.suppress(sqlite3.Error):  # it is locked, or is not SQLite's
             uri = f"{sqlite_uri(path.absolute())}?mode=ro"
             with contextlib.closing(sqlite3.connect(uri, timeout=1, uri=True)) as connection:
                 return UNSURE + xxhash.xxh3_64_hexdigest(pages(connection, "main"))
     return UNSURE + digest(stamps)
+
+
+def database_stamps(path: Path) -> list[int]:
+    """The size and time of a file, and of SQLite's log beside it."""
+    stamps = []
+    for suffix in ("", "-wal"):  # writes go to the log first, and readers leave one empty
+        with contextlib.suppress(OSError):
+            stat = Path(f"{path}{suffix}").stat()
+            stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
+    return stamps
 
 
 def of_stamp(path: Path) -> str:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._values.credentials import (
+from .._values.credentials import (
     has_key_form,
     is_plain,
     is_secret_name,
     names_a_credential,
     spaced,
 )
-from ..._values.literals import is_a
+from .._values.literals import is_a
 
 DOUBTFUL = object()
 """In place of words that may be a credential or data, which no basis can compare."""

@@ -14,12 +14,12 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from ..._runtime.calls.bytecode import LOADS, codes_in, texts_in
-from ..._values.credentials import names_a_credential
-from ..sources import tree_of
+from .._runtime.calls.bytecode import LOADS, codes_in, texts_in
+from .._values.credentials import names_a_credential
 from .credentials import screened
 from .objects import is_users
 from .on_disk import LIBRARIES
+from .sources import tree_of
 from .writes import Mark, read_by, written_by
 
 Trail = tuple[Mark, ...]

@@ -1,0 +1,225 @@
+"""A retry sees changes in the helpers, variables and files that a finished node used."""
+
+import linecache
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from jupyter_agent import Workflow
+from jupyter_agent._core.commands import Submit
+from jupyter_agent._runs.registry import RUNS
+from jupyter_agent._workflows.engine.recipes import Recipe
+from tests.support.runs import ended
+from tests.workflows.helpers import failure_of, node
+
+pytestmark = pytest.mark.filterwarnings("ignore:Resuming")
+
+SET_UP = """
+import functools, glob, os, sqlite3, sys
+from pathlib import Path
+import pandas as pd
+from jupyter_agent import Agent, tool
+from jupyter_agent.testing import ScriptedModel, call
+from jupyter_agent.tools import command
+given = {}
+def second():
+    pass
+"""
+KEEP, REDO = "Keep the old output", "Run again from there"
+
+
+class Notebook:
+    """Its workflow runs `first` and `second`, and then fails."""
+
+    def __init__(self, code, person):
+        self.names, self.person = {"__name__": "__main__"}, person
+        self.cell(SET_UP + code)
+        self.failed = failure_of(self.flow().run).run.id
+
+    def cell(self, code):
+        name = f"<cell {id(code)} {hash(code)}>"
+        linecache.cache[name] = len(code), None, code.splitlines(keepends=True), name
+        exec(compile(code, name, "exec"), self.names)
+
+    def flow(self):
+        names = self.names
+        nodes = [node("first", **names["given"]), node("second", needs=["first"])]
+        document = {"name": "uses", "nodes": [*nodes, node("fail", needs=["second"])]}
+        agents = {"first": names["first"], "second": names["second"], "fail": lambda: 1 / 0}
+        return Workflow.load(document, agents=agents, approve="auto")
+
+    def retry(self, choice=REDO):
+        """As after a restart. Gives the questions, and the output of `first`."""
+        RUNS.forget(self.failed)
+        self.person.questions.clear()
+        self.person.answer = lambda asked: Submit(
+            question_id=asked.id, values={"choice": asked.choices.index(choice)}
+        )
+        run = ended(self.flow().start(resume=self.failed))
+        self.failed = run.id
+        return [each.message for each in self.person.questions], run.output["first"]
+
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch, home, person):
+    monkeypatch.setattr(linecache, "cache", dict(linecache.cache))
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "may.txt").write_text("1")
+    monkeypatch.chdir(tmp_path / "data")
+    return lambda code: Notebook(code, person)
+
+
+SAVE = "Path('may.txt').write_text('22')"
+CHANGES = {
+    "helper": ("def rate(): return 1\ndef first(): return rate()", "def rate(): return 22", "rate"),
+    "variable": ("RATE = 1\ndef first(): return RATE", "RATE = 22", "RATE"),
+    "entry": ("by = {'eu': 1}\ndef first(): return by['eu']", "by['eu'] = 22", "by"),
+    "table": (
+        "df = pd.DataFrame({'n': [1]})\ndef first(): return int(df.n.sum())",
+        "df.loc[0, 'n'] = 22",
+        "df",
+    ),
+    "method": (
+        "class Tax:\n def rate(self): return 1\ndef first(): return Tax().rate()",
+        "class Tax:\n def rate(self): return 22",
+        "Tax.rate",
+    ),
+    "agent in a function": (
+        "def make(n): return Agent(ScriptedModel(str(n)), instructions=f'Say {n}')\n"
+        "clerk = make(1)\ndef first(): return clerk.run('Go').output",
+        "clerk = make(22)",
+        "clerk",
+    ),
+    "file by a computed path": (
+        "def first(): return Path('may' + os.extsep + 'txt').read_text()",
+        SAVE,
+        "may.txt",
+    ),
+    "file that an agent's tool read": (
+        "def look(name: str): return Path(name).read_text()\n"
+        "def say(request): return look('may' + os.extsep + 'txt')\n"
+        "script = [call('look', name='may.txt'), say]\n"
+        "first = Agent(ScriptedModel(script * 2), tools=[look])\ngiven = {'prompt': 'Go'}",
+        SAVE,
+        "may.txt",
+    ),
+    "file in the input of a program": (
+        "code = 'import json, sys; print(open(*json.load(sys.stdin).values()).read())'\n"
+        "first = command([sys.executable, '-c', code])\ngiven = {'input': {'path': 'may.txt'}}",
+        SAVE,
+        "may.txt",
+    ),
+    "file that was missing": (
+        "def first():\n try: return Path('ju' + os.extsep).read_text()\n except OSError: return 1",
+        "Path('ju.').write_text('22')",
+        "ju.",
+    ),
+    "folder": (
+        "def first(): return sum(int(Path(p).read_text()) for p in glob.glob('*.txt'))",
+        "Path('june.txt').write_text('21')",
+        "data",
+    ),
+    "database": (
+        "db = sqlite3.connect('n.db', check_same_thread=False, isolation_level=None)\n"
+        "db.executescript('pragma journal_mode=wal; create table t as select 1 n')\n"
+        "def first(): return db.execute('select n from t').fetchone()[0]",
+        "db.execute('update t set n = 22')",
+        "n.db",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", CHANGES)
+def test_a_change_is_named_and_the_node_can_run_again(notebook, kind):
+    code, change, cause = CHANGES[kind]
+    book = notebook(code)
+    asked, output = book.retry()
+    assert (asked, int(output)) == ([], 1)
+    book.cell(change)
+    (message,), output = book.retry()
+    assert f"Since `first` finished, there has been a change to `{cause}`." in message
+    assert int(output) == 22
+    assert book.retry()[0] == []
+
+
+@pytest.mark.parametrize("kind", ["variable", "file by a computed path"])
+def test_an_output_that_was_kept_is_asked_about_only_at_the_next_change(notebook, kind):
+    code, change, _ = CHANGES[kind]
+    book = notebook(code)
+    book.cell(change)
+    counts = [len(book.retry(KEEP)[0]), len(book.retry(KEEP)[0])]
+    book.cell(change.replace("22", "333"))
+    asked, output = book.retry(KEEP)
+    assert ([*counts, len(asked)], int(output)) == ([1, 0, 1], 1)
+
+
+def test_a_file_that_somebody_saves_during_the_attempt_has_changed(notebook):
+    save = f"import contextvars\ndef second(): contextvars.Context().run(lambda: exec({SAVE!r}))"
+    asked, output = notebook(f"{CHANGES['file by a computed path'][0]}\n{save}").retry()
+    assert (len(asked), output) == (1, "22")
+
+
+UNCHANGED = {
+    "a log": "log = []\ndef first():\n log.append(1)\n return 1",
+    "filled for another": "seen = {}\ndef first(): return len(seen) + 1\ndef second(): seen[1] = 1",
+    "changed by a library": "import heapq\nheap = [1]\ndef first(): return len(heap)\n"
+    "def second(): heapq.heappop(heap)",
+    "a file that a later node edits": "def first(): return Path('may.txt').read_text()\n"
+    "def second(): Path('may' + os.extsep + 'txt').write_text('22')",
+    "a file that a later node moves": "def first(): return Path('may.txt').read_text()\n"
+    "def second(): os.rename('may.txt', 'done')",
+    "a folder that a later node adds to": "def first(): return len(os.listdir())\n"
+    "def second(): Path('new').touch()",
+    "rows that a later node adds": "db = sqlite3.connect('n.db', check_same_thread=False)\n"
+    "db.execute('create table t as select 1 n')\n"
+    "def first(): return db.execute('select n from t').fetchone()[0]\n"
+    "def second(): db.execute('insert into t values (2)'); db.commit()",
+}
+
+
+@pytest.mark.parametrize("kind", UNCHANGED)
+def test_what_the_run_did_itself_is_no_change(notebook, kind):
+    asked, output = notebook(UNCHANGED[kind]).retry()
+    assert (asked, int(output)) == ([], 1)
+
+
+@pytest.mark.parametrize("kind", ["helper", "table", "method", "agent in a function"])
+def test_a_cell_that_is_run_again_is_no_change(notebook, kind):
+    book = notebook(CHANGES[kind][0])
+    book.cell(SET_UP + CHANGES[kind][0])
+    assert book.retry()[0] == []
+
+
+def test_a_file_that_the_node_only_made_may_be_mended_by_hand(notebook):
+    book = notebook("def first(to): return Path(to).write_text('1')\ngiven={'input': {'to': 'a'}}")
+    Path("a").write_text("mended")
+    assert book.retry() == ([], 1)
+
+
+def test_a_new_key_is_no_change_and_no_value_is_stored(notebook, home):
+    Path(".env").write_text("old")
+    code = "API_KEY = 'old-key'\nby = {'Patient': 1}\n"
+    book = notebook(code + "def first(): return len([API_KEY, by, open('.env').close()])")
+    book.cell("API_KEY = 'new-key'")
+    Path(".env").write_text("newer")
+    assert book.retry() == ([], 3)
+    (store,) = (each for each in home.rglob("*") if each.suffix in (".db", ".sqlite"))
+    with sqlite3.connect(store) as db:
+        dump = "".join(db.iterdump())
+    assert ("by" in dump, "Patient" in dump, "old-key" in dump) == (True, False, False)
+
+
+def test_where_nobody_can_be_asked_the_warning_names_the_change(tmp_path):
+    rates = {"eu": 1}
+    agents = {"first": lambda: rates["eu"], "fail": lambda: 1 / 0}
+    flow = Workflow.load({"nodes": [node("first"), node("fail")]}, agents=agents)
+    failed = failure_of(flow.run).run
+    rates["eu"] = 2
+    with pytest.warns(UserWarning, match="`first` has its output from before a change to `rates`"):
+        failure_of(flow.run, resume=failed)
+
+
+@pytest.mark.parametrize("text", ["", "task code"])
+def test_a_releases_recipe_is_read(text):
+    assert Recipe.read(text) == Recipe(*text.split())
