@@ -82,6 +82,10 @@ class RunRecord:
     def child_runs(self) -> list["RunRecord"]:
         return [child for each in list(self.children.values()) for child in list(each)]
 
+    def all_calls(self) -> list[ToolCall]:
+        """With those of its descendants."""
+        return [*self.calls, *(each for child in self.child_runs for each in child.all_calls())]
+
     @property
     def asks(self) -> bool:
         """Whether it, or a descendant, has a question open."""

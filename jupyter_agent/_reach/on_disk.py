@@ -41,7 +41,7 @@ def named_path(text: str, folder: str | Path = "") -> Path | None:
 def of_path(path: Path) -> str:
     try:
         if path.is_dir():
-            files = itertools.islice(_files_in(path), _MOST_FILES)
+            files = itertools.islice(files_in(path), _MOST_FILES)
             return digest([[str(each.relative_to(path)), of_path(each)] for each in files])
         if path.suffix in _DATABASES:
             return of_database(path)
@@ -65,9 +65,9 @@ def of_database(path: Path) -> str:
 
 
 def database_stamps(path: Path) -> list[int]:
-    """The size and time of a file, and of SQLite's log beside it."""
+    """The size and time of a file, and of SQLite's or DuckDB's log beside it."""
     stamps = []
-    for suffix in ("", "-wal"):  # writes go to the log first, and readers leave one empty
+    for suffix in ("", "-wal", ".wal"):  # writes go to the log first, and readers leave one empty
         with contextlib.suppress(OSError):
             stat = Path(f"{path}{suffix}").stat()
             stamps += [stat.st_size, stat.st_mtime_ns] * bool(stat.st_size)
@@ -85,7 +85,7 @@ def of_stamp(path: Path) -> str:
         return ABSENT
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> Iterator[Path]:
     """Without notebooks, which change whenever they run."""
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(n for n in folders if not (is_hidden(n) or n == "__pycache__"))

@@ -71,7 +71,7 @@ class Reach:
         self._takes_digests, self._compares_classes = takes_digests, compares_classes
         self._found: list[tuple[str, Trail, str]] = []
         self._folders: list[tuple[Trail, Path]] = []
-        self._files: list[tuple[Trail, Path]] = []
+        self._texts: list[tuple[Trail, str]] = []
         self.databases: list[Path] = []
         self._seen: dict[Hashable, tuple[str, int, Any]] = {}
         """Each object's first label, and how many others had that label before it."""
@@ -118,9 +118,13 @@ class Reach:
         return [path for trail, path in self._folders if self.code.written.isdisjoint(trail)]
 
     @property
-    def files(self) -> list[Path]:
-        """Those that were not read."""
-        return [path for trail, path in self._files if self.code.written.isdisjoint(trail)]
+    def texts(self) -> list[str]:
+        """Without `reads_files`, all that may lead to a file."""
+        return [text for trail, text in self._texts if self.code.written.isdisjoint(trail)]
+
+    @property
+    def written_texts(self) -> list[str]:
+        return [text for trail, text in self._texts if not self.code.written.isdisjoint(trail)]
 
     def _follow(self) -> None:
         while self._visit_members(self._members.take(self.code.names)) or self._visit_left():
@@ -325,14 +329,14 @@ class Reach:
     def _note_path(self, text: str, trail: Trail) -> None:
         if _ADDRESS.match(text):
             self.code.names.add(REMOTE)
-        if path := named_path(text):
-            trail = (*trail, ("file", text))
+        trail = (*trail, ("file", text))
+        if not self._reads_files:
+            self._texts.append((trail, text))
+        elif path := named_path(text):
             if path.is_dir():
                 self._folders.append((trail, path))
-            elif self._reads_files:
-                self._found.append((path.name, trail, of_path(path)))
             else:
-                self._files.append((trail, path))
+                self._found.append((path.name, trail, of_path(path)))
 
 
 def _named(label: str, members: dict[str, Any], trail: Trail, form: str) -> list[Any]:

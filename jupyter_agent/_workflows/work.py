@@ -1,7 +1,5 @@
 """A workflow's run, new or resumed."""
 
-import asyncio
-import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,10 +25,9 @@ from .._store.store import SqliteStore
 from .cap import draw_on_watchers_cap
 from .engine import values
 from .engine.engine import AfterNode, Engine, Resumed
-from .engine.files import Files
+from .engine.questions import and_list
 from .engine.recipes import Recipes, is_other_code, renamed_nodes
 from .engine.results import Result, Results, from_rows
-from .engine.uses import Reading
 from .flow import Flow, graph_of
 from .format.definition import Definition, define
 from .format.renaming import following
@@ -39,7 +36,7 @@ from .origin import Origin, SameFiles, paths_in
 
 _BOUND_ABOVE = overlay(ONLY_WHERE_SET, Quota(usd=None, concurrency=None))
 """Not stored as asked for, or a resume by hand would have no cap."""
-_READING_SECONDS, _READING_AFTER_STOP = 2.0, 0.3
+_READING_SECONDS, _READING_AFTER_STOP = 2.0, 0.1
 _NOT_SAVED = "This retry left out your unsaved edits. To use them, press Save in the editor."
 
 
@@ -132,9 +129,8 @@ class WorkflowWork(Nodes):
                 self._follow_moves(before, Origin.of(store, family) if store else None)
         else:
             self.trigger = values.own_copy(self.trigger)
-        reading = self._flow.reader.recent()
-        files = Files(paths_in(self.trigger) if self.may_be_watched else (), reading.databases)
-        self._recipes = recipes = Recipes(self.definition, self.code, reading, files)
+        watched = paths_in(self.trigger) if self.may_be_watched else []
+        self._recipes = recipes = Recipes(self.definition, self.code, self._flow.reader, watched)
         steps = (node.id for node in self.definition.having("step") if node.id in self.results)
         found = ((name, recipes.changes(name, self.results[name].recipe)) for name in steps)
         self._outdated = {name: changes for name, changes in found if changes}
@@ -223,18 +219,11 @@ class WorkflowWork(Nodes):
             with listening(run, store, self._recipes.files.hear):
                 await engine.run()
         except (Exception, Stopped):
-            await self._accept_own_changes(run)
+            reader = self._flow.reader
+            most = _READING_AFTER_STOP if run.stopping.is_set else _READING_SECONDS
+            is_read = reader.seconds < most and not self._is_watched  # or else a retry may ask
+            await self._kept.accept_own_changes(reader.read if is_read else dict)
             raise
-
-    async def _accept_own_changes(self, run: Execution) -> None:
-        """While it had the caller's thread, nobody else could change a variable."""
-        end = Reading()
-        if self.results and run.lane.foreground:
-            seconds = _READING_AFTER_STOP if run.stopping.is_set else _READING_SECONDS
-            with contextlib.suppress(TimeoutError):  # then a retry asks
-                end = await asyncio.wait_for(asyncio.to_thread(self._flow.reader.read), seconds)
-        if not run.record.state.final:
-            self._kept.accept_own_changes(end)
 
     def conclude(self) -> None:
         """The error may be all that is left after a restart. A card and a terminal say it apart."""
@@ -272,10 +261,9 @@ class WorkflowWork(Nodes):
         found = [f"node `{name}` is now called `{to}`" for name, to in renamed.items()]
         for name in {**old.nodes, **new.nodes}:
             if "" in (changes := self._outdated.get(name, [])):
-                found.append(f"node `{name}` has changed, but has its output from before")
+                found.append(f"node `{name}` has changed since it finished")
             elif changes:
-                what = ", ".join(changes[:5])
-                found.append(f"node `{name}` has its output from before a change to {what}")
+                found.append(f"node `{name}` finished before a change to {and_list(changes)}")
             elif name in renamed or name in renamed.values():
                 continue
             elif name not in new.nodes or name not in old.nodes:

@@ -366,7 +366,7 @@ def test_resuming_with_the_store_off_names_what_changed(monkeypatch):
     agents = {"count": lambda **_: ran.append(1) or len(ran)}
     failed = failure_of(flow_of(node("count"), node("b", "boom"), **agents).run).run
     mended = flow_of(node("count", input={"x": 1}), node("b", "echo"), **agents)
-    with pytest.warns(UserWarning, match="`count` has changed, but has its output.*`b` has"):
+    with pytest.warns(UserWarning, match="`count` has changed since it finished.*`b` has"):
         assert mended.run(resume=failed).output == {"count": 1, "b": {}}
     with pytest.raises(ConfigError, match="to the workflow 'test'"):
         flow_of(node("echo"), name="other").run(resume=failed)

@@ -2,6 +2,7 @@
 
 import linecache
 import sqlite3
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,10 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Resuming")
 SET_UP = """
 import functools, glob, os, sqlite3, sys
 from pathlib import Path
-import pandas as pd
+import duckdb, pandas as pd, polars as pl
 from jupyter_agent import Agent, tool
 from jupyter_agent.testing import ScriptedModel, call
-from jupyter_agent.tools import command
+from jupyter_agent.tools import command, python
 given = {}
 def second():
     pass
@@ -71,6 +72,8 @@ def notebook(tmp_path, monkeypatch, home, person):
 
 
 SAVE = "Path('may.txt').write_text('22')"
+BELOW = "os.mkdir('in'); Path('in/a.csv').write_text('n\\n1')\n"
+SAVE_BELOW = "Path('in/a.csv').write_text('n\\n22')"
 CHANGES = {
     "helper": ("def rate(): return 1\ndef first(): return rate()", "def rate(): return 22", "rate"),
     "variable": ("RATE = 1\ndef first(): return RATE", "RATE = 22", "RATE"),
@@ -118,7 +121,67 @@ CHANGES = {
     "folder": (
         "def first(): return sum(int(Path(p).read_text()) for p in glob.glob('*.txt'))",
         "Path('june.txt').write_text('21')",
-        "data",
+        "data/",
+    ),
+    "file in a folder, read natively": (
+        f"{BELOW}D = Path('in')\ndef first(): return pl.read_csv(D / 'a.csv').item()",
+        SAVE_BELOW,
+        "a.csv",
+    ),
+    "pattern, read natively": (
+        f"{BELOW}def first(): return pl.read_csv('in/*.csv')['n'].sum()",
+        "Path('in/b.csv').write_text('n\\n21')",
+        "in/",
+    ),
+    "folder in the input, read natively": (
+        f"{BELOW}def first(of): return pl.read_csv(next(Path(of).iterdir())).item()\n"
+        "given = {'input': {'of': 'in'}}",
+        SAVE_BELOW,
+        "a.csv",
+    ),
+    "lazy table": (
+        f"{BELOW}lazy = pl.scan_csv('in/a.csv')\ndef first(): return lazy.collect().item()",
+        SAVE_BELOW,
+        "a.csv",
+    ),
+    "file in SQL": (
+        f"{BELOW}def first(): return duckdb.sql(\"from 'in/a.csv'\").fetchall()[0][0]",
+        SAVE_BELOW,
+        "a.csv",
+    ),
+    "DuckDB file": (
+        "db = duckdb.connect('n.duckdb')\ndb.sql('create table t as select 1 n')\n"
+        "def first(): return db.sql('from t').fetchall()[0][0]",
+        "db.sql('update t set n = 22')",
+        "n.duckdb",
+    ),
+    "table in SQL": (
+        "sales = pd.DataFrame({'n': [1]})\n"
+        "def first(): return duckdb.sql('from sales').fetchall()[0][0]",
+        "sales = pd.DataFrame({'n': [22]})",
+        "sales",
+    ),
+    "variable that it replaces": (
+        "n = -1\ndef first():\n global n\n n = abs(n)\n return n",
+        "n = -22",
+        "n",
+    ),
+    "variable of a model's code": (
+        "n = 1\nscript = [call('python', code='n'), lambda request: str(n)] * 2\n"
+        "first = Agent(ScriptedModel(script), tools=[python(namespace=globals())])\n"
+        "given = {'prompt': 'Go'}",
+        "n = 22",
+        "n",
+    ),
+    "file that has gone": (
+        "def first(): return int(open('may.txt').read()) if os.path.exists('may.txt') else 22",
+        "os.remove('may.txt')",
+        "may.txt",
+    ),
+    "file that has come": (
+        "def first(): return 22 if Path('june.txt').exists() else 1",
+        "Path('june.txt').touch()",
+        "june.txt",
     ),
     "database": (
         "db = sqlite3.connect('n.db', check_same_thread=False, isolation_level=None)\n"
@@ -171,6 +234,10 @@ UNCHANGED = {
     "def second(): os.rename('may.txt', 'done')",
     "a folder that a later node adds to": "def first(): return len(os.listdir())\n"
     "def second(): Path('new').touch()",
+    "a folder that a later node makes": "def first(): return len(os.listdir())\n"
+    "def second(): os.mkdir('out'); Path('out/a').touch()",
+    "a file that is written natively": f"{BELOW}def first(): return len(os.listdir('in'))\n"
+    "def second(): pl.DataFrame({'n': [1]}).write_parquet('in/b.parquet')",
     "rows that a later node adds": "db = sqlite3.connect('n.db', check_same_thread=False)\n"
     "db.execute('create table t as select 1 n')\n"
     "def first(): return db.execute('select n from t').fetchone()[0]\n"
@@ -189,6 +256,47 @@ def test_a_cell_that_is_run_again_is_no_change(notebook, kind):
     book = notebook(CHANGES[kind][0])
     book.cell(SET_UP + CHANGES[kind][0])
     assert book.retry()[0] == []
+
+
+@pytest.mark.parametrize(
+    "change", ["df['m'] = df.n", "df.insert(0, 'm', 2)", "cache[len(cache)] = 1"]
+)
+def test_a_restart_that_undoes_the_runs_own_change_is_no_change(notebook, change):
+    code = f"df, cache = pd.DataFrame({{'n': [1]}}), {{}}\ndef first():\n {change}\n return len(df)"
+    book = notebook(code)
+    asked = book.retry()[0]
+    book.cell(code)
+    assert (asked, book.retry()[0]) == ([], [])
+
+
+def test_another_file_in_a_named_folder_is_no_change(notebook):
+    book = notebook(CHANGES["file in a folder, read natively"][0])
+    Path("in/b.csv").write_text("n")
+    assert book.retry() == ([], 1)
+
+
+def test_a_models_code_does_not_rest_on_the_folder_for_temporary_files(notebook, monkeypatch):
+    Path("scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").absolute()))
+    book = notebook(CHANGES["variable of a model's code"][0])
+    Path("scratch/new").touch()
+    assert book.retry() == ([], "1")
+
+
+@pytest.mark.parametrize(("setting", "count"), [("temperature", 1), ("max_tokens", 0)])
+def test_an_agents_settings_count_but_not_its_room(notebook, setting, count):
+    code = f"first = Agent(ScriptedModel(['1']), settings={{'{setting}': 900}})"
+    book = notebook(code + "\ngiven = {'prompt': 'Go'}")
+    book.cell(code.replace("900", "901"))
+    assert len(book.retry()[0]) == count
+
+
+def test_files_are_followed_through_a_rename_of_their_folder(notebook, tmp_path, monkeypatch):
+    book = notebook(CHANGES["file by a computed path"][0])
+    monkeypatch.chdir((tmp_path / "data").rename(tmp_path / "renamed"))
+    assert [book.retry(), book.retry()] == [([], "1")] * 2
+    book.cell(SAVE)
+    assert book.retry()[1] == "22"
 
 
 def test_a_file_that_the_node_only_made_may_be_mended_by_hand(notebook):
@@ -216,7 +324,7 @@ def test_where_nobody_can_be_asked_the_warning_names_the_change(tmp_path):
     flow = Workflow.load({"nodes": [node("first"), node("fail")]}, agents=agents)
     failed = failure_of(flow.run).run
     rates["eu"] = 2
-    with pytest.warns(UserWarning, match="`first` has its output from before a change to `rates`"):
+    with pytest.warns(UserWarning, match="`first` finished before a change to `rates`"):
         failure_of(flow.run, resume=failed)
 
 

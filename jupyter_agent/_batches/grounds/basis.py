@@ -13,7 +13,7 @@ import re
 import sys
 import types
 import uuid
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -127,7 +127,7 @@ class Grounds:
             self._used_by(tool, Use(everything=True, memo=self._variables))
 
     def of_row(self, row: RunRecord) -> Basis:
-        basis, calls = dict(self._owned[""]), list(_calls_in(row))
+        basis, calls = dict(self._owned[""]), list(row.all_calls())
         for call in calls:
             if coder := self._coders.get(call.name):
                 basis |= self._of_models_code(coder, call, row)
@@ -368,9 +368,3 @@ def _got_by(name: str) -> str:
 
 def _chains(drift: Drift, key: str) -> list[Sequence[str]]:
     return [*drift.get(key, ()), *_in_this_process.get(key, ())]
-
-
-def _calls_in(run: RunRecord) -> Iterator[ToolCall]:
-    yield from run.calls
-    for child in run.child_runs:
-        yield from _calls_in(child)

@@ -23,6 +23,10 @@ class DuckDB(Database):
         except sys.modules["duckdb"].ConnectionException:
             raise NotRead("it is closed") from None
 
+    def files(self) -> list[str]:
+        with self._second() as second:
+            return [each["path"] for each in _listed(second, "databases") if each["path"]]
+
     @contextlib.contextmanager
     def open(self, *, asked: bool) -> Iterator[Catalog]:
         with self._second() as second:

@@ -112,7 +112,7 @@ class NodeCalls:
         self._shared, self._run, self._node = shared, shared.run, node
         self._worker, self._alone = worker, alone
         self._before = shared.earlier.get(node.id)
-        self.arguments: dict[str, Any] = {}
+        self._arguments: dict[str, Any] = {}
         self._problem: Outcome | None = None
         self._scope: CallScope | None = None
 
@@ -121,7 +121,7 @@ class NodeCalls:
         try:
             if problem:
                 raise problem
-            self.arguments = self._fill()
+            self._arguments = self._fill()
         except Exception as error:
             self._problem = outcome_of_error(error)
         self._open(ready_since, None)
@@ -172,9 +172,9 @@ class NodeCalls:
     def _open(self, ready_since: float, retry_of: str | None) -> None:
         asks = isinstance(self._worker, Tool) and self._worker.needs_approval
         try:
-            arguments = shown(self.arguments, _APPROVED_CHARACTERS if asks else _SHOWN_CHARACTERS)
+            arguments = shown(self._arguments, _APPROVED_CHARACTERS if asks else _SHOWN_CHARACTERS)
         except Exception as error:  # an object's own __str__, say
-            arguments = dict.fromkeys(self.arguments, f"[cannot be shown: {type(error).__name__}]")
+            arguments = dict.fromkeys(self._arguments, f"[cannot be shown: {type(error).__name__}]")
         call = ToolCall(
             name=self._node.id, arguments=arguments, retry_of=retry_of, timestamp=ready_since
         )
@@ -194,7 +194,7 @@ class NodeCalls:
                 raise Stopped
             if node.role == "step" and self._shared.workflow:  # cleaning up is never refused
                 run.account.take("tool_calls")
-            given = self.arguments.get("input", {}) if node.prompt is not None else self.arguments
+            given = self._arguments.get("input", {}) if node.prompt is not None else self._arguments
             await self._check("inputSchema", given)
             if await self._is_vouched_for(scope):
                 outcome = await self._vouched_outcome(scope)
@@ -223,12 +223,12 @@ class NodeCalls:
             raise ToolError(f"The {key.removesuffix('Schema')} does not match {key}: {problem}")
 
     async def _call(self, scope: CallScope, tool: Tool) -> Outcome:
-        before, arguments = scope.call.arguments, self.arguments
+        before, arguments = scope.call.arguments, self._arguments
         if tool.needs_approval:
             asking = replace(tool, validate=dict)
             if await seek_approval(scope, asking, arguments, [], NoReplay({})):
                 # What the person left alone is the live value, and not its description.
-                self.arguments = arguments = {
+                self._arguments = arguments = {
                     name: arguments[name] if name in before and value == before[name] else value
                     for name, value in scope.call.arguments.items()
                 }
@@ -278,7 +278,7 @@ class NodeCalls:
 
         async def delegate() -> Any:
             try:
-                return await worker.run(scope, self.arguments, child_id, self._alone)
+                return await worker.run(scope, self._arguments, child_id, self._alone)
             except Exception as error:
                 self.cause = error
                 raise
@@ -339,11 +339,10 @@ class NodeCalls:
     async def _close(self, scope: CallScope, outcome: Outcome) -> None:
         run, call = self._run, scope.call
         children = run.record.children.get(call.call_id, [])
+        await self._shared.results.recipes.note(run, call, self._arguments, children)
         if outcome.status is CallStatus.SUCCESS:
             result, is_quiet = Result("success", outcome.output), self._alone and not children
-            await self._shared.results.keep(
-                self._node.id, result, self.arguments, wait=not is_quiet
-            )
+            await self._shared.results.keep(self._node.id, result, wait=not is_quiet)
         scope.report.close()
         resumed = run.record.children.get(self._before.call_id, []) if self._before else []
         earlier = {each.created.resumed_from for each in children}

@@ -102,7 +102,10 @@ class Engine:
         run, results = self._run, self._results
         finished = [node for node in self._steps if node.id in results.known]
         changed = {n.id: results.outdated[n.id] for n in finished if n.id in results.outdated}
-        if not (changed and run.inherited.can_ask):
+        if not changed:
+            return
+        if not run.inherited.can_ask:
+            run.note(f"The old output of {listed(changed)} was kept, since nobody could be asked.")
             return
         reached, unseen = set(changed), list(changed)
         while unseen:
@@ -113,6 +116,7 @@ class Engine:
             results.forget([*changed, *after])
             for name in (*changed, *after):
                 self._earlier.pop(name, None)
+            run.note(f"You chose to run {listed([*changed, *after])} again.")
         else:
             for name in changed:
                 results.accept(name)
@@ -237,7 +241,7 @@ class Engine:
                     NodeFailed(f"Node `{node.id}` failed: {error} So did its fallback: {problem}")
                 )
                 return
-            await self._results.keep(node.id, Result("continued", output, error), calls.arguments)
+            await self._results.keep(node.id, Result("continued", output, error))
             self._release(node)
         else:
             self._fail(calls.failure(outcome))

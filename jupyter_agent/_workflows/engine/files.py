@@ -1,70 +1,83 @@
 """The files that nodes use, each with a stamp by which a retry sees that it has changed."""
 
-import itertools
+import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from ..._reach.hearing import Use
 from ..._reach.on_disk import database_stamps, named_path, of_stamp
 from ..._runtime.model.digests import digest
 from ..._runtime.run.execution import Execution
+from .named import MOST_FILES
 
 Stamps = Mapping[str, str]
-"""By absolute path."""
+"""By absolute path. That of a missing file is empty."""
 
-_MOST_FILES, _MOST_VALUES = 10_000, 1000
+_TICK_SECONDS = 0.02
+"""How far a file's time may lag behind the clock."""
 
 
 class Files:
     """Of one attempt. Any thread."""
 
-    def __init__(self, minded: Iterable[str], databases: Iterable[Path]) -> None:
-        """A watcher compares the files that it has `minded` itself, and by their content.
-
-        SQLite's writes are not heard, so any during the attempt count as its own.
-        """
+    def __init__(self, minded: Iterable[str]) -> None:
+        """A watcher compares the files that it has `minded` itself, and by their content."""
         self._minded = {each for path in minded for each in (path, str(Path(path).parent))}
         self._read = defaultdict[str, dict[str, str]](dict)
         self._made = defaultdict[str, set[str]](set)
-        self._written = set(map(str, databases))
+        self._written: set[str] = set()
 
     def hear(self, child: Execution | None, name: str, use: Use) -> None:
-        if use.kind == "outside":
-            return
+        if use.kind == "outside" or (use.kind == "file" and Path(use.target).is_dir()):
+            return  # a file without a name is opened by its folder
         node = child.caller.call.name if child and child.caller else name
-        path, read = use.target, self._read[node]
         if use.replaces or use.flags & os.O_RDWR or use.kind == "database":
-            self._written.update((path, str(Path(path).parent)))
+            self._note_write(use.target)
         if use.replaces:
-            self._made[node].add(path)
-        elif path not in read and len(read) < _MOST_FILES and self._counts(node, use):
+            self._made[node].add(use.target)
+        else:
+            self._note_read(node, use)
+
+    def name(self, node: str, paths: Iterable[Path]) -> None:
+        for path in map(os.path.abspath, paths):
+            self._note_read(node, Use("file", path))
+
+    def note_writes(self, paths: Iterable[Path], began: float) -> None:
+        """A node that is not heard has written those of its files that changed while it ran."""
+        for path in map(os.path.abspath, paths):
+            with contextlib.suppress(OSError):
+                if _changed_at(Path(path)) >= began - _TICK_SECONDS:
+                    self._note_write(path)
+
+    def of(self, node: str) -> Stamps:
+        return self.with_own_writes(self._read.pop(node, {}).copy())
+
+    def with_own_writes(self, stamps: Stamps) -> Stamps:
+        """A file that has gone during the attempt is taken to have been moved by it."""
+        now = ((path, old, _stamp(path)) for path, old in stamps.items())
+        return {path: new if path in self._written or not new else old for path, old, new in now}
+
+    def _note_read(self, node: str, use: Use) -> None:
+        path, read = use.target, self._read[node]
+        is_apart = path in read or path in self._made[node] or path in self._minded
+        if not (is_apart or len(read) >= MOST_FILES or use.is_private):
             read[path] = ""  # since taking a folder's stamp is heard too
             read[path] = _stamp(path)
 
-    def of(self, node: str, named: Iterable[str], arguments: Any) -> Stamps:
-        """A program or a native library is not heard, so the files that are only named count."""
-        paths = filter(None, map(named_path, (*named, *_texts_in(arguments))))
-        uses = (Use("file", os.path.abspath(each)) for each in paths if each.is_file())  # noqa: PTH100
-        found = {use.target: _stamp(use.target) for use in uses if self._counts(node, use)}
-        return self.with_own_writes(found | self._read.pop(node, {}))
-
-    def with_own_writes(self, stamps: Stamps) -> Stamps:
-        return {**stamps, **restamped({p: s for p, s in stamps.items() if p in self._written})}
-
-    def _counts(self, node: str, use: Use) -> bool:
-        return not (use.target in self._made[node] or use.target in self._minded or use.is_private)
+    def _note_write(self, path: str) -> None:
+        """The folders above it may be new too."""
+        self._written.update((path, *map(str, Path(path).parents)))
 
 
 def restamped(stamps: Stamps) -> Stamps:
-    """What has gone, as a file that a later node has moved, has no newer state."""
-    return {path: _stamp(path) or old for path, old in stamps.items()}
+    return {path: _stamp(path) for path in stamps}
 
 
 def changed(stamps: Stamps) -> list[str]:
-    return [Path(path).name for path, new in restamped(stamps).items() if new != stamps[path]]
+    paths = (path for path, new in restamped(stamps).items() if new != stamps[path])
+    return [Path(path).name + "/" * os.path.isdir(path) for path in paths]  # noqa: PTH112
 
 
 def _stamp(text: str) -> str:
@@ -73,11 +86,5 @@ def _stamp(text: str) -> str:
     return of_stamp(path) if path.is_dir() else digest(database_stamps(path))
 
 
-def _texts_in(arguments: Any) -> Iterator[str]:
-    values = [arguments]
-    for value in values:  # which grows
-        if isinstance(value, str | os.PathLike):
-            yield str(value)
-        elif type(value) in (dict, list, tuple):
-            inner = value.values() if type(value) is dict else value
-            values += itertools.islice(inner, _MOST_VALUES - len(values))
+def _changed_at(path: Path) -> float:
+    return max(database_stamps(path)[1::2], default=path.stat().st_mtime_ns) / 1e9

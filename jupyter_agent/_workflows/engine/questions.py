@@ -94,7 +94,7 @@ def _about_changes(changed: Changed, after: Sequence[str], *, is_shared: bool) -
     verb = "has changed since it" if len(own) == 1 else "have changed since they"
     message = f"{listed(own)} {verb} finished. " if own else ""
     if others:
-        what = one_line(", ".join(causes(others)), 1000)
+        what = and_list(causes(others))
         message += f"Since {listed(others)} finished, there has been a change to {what}."
     message = message.strip()
     if after:
@@ -105,4 +105,9 @@ def _about_changes(changed: Changed, after: Sequence[str], *, is_shared: bool) -
 
 
 def listed(names: Iterable[str]) -> str:
-    return one_line(", ".join(f"`{name}`" for name in names), 1000)
+    return and_list([f"`{name}`" for name in names], 50)
+
+
+def and_list(texts: Sequence[str], most: int = 5) -> str:
+    *others, last = [*texts[:most], *[f"{len(texts) - most:,} more"] * (len(texts) > most)]
+    return one_line(f"{', '.join(others)} and {last}" if others else last, 1000)

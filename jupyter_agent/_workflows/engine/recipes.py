@@ -1,5 +1,7 @@
 """How a node was set up when it ran, to tell whether its output is out of date."""
 
+import asyncio
+import contextlib
 import functools
 import inspect
 import json
@@ -9,13 +11,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from ..._agents.spec import AgentSpec
+from ..._core.items import ToolCall
+from ..._core.record import RunRecord
+from ..._core.states import State
 from ..._core.tool import Tool
 from ..._runtime.calls.bytecode import bytecode_of, steps_of
 from ..._runtime.model.digests import digest
+from ..._runtime.run.execution import Execution
 from ..format.definition import Definition, Node
 from ..format.renaming import with_references_renamed
 from .files import Files, Stamps, changed, restamped
-from .uses import Reading, Used
+from .named import guessed_paths, missing_paths, texts_among, whole_paths
+from .uses import OWN, Reader, Reading, Usage, Used, as_left, differing
 
 _DECIDING = ("agent", "input", "prompt", "attach", "if")
 
@@ -67,6 +74,8 @@ class Recipe:
     code: str = ""
     used: Used = field(default_factory=dict)
     files: Stamps = field(default_factory=dict)
+    needed: Used = field(default_factory=dict)
+    """By a model's code."""
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -75,49 +84,89 @@ class Recipe:
         return cls(task, code, *json.loads(rest or "[]"))
 
     def __str__(self) -> str:
-        return f"{self.task} {self.code} {json.dumps([self.used, self.files])}"
+        return f"{self.task} {self.code} {json.dumps([self.used, self.files, self.needed])}"
 
 
-@dataclass(frozen=True)
 class Recipes:
     """The nodes as they are set up when an attempt begins."""
 
-    definition: Definition
-    code: Mapping[str, str]
-    reading: Reading
-    files: Files
+    def __init__(
+        self, definition: Definition, code: Mapping[str, str], reader: Reader, watched: list[str]
+    ) -> None:
+        self._definition, self._code, self._reader = definition, code, reader
+        self._reading, self._is_watched = reader.recent(), bool(watched)
+        self.files = Files(watched)
+        self._needed: dict[str, Used] = {}
 
-    def of(self, node: str, arguments: Any = None) -> Recipe:
-        """A node that was skipped has no arguments, and has used nothing."""
-        agent = self._agent_of(node)
-        task = task_of(self.definition.nodes[node], self.definition)
-        if arguments is None:
-            return Recipe(task, self.code.get(agent, ""))
-        files = self.files.of(node, self.reading.files.get(agent, ()), arguments)
-        return Recipe(task, self.code.get(agent, ""), self.reading.names.get(agent, {}), files)
+    async def note(
+        self, run: Execution, call: ToolCall, arguments: Any, children: list[RunRecord]
+    ) -> None:
+        """What a node's call has named, once that has ended in any way."""
+        node = self._definition.nodes[call.name]
+        usage = self._usage(node.id)
+        texts = [*usage.texts, *texts_among(arguments)]
+
+        def guess(began: float) -> None:
+            calls = [each for child in children for each in child.all_calls()]
+            texts.extend(texts_among([each.arguments for each in calls]))
+            self.files.name(node.id, paths := guessed_paths(texts))
+            self.files.note_writes([*paths, *guessed_paths(usage.written_texts)], began)
+            if children and children[-1].state is State.SUCCEEDED:
+                self._needed[node.id] = self._reader.needed_by(node.agent, calls)
+
+        with contextlib.suppress(OSError):  # what cannot be looked at was not read either
+            if not (usage.is_unheard or node.source.get("isolated") or run.inherited.cluster):
+                self.files.name(node.id, whole_paths(texts))
+            elif call.started:
+                await asyncio.to_thread(guess, call.started)
+            if usage.tests_paths:
+                self.files.name(node.id, missing_paths(usage.texts))
+
+    def of(self, node: str, *, has_run: bool = False) -> Recipe:
+        found = self._definition.nodes[node]
+        recipe = Recipe(task_of(found, self._definition), self._code.get(found.agent, ""))
+        if not has_run:
+            return recipe
+        needed = self._needed.pop(node, {})
+        return replace(recipe, used=self._used(node), files=self.files.of(node), needed=needed)
 
     def renewed(self, node: str, old: Recipe) -> Recipe:
-        used = self.reading.names.get(self._agent_of(node), {}) if old.used else {}
-        return replace(self.of(node), used=used, files=restamped(old.files))
+        used, needed = self._used(node) if old.used else {}, self._needed_now(node, old)
+        files = restamped(old.files)
+        return replace(self.of(node), used=used, files=files, needed={**old.needed, **needed})
 
-    def with_own_changes(self, node: str, old: Recipe, end: Reading) -> Recipe:
-        now = end.names.get(self._agent_of(node), {})
-        used = {name: now.get(name, then) for name, then in old.used.items()}
-        return replace(old, used=used, files=self.files.with_own_writes(old.files))
+    def with_own_changes(self, node: str, old: Recipe, end: Reading, *, alone: bool) -> Recipe:
+        """While an attempt has the caller's thread `alone`, nobody else can change a variable."""
+        now = end.get(self._definition.nodes[node].agent, Usage()).names
+        return replace(
+            old,
+            used=as_left(old.used, {n: now[n] for n in now if alone or n.startswith(OWN)}),
+            files=self.files.with_own_writes(old.files),
+            needed=as_left(old.needed, self._needed_now(node, old) if alone and end else {}),
+        )
 
     def changes(self, node: str, old: Recipe) -> list[str]:
         """What has changed since it finished. An empty text stands for the node itself."""
         new = self.of(node)
         if old.task and (old.task != new.task or is_other_code(old.code, new.code)):
             return [""]
-        found = self.reading.changes(self._agent_of(node), old.used)
-        names = [name and f"`{name}`" for name in found]
+        found = differing(old.used, self._used(node))
+        found += differing(old.needed, self._needed_now(node, old))
+        names = [name and f"`{name}`" for name in dict.fromkeys(found)]
         if names and old.code.partition(":")[0] != new.code.partition(":")[0]:
             names = ["the version of Python"]  # which hides whether its code has too
         return [*names, *(f"`{name}`" for name in changed(old.files))]
 
-    def _agent_of(self, node: str) -> str:
-        return self.definition.nodes[node].agent
+    def _usage(self, node: str) -> Usage:
+        return self._reading.get(self._definition.nodes[node].agent, Usage())
+
+    def _used(self, node: str) -> Used:
+        """A watcher's other runs go on changing the workflow's own variables."""
+        names = self._usage(node).names
+        return {n: names[n] for n in names if not (self._is_watched and n.startswith(OWN))}
+
+    def _needed_now(self, node: str, old: Recipe) -> Used:
+        return self._reader.variables(self._definition.nodes[node].agent, old.needed)
 
 
 def renamed_nodes(old: Definition, new: Definition) -> dict[str, str]:

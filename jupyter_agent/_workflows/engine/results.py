@@ -57,18 +57,17 @@ class Results:
         recipes: Recipes,
         outdated: dict[str, list[str]],
     ) -> None:
-        self._run, self.known, self._recipes = run, known, recipes
+        self._run, self.known, self.recipes = run, known, recipes
         self.outdated = outdated
         """By node, what has changed since it finished."""
 
-    async def keep(
-        self, node: str, result: Result, arguments: Any = None, *, wait: bool = True
-    ) -> None:
+    async def keep(self, node: str, result: Result, *, wait: bool = True) -> None:
         """Without `wait`, the row shares a commit with the next node's start.
 
         That is safe only if no event of the run is waiting to be written, and could overtake it.
         """
-        self.known[node] = result = replace(result, recipe=self._recipes.of(node, arguments))
+        recipe = self.recipes.of(node, has_run=result.status != "skipped")
+        self.known[node] = result = replace(result, recipe=recipe)
         self.outdated.pop(node, None)
         if not self._run.journal:
             return
@@ -100,13 +99,18 @@ class Results:
     def accept(self, node: str) -> None:
         """Its output stands for the node as that is set up now."""
         del self.outdated[node]
-        self._change(node, self._recipes.renewed(node, self.known[node].recipe))
+        self._change(node, self.recipes.renewed(node, self.known[node].recipe))
 
-    def accept_own_changes(self, end: Reading) -> None:
+    async def accept_own_changes(self, read: Callable[[], Reading]) -> None:
         """What the attempt has done to files and variables does not outdate its nodes."""
-        for node in self.known.keys() - self.outdated.keys():
-            old = self.known[node].recipe
-            if (new := self._recipes.with_own_changes(node, old, end)) != old:
+        old = {n: each.recipe for n, each in self.known.items() if n not in self.outdated}
+
+        def as_they_are() -> dict[str, Recipe]:
+            end, alone = read(), self._run.lane.foreground
+            return {n: self.recipes.with_own_changes(n, old[n], end, alone=alone) for n in old}
+
+        for node, new in (await asyncio.to_thread(as_they_are) if old else {}).items():
+            if new != old[node] and not self._run.record.state.final:
                 self._change(node, new)
 
     def _change(self, node: str, recipe: Recipe) -> None:

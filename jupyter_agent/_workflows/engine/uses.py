@@ -1,38 +1,72 @@
 """The helpers and variables that a node uses, to tell a retry which have changed."""
 
+import contextlib
+import re
+import sys
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from ..._agents.spec import AgentSpec
-from ..._core.tool import Tool
+from ..._core.items import ToolCall
+from ..._core.tool import Tool, Use
 from ..._reach.digests import UNREAD
 from ..._reach.reach import Reach
+from ..._runtime.calls.bytecode import codes_in, texts_in
 from ..._runtime.model.digests import digest
 from ..._runtime.run.middleware import Hook
+from ..._values.databases import as_database
+from ..._values.databases.duck import DuckDB
+from ..._values.literals import is_a
+from ..._values.tables import as_table
+from ...tools._python.fingerprints import of_variable
 
 Used = Mapping[str, str]
-"""A digest by the name of each helper and variable."""
+"""By the name of a helper or variable, its digests, with spaces between. The first is of how the
+node found it, and the second, if any, of how the workflow left it."""
+
+OWN = "~"
+"""Before the name of a variable that the workflow's code changes and also reads."""
 
 _CALLED = ("list_tools", *get_args(Hook))
 _REST = 20
 """A reading serves the runs that start within this many times as long as it took."""
+_HEARD = {*sys.stdlib_module_names, "pandas", "numpy", "jupyter_agent"} - {
+    "sqlite3",
+    "_sqlite3",
+    "subprocess",
+}
+_UNHEARD_CALL = re.compile(
+    r"\w+_(parquet|feather|hdf|orc|ipc|sql\w*)|(write|sink)_(?!text|bytes)\w+|system"
+)
 
 
-class Reading(NamedTuple):
-    """How things are at one moment, by agent."""
+class Usage(NamedTuple):
+    """Of one agent."""
 
-    names: Mapping[str, Used] = {}
-    files: Mapping[str, list[str]] = {}
-    """The paths that its code and variables name."""
-    databases: Sequence[Path] = ()
-    """Those that any agent has a connection to."""
+    names: Used = MappingProxyType({})
+    texts: Sequence[str] = ()
+    """Those of its code and variables, which may be paths."""
+    written_texts: Sequence[str] = ()
+    is_unheard: bool = False
+    """It may use files through a program or a native library."""
+    tests_paths: bool = False
 
-    def changes(self, agent: str, used: Used) -> list[str]:
-        now = self.names.get(agent, {})
-        pairs = ((name, then, now[name]) for name, then in used.items() if name in now)
-        return [name for name, then, new in pairs if then != new and UNREAD not in (then, new)]
+
+Reading = Mapping[str, Usage]
+"""How things are at one moment, by agent."""
+
+
+def differing(used: Used, now: Used) -> list[str]:
+    known = (name for name in used if name in now and UNREAD not in used[name] + now[name])
+    return [name.lstrip(OWN) for name in known if now[name] not in used[name].split()]
+
+
+def as_left(used: Used, now: Used) -> Used:
+    """Either will do, since a restart puts a variable back as the node found it."""
+    pairs = ((name, then.split()[0], now.get(name)) for name, then in used.items())
+    return {n: " ".join(dict.fromkeys((first, end))) if end else used[n] for n, first, end in pairs}
 
 
 class Reader:
@@ -40,41 +74,106 @@ class Reader:
 
     def __init__(self, agents: Mapping[str, Any]) -> None:
         self._agents = agents
-        self._latest, self._good_until = Reading(), -1.0
+        self._latest: Reading = {}
+        self._good_until = -1.0
+        self.seconds = 0.0
+        """That a reading takes."""
 
     def recent(self) -> Reading:
         if (began := time.perf_counter()) > self._good_until:
             self._latest = self.read()
-            self._good_until = began + _REST * (time.perf_counter() - began)
+            self.seconds = time.perf_counter() - began
+            self._good_until = began + _REST * self.seconds
         return self._latest
 
     def read(self) -> Reading:
         memo: dict[int, Any] = {}
-        reaches = {
-            name: Reach("", each, _CALLED, reads_files=False, memo=memo, parts_of=_parts_of)
-            for name, each in self._agents.items()
-        }
-        written = {mark for each in reaches.values() for mark in each.code.written}
-        for each in reaches.values():
-            each.code.written |= written  # what one node fills for another is no edit
-        return Reading(
-            {name: _by_name(each.digests) for name, each in reaches.items()},
-            {name: list(map(str, each.files + each.databases)) for name, each in reaches.items()},
-            [path for each in reaches.values() for path in each.databases],
+        readers = {name: _AgentReader(each, memo) for name, each in self._agents.items()}
+        written = {mark for each in readers.values() for mark in each.reach.code.written}
+        for each in readers.values():
+            each.reach.code.written |= written  # what one node fills for another is no edit
+        return {name: each.usage() for name, each in readers.items()}
+
+    def needed_by(self, agent: str, calls: Sequence[ToolCall]) -> Used:
+        """The variables that a model's code has used."""
+        found: dict[str, str] = {}
+        for tool in _coders(self._agents.get(agent)):
+            made, memo = (
+                [each.arguments for each in calls if each.name == tool.name],
+                dict[str, str](),
+            )
+            for at, each in enumerate(made):
+                use = Use(calls=[each], earlier_calls=made[:at], reads_schemas=False, memo=memo)
+                found |= tool.fingerprint(use) if tool.fingerprint else {}
+        return _by_name(found)
+
+    def variables(self, agent: str, names: Iterable[str]) -> Used:
+        """Those as they are now."""
+        spaces = [tool.namespace() for tool in _coders(self._agents.get(agent)) if tool.namespace]
+        found = {n: of_variable(n, space[n]) for space in spaces for n in names if n in space}
+        return _by_name(found)
+
+
+class _AgentReader:
+    def __init__(self, agent: Any, memo: dict[int, Any]) -> None:
+        self._paths: list[str] = []
+        self._is_unheard = any(_coders(agent))
+        self.reach = Reach("", agent, _CALLED, reads_files=False, memo=memo, parts_of=self._parts)
+
+    def usage(self) -> Usage:
+        reach, code = self.reach, self.reach.code
+        packages = {each.partition(".")[0] for each in code.modules}
+        own = {OWN + name: each for name, each in reach.own_digests.items()}
+        queried = dict(self._queried()) if packages & {"duckdb", "_duckdb"} else {}
+        is_native = packages - _HEARD or any(map(_UNHEARD_CALL.fullmatch, code.names))
+        return Usage(
+            _by_name(queried | reach.digests | own),
+            [*dict.fromkeys((*reach.texts, *map(str, reach.databases), *self._paths))],
+            reach.written_texts,
+            self._is_unheard or bool(is_native or reach.databases),
+            not code.names.isdisjoint(("exists", "is_file", "isfile")),
         )
 
+    def _queried(self) -> Iterator[tuple[str, str]]:
+        """DuckDB reads a table from a variable that only its SQL names."""
+        for _, function in (each for some in self.reach.functions.values() for each in some):
+            texts = texts_in(
+                each for code in codes_in(function.__code__) for each in code.co_consts
+            )
+            for word in dict.fromkeys(re.findall(r"\w+", " ".join((*texts, *self.reach.texts)))):
+                if as_table(value := function.__globals__.get(word)):
+                    yield word, of_variable("", value)
 
-def _parts_of(value: Any) -> list[Any]:
-    """What decides an agent's or a tool's output. A quota or a key does not."""
-    if isinstance(value, AgentSpec):
-        sources = zip(value.tools, value._parts.tools, strict=False)
-        tools = (given for given, source in sources if not getattr(source, "fingerprint", None))
-        own = digest([value.instructions, getattr(value.model, "name", value.model)])
-        return [own, *tools, *value.middleware, value.output]
-    if isinstance(value, Tool):
-        return [value.rests_on or value.function]
-    is_ours = type(value).__module__.startswith("jupyter_agent.")
-    return list(getattr(value, "rests_on", ())) if is_ours else []
+    def _parts(self, value: Any) -> list[Any]:
+        """What decides an agent's or a tool's output. A quota or a key does not."""
+        if isinstance(value, AgentSpec):
+            sources = zip(value.tools, value._parts.tools, strict=False)
+            tools = (given for given, source in sources if not getattr(source, "fingerprint", None))
+            own = digest([value.instructions, getattr(value.model, "name", value.model)])
+            settings = {k: each for k, each in value.settings.items() if not k.endswith("_tokens")}
+            return [own, settings, *tools, *value.middleware, value.output]
+        if isinstance(value, Tool):
+            self._is_unheard |= bool(value.rests_on)
+            return [value.rests_on or value.function]
+        with contextlib.suppress(Exception):  # it is closed, or its files have gone
+            self._paths += _files_of(value)
+        is_ours = type(value).__module__.startswith("jupyter_agent.")
+        return list(getattr(value, "rests_on", ())) if is_ours else []
+
+
+def _files_of(value: Any) -> list[str]:
+    if is_a(value, "polars", "LazyFrame"):
+        scans = re.findall(r"SCAN \[(.+)\]", value.explain(optimized=False))
+        return [each for scan in scans for each in scan.split(", ")]
+    return database.files() if isinstance(database := as_database(value), DuckDB) else []
+
+
+def _coders(agent: Any) -> Iterator[Tool]:
+    """Its tools that run a model's code."""
+    if isinstance(agent, AgentSpec):
+        yield from (each for each in agent._parts.tools if getattr(each, "namespace", None))  # type: ignore[misc]
+        for each in agent.tools:
+            yield from _coders(each)
 
 
 def _by_name(digests: Mapping[str, str]) -> Used:
