@@ -32,11 +32,9 @@ OWN = "~"
 _CALLED = ("list_tools", *get_args(Hook))
 _REST = 20
 """A reading serves the runs that start within this many times as long as it took."""
-_HEARD = {*sys.stdlib_module_names, "pandas", "numpy", "jupyter_agent"} - {
-    "sqlite3",
-    "_sqlite3",
-    "subprocess",
-}
+_STANDARD = sys.stdlib_module_names - {"sqlite3", "_sqlite3", "subprocess"}
+_HEARD = {*_STANDARD, "pandas", "numpy", "jupyter_agent"}
+"""The packages that open files through Python, but for the calls below."""
 _UNHEARD_CALL = re.compile(
     r"\w+_(parquet|feather|hdf|orc|ipc|sql\w*)|(write|sink)_(?!text|bytes)\w+|system"
 )
