@@ -10,7 +10,7 @@ from .._agents.spec import AgentSpec
 from .._batches.asking.packing import check_pack
 from .._batches.caps import Caps, amounts
 from .._batches.rows import Rows, parse, read_table
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, check_on_change
 from .._core.quota import Quota, overlay
 from .._runs.run import Run
 from .._runs.verbs import read_quota, read_start, run_awaiting, run_background, run_blocking
@@ -42,8 +42,7 @@ class Batch:
         check_name(name, "job")
         if not isinstance(reuse, bool):
             raise ConfigError(f"reuse={reuse!r} is not valid. Give True or False.")
-        if on_change not in (None, "keep", "redo"):
-            raise ConfigError(f'on_change={on_change!r} is not valid. Give "keep" or "redo".')
+        check_on_change(on_change)
         check_pack(pack, agent)
         if not isinstance(corrections, bool | None):
             raise ConfigError(f"corrections={corrections!r} is not valid. Give True or False.")

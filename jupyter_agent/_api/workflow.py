@@ -45,6 +45,7 @@ class Workflow:
         approve: Literal["ask", "auto"] | None = None,
         executor: Any = None,
         create: bool = False,
+        on_change: Literal["keep", "redo"] | None = None,
     ) -> Self:
         """Read and check a workflow. Nothing that it declares is imported or started yet.
 
@@ -54,10 +55,12 @@ class Workflow:
             approve: "auto" runs nodes and tools that need approval without asking.
             executor: A `dask.distributed.Client`, on whose workers the nodes run.
             create: If there is no such file, begin with no nodes. The editor's Save makes the file.
+            on_change: Whether a retry keeps or redoes a finished node that has changed. By default
+                it asks, and fails if there is nobody to ask.
         """
         from .._workflows.flow import load_flow
 
-        workflow = cls(load_flow(source, agents, approve, executor, create))
+        workflow = cls(load_flow(source, agents, approve, executor, create, on_change))
         workflow._latest.follow(workflow, source, agents)
         return workflow
 

@@ -112,6 +112,10 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
         about = "run code without asking, where it can change no file and has no network"
         parser.add_argument("--sandbox", action="store_true", help=about)
     resume.set_defaults(sandbox=False)  # a run that was in the sandbox stays there
+    run.set_defaults(on_change=None)
+    for parser in (watch, resume):
+        about = "keep or redo a finished node that has changed, without asking"
+        parser.add_argument("--on-change", choices=("keep", "redo"), help=about)
     for parser in (ask, chat, run, watch, resume):
         parser.add_argument("--auto", action="store_true", help="run code and tools without asking")
         limits = parser.add_argument_group("limits", "Each takes a number, or `none` for no limit.")

@@ -32,13 +32,17 @@ def approval(options: Namespace) -> Literal["auto"] | None:
     return "auto" if options.auto else None
 
 
+def load(options: Namespace) -> Workflow:
+    return Workflow.load(options.file, approve=approval(options), on_change=options.on_change)
+
+
 def run(terminal: Terminal, options: Namespace) -> int:
-    flow, quota = Workflow.load(options.file, approve=approval(options)), quota_of(options)
+    flow, quota = load(options), quota_of(options)
     return terminal.attend(lambda: flow.run(dict(options.trigger), quota=quota))
 
 
 def watch(terminal: Terminal, options: Namespace) -> int:
-    flow, quota = Workflow.load(options.file, approve=approval(options)), quota_of(options)
+    flow, quota = load(options), quota_of(options)
     shown = _Watch(terminal, Path(options.folder).expanduser().resolve())
     asked = {name: getattr(options, name) for name in _WATCHING}
     watcher = flow.watch(options.folder, options.pattern or "*", quota=quota, **asked)

@@ -23,7 +23,7 @@ from .._workflows.format import files
 from .._workflows.work import Nodes
 from .arguments import UsageError, quota_of
 from .first_model import FirstModel
-from .flows import approval
+from .flows import approval, load
 from .talking import make_agent
 from .terminal import Terminal
 
@@ -90,7 +90,7 @@ def _return_to(terminal: Terminal, folder: Path) -> None:
 
 def _workflow(terminal: Terminal, options: Namespace, run: Run, *, is_ours: bool) -> Workflow:
     if options.file:
-        return Workflow.load(options.file, approve=approval(options))
+        return load(options)
     work, say = work_of(run, Nodes), terminal.screen.say
     document = work.definition.document
     used = dict.fromkeys(node.agent for node in work.definition.nodes.values())
@@ -118,7 +118,7 @@ def _workflow(terminal: Terminal, options: Namespace, run: Run, *, is_ours: bool
         say(about)
         if not terminal.asker.confirm("Go on? Type y or n: "):
             raise ConfigError("Nothing was run.")
-    return Workflow(flow)
+    return Workflow(replace(flow, on_change=options.on_change))
 
 
 def _programs(flow: Flow) -> Iterator[str]:

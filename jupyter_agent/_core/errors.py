@@ -21,7 +21,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
 Code = Literal[
-    "", "interrupt", "watcher", "file_changed", "other_limit", "large_prompt", "bad_attachment"
+    "",
+    "interrupt",
+    "watcher",
+    "file_changed",
+    "other_limit",
+    "large_prompt",
+    "bad_attachment",
+    "node_changed",
 ]
 """Stopped by an interrupt, with its watcher, or since its watched file changed.
 Ended by a limit that is not the run's own.
@@ -181,3 +188,8 @@ def missing_extra(feature: str, extra: str) -> ConfigError:
         f"{feature} needs the `{extra}` extra of jupyter-agent-runtime. "
         f'Run pip install ".[{extra}]" in a clone of the project.'
     )
+
+
+def check_on_change(value: object) -> None:
+    if value not in (None, "keep", "redo"):
+        raise ConfigError(f'on_change={value!r} is not valid. Give "keep" or "redo".')

@@ -76,6 +76,8 @@ class Reach:
         self._seen: dict[Hashable, tuple[str, int, Any]] = {}
         """Each object's first label, and how many others had that label before it."""
         self._labels = Counter[str]()
+        self.shared: set[str] = set()
+        """The first labels of what is also reached in another way."""
         self.functions: dict[str, list[tuple[str, types.FunctionType]]] = {}
         """With their digests, by label."""
         self._steps = functools.cache(lambda function: digest(steps_of(function)))
@@ -257,6 +259,9 @@ class Reach:
             key = (id(value.__globals__), value.__qualname__, self._steps(value), *ids)
         if key in self._seen:
             place = self._seen[key][:2]
+            # A bound method's function has the label of its object.
+            if place[0] != label and (place[0] or not is_users_function(value)):
+                self.shared.add(place[0])
             return "" if place == (label, 0) else digest(place)
         self._seen[key] = label, self._labels[label], value
         self._labels[label] += 1

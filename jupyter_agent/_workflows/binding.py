@@ -47,7 +47,9 @@ def bound(flow: Flow) -> Flow:
     workers = {name: worker(node) for name, node in definition.nodes.items()}
     code = {name: code_of(each, definition.agents.get(name, {})) for name, each in agents.items()}
     reader = Reader({node.agent: agents[node.agent] for node in definition.nodes.values()})
-    return replace(flow, workers=workers, code=code, reader=reader, verdicts=Verdicts())
+    return replace(
+        flow, workers=workers, code=code, reader=reader, verdicts=Verdicts(flow.on_change)
+    )
 
 
 def _with_own_quota(flow: Flow, node: Node, tool: Tool) -> Delegate:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from .._core.errors import ConfigError
+from .._core.errors import ConfigError, check_on_change
 from .._core.graph import Graph, Step
 from .._core.text import advice
 from .._core.tool import Tool, ToolError
@@ -36,6 +36,7 @@ class Flow:
     workers: Mapping[str, Tool | Delegate] = field(default_factory=dict)
     """By node, once it is `bound`."""
     executor: Any = None
+    on_change: str | None = None
     code: Mapping[str, str] = field(default_factory=dict)
     """A digest of each agent, once it is `bound`."""
     reader: Reader = field(default_factory=lambda: Reader({}))
@@ -74,7 +75,7 @@ class Flow:
 
     def with_document(self, document: Any) -> "Flow":
         flow = Flow.of(document, self.agents, self.path, self.folder, self.approve)
-        return replace(flow, executor=self.executor)
+        return replace(flow, executor=self.executor, on_change=self.on_change)
 
     def refuse(self, problems: list[Problem]) -> None:
         if problems and self.path:
@@ -96,9 +97,17 @@ class Flow:
         self.refuse(problems)
 
 
-def load_flow(source: Any, agents: Any, approve: str | None, executor: Any, create: bool) -> Flow:
+def load_flow(
+    source: Any,
+    agents: Any,
+    approve: str | None,
+    executor: Any,
+    create: bool,
+    on_change: str | None,
+) -> Flow:
     agents = check_agents(agents)
     check_executor(executor)
+    check_on_change(on_change)
     if approve not in (None, "ask", "auto"):
         raise ConfigError(f'approve= cannot be {approve!r}. Give "ask" or "auto".')
     path, document = None, files.with_nodes(source)
@@ -111,7 +120,7 @@ def load_flow(source: Any, agents: Any, approve: str | None, executor: Any, crea
         document = {"nodes": []} if create and not path.exists() else files.read(path)
     flow = Flow.of(document, agents, path, path.parent if path else Path.cwd(), approve)
     flow.refuse(flow.definition.problems)
-    return replace(flow, executor=executor)
+    return replace(flow, executor=executor, on_change=on_change)
 
 
 def graph_of(definition: Definition) -> Graph:

@@ -9,6 +9,7 @@ import pytest
 from jupyter_agent import Agent, AgentError, Quota, Workflow, history
 from jupyter_agent.testing import ScriptedModel
 from tests.support.chat_server import calls
+from tests.support.runs import until
 
 FIRST = {"id": "first", "agent": "note", "input": {"word": "first"}}
 GATE = {"id": "gate", "agent": "gate"}
@@ -49,6 +50,17 @@ def test_resume_runs_only_the_rest_as_stored_and_where_it_began(cli, tmp_path):
     assert (again.returncode, again.stdout) == (0, "first: first\ngate: open\n")
     assert "flow.json has changed" in again.stderr
     assert Path("log").read_text() == "first "
+
+
+@pytest.mark.parametrize(("choice", "log"), [("keep", "first "), ("redo", "first other ")])
+def test_resume_with_no_terminal_needs_to_be_told_about_a_changed_node(cli, choice, log):
+    run_id = cli("run", cli.flow(FIRST, GATE)).stderr.split()[-1]
+    Path("key").write_text("open")
+    flow = cli.flow(FIRST | {"input": {"word": "other"}}, GATE)
+    _, refused = cli.json("resume", run_id, "--file", flow)
+    assert "--on-change keep" in refused["error"]["message"]
+    done = cli("resume", refused["id"], "--file", flow, "--on-change", choice)
+    assert (done.returncode, Path("log").read_text()) == (0, log)
 
 
 def test_resume_starts_no_program_that_a_notebook_had_replaced_until_you_agree(cli):
@@ -129,6 +141,7 @@ def test_a_watchers_questions_fail_clearly_in_a_pipe_and_are_asked_in_a_terminal
     child.expect("Run it\\?")
     child.sendline("y")
     child.expect("Run it\\?")
+    until(lambda: "succeeded" in set(history()["state"]))  # the first file may still be running
     child.sendintr()
     child.expect("Watcher stopped: 1 queued, 1 done")
     assert cli.end(child) == 130

@@ -104,7 +104,8 @@ def test_corrections(saved):
 
 def test_workflows_and_watchers(saved):
     agents = {"load": lambda: 1 / 0, "add": lambda table: int(table["n"].sum())}
-    assert Workflow.load(FLOW, agents=agents).run(resume=run_of("totals")).output["add"] == 3
+    flow = Workflow.load(FLOW, agents=agents, on_change="keep")
+    assert flow.run(resume=run_of("totals")).output["add"] == 3
     assert len(metrics().workflows) == 2
     Path("inbox").mkdir()
     for name in ("old", "new"):

@@ -18,6 +18,7 @@ from jupyter_agent import (
     Quota,
     QuotaExceeded,
     RunCancelled,
+    Workflow,
     on_cancel,
     progress,
     tool,
@@ -27,7 +28,7 @@ from jupyter_agent._runs.handle import follow_up
 from jupyter_agent._runtime.run import execution
 from jupyter_agent.testing import ScriptedModel, call
 from tests.support.runs import ended, recorded_events, scripted, until
-from tests.workflows.helpers import calls, failure_of, flow_of, node
+from tests.workflows.helpers import calls, echo, failure_of, flow_of, node
 
 
 class Label(pydantic.BaseModel):
@@ -365,7 +366,8 @@ def test_resuming_with_the_store_off_names_what_changed(monkeypatch):
     ran = []
     agents = {"count": lambda **_: ran.append(1) or len(ran)}
     failed = failure_of(flow_of(node("count"), node("b", "boom"), **agents).run).run
-    mended = flow_of(node("count", input={"x": 1}), node("b", "echo"), **agents)
+    document = {"name": "test", "nodes": [node("count", input={"x": 1}), node("b", "echo")]}
+    mended = Workflow.load(document, agents=agents | {"echo": echo}, on_change="keep")
     with pytest.warns(UserWarning, match="`count` has changed since it finished.*`b` has"):
         assert mended.run(resume=failed).output == {"count": 1, "b": {}}
     with pytest.raises(ConfigError, match="to the workflow 'test'"):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_agent import Workflow
+from jupyter_agent import ConfigError, Workflow
 from jupyter_agent._core.commands import Submit
 from jupyter_agent._runs.registry import RUNS
 from jupyter_agent._workflows.engine.recipes import Recipe
-from tests.support.runs import ended
+from tests.support.runs import ended, until
 from tests.workflows.helpers import failure_of, node
+from tests.workflows.watching import drop, reach
 
 pytestmark = pytest.mark.filterwarnings("ignore:Resuming")
 
@@ -139,6 +140,33 @@ CHANGES = {
         SAVE_BELOW,
         "a.csv",
     ),
+    "path that is put together, read natively": (
+        f"{BELOW}def first(): return pl.read_csv(f'in/{{chr(97)}}.csv').item()",
+        SAVE_BELOW,
+        "a.csv",
+    ),
+    "name that is put together, read natively": (
+        "def first(): return pl.read_csv(f'{chr(109)}ay'+'.txt', has_header=False).item()",
+        SAVE,
+        "may.txt",
+    ),
+    "hidden file": (
+        "Path('.rate').write_text('1')\ndef first(): return Path('.rate').read_text()",
+        "Path('.rate').write_text('22')",
+        ".rate",
+    ),
+    "DuckDB in memory": (
+        "db = duckdb.connect()\ndb.sql('create table t as select 1 n')\n"
+        "def first(): return db.sql('from t').fetchall()[0][0]",
+        "db.sql('update t set n = 22')",
+        "db",
+    ),
+    "DuckDB's own connection": (
+        "duckdb.sql('create or replace table uses as select 1 n')\n"
+        "def first(): return duckdb.sql('from uses').fetchall()[0][0]",
+        "duckdb.sql('update uses set n = 22')",
+        "duckdb.default_connection",
+    ),
     "lazy table": (
         f"{BELOW}lazy = pl.scan_csv('in/a.csv')\ndef first(): return lazy.collect().item()",
         SAVE_BELOW,
@@ -221,6 +249,68 @@ def test_a_file_that_somebody_saves_during_the_attempt_has_changed(notebook):
     save = f"import contextvars\ndef second(): contextvars.Context().run(lambda: exec({SAVE!r}))"
     asked, output = notebook(f"{CHANGES['file by a computed path'][0]}\n{save}").retry()
     assert (len(asked), output) == (1, "22")
+
+
+def test_a_file_that_is_saved_after_a_native_reader_had_it_has_changed(notebook):
+    save = f"contextvars.Context().run(lambda: exec({SAVE_BELOW!r}))"
+    code = (
+        f"def first():\n n = pl.read_csv('in/a.csv').item()\n time.sleep(0.03)\n {save}\n return n"
+    )
+    asked, output = notebook(f"import contextvars, time\n{BELOW}{code}").retry()
+    assert (len(asked), output) == (1, 22)
+
+
+SETTINGS = """
+@dataclasses.dataclass
+class Settings:
+    rate: int = 1
+    mail: int = 1
+    def own(self): return self.rate
+    def all(this): return len(repr(this))
+    def other(self): return self.mail
+    @property
+    def shown(self): return self.mail
+cfg, by = Settings(), {"rate": 1, "mail": 1}
+both, get = [cfg, by], lambda of: of["mail"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "count"),
+    [
+        *((each, 0) for each in ("cfg.rate", "by['rate']", "by.get('rate')", "cfg.own()")),
+        *((each, 1) for each in ("cfg.mail", "by['mail']", "get(by)", "cfg.other()", "cfg.shown")),
+        *((each, 1) for each in ("cfg.all()", "sum(by.values())", "f'{cfg}'", "len(cfg.__dict__)")),
+        *((each, 1) for each in ("cfg.rate + len(str(both))", "by['rate'] + both[1]['mail']")),
+    ],
+)
+def test_an_entry_counts_only_if_the_node_can_read_it(notebook, use, count):
+    book = notebook(f"import dataclasses{SETTINGS}def first(): return {use}")
+    book.cell("cfg.mail = by['mail'] = 22")
+    assert len(book.retry()[0]) == count
+
+
+def test_a_changed_node_fails_only_its_own_file_where_nobody_can_be_asked(inbox, home):
+    rates = {"eu": 0}
+    agents = {"first": lambda: rates["eu"], "share": lambda by: 1 / by}
+    document = {
+        "name": "w",
+        "nodes": [node("first"), node("share", input={"by": "{{first.output}}"})],
+    }
+    drop(inbox, "a")
+    watcher = Workflow.load(document, agents=agents).watch(inbox, settle=0, existing=True)
+    reach(watcher, failed=1)
+    rates["eu"] = 1
+    watcher.retry_failed()
+    until(lambda: "a change to `rates`" in str(watcher.results["error"].iloc[0]))
+    drop(inbox, "b")
+    reach(watcher, failed=1, done=1)
+
+
+def test_another_version_of_a_package_is_a_change(notebook, monkeypatch):
+    book = notebook("def first(): return len(pd.Series([1]))")
+    monkeypatch.setattr("pandas.__version__", "99")
+    assert "a change to `pandas.__version__`" in book.retry()[0][0]
 
 
 UNCHANGED = {
@@ -306,11 +396,9 @@ def test_a_file_that_the_node_only_made_may_be_mended_by_hand(notebook):
 
 
 def test_a_new_key_is_no_change_and_no_value_is_stored(notebook, home):
-    Path(".env").write_text("old")
     code = "API_KEY = 'old-key'\nby = {'Patient': 1}\n"
-    book = notebook(code + "def first(): return len([API_KEY, by, open('.env').close()])")
+    book = notebook(code + "def first(): return len([API_KEY, by, 0])")
     book.cell("API_KEY = 'new-key'")
-    Path(".env").write_text("newer")
     assert book.retry() == ([], 3)
     (store,) = (each for each in home.rglob("*") if each.suffix in (".db", ".sqlite"))
     with sqlite3.connect(store) as db:
@@ -318,14 +406,20 @@ def test_a_new_key_is_no_change_and_no_value_is_stored(notebook, home):
     assert ("by" in dump, "Patient" in dump, "old-key" in dump) == (True, False, False)
 
 
-def test_where_nobody_can_be_asked_the_warning_names_the_change(tmp_path):
-    rates = {"eu": 1}
-    agents = {"first": lambda: rates["eu"], "fail": lambda: 1 / 0}
-    flow = Workflow.load({"nodes": [node("first"), node("fail")]}, agents=agents)
+@pytest.mark.parametrize(("on_change", "output"), [("keep", 1), ("redo", 2)])
+def test_where_nobody_can_be_asked_the_retry_fails_until_it_is_told(on_change, output):
+    rates, shares = {"eu": 1}, iter([0, 1])
+    agents = {"first": lambda: rates["eu"], "share": lambda: 1 / next(shares)}
+    document = {"nodes": [node("first"), node("share")]}
+    flow = Workflow.load(document, agents=agents)
     failed = failure_of(flow.run).run
     rates["eu"] = 2
-    with pytest.warns(UserWarning, match="`first` finished before a change to `rates`"):
-        failure_of(flow.run, resume=failed)
+    for _ in range(2):
+        with pytest.raises(ConfigError, match=r"a change to `rates`.*on_change=.keep.") as caught:
+            flow.run(resume=failed)
+        failed = caught.value.run
+    told = Workflow.load(document, agents=agents, on_change=on_change)
+    assert told.run(resume=failed).output == {"first": output, "share": 1}
 
 
 @pytest.mark.parametrize("text", ["", "task code"])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .database import Catalog, Database, Entry, NotRead
+from .sqlite import quoted
 
 _ON_THIS_MACHINE = ("duckdb", "sqlite")
 _CAVEAT = " (without temporary or uncommitted ones)"
@@ -26,6 +27,18 @@ class DuckDB(Database):
     def files(self) -> list[str]:
         with self._second() as second:
             return [each["path"] for each in _listed(second, "databases") if each["path"]]
+
+    def in_memory(self) -> list[Any]:
+        """The definition and a checksum of each table that no file holds."""
+        with self._second() as second:
+            tables = second.execute(
+                "SELECT database_name, schema_name, table_name, sql FROM duckdb_tables() "
+                "WHERE database_name IN (SELECT database_name FROM duckdb_databases() "
+                "WHERE path IS NULL AND type = 'duckdb') ORDER BY ALL"
+            ).fetchall()
+            query = "SELECT sum(hash(_row)) FROM {} _row".format
+            named = ((sql, ".".join(map(quoted, names))) for *names, sql in tables)
+            return [[sql, second.execute(query(name)).fetchall()] for sql, name in named]
 
     @contextlib.contextmanager
     def open(self, *, asked: bool) -> Iterator[Catalog]:

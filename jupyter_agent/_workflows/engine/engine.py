@@ -104,9 +104,6 @@ class Engine:
         changed = {n.id: results.outdated[n.id] for n in finished if n.id in results.outdated}
         if not changed:
             return
-        if not run.inherited.can_ask:
-            run.note(f"The old output of {listed(changed)} was kept, since nobody could be asked.")
-            return
         reached, unseen = set(changed), list(changed)
         while unseen:
             unseen += (new := {each.id for each in self._followers[unseen.pop()]} - reached)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -44,6 +45,13 @@ class Files:
         for path in map(os.path.abspath, paths):
             self._note_read(node, Use("file", path))
 
+    def note_edits(self, node: str, began: float) -> None:
+        """A node that only reads may have had a file as it was before somebody saved it."""
+        for path in list(self._read[node]):
+            with contextlib.suppress(OSError):
+                if began < _changed_at(Path(path)) <= time.time():
+                    self._read[node][path] = "earlier"
+
     def note_writes(self, paths: Iterable[Path], began: float) -> None:
         """A node that is not heard has written those of its files that changed while it ran."""
         for path in map(os.path.abspath, paths):
@@ -62,7 +70,7 @@ class Files:
     def _note_read(self, node: str, use: Use) -> None:
         path, read = use.target, self._read[node]
         is_apart = path in read or path in self._made[node] or path in self._minded
-        if not (is_apart or len(read) >= MOST_FILES or use.is_private):
+        if not (is_apart or len(read) >= MOST_FILES):
             read[path] = ""  # since taking a folder's stamp is heard too
             read[path] = _stamp(path)
 

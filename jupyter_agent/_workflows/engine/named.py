@@ -12,7 +12,8 @@ from ..._reach.on_disk import files_in, named_path
 
 MOST_FILES = 10_000
 _MOST_VALUES, _MOST_FOLDERS, _LONGEST_TEXT = 1000, 20, 20_000
-_QUOTED = re.compile(r"""(?=['"]([^'"\n]+)['"])""")
+_QUOTES = re.compile(r"""['"\n]""")
+_ENDING = re.compile(r"([_-][\w-]*)?\.[a-z]\w{1,7}")
 _PATTERN = re.compile(r"\S*\*\S*\.\w+|\S+/\*+")
 _FILE_NAME = re.compile(r"[\w ./\\:-]+\.[a-z]\w{1,7}")
 
@@ -38,8 +39,7 @@ def missing_paths(texts: Iterable[str]) -> list[Path]:
 
 def guessed_paths(texts: Sequence[str]) -> list[Path]:
     """As in `folder / "a.csv"`, `"data/*.csv"` and SQL. A folder alone stands for all its files."""
-    quoted = (each for text in texts for each in _QUOTED.findall(text[:_LONGEST_TEXT]))
-    pieces = [each for each in dict.fromkeys((*texts, *quoted)) if each.strip("./\\~ ")]
+    pieces = [each for each in dict.fromkeys(_pieces(texts)) if each.strip("./\\~ ")]
     del pieces[_MOST_VALUES:]
     found: list[Path] = []
     folders = [Path()]
@@ -47,7 +47,10 @@ def guessed_paths(texts: Sequence[str]) -> list[Path]:
         for piece in pieces:
             text = piece if folder == Path() else piece.lstrip("/\\")
             if _PATTERN.fullmatch(text):
-                found += _matches(os.path.join(glob.escape(str(folder)), text))  # noqa: PTH118
+                matches = _matches(folder, text)
+                found += [*matches, *{each.parent for each in matches}]  # so that a new one shows
+            elif _ENDING.fullmatch(text) and not named_path(text, folder):
+                found += _matches(folder, f"*{text}")
             elif (path := named_path(text, folder)) and path not in folders:
                 (folders if path.is_dir() else found).append(path)
     # All that the notebook writes lands in its own folder.
@@ -60,8 +63,15 @@ def guessed_paths(texts: Sequence[str]) -> list[Path]:
     return found
 
 
-def _matches(pattern: str) -> list[Path]:
-    """With their folders, so that a new one shows."""
-    names = glob.iglob(os.path.expanduser(pattern), recursive=True)  # noqa: PTH111, PTH207
-    paths = list(map(Path, itertools.islice(names, MOST_FILES)))
-    return [*paths, *{each.parent for each in paths}]
+def _pieces(texts: Sequence[str]) -> Iterator[str]:
+    """Of `f"data/sales_{month}.csv"`, the code has only the start and the ending."""
+    quoted = (each for text in texts for each in _QUOTES.split(text[:_LONGEST_TEXT]))
+    for text in (*texts, *quoted):
+        yield text
+        if not (named_path(text) or "*" in text):
+            yield os.path.dirname(text)  # noqa: PTH120
+
+
+def _matches(folder: Path, pattern: str) -> list[Path]:
+    names = glob.iglob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
+    return [folder / name for name in itertools.islice(names, MOST_FILES)]

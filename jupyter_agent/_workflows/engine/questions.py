@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._core.commands import Question, Submit
+from ..._core.errors import ConfigError
 from ..._core.states import CallStatus
-from ..._core.text import one_line
+from ..._core.text import advice, one_line
 from ..._runtime.calls.consent import NotRun
 from ..._runtime.run.execution import Execution
 from ..._runtime.run.results import failure
@@ -62,13 +63,21 @@ async def output_by_hand(scope: CallScope, node: Node) -> Any:
 class Verdicts:
     """Whether to redo finished nodes that have changed. One answer serves all a watcher's files."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_change: str | None = None) -> None:
+        self._on_change = on_change
         self._given: dict[tuple[str, ...], int] = {}
         self._open: dict[str, tuple[tuple[str, ...], Execution]] = {}
 
     async def redo(
         self, run: Execution, changed: Changed, after: Sequence[str], *, is_shared: bool
     ) -> bool:
+        if self._on_change:
+            return self._on_change == "redo"
+        if not run.inherited.can_ask:
+            keep = advice('Workflow.load(..., on_change="keep")', "--on-change keep")
+            fix = f'Resume with {keep} to go on from the old output, or "redo" to replace it.'
+            found = _about_changes(changed, after, is_shared=False).message
+            raise ConfigError(f"{found} {fix}", code="node_changed")
         key = (*changed, "", *after, "", *causes(changed))
         if key not in self._given:
             asked = _about_changes(changed, after, is_shared=is_shared)

@@ -105,17 +105,21 @@ class Recipes:
         node = self._definition.nodes[call.name]
         usage = self._usage(node.id)
         texts = [*usage.texts, *texts_among(arguments)]
+        is_elsewhere = node.source.get("isolated") or run.inherited.cluster
 
         def guess(began: float) -> None:
             calls = [each for child in children for each in child.all_calls()]
             texts.extend(texts_among([each.arguments for each in calls]))
             self.files.name(node.id, paths := guessed_paths(texts))
-            self.files.note_writes([*paths, *guessed_paths(usage.written_texts)], began)
+            if usage.may_write or is_elsewhere:
+                self.files.note_writes([*paths, *guessed_paths(usage.written_texts)], began)
+            else:
+                self.files.note_edits(node.id, began)
             if children and children[-1].state is State.SUCCEEDED:
                 self._needed[node.id] = self._reader.needed_by(node.agent, calls)
 
         with contextlib.suppress(OSError):  # what cannot be looked at was not read either
-            if not (usage.is_unheard or node.source.get("isolated") or run.inherited.cluster):
+            if not (usage.is_unheard or is_elsewhere):
                 self.files.name(node.id, whole_paths(texts))
             elif call.started:
                 await asyncio.to_thread(guess, call.started)

@@ -21,6 +21,7 @@ from ..._values.databases.duck import DuckDB
 from ..._values.literals import is_a
 from ..._values.tables import as_table
 from ...tools._python.fingerprints import of_variable
+from .picks import readable
 
 Used = Mapping[str, str]
 """By the name of a helper or variable, its digests, with spaces between. The first is of how the
@@ -35,9 +36,12 @@ _REST = 20
 _STANDARD = sys.stdlib_module_names - {"sqlite3", "_sqlite3", "subprocess"}
 _HEARD = {*_STANDARD, "pandas", "numpy", "jupyter_agent"}
 """The packages that open files through Python, but for the calls below."""
-_UNHEARD_CALL = re.compile(
-    r"\w+_(parquet|feather|hdf|orc|ipc|sql\w*)|(write|sink)_(?!text|bytes)\w+|system"
+_NATIVE_READ = re.compile(r"(read|scan)_(parquet|feather|hdf|orc|ipc|sql\w*)")
+_NATIVE_WRITE = re.compile(
+    r"to_(parquet|feather|hdf|orc|sql)|(write|sink)_(?!text|bytes)\w+|system"
 )
+_TABLES = {"polars", "pyarrow"}
+"""These write only by one of those calls. Any other package may write as it likes."""
 
 
 class Usage(NamedTuple):
@@ -49,6 +53,8 @@ class Usage(NamedTuple):
     written_texts: Sequence[str] = ()
     is_unheard: bool = False
     """It may use files through a program or a native library."""
+    may_write: bool = False
+    """It may also write them that way."""
     tests_paths: bool = False
 
 
@@ -114,8 +120,9 @@ class Reader:
 
 class _AgentReader:
     def __init__(self, agent: Any, memo: dict[int, Any]) -> None:
+        self._agent = agent
         self._paths: list[str] = []
-        self._is_unheard = any(_coders(agent))
+        self._is_opaque = any(_coders(agent))
         self.reach = Reach("", agent, _CALLED, reads_files=False, memo=memo, parts_of=self._parts)
 
     def usage(self) -> Usage:
@@ -123,17 +130,22 @@ class _AgentReader:
         packages = {each.partition(".")[0] for each in code.modules}
         own = {OWN + name: each for name, each in reach.own_digests.items()}
         queried = dict(self._queried()) if packages & {"duckdb", "_duckdb"} else {}
-        is_native = packages - _HEARD or any(map(_UNHEARD_CALL.fullmatch, code.names))
+        is_opaque = self._is_opaque or bool(reach.databases or packages - _HEARD - _TABLES)
+        may_write = is_opaque or any(map(_NATIVE_WRITE.fullmatch, code.names))
+        reads = bool(packages & _TABLES) or any(map(_NATIVE_READ.fullmatch, code.names))
         return Usage(
-            _by_name(queried | reach.digests | own),
+            _by_name(queried | readable(reach, self._agent) | own | _versions(packages)),
             [*dict.fromkeys((*reach.texts, *map(str, reach.databases), *self._paths))],
             reach.written_texts,
-            self._is_unheard or bool(is_native or reach.databases),
+            reads or may_write,
+            may_write,
             not code.names.isdisjoint(("exists", "is_file", "isfile")),
         )
 
     def _queried(self) -> Iterator[tuple[str, str]]:
         """DuckDB reads a table from a variable that only its SQL names."""
+        if default := getattr(sys.modules.get("duckdb"), "default_connection", None):
+            yield "duckdb.default_connection", _in_memory(default)
         for _, function in (each for some in self.reach.functions.values() for each in some):
             texts = texts_in(
                 each for code in codes_in(function.__code__) for each in code.co_consts
@@ -151,12 +163,21 @@ class _AgentReader:
             settings = {k: each for k, each in value.settings.items() if not k.endswith("_tokens")}
             return [own, settings, *tools, *value.middleware, value.output]
         if isinstance(value, Tool):
-            self._is_unheard |= bool(value.rests_on)
+            self._is_opaque |= bool(value.rests_on)
             return [value.rests_on or value.function]
         with contextlib.suppress(Exception):  # it is closed, or its files have gone
             self._paths += _files_of(value)
+        if isinstance(as_database(value), DuckDB):
+            return [_in_memory(value)]
         is_ours = type(value).__module__.startswith("jupyter_agent.")
         return list(getattr(value, "rests_on", ())) if is_ours else []
+
+
+def _in_memory(connection: Any) -> str:
+    try:
+        return digest(DuckDB(connection() if callable(connection) else connection).in_memory())
+    except Exception:  # it is closed
+        return UNREAD
 
 
 def _files_of(value: Any) -> list[str]:
@@ -164,6 +185,13 @@ def _files_of(value: Any) -> list[str]:
         scans = re.findall(r"SCAN \[(.+)\]", value.explain(optimized=False))
         return [each for scan in scans for each in scan.split(", ")]
     return database.files() if isinstance(database := as_database(value), DuckDB) else []
+
+
+def _versions(packages: set[str]) -> dict[str, str]:
+    """Of the code that is loaded, which an upgrade changes only at the next restart."""
+    loaded = (sys.modules.get(each) for each in packages - _STANDARD - {"jupyter_agent"})
+    found = ((each.__name__, vars(each).get("__version__")) for each in loaded if each)
+    return {f"{name}.__version__": version for name, version in found if type(version) is str}
 
 
 def _coders(agent: Any) -> Iterator[Tool]:

@@ -164,7 +164,7 @@ def _not_the_files_fault(error: AgentError) -> AgentError | None:
             is_for_all = error._for_all and not error.retryable
         case QuotaExceeded():
             is_for_all = error.limit == "budget"
-        case AgentError(code="bad_attachment"):
+        case AgentError(code="bad_attachment" | "node_changed"):
             is_for_all = False
         case _:
             is_for_all = isinstance(error, errors.ConfigError) and error.run is not None
