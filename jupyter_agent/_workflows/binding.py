@@ -11,8 +11,8 @@ from .._core.tool import Tool
 from .._runtime.run.scope import CallScope
 from .agents import agent_worker, all_misfits, make_declared, run_child
 from .engine.questions import Verdicts
+from .engine.readings import Reader
 from .engine.recipes import code_of
-from .engine.uses import Reader
 from .engine.workers import Delegate, as_tool, tool_for
 from .flow import Flow
 from .format.definition import Node, define

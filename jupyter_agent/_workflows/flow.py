@@ -14,7 +14,7 @@ from .._core.tool import Tool, ToolError
 from .._runtime.cluster import check_executor
 from .agents import all_misfits, check_agents
 from .engine.questions import Verdicts
-from .engine.uses import Reader
+from .engine.readings import Reader
 from .engine.workers import Delegate
 from .format import files
 from .format.definition import Definition, Node, define

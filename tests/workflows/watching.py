@@ -40,3 +40,7 @@ def reach(watcher, **counts):
 def unheard(function, *arguments):
     """Calls it as another program would, so that the watcher cannot hear what it writes."""
     return contextvars.Context().run(function, *arguments)
+
+
+def states(watcher):
+    return dict(watcher.results[["file", "state"]].values)

@@ -22,7 +22,8 @@ from ..format.definition import Definition, Node
 from ..format.renaming import with_references_renamed
 from .files import Files, Stamps, changed, restamped
 from .named import guessed_paths, missing_paths, texts_among, whole_paths
-from .uses import OWN, Reader, Reading, Usage, Used, as_left, differing
+from .readings import Reader, Reading, as_left, differing
+from .usage import OWN, Usage, Used
 
 _DECIDING = ("agent", "input", "prompt", "attach", "if")
 

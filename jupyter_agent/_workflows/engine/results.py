@@ -13,8 +13,8 @@ from ..._runtime.run.saving import save
 from ..._store import nodes
 from ..._store.sqlite.database import Database
 from . import values
+from .readings import Reading
 from .recipes import Recipe, Recipes
-from .uses import Reading
 
 _SHARING_SECONDS = 0.005
 _QUICK_BYTES = 20_000

@@ -1,16 +1,14 @@
-"""The helpers and variables that a node uses, to tell a retry which have changed."""
+"""What one agent of a workflow uses: helpers, variables, packages and the names of files."""
 
 import contextlib
 import re
 import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 from ..._agents.spec import AgentSpec
-from ..._core.items import ToolCall
-from ..._core.tool import Tool, Use
+from ..._core.tool import Tool
 from ..._reach.digests import UNREAD
 from ..._reach.reach import Reach
 from ..._runtime.calls.bytecode import codes_in, texts_in
@@ -31,8 +29,6 @@ OWN = "~"
 """Before the name of a variable that the workflow's code changes and also reads."""
 
 _CALLED = ("list_tools", *get_args(Hook))
-_REST = 20
-"""A reading serves the runs that start within this many times as long as it took."""
 _STANDARD = sys.stdlib_module_names - {"sqlite3", "_sqlite3", "subprocess"}
 _HEARD = {*_STANDARD, "pandas", "numpy", "jupyter_agent"}
 """The packages that open files through Python, but for the calls below."""
@@ -58,71 +54,11 @@ class Usage(NamedTuple):
     tests_paths: bool = False
 
 
-Reading = Mapping[str, Usage]
-"""How things are at one moment, by agent."""
-
-
-def differing(used: Used, now: Used) -> list[str]:
-    known = (name for name in used if name in now and UNREAD not in used[name] + now[name])
-    return [name.lstrip(OWN) for name in known if now[name] not in used[name].split()]
-
-
-def as_left(used: Used, now: Used) -> Used:
-    """Either will do, since a restart puts a variable back as the node found it."""
-    pairs = ((name, then.split()[0], now.get(name)) for name, then in used.items())
-    return {n: " ".join(dict.fromkeys((first, end))) if end else used[n] for n, first, end in pairs}
-
-
-class Reader:
-    """A watcher starts many runs with one, and its agents may use a large table."""
-
-    def __init__(self, agents: Mapping[str, Any]) -> None:
-        self._agents = agents
-        self._latest: Reading = {}
-        self._good_until = -1.0
-        self.seconds = 0.0
-        """That a reading takes."""
-
-    def recent(self) -> Reading:
-        if (began := time.perf_counter()) > self._good_until:
-            self._latest = self.read()
-            self.seconds = time.perf_counter() - began
-            self._good_until = began + _REST * self.seconds
-        return self._latest
-
-    def read(self) -> Reading:
-        memo: dict[int, Any] = {}
-        readers = {name: _AgentReader(each, memo) for name, each in self._agents.items()}
-        written = {mark for each in readers.values() for mark in each.reach.code.written}
-        for each in readers.values():
-            each.reach.code.written |= written  # what one node fills for another is no edit
-        return {name: each.usage() for name, each in readers.items()}
-
-    def needed_by(self, agent: str, calls: Sequence[ToolCall]) -> Used:
-        """The variables that a model's code has used."""
-        found: dict[str, str] = {}
-        for tool in _coders(self._agents.get(agent)):
-            made, memo = (
-                [each.arguments for each in calls if each.name == tool.name],
-                dict[str, str](),
-            )
-            for at, each in enumerate(made):
-                use = Use(calls=[each], earlier_calls=made[:at], reads_schemas=False, memo=memo)
-                found |= tool.fingerprint(use) if tool.fingerprint else {}
-        return _by_name(found)
-
-    def variables(self, agent: str, names: Iterable[str]) -> Used:
-        """Those as they are now."""
-        spaces = [tool.namespace() for tool in _coders(self._agents.get(agent)) if tool.namespace]
-        found = {n: of_variable(n, space[n]) for space in spaces for n in names if n in space}
-        return _by_name(found)
-
-
-class _AgentReader:
+class AgentReader:
     def __init__(self, agent: Any, memo: dict[int, Any]) -> None:
         self._agent = agent
         self._paths: list[str] = []
-        self._is_opaque = any(_coders(agent))
+        self._is_opaque = any(coders(agent))
         self.reach = Reach("", agent, _CALLED, reads_files=False, memo=memo, parts_of=self._parts)
 
     def usage(self) -> Usage:
@@ -134,7 +70,7 @@ class _AgentReader:
         may_write = is_opaque or any(map(_NATIVE_WRITE.fullmatch, code.names))
         reads = bool(packages & _TABLES) or any(map(_NATIVE_READ.fullmatch, code.names))
         return Usage(
-            _by_name(queried | readable(reach, self._agent) | own | _versions(packages)),
+            by_name(queried | readable(reach, self._agent) | own | _versions(packages)),
             [*dict.fromkeys((*reach.texts, *map(str, reach.databases), *self._paths))],
             reach.written_texts,
             reads or may_write,
@@ -194,15 +130,15 @@ def _versions(packages: set[str]) -> dict[str, str]:
     return {f"{name}.__version__": version for name, version in found if type(version) is str}
 
 
-def _coders(agent: Any) -> Iterator[Tool]:
+def coders(agent: Any) -> Iterator[Tool]:
     """Its tools that run a model's code."""
     if isinstance(agent, AgentSpec):
         yield from (each for each in agent._parts.tools if getattr(each, "namespace", None))  # type: ignore[misc]
         for each in agent.tools:
-            yield from _coders(each)
+            yield from coders(each)
 
 
-def _by_name(digests: Mapping[str, str]) -> Used:
+def by_name(digests: Mapping[str, str]) -> Used:
     """The agent's own name is empty. A dict's keys are data, which is not to be stored."""
     parts: dict[str, list[str]] = {}
     for label, each in digests.items():
