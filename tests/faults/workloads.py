@@ -186,7 +186,8 @@ class _Batch(_Workload):
 class _Workflow(_Workload):
     def flow(self):
         definition = {"name": self.work.name, "nodes": list(map(_node, self.work.nodes))}
-        return Workflow.load(definition, agents={**TOOLS, HELPER: self.helper})
+        # The nodes read the trial's answers from a variable, which grows between attempts.
+        return Workflow.load(definition, agents={**TOOLS, HELPER: self.helper}, on_change="keep")
 
     def attempt(self):
         if run := self.latest():
